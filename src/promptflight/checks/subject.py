@@ -1,0 +1,19 @@
+"""All that a check may look at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from promptflight.config import Config
+from promptflight.core.change import Change
+from promptflight.core.estimate import Estimate
+from promptflight.core.prompt import Prompt
+from promptflight.pricing import Model
+
+
+@dataclass(frozen=True)
+class Subject:
+    prompt: Prompt
+    changes: Sequence[Change]
+    model: Model
+    estimate: Estimate
+    config: Config

@@ -1,0 +1,76 @@
+"""How the next request will differ from this one."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+from promptflight.core.span import Span, Step
+
+
+class Rate(IntEnum):
+    """How often something changes, slowest first."""
+
+    CONSTANT = 0
+    DEPLOYMENT = 1
+    DAILY = 2
+    HOURLY = 3
+    PROCESS = 4
+    CONVERSATION = 5
+    CALL = 6
+
+
+class Source(StrEnum):
+    """What makes a value."""
+
+    CLOCK = "clock"
+    RANDOM = "random"
+    REQUEST = "request"  # the user's or the request's own data
+    RETRIEVED = "retrieved"
+    HISTORY = "history"
+    OTHER = "other"
+
+
+class ChangeKind(StrEnum):
+    VALUE = "value"
+    ORDER = "order"
+    TOOL_SET = "tool-set"
+    SETTING = "setting"
+    DROPPED_HEAD = "dropped-head"
+    EDIT = "edit"
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """What changes, how often, and how we know."""
+
+    what: str
+    """A noun phrase for messages, such as "the current time". Never prompt text."""
+    rate: Rate
+    source: Source = Source.OTHER
+    kind: ChangeKind = ChangeKind.VALUE
+    proven: bool = True
+    """False for an inference, which gives at most a warning."""
+    trail: tuple[Step, ...] = ()
+    """From where the value is made to where it enters the prompt."""
+
+
+class Position(NamedTuple):
+    block: int
+    """An index into `Prompt.blocks`."""
+    offset: int = 0
+    """Characters into the block's text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    cause: Cause
+    position: Position
+    length: int = 0
+    """Characters of the block's text that the changing value takes up. A hole takes none."""
+    setting: str | None = None
+    """For a changing setting, its key in `Prompt.settings`. The cache model then decides where the loss starts."""
+
+    @property
+    def span(self) -> Span | None:
+        """Where the value enters the prompt."""
+        return self.cause.trail[-1].span if self.cause.trail else None

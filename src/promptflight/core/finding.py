@@ -1,0 +1,51 @@
+"""What a check reports."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+
+from promptflight.core.span import Span, Step
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        """0 for the most severe."""
+        return list(Severity).index(self)
+
+    def reaches(self, line: "Severity") -> bool:
+        return self.rank <= line.rank
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """No field holds prompt text."""
+
+    rule: str
+    severity: Severity
+    title: str
+    """One short sentence, with no full stop."""
+    details: tuple[str, ...] = ()
+    """What is at stake, a sentence each, with no full stop."""
+    remedy: str = ""
+    span: Span | None = None
+    label: str = ""
+    """What happens at `span`."""
+    related: tuple[Step, ...] = ()
+    cause_span: Span | None = None
+    """Where the cause is made. Findings of one rule that share it are one finding."""
+    request_path: str | None = None
+    tokens_at_stake: int | None = None
+    dollars_per_1000_calls: Decimal | None = None
+
+    @property
+    def message(self) -> str:
+        sentences = (self.title, *self.details, self.remedy)
+        return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences if sentence)
+
+    def __str__(self) -> str:
+        return f"{self.severity}[{self.rule}] {self.message}"

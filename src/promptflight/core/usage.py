@@ -1,0 +1,21 @@
+"""What a provider billed for one call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """The five kinds of token. No token is in two of them."""
+
+    fresh: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    reasoning: int = 0
+    writes_by_ttl: Mapping[str, int] = field(default_factory=dict)
+    """The part of `cache_write` whose lifetime is stated, by lifetime."""
+
+    @property
+    def input(self) -> int:
+        return self.fresh + self.cache_read + self.cache_write

@@ -1,0 +1,54 @@
+"""Reads the data under `rules/`."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+_PACKAGE = Path(__file__).parent
+RULES = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parents[1] / "rules"  # wheel, or checkout
+
+
+class Data(BaseModel):
+    """The base of every schema for rule data and settings: unknown keys are errors, and keys are spelt with dashes."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        alias_generator=lambda name: name.replace("_", "-"),
+        populate_by_name=True,
+        defer_build=True,
+    )
+
+
+Schema = TypeVar("Schema", bound=Data)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+@cache
+def _model_rows(topic: str) -> list[dict[str, Any]]:
+    return [row for path in sorted(RULES.glob(f"providers/*/{topic}.toml")) for row in read_toml(path)["models"]]
+
+
+def model_facts(topic: str, model_id: str, schema: type[Schema]) -> Schema:
+    """Layer the `[[models]]` rows of `providers/*/<topic>.toml` whose `match` is found in `model_id`.
+
+    Later rows override earlier ones key by key, and the schema's defaults hold for a model that no row matches.
+    """
+    facts: dict[str, Any] = {}
+    for row in _model_rows(topic):
+        if re.search(row["match"], model_id):
+            facts |= row
+    facts.pop("match", None)
+    return schema.model_validate(facts)
+
+
+@cache
+def rule_names() -> tuple[str, ...]:
+    return tuple(sorted(page.parent.name for page in RULES.glob("checks/*/rule.md")))

@@ -1,0 +1,1 @@
+"""What an application calls while it runs."""
