@@ -15,6 +15,10 @@ class Usage:
     reasoning: int = 0
     writes_by_ttl: Mapping[str, int] = field(default_factory=dict)
     """The part of `cache_write` whose lifetime is stated, by lifetime."""
+    media: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """The part of `fresh`, `cache_read` and `output` that is audio, image or video, by kind and then by medium."""
+    fed_back: int = 0
+    """The part of `fresh` that the request did not hold: results of the provider's own tools, where stated."""
 
     @property
     def input(self) -> int:

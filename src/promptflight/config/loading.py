@@ -1,0 +1,69 @@
+"""Finds and reads the settings."""
+
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from promptflight.config.mistakes import explain
+from promptflight.config.settings import Config
+from promptflight.core.errors import ConfigError
+
+_OWN_FILE = "promptflight.toml"
+_SHARED_FILE = "pyproject.toml"
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder, from `start` upwards, with a config file or a git repository; else the folder of `start`."""
+    start = start.resolve()
+    folder = start if start.is_dir() else start.parent
+    for candidate in (folder, *folder.parents):
+        if any((candidate / name).exists() for name in (_OWN_FILE, _SHARED_FILE, ".git")):
+            return candidate
+    return folder
+
+
+def load_config(root: Path) -> Config:
+    for name in (_OWN_FILE, _SHARED_FILE):
+        if (root / name).is_file():
+            return read_config(root / name)
+    return Config()
+
+
+def read_config(path: Path) -> Config:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+    if path.name != _SHARED_FILE and set(document) != {"tool"}:
+        return _validate(document, f"{path}: ")
+    tools = document.get("tool")
+    return _validate(tools.get("promptflight", {}) if isinstance(tools, dict) else {}, f"{path}: ", "tool.promptflight")
+
+
+def with_options(config: Config, **options: object) -> Config:
+    """`config` with the options that are not None in place of its settings."""
+    return _validate(dict(config) | {key: value for key, value in options.items() if value is not None})
+
+
+def ambient_config() -> Config:
+    """The settings of the project that holds the working directory, read once."""
+    return _config_around(Path.cwd())
+
+
+@lru_cache(maxsize=16)
+def _config_around(folder: Path) -> Config:
+    return load_config(find_root(folder))
+
+
+def _validate(settings: Any, origin: str = "", table: str = "") -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise ConfigError("\n".join(origin + mistake for mistake in explain(error, Config, table))) from None

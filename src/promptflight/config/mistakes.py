@@ -1,0 +1,65 @@
+"""Says what is wrong with settings in the words of the file, not of pydantic."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from promptflight.core.wording import suggestion
+
+_TOML_WORDS = {
+    "tuple_type": "should be a list, in square brackets",
+    "dict_type": "should be a table",
+    "model_type": "should be a table",
+    "missing": "is missing",
+}
+
+Location = Sequence[str | int]
+
+
+def explain(error: ValidationError, schema: type[BaseModel], table: str) -> Iterator[str]:
+    """One line for each mistake. `table` is where the settings stand in their file."""
+    for mistake in error.errors():
+        location, kind = mistake["loc"], mistake["type"]
+        if kind == "extra_forbidden":
+            problem = f"unknown key; {_key_advice(schema, location)}"
+        elif kind == "value_error":
+            problem = str(mistake["ctx"]["error"])
+        else:
+            problem = _TOML_WORDS.get(kind) or f"{mistake['msg'].removeprefix('Input ')}, not {mistake['input']!r}"
+        yield f"{(table + ''.join(map(_spelt, location))).lstrip('.')}: {problem}"
+
+
+def _spelt(step: str | int) -> str:
+    if isinstance(step, int):
+        return f"[{step}]"
+    return f".{step}" if re.fullmatch(r"[\w-]+", step) else f'."{step}"'
+
+
+def _key_advice(schema: type[BaseModel], location: Location) -> str:
+    key, here = str(location[-1]), _keys(_table_at(schema, location[:-1]))
+    # In TOML a key written below a table's header falls into that table.
+    if len(location) > 1 and key in _keys(schema):
+        return f"move it above the header of {location[0]!r}"
+    for name, annotation in here.items():
+        if (inner := _table_in(annotation)) and key in _keys(inner):
+            return f"it belongs under {name!r}"
+    return suggestion(key, list(here))
+
+
+def _keys(schema: type[BaseModel]) -> dict[str, Any]:
+    return {name.replace("_", "-"): field.annotation for name, field in schema.model_fields.items()}
+
+
+def _table_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_table_in, get_args(annotation))), None)
+
+
+def _table_at(schema: type[BaseModel], location: Location) -> type[BaseModel]:
+    """Steps that are no key of the schema are list positions or the user's own names."""
+    for step in location:
+        schema = _table_in(_keys(schema).get(str(step).replace("_", "-"))) or schema
+    return schema

@@ -1,0 +1,54 @@
+"""The top-level settings."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+
+from promptflight.config.budget import Budget
+from promptflight.config.models import ModelSettings
+from promptflight.core.errors import ConfigError
+from promptflight.core.finding import Severity
+from promptflight.core.wording import suggestion
+from promptflight.knowledge import Data, rule_names
+
+
+def known_rule(name: str) -> str:
+    rule = name.strip().lower()
+    if rule not in rule_names():
+        raise ConfigError(f"unknown rule {name!r}; {suggestion(rule, rule_names())}")
+    return rule
+
+
+def _folded(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Rule = Annotated[str, AfterValidator(known_rule)]
+ModelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+ModelKey = Annotated[ModelName, BeforeValidator(_folded)]
+
+
+class Config(Data):
+    """`[tool.promptflight]` of pyproject.toml, or all of promptflight.toml."""
+
+    model: ModelName | None = None
+    """Stands in where a prompt names no model."""
+    select: tuple[Rule, ...] | None = None
+    """None selects every rule."""
+    ignore: tuple[Rule, ...] = ()
+    fail_on: Annotated[Severity, BeforeValidator(_folded)] = Severity.WARNING
+    exclude: tuple[str, ...] = ()
+    """Patterns as in .gitignore, relative to the project root."""
+    include_tests: bool = False
+    warn_at: float = Field(0.9, gt=0, le=1, strict=True)
+    """The share of a price threshold or context window from which a prompt is near it."""
+    budget: Budget = Field(default_factory=Budget)
+    aliases: dict[ModelKey, ModelName] = Field(default_factory=dict)
+    models: dict[ModelKey, ModelSettings] = Field(default_factory=dict)
+
+    def enables(self, rule: str) -> bool:
+        return rule not in self.ignore and (self.select is None or rule in self.select)
+
+    def __hash__(self) -> int:
+        # pydantic's own hash would fail on the tables.
+        return hash((self.model, self.select, self.ignore))

@@ -1,0 +1,21 @@
+"""Phrases that messages share."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from difflib import get_close_matches
+
+
+def suggestion(wrong: str, choices: Sequence[str]) -> str:
+    close = get_close_matches(wrong.lower(), choices, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}"
+
+
+def dollars(amount: Decimal) -> str:
+    """Cents, or two significant digits where cents would hide the amount."""
+    places = max(2, 1 - amount.adjusted()) if amount else 2
+    whole, fraction = f"{amount:,.{places}f}".split(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

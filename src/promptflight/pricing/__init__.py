@@ -1,0 +1,20 @@
+"""What a model name means, and what its tokens cost."""
+
+from promptflight.pricing.cost import Cost, price
+from promptflight.pricing.model import Model
+from promptflight.pricing.rates import PriceList, Rates, Tier
+from promptflight.pricing.resolving import resolve_model
+from promptflight.pricing.services import STANDARD, service_of, service_tier_named
+
+__all__ = [
+    "STANDARD",
+    "Cost",
+    "Model",
+    "PriceList",
+    "Rates",
+    "Tier",
+    "price",
+    "resolve_model",
+    "service_of",
+    "service_tier_named",
+]

@@ -1,0 +1,92 @@
+"""Finds a model in genai-prices, which is imported only when a name is looked up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from promptflight.pricing.facts import catalog_facts
+from promptflight.pricing.names import Spelling, stem, without_snapshot
+
+if TYPE_CHECKING:
+    from genai_prices.types import MatchLogic, ModelInfo, Provider
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    provider: "Provider"
+    entry: "ModelInfo"
+
+
+@dataclass(frozen=True, slots=True)
+class Listings:
+    id: str
+    maker: Listing | None
+    host: Listing | None
+    """The entry of a host that resells the model."""
+
+
+@cache
+def _providers() -> dict[str, "Provider"]:
+    # The bundled data, not the snapshot that other code in the process may update: we state its date.
+    from genai_prices.data import providers
+
+    return {provider.id: provider for provider in providers}
+
+
+@lru_cache(maxsize=1024)
+def look_up(spelling: Spelling) -> Listings:
+    facts = catalog_facts()
+    maker = next(filter(None, (_find(provider, spelling.at_maker) for provider in facts.makers)), None)
+    host = _find(spelling.host, spelling.at_host) or _find_by_prefix(spelling.at_host, spelling.host)
+    if not (maker or host) and "/" in spelling.at_host:
+        host = _find(facts.last_resort, spelling.at_host)
+    if maker and host and host.provider is maker.provider:
+        host = None
+    return Listings(_id_of(maker.entry) if maker else without_snapshot(spelling.at_maker), maker, host)
+
+
+def similar_model(model_id: str) -> str | None:
+    ids = [_id_of(entry) for provider in _makers() for entry in provider.models]
+    return next(iter(get_close_matches(model_id, ids, n=1, cutoff=0.8)), None)
+
+
+def _makers() -> Iterator["Provider"]:
+    return filter(None, map(_providers().get, catalog_facts().makers))
+
+
+def _id_of(entry: "ModelInfo") -> str:
+    plain = entry.id.lower().removesuffix("-latest")
+    return plain if entry.is_match(plain) else entry.id.lower()
+
+
+def _find_by_prefix(name: str, host: str) -> Listing | None:
+    """Any provider's id serves as a prefix, as in `groq/llama-3.3-70b-versatile`."""
+    prefix, *rest = name.replace(":", "/", 1).split("/", 1) if "/" not in name else name.split("/", 1)
+    return _find(prefix, rest[0]) if rest and not host else None
+
+
+def _find(provider_id: str, name: str) -> Listing | None:
+    if provider := _providers().get(provider_id):
+        for form in dict.fromkeys((name, without_snapshot(name))):
+            for entry in provider.models:
+                if entry.is_match(form) and _is_same_model(entry, form):
+                    return Listing(provider, entry)
+    return None
+
+
+def _is_same_model(entry: "ModelInfo", name: str) -> bool:
+    """genai-prices matches by prefix, which would take `claude-opus-4-10` for `claude-opus-4-1`."""
+    own = stem(name)
+    stems = {stem(literal) for literal in (entry.id, *_literals(entry.match))}
+    return any(own == known or own.endswith((f".{known}", f"/{known}")) for known in stems)
+
+
+def _literals(clause: "MatchLogic") -> Iterator[str]:
+    for operator, operand in vars(clause).items():
+        if isinstance(operand, list):
+            for inner in operand:
+                yield from _literals(inner)
+        elif operator != "regex":
+            yield operand.lstrip("/")

@@ -1,0 +1,99 @@
+"""What a call costs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Self
+
+from promptflight.core.usage import Usage
+from promptflight.core.wording import counted, dollars
+from promptflight.pricing.model import Model
+from promptflight.pricing.rates import Rates
+from promptflight.pricing.services import STANDARD
+
+KINDS = ("fresh", "cache_read", "cache_write", "output", "reasoning")
+_MILLION = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """US dollars, for each of the five kinds of token."""
+
+    fresh: Decimal
+    cache_read: Decimal
+    cache_write: Decimal
+    output: Decimal
+    reasoning: Decimal
+    model: str
+    tier: int | None = None
+    """The threshold that the prompt passed, if any."""
+    service_tier: str = STANDARD
+    price_source: str = ""
+    price_date: date | None = None
+    notes: tuple[str, ...] = ()
+    """What was assumed or left out."""
+
+    @property
+    def total(self) -> Decimal:
+        return self.fresh + self.cache_read + self.cache_write + self.output + self.reasoning
+
+    @property
+    def price_age_days(self) -> int | None:
+        return age_in_days(self.price_date) if self.price_date else None
+
+    def __add__(self, other: "Cost") -> Self:
+        """The sum keeps the model and the price source of the first."""
+        return replace(
+            self,
+            **{kind: getattr(self, kind) + getattr(other, kind) for kind in KINDS},
+            tier=max(self.tier or 0, other.tier or 0) or None,
+            notes=tuple(dict.fromkeys(self.notes + other.notes)),
+        )
+
+    def __str__(self) -> str:
+        return f"{dollars(self.total)} ({provenance(self.price_source, self.price_date)})"
+
+
+def age_in_days(published: date) -> int:
+    return max(0, (datetime.now(UTC).date() - published).days)
+
+
+def provenance(source: str, published: date | None) -> str:
+    age = f", data of {published}, {counted(age_in_days(published), 'day')} old" if published else ""
+    return f"prices from {source}{age}"
+
+
+def price(usage: Usage, model: Model, service_tier: str = STANDARD) -> Cost | None:
+    """None when a price that is needed is unknown. The whole input picks the tier, which prices the whole request."""
+    prices = model.prices.get(service_tier)
+    if prices is None:
+        return None
+    tier = prices.tier_for(usage.input)
+    rates = tier.rates if tier else prices.base
+    if (usage.output or usage.reasoning) and rates.output is None:
+        return None
+    return Cost(
+        fresh=_charge(rates, "input", usage.fresh, usage.media.get("fresh", {})),
+        cache_read=_charge(rates, "cache_read", usage.cache_read, usage.media.get("cache_read", {})),
+        cache_write=_charge(rates, "cache_write", usage.cache_write, usage.writes_by_ttl),
+        output=_charge(rates, "output", usage.output, usage.media.get("output", {})),
+        reasoning=_charge(rates, "reasoning", usage.reasoning, {}),
+        model=model.id,
+        tier=tier.above if tier else None,
+        service_tier=service_tier,
+        price_source=model.price_source,
+        price_date=model.price_date,
+        notes=model.notes,
+    )
+
+
+def _charge(rates: Rates, kind: str, tokens: int, forms: Mapping[str, int]) -> Decimal:
+    """`forms` are the parts of `tokens` that may have a price of their own: a lifetime or a medium."""
+    amount = Decimal(0)
+    for form, share in (*forms.items(), ("", tokens)):
+        share = min(share, tokens)
+        if share:
+            amount += share * (rates.of(f"{kind}:{form}" if form else kind) or 0)
+            tokens -= share
+    return amount / _MILLION

@@ -1,0 +1,81 @@
+"""The schemas of rules/providers/catalog.toml and rules/providers/*/models.toml."""
+
+import re
+from datetime import date
+from decimal import Decimal
+from functools import cache, cached_property
+
+from pydantic import Field
+
+from promptflight.knowledge import RULES, Data, read_toml
+
+
+class Route(Data):
+    """A way of spelling a name that says who serves the model."""
+
+    prefix: re.Pattern[str]
+    host: str = ""
+    """A provider id of genai-prices. Empty for a prefix that says nothing of the price."""
+    endpoint: str = ""
+    self_hosted: bool = False
+
+
+class Rewrite(Data):
+    match: re.Pattern[str]
+    to: str = ""
+
+
+class Service(Data):
+    spellings: tuple[str, ...]
+    contexts: tuple[dict[str, str], ...] = ()
+    """The conditions under which genai-prices lists it."""
+
+
+class CatalogFacts(Data):
+    released: dict[str, date]
+    makers: tuple[str, ...]
+    last_resort: str
+    snapshot: re.Pattern[str]
+    release_stage: re.Pattern[str]
+    service_settings: tuple[str, ...]
+    kinds: dict[str, str]
+    routes: tuple[Route, ...]
+    rewrites: tuple[Rewrite, ...]
+    services: dict[str, Service]
+
+    @cached_property
+    def service_spellings(self) -> dict[str, str]:
+        return {spelling: name for name, service in self.services.items() for spelling in (name, *service.spellings)}
+
+
+class Dispute(Data):
+    """A change of price that only one endpoint is known to have made."""
+
+    since: date
+    endpoint: str
+    why: str
+
+
+class ModelFacts(Data):
+    """What genai-prices lacks or has wrong."""
+
+    window: int | None = None
+    max_input: int | None = None
+    max_output: int | None = None
+    output_in_window: bool = True
+    refuses_overflow: bool = False
+    """Whether input plus the output cap past the window is refused, rather than the answer cut short."""
+    limits_presumed: bool = False
+    limits_source: str = ""
+    write_factors: dict[str, Decimal] = Field(default_factory=dict)
+    """Cache writes by lifetime, as multiples of the input price."""
+    service_factors: dict[str, Decimal] = Field(default_factory=dict)
+    """Service tiers as multiples of the standard prices, for dates and models for which genai-prices lists none."""
+    factors_source: str = ""
+    dispute: Dispute | None = None
+    dispute_source: str = ""
+
+
+@cache
+def catalog_facts() -> CatalogFacts:
+    return CatalogFacts.model_validate(read_toml(RULES / "providers" / "catalog.toml"))

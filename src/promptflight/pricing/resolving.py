@@ -1,0 +1,97 @@
+"""From a name to a `Model`."""
+
+import time
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+from promptflight.config import Config
+from promptflight.config.models import ModelSettings
+from promptflight.knowledge import model_facts
+from promptflight.pricing.catalog import Listing, Listings, look_up
+from promptflight.pricing.facts import ModelFacts
+from promptflight.pricing.listed_prices import data_release, listed_prices
+from promptflight.pricing.model import Model
+from promptflight.pricing.names import Spelling, parse_name
+from promptflight.pricing.overrides import overridden
+
+_PRICE_PERIOD = 1800  # Seconds. Prices change by date, and off-peak prices on the half hour.
+_NO_MODEL = Model()
+
+
+def resolve_model(name: str | None, config: Config, at: datetime | None = None, *, endpoint: str = "") -> Model:
+    """What is known of `name`, or of the configured model, at the prices of `at` (UTC if naive; now if None).
+
+    `endpoint` is "gemini-api" or "vertex" where the caller knows that and the name does not say.
+    """
+    name = str(name) if name else config.model
+    if not name:
+        return _NO_MODEL
+    target, settings = name, None
+    if config.aliases or config.models:
+        target = next((config.aliases[key] for key in _keys(name) if key in config.aliases), name)
+        keys = (*_keys(name), *_keys(target), look_up(parse_name(target)).id)
+        settings = next((config.models[key] for key in keys if key in config.models), None)
+    moment = time.time() if at is None else (at if at.tzinfo else at.replace(tzinfo=UTC)).timestamp()
+    return _resolve(name, target, settings, endpoint, int(moment // _PRICE_PERIOD))
+
+
+def _keys(name: str) -> tuple[str, ...]:
+    """The keys under which settings for `name` may stand, the most exact first."""
+    spelling = parse_name(name)
+    return name.strip().lower(), spelling.at_host, spelling.at_maker
+
+
+@lru_cache(maxsize=1024)
+def _resolve(name: str, target: str, settings: ModelSettings | None, endpoint: str, period: int) -> Model:
+    spelling = parse_name(target)
+    spelling = replace(spelling, endpoint=spelling.endpoint or endpoint)
+    listings = look_up(spelling)
+    model = Model(name, listings.id)
+    if listing := listings.host or listings.maker:
+        facts = model_facts("models", listings.id, ModelFacts)
+        model = _with_limits(model, listings, facts)
+        if not spelling.self_hosted:
+            model = _with_prices(model, listing, spelling, facts, datetime.fromtimestamp(period * _PRICE_PERIOD, UTC))
+    return overridden(model, settings) if settings else model
+
+
+def _with_limits(model: Model, listings: Listings, facts: ModelFacts) -> Model:
+    at_host, at_maker = (listing and listing.entry.context_window for listing in (listings.host, listings.maker))
+    return replace(
+        model,
+        known=True,
+        window=_corrected(at_host, at_maker, facts.window),
+        max_input=facts.max_input,
+        max_output=facts.max_output,
+        output_in_window=facts.output_in_window,
+        refuses_overflow=facts.refuses_overflow,
+        limits_presumed=facts.limits_presumed,
+        sources=tuple(filter(None, (facts.limits_source, facts.factors_source, facts.dispute_source))),
+    )
+
+
+def _corrected(at_host: int | None, at_maker: int | None, correction: int | None) -> int | None:
+    """A host may have a window of its own. One that repeats the maker's needs the same correction."""
+    return at_host if at_host and at_host != at_maker else correction or at_maker
+
+
+def _with_prices(model: Model, listing: Listing, spelling: Spelling, facts: ModelFacts, at: datetime) -> Model:
+    notes, doubt = [], ""
+    if spelling.host not in ("", listing.provider.id):
+        notes.append(f"these are {listing.provider.name}'s prices, as {spelling.host} has none listed for this model")
+    dispute = facts.dispute
+    if dispute and at.date() >= dispute.since and spelling.endpoint != dispute.endpoint:
+        at, doubt = datetime.combine(dispute.since - timedelta(days=1), at.timetz()), dispute.why
+        notes.append(doubt)
+    source, published = data_release()
+    return replace(
+        model,
+        host=listing.provider.id,
+        prices=listed_prices(listing.entry, facts, at),
+        tier_doubt=doubt,
+        notes=tuple(notes),
+        price_source=source,
+        price_date=published,
+        sources=(*(listing.provider.pricing_urls or ()), *model.sources),
+    )

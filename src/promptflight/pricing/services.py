@@ -1,0 +1,30 @@
+"""Service tiers: the classes of service, such as batch or priority, that one model is sold in."""
+
+from collections.abc import Mapping
+
+from promptflight.core.errors import InputError
+from promptflight.core.wording import suggestion
+from promptflight.pricing.facts import catalog_facts
+
+STANDARD = "standard"
+
+
+def service_tier_named(name: str) -> str:
+    """Our name for a service tier as any provider spells it."""
+    spellings = catalog_facts().service_spellings
+    service = spellings.get(str(name).strip().lower())
+    if service is None:
+        raise InputError(f"unknown service tier {name!r}; {suggestion(str(name), list(catalog_facts().services))}")
+    return service
+
+
+def service_of(settings: Mapping[str, object]) -> str:
+    """The service tier that a request's settings ask for. One that we do not know is kept, and so has no price."""
+    facts = catalog_facts()
+    for key in facts.service_settings:
+        value = settings.get(key)
+        if value and isinstance(value, str):
+            service = facts.service_spellings.get(value.lower(), value)
+            if service != STANDARD:
+                return service
+    return STANDARD
