@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from promptflight.cache import CacheUse
 from promptflight.config import Config
 from promptflight.core.change import Change
 from promptflight.core.estimate import Estimate
@@ -17,3 +18,5 @@ class Subject:
     model: Model
     estimate: Estimate
     config: Config
+    cache: CacheUse | None = None
+    """What the request is predicted to read and write, where earlier requests are known."""

@@ -1,0 +1,22 @@
+"""The one cache model: what a provider reads, writes and loses."""
+
+from promptflight.cache.prefixes import cached_settings, fingerprint
+from promptflight.cache.rules import CacheRules, Style, cache_rules, rules_for
+from promptflight.cache.stated import StatedMessage, stated_prompt
+from promptflight.cache.store import CacheStore
+from promptflight.cache.use import CacheUse, Miss, MissReason
+
+__all__ = [
+    "CacheRules",
+    "CacheStore",
+    "CacheUse",
+    "Miss",
+    "MissReason",
+    "StatedMessage",
+    "Style",
+    "cache_rules",
+    "cached_settings",
+    "fingerprint",
+    "rules_for",
+    "stated_prompt",
+]

@@ -1,0 +1,73 @@
+"""Names each prefix of a prompt by a hash, which is all that the store keeps of it.
+
+Python's own hash serves: it has 64 bits, a string remembers its hash, and no key leaves the process.
+"""
+
+import re
+from array import array
+
+from promptflight.cache.breakpoints import is_deferred
+from promptflight.cache.rules import CacheRules
+from promptflight.core.prompt import Block, Kind, Prompt, Section
+
+CHUNK = 256
+"""Characters. A prefix that ends inside a block is measured to this precision."""
+
+
+def fingerprint(block: Block) -> int:
+    """Equal for blocks that the cache takes as equal, wherever they stand and whether or not they are marked."""
+    if not block.data:
+        return hash((block.role, block.kind, block.text))
+    data = [(key, value if isinstance(value, str | bytes) else repr(value)) for key, value in block.data.items()]
+    return hash((block.role, block.kind, block.text, *data))
+
+
+def chunk_hashes(text: str) -> "array[int]":
+    return array("q", [hash(text[start : start + CHUNK]) for start in range(0, len(text) - CHUNK + 1, CHUNK)])
+
+
+def cached_settings(prompt: Prompt, rules: CacheRules) -> dict[str, object]:
+    """The settings that are part of the prefix, without those that state the default."""
+    return {
+        key: value
+        for key, value in prompt.settings.items()
+        if (rule := rules.setting(key)) and value is not None and value not in rule.defaults
+    }
+
+
+def is_system_level(block: Block, rules: CacheRules) -> bool:
+    pattern = rules.system_level_tools
+    return block.kind is Kind.BUILTIN_TOOL and bool(pattern) and re.search(pattern, block.text) is not None
+
+
+def prefix_keys(prompt: Prompt, model_id: str, rules: CacheRules) -> tuple[list[int], list[int]]:
+    """The key of the prefix at the start of each block, and at its end."""
+    salts = _salts(prompt, rules)
+    key = hash((model_id, *(repr(prompt.settings.get(name)) for name in prompt.withheld)))
+    starts, ends, section, message = [], [], -1, -1
+    for block in prompt.blocks:
+        while section < block.section:
+            section += 1
+            key = hash((key, *salts[section]))
+        # Providers that take markers merge adjacent turns of one role. The others render each message's frame.
+        if block.message != message and not rules.rejects_bad_markers:
+            key, message = hash((key, 0)), block.message
+        starts.append(key)
+        if section or not (is_deferred(block) or is_system_level(block, rules)):
+            key = hash((key, fingerprint(block)))
+        ends.append(key)
+    return starts, ends
+
+
+def _salts(prompt: Prompt, rules: CacheRules) -> list[list[object]]:
+    """For each section, what besides its own blocks is rendered ahead of it."""
+    salts: list[list[object]] = [[] for _ in Section]
+    for key, value in sorted(cached_settings(prompt, rules).items()):
+        if rule := rules.setting(key):
+            salts[rule.section].append((key, repr(value)))
+    if rules.system_level_tools:
+        salts[Section.SYSTEM] += [fingerprint(block) for block in prompt.blocks if is_system_level(block, rules)]
+    if rules.media_switches:
+        salts[Section.SYSTEM].append(any(block.data.get("citations") for block in prompt.blocks if block.data))
+        salts[Section.MESSAGES].append(any(block.kind is Kind.IMAGE for block in prompt.blocks))
+    return salts

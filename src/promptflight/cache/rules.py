@@ -1,0 +1,102 @@
+"""How each model caches, as `rules/providers/*/cache.toml` states it."""
+
+import re
+from enum import StrEnum
+from functools import lru_cache
+from typing import Literal
+
+from promptflight.core.prompt import Api, Prompt, Section
+from promptflight.knowledge import Data, model_facts
+
+
+class Style(StrEnum):
+    MARKERS = "markers"
+    """Entries end where the request asks, and nowhere else."""
+    BOUNDARIES = "boundaries"
+    """Entries end at markers, and at the ends of messages that the provider picks."""
+    STEPS = "steps"
+    """Any shared prefix is reused, in whole steps."""
+    NONE = "none"
+
+
+class SettingRule(Data):
+    key: str
+    """A pattern that is searched for in the setting's dotted key."""
+    loses: Literal["tools", "system", "messages"] = "tools"
+    """The first section that a change loses. Those behind it go too."""
+    defaults: tuple[str | bool, ...] = ()
+    """Values that mean the same as leaving the setting out."""
+    partitions: bool = False
+    """It picks a cache rather than shaping the prompt, so one value for each user or conversation is intended."""
+    remedy: str = "keep it the same on every call"
+
+    @property
+    def section(self) -> Section:
+        return Section[self.loses.upper()]
+
+
+class Remedies(Data):
+    value: str = "move it behind the fixed text, into the last user message"
+    tools: str = "send the same tools on every call, and refuse the unwanted ones when the model calls them"
+    marker: str = "put a cache marker on the last block that stays the same"
+    lifetime: str = "send calls that share a prefix closer together"
+
+
+class CacheRules(Data):
+    """The defaults are what holds for every provider."""
+
+    sources: tuple[str, ...] = ()
+    style: Style = Style.STEPS
+    promised: bool = False
+    """False where a hit is best effort, so that a predicted read is an upper bound."""
+    minimum: int = 1024
+    """The shortest prefix that is cached. Where sources differ, the lowest."""
+    minimum_known: bool = False
+    maximum: int | None = None
+    step: int = 1
+    held_back: int = 0
+    """Unless a request adds this many tokens, as many at the end of the shared prefix are billed in full."""
+    lookback: int = 20
+    max_markers: int = 4
+    rejects_bad_markers: bool = False
+    lifetimes: dict[str, int] = {"5m": 300}  # noqa: RUF012 - pydantic copies it
+    """Seconds, by the name that a request uses. The first is the default."""
+    lifetime_setting: str = ""
+    expires_on_time: bool = False
+    """False where an entry may outlive its lifetime."""
+    mode_setting: str = ""
+    """The setting that, when "explicit", turns the provider's own breakpoints off."""
+    settings: tuple[SettingRule, ...] = ()
+    system_level_tools: str = ""
+    """A pattern for the built-in tools that are rendered with the system text rather than with the tools."""
+    media_switches: bool = False
+    """Whether turning citations on loses the system text, and a first image loses the messages."""
+    remedies: Remedies = Remedies()
+
+    @property
+    def default_ttl(self) -> str:
+        return next(iter(self.lifetimes))
+
+    def seconds(self, ttl: str) -> int:
+        return self.lifetimes.get(ttl) or self.lifetimes[self.default_ttl]
+
+    def setting(self, key: str) -> SettingRule | None:
+        """The rule for a setting whose change loses part of the cache."""
+        return next((rule for rule in self.settings if re.search(rule.key, key)), None)
+
+
+@lru_cache(maxsize=256)
+def cache_rules(model_id: str) -> CacheRules:
+    return model_facts("cache", model_id, CacheRules)
+
+
+def rules_for(prompt: Prompt, model_id: str) -> CacheRules:
+    """The model's rules. For a model that we do not know, those of the family that the request is written for."""
+    rules = cache_rules(model_id)
+    if rules.sources:
+        return rules
+    if any(key.startswith("prompt_cache_options") for key in prompt.settings):
+        return cache_rules("unknown-gpt-with-breakpoints")
+    if prompt.api is Api.ANTHROPIC or prompt.automatic or any(block.marker for block in prompt.blocks):
+        return cache_rules("unknown-claude")
+    return rules

@@ -1,0 +1,161 @@
+"""Predicts what each request of a series reads from the provider's cache and writes to it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import accumulate, takewhile
+from threading import Lock
+
+from promptflight.cache.breakpoints import breakpoints, looked_up, request_ttl
+from promptflight.cache.entries import Entries, Entry
+from promptflight.cache.prefixes import CHUNK, chunk_hashes, prefix_keys
+from promptflight.cache.rules import Style, rules_for
+from promptflight.cache.use import CacheUse, Miss, MissReason, Receipt
+from promptflight.core.estimate import Estimate
+from promptflight.core.prompt import Prompt
+from promptflight.core.usage import Usage
+from promptflight.pricing import Model
+
+
+class CacheStore:
+    """Holds hashes, never text, in about 300 bytes for each unit of `capacity`. Safe under threads."""
+
+    def __init__(self, capacity: int = 50_000) -> None:
+        self._entries = Entries(capacity)
+        self._lock = Lock()
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def visit(self, prompt: Prompt, model: Model, estimate: Estimate, at: datetime, *, write: bool = True) -> CacheUse:
+        """Predict a request that is sent at `at`. With `write=False` only look, and leave the store as it was."""
+        visit = _Visit(self._entries, prompt, model, estimate, at.timestamp())
+        if visit.rules.style is Style.NONE or not prompt.blocks:
+            return CacheUse(fresh=estimate.tokens)
+        with self._lock:
+            return visit.in_steps(write) if visit.rules.style is Style.STEPS else visit.at_breakpoints(write)
+
+    def correct(self, use: CacheUse, billed: Usage) -> None:
+        """Learn from the bill for a visit whether its last breakpoint was cached, and how long that prefix is."""
+        if use.receipt is None or not billed.input:
+            return
+        keys, at, lifetime = use.receipt
+        cached = billed.cache_read + billed.cache_write
+        with self._lock:
+            if not cached:
+                for key in keys:
+                    self._entries.discard(key)
+            elif entry := self._entries.get(keys[-1]):
+                # A bill that shows no write where one was due has only measured some shorter entry.
+                if billed.cache_write or not use.write:
+                    entry.billed = cached
+            else:
+                self._entries.add(keys[-1], Entry(at, lifetime, cached))
+
+
+class _Visit:
+    def __init__(self, entries: Entries, prompt: Prompt, model: Model, estimate: Estimate, at: float) -> None:
+        self.entries, self.prompt, self.at, self.total = entries, prompt, at, estimate.tokens
+        self.rules = rules_for(prompt, model.id)
+        self.starts, self.keys = prefix_keys(prompt, model.id, self.rules)
+        # What the provider holds for this request stands ahead of its blocks, and was cached by the call before.
+        self.held = max(0, self.total - sum(estimate.blocks)) if prompt.withheld else 0
+        self.sizes = list(accumulate(estimate.blocks, initial=self.held))
+        """The tokens ahead of each block, then those of them all."""
+
+    def at_breakpoints(self, write: bool) -> CacheUse:
+        rules, points = self.rules, breakpoints(self.prompt, self.rules)
+        if not points:
+            return CacheUse(fresh=self.total, promised=rules.promised)
+        reached = sorted(looked_up(self.prompt, rules, points), reverse=True)
+        hit = next((index for index in reached if self._is_live(index)), -1)
+        read = self._size(hit) if hit >= 0 else self._readable(self.held)
+        long_enough = [
+            point
+            for point in points
+            if self._size(point.block) >= rules.minimum or point.block >= hit >= 0 or self._is_billed(point.block)
+        ]
+        writes: Counter[str] = Counter()
+        cached = read
+        for point in long_enough:
+            if point.block > hit and (size := self._size(point.block)) > cached:
+                writes[point.ttl] += size - cached
+                cached = size
+        miss = self._miss(range(points[-1].block, hit, -1), read)
+        if write:
+            if hit >= 0:
+                self.entries.refresh(self.keys[hit], self.at, 0)
+            for point in long_enough:
+                key, lifetime = self.keys[point.block], rules.seconds(point.ttl)
+                if not self.entries.refresh(key, self.at, lifetime):
+                    self.entries.add(key, Entry(self.at, lifetime))
+        receipt = Receipt(tuple(self.keys[point.block] for point in points), self.at, rules.seconds(points[-1].ttl))
+        promised = rules.promised and not self.prompt.withheld
+        return CacheUse(read, cached - read, self.total - cached, dict(writes), promised, miss, receipt)
+
+    def in_steps(self, write: bool) -> CacheUse:
+        count = len(self.keys)
+        hit = next((index for index in reversed(range(count)) if self._is_live(index)), -1)
+        read = self._readable(self.sizes[hit + 1] + (self._shared_inside(hit + 1) if hit + 1 < count else 0))
+        miss = self._miss(range(count - 1, hit, -1), read)
+        if write and self.total >= self.rules.minimum:
+            lifetime = self.rules.seconds(request_ttl(self.prompt, self.rules))
+            for index in reversed(range(count)):  # Backwards, so that the head is the last to be forgotten.
+                if not self.entries.refresh(self.keys[index], self.at, lifetime):
+                    chunks = chunk_hashes(self.prompt.blocks[index].text)
+                    opening = self._opening(index) if chunks else None
+                    self.entries.add(self.keys[index], Entry(self.at, lifetime, None, opening, chunks or ()))
+        return CacheUse(read, 0, self.total - read, miss=miss)
+
+    def _is_live(self, index: int) -> bool:
+        entry = self.entries.get(self.keys[index])
+        return entry is not None and entry.is_live(self.at)
+
+    def _is_billed(self, index: int) -> bool:
+        entry = self.entries.get(self.keys[index])
+        return entry is not None and entry.billed is not None
+
+    def _size(self, index: int) -> int:
+        """Of the prefix that ends with this block."""
+        entry = self.entries.get(self.keys[index])
+        size = entry.billed if entry and entry.billed else self.sizes[index + 1]
+        return min(size, self.total, self.rules.maximum or size)
+
+    def _readable(self, shared: int) -> int:
+        """How much of a shared prefix the provider reads."""
+        rules, shared = self.rules, min(shared, self.total)
+        if self.total - shared < rules.held_back:
+            shared -= rules.held_back
+        shared -= shared % rules.step
+        return shared if shared >= rules.minimum else 0
+
+    def _opening(self, index: int) -> int:
+        block = self.prompt.blocks[index]
+        return hash((self.starts[index], block.role, block.text[:CHUNK]))
+
+    def _shared_inside(self, index: int) -> int:
+        """The tokens at the start of a block that it shares with one that was sent in its place."""
+        rivals = [entry for entry in self.entries.opening_alike(self._opening(index)) if entry.is_live(self.at)]
+        if not rivals:
+            return 0
+        text = self.prompt.blocks[index].text
+        chunks = chunk_hashes(text)
+        shared = max(
+            sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(chunks, rival.chunks, strict=False)))
+            for rival in rivals
+        )
+        return (self.sizes[index + 1] - self.sizes[index]) * shared * CHUNK // len(text)
+
+    def _miss(self, unread: Iterable[int], read: int) -> Miss | None:
+        """Why the longest entry among the `unread` blocks, if there is one, is not read."""
+        for index in unread:
+            entry = self.entries.get(self.keys[index])
+            if entry is None:
+                continue
+            if not entry.is_live(self.at):
+                reason, certain = MissReason.EXPIRED, self.rules.expires_on_time
+            else:
+                reason, certain = MissReason.LOOKBACK, self.rules.style is Style.MARKERS
+            lost = self._readable(self._size(index)) - read
+            return Miss(reason, lost, index, certain, self.at - entry.used, entry.lifetime) if lost > 0 else None
+        return None

@@ -1,0 +1,56 @@
+"""What is known of a request before it is sent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from promptflight.cache import CacheStore, CacheUse
+from promptflight.checks import run_checks
+from promptflight.checks.subject import Subject
+from promptflight.config import Config
+from promptflight.core.change import Change
+from promptflight.core.estimate import Estimate
+from promptflight.core.finding import Finding, Severity
+from promptflight.core.prompt import Prompt
+from promptflight.pricing import Cost, Model, price
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """Holds no prompt text."""
+
+    findings: tuple[Finding, ...]
+    """Most severe first."""
+    estimate: Estimate
+    cache: CacheUse
+    model: Model = field(repr=False)
+    fail_on: Severity = field(repr=False)
+
+    @property
+    def ok(self) -> bool:
+        """Whether no finding reaches the configured `fail-on`."""
+        return not any(finding.severity.reaches(self.fail_on) for finding in self.findings)
+
+    @property
+    def cost(self) -> Cost | None:
+        """The predicted cost of the input. None when the price is unknown."""
+        return price(self.cache.usage, self.model)
+
+
+def build_report(
+    prompt: Prompt,
+    changes: Sequence[Change],
+    model: Model,
+    estimate: Estimate,
+    config: Config,
+    *,
+    at: datetime,
+    store: CacheStore | None = None,
+    write: bool = True,
+) -> Report:
+    """Predict the request's use of `store`, or of a cold cache, and run the checks."""
+    if store is None:
+        store, write = CacheStore(), False
+    use = store.visit(prompt, model, estimate, at, write=write)
+    findings = run_checks(Subject(prompt, changes, model, estimate, config, use))
+    return Report(tuple(findings), estimate, use, model, config.fail_on)
