@@ -1,5 +1,6 @@
 """Finds a model in genai-prices, which is imported only when a name is looked up."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -63,7 +64,7 @@ def _id_of(entry: "ModelInfo") -> str:
 
 def _find_by_prefix(name: str, host: str) -> Listing | None:
     """Any provider's id serves as a prefix, as in `groq/llama-3.3-70b-versatile`."""
-    prefix, *rest = name.replace(":", "/", 1).split("/", 1) if "/" not in name else name.split("/", 1)
+    prefix, *rest = re.split("[/:]", name, maxsplit=1)
     return _find(prefix, rest[0]) if rest and not host else None
 
 

@@ -63,7 +63,7 @@ class ModelFacts(Data):
     max_input: int | None = None
     max_output: int | None = None
     output_in_window: bool = True
-    refuses_overflow: bool = False
+    refuses_overflow: bool = True
     """Whether input plus the output cap past the window is refused, rather than the answer cut short."""
     limits_presumed: bool = False
     limits_source: str = ""

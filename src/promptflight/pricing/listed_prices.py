@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @cache
 def data_release() -> tuple[str, date]:
-    """The package does not date its data. A release that is newer than we know is dated as the last that we do."""
+    """A release that is newer than we know is dated as the last that we do, so the age is never understated."""
     from genai_prices import __version__
 
     released = catalog_facts().released

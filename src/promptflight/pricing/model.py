@@ -23,7 +23,7 @@ class Model:
     max_input: int | None = None
     max_output: int | None = None
     output_in_window: bool = True
-    refuses_overflow: bool = False
+    refuses_overflow: bool = True
     limits_presumed: bool = False
     """The input limit is inferred from the model's family, so passing it proves nothing."""
     tier_doubt: str = ""
@@ -32,7 +32,7 @@ class Model:
     """What was assumed in choosing the prices."""
     price_source: str = ""
     price_date: date | None = None
-    """When the price data was published. None for prices that are all the user's own."""
+    """How recent the price data is. None for prices that are all the user's own."""
     sources: tuple[str, ...] = field(default=(), repr=False)
 
     def __hash__(self) -> int:

@@ -11,10 +11,10 @@ STANDARD = "standard"
 
 def service_tier_named(name: str) -> str:
     """Our name for a service tier as any provider spells it."""
-    spellings = catalog_facts().service_spellings
-    service = spellings.get(str(name).strip().lower())
+    facts = catalog_facts()
+    service = facts.service_spellings.get(name.strip().lower())
     if service is None:
-        raise InputError(f"unknown service tier {name!r}; {suggestion(str(name), list(catalog_facts().services))}")
+        raise InputError(f"unknown service tier {name!r}; {suggestion(name, list(facts.services))}")
     return service
 
 

@@ -1,0 +1,51 @@
+"""`promptflight.cost`."""
+
+from dataclasses import replace
+from datetime import date, datetime, time
+
+from promptflight.apis.usage import read_bill
+from promptflight.config import Config, ambient_config
+from promptflight.core.errors import InputError
+from promptflight.pricing import STANDARD, Cost, price, resolve_model, service_tier_named
+
+
+def cost(
+    response_or_usage: object,
+    model: str | None = None,
+    at: datetime | date | str | None = None,
+    *,
+    service_tier: str | None = None,
+    config: Config | None = None,
+) -> Cost | None:
+    """What one call cost, in US dollars, or None when its price is unknown.
+
+    Takes a response or its usage block, as a dict or an SDK object, of any supported API. `model` and `service_tier`
+    (such as "batch" or "flex") default to what the response reports. `at` is the date of the prices; today if None.
+    """
+    config, moment, bill = config or ambient_config(), _moment(at), read_bill(response_or_usage)
+    name = model or bill.model or config.model
+    if not name:
+        raise InputError("the usage names no model; pass model=")
+    services = map(service_tier_named, bill.service_tiers if service_tier is None else (service_tier,))
+    service = next((service for service in services if service != STANDARD), STANDARD)
+    costs = []
+    # Each sampling of a server-side loop has its own prompt, and so its own tier. An advisor has its own model.
+    for own_model, usage in bill.iterations or ((None, bill.usage),):
+        sampled = name if own_model in (None, bill.model) else own_model
+        if (part := price(usage, resolve_model(sampled, config, moment), service)) is None:
+            return None
+        costs.append(part)
+    total = sum(costs[1:], costs[0])
+    left_out = tuple(f"fees for {fee} are not included" for fee in bill.fees)
+    return replace(total, notes=total.notes + left_out) if left_out else total
+
+
+def _moment(at: datetime | date | str | None) -> datetime | None:
+    if at is None or isinstance(at, datetime):
+        return at
+    if isinstance(at, date):
+        return datetime.combine(at, time())
+    try:
+        return datetime.fromisoformat(at)
+    except (TypeError, ValueError):
+        raise InputError(f"at must be a datetime, a date or an ISO date such as 2026-09-06, not {at!r}") from None
