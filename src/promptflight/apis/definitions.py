@@ -1,0 +1,49 @@
+"""Takes apart the JSON text of a tool or an output format, whichever API it came from."""
+
+import json
+from typing import Any, NamedTuple
+
+_TOOL_SCHEMAS = (
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "parameters_json_schema",
+    "parametersJsonSchema",
+    "format",
+)
+
+
+class Definition(NamedTuple):
+    name: str
+    description: str
+    schema: dict[str, Any]
+    rest: dict[str, Any]
+    """The object that held them, for what only one provider reads."""
+
+
+def parse_tool(text: str) -> Definition:
+    tool = _object(text)
+    schema = _object(next((tool[key] for key in _TOOL_SCHEMAS if tool.get(key)), None))
+    return _definition(tool, _object(schema.get("json")) or schema)
+
+
+def parse_schema(text: str) -> Definition:
+    owner = _object(text)
+    for wrapper in ("json_schema", "structure", "jsonSchema"):
+        owner = _object(owner.get(wrapper)) or owner
+    if "schema" in owner:
+        return _definition(owner, _object(owner["schema"]))
+    return Definition(str(owner.get("title", "")), "", owner, {})
+
+
+def _definition(owner: dict[str, Any], schema: dict[str, Any]) -> Definition:
+    return Definition(str(owner.get("name") or ""), str(owner.get("description") or ""), schema, owner)
+
+
+def _object(value: object) -> dict[str, Any]:
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return {}
+    return value if isinstance(value, dict) else {}

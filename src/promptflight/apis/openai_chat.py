@@ -1,0 +1,53 @@
+"""OpenAI's Chat Completions, and the gateways that take its shape for any provider's model."""
+
+from promptflight.apis.messages import read_message, read_tool
+from promptflight.apis.row import Row, marker_of
+from promptflight.apis.values import Fields, fields, items
+from promptflight.core.holes import is_unknown
+from promptflight.core.prompt import Marker
+
+OPENAI_SETTINGS = (
+    "tool_choice",
+    "parallel_tool_calls",
+    "reasoning.effort",
+    "service_tier",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "prompt_cache_options.mode",
+    "prompt_cache_options.ttl",
+    "context_management",
+)
+SETTINGS = (
+    *OPENAI_SETTINGS,
+    "function_call",
+    "reasoning_effort",
+    "verbosity",
+    "web_search_options",
+    "thinking.type",
+    "thinking.budget_tokens",
+    "output_config.effort",
+)
+
+
+def read(row: Row, request: Fields) -> None:
+    row.tools(request.get("tools"), "tools", read_tool)
+    row.tools(request.get("functions"), "functions", read_tool)
+    row.schema(request.get("response_format"), "response_format")
+    row.messages(request.get("messages"), "messages", read_message)
+    row.settings(request, SETTINGS)
+    row.limit_output(request.get("max_completion_tokens"), request.get("max_tokens"))
+    row.prompt.automatic = marker_of(request.get("cache_control"))
+    _inject_markers(row, request.get("cache_control_injection_points"))
+
+
+def _inject_markers(row: Row, points: object) -> None:
+    """LiteLLM marks the messages that a point names by role or by index."""
+    if not (wanted := items(points)):
+        return
+    ends = list({block.message: block for block in row.blocks if block.message >= 0}.values())
+    for point in wanted:
+        row.prompt.has_unseen_keys |= is_unknown(point)
+        index, role = fields(point).get("index"), fields(point).get("role")
+        for place, block in enumerate(ends):
+            if index in (place, place - len(ends)) or (index is None and role == block.role):
+                block.marker = marker_of(fields(point).get("control")) or Marker()

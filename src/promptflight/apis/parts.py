@@ -1,0 +1,121 @@
+"""Content parts that name their `type`. OpenAI and Anthropic share them, because gateways and frameworks mix them."""
+
+from promptflight.apis.rendering import to_text, with_holes_of
+from promptflight.apis.row import ReadPart, Row
+from promptflight.apis.values import Fields, fields, items, present, word
+from promptflight.core.holes import UNSEEN_KEYS, is_unknown
+from promptflight.core.prompt import Kind
+
+
+def read_part(row: Row, part: Fields, path: str) -> None:
+    kind = word(part.get("type"))
+    if reader := _READERS.get(kind):
+        reader(row, part, path)
+    elif not kind and "text" in part:
+        _text(row, part, path)
+    elif not kind and (UNSEEN_KEYS in part or is_unknown(part.get("type"))):
+        row.unseen(with_holes_of("", dict(part)) if UNSEEN_KEYS not in part else None, path)
+    else:
+        row.other(part, path, loads=word(part.get("tool_name")))
+
+
+def _text(row: Row, part: Fields, path: str) -> None:
+    if "text" not in part and UNSEEN_KEYS in part:
+        row.unseen(None, path)
+    else:
+        row.add(Kind.TEXT, path, to_text(part.get("text")), {"cited": True} if part.get("citations") else None)
+
+
+def _refusal(row: Row, part: Fields, path: str) -> None:
+    row.add(Kind.TEXT, path, to_text(part.get("refusal")))
+
+
+def _image_url(row: Row, part: Fields, path: str) -> None:
+    image = part.get("image_url")
+    inner = fields(image)
+    reference = inner.get("url") if inner else image
+    detail = inner.get("detail", part.get("detail"))
+    row.media(Kind.IMAGE, path, None, part.get("file_id") if reference is None else reference, detail=detail)
+
+
+def _file(row: Row, part: Fields, path: str) -> None:
+    file = fields(part.get("file")) or part
+    content = file.get("file_data", file.get("base64", part.get("file")))
+    reference = file.get("file_id") or file.get("file_url")
+    row.media(Kind.DOCUMENT, path, content, reference, title=file.get("filename"), detail=file.get("detail"))
+
+
+def _audio(row: Row, part: Fields, path: str) -> None:
+    audio = fields(part.get("input_audio")) or part
+    row.media(Kind.AUDIO, path, audio.get("data", part.get("input_audio")), media_type=audio.get("format"))
+
+
+def _video(row: Row, part: Fields, path: str) -> None:
+    video = part.get("video_url", part.get("file_id"))
+    row.media(Kind.VIDEO, path, None, fields(video).get("url", video))
+
+
+def _sourced(row: Row, part: Fields, path: str) -> None:
+    """Anthropic's image or document."""
+    source = fields(part.get("source")) or part
+    cites = fields(part.get("citations")).get("enabled") is True
+    if cites:
+        row.prompt.settings["citations"] = True
+    if source.get("type") == "content":
+        row.content(source.get("content"), f"{path}.source.content", read_part)
+    elif source.get("type") == "text":
+        data = present(media_type="text/plain", title=word(part.get("title")), citations=cites)
+        row.add(Kind.DOCUMENT, path, with_holes_of(to_text(source.get("data")), part.get("title")), data)
+    else:
+        row.media(
+            Kind.IMAGE if part["type"] == "image" else Kind.DOCUMENT,
+            path,
+            source.get("data", source.get("base64", part.get("source"))),
+            source.get("url", source.get("file_id")),
+            media_type=source.get("media_type"),
+            title=part.get("title"),
+            citations=cites,
+        )
+
+
+def _tool_use(row: Row, part: Fields, path: str) -> None:
+    row.call(path, part.get("id"), part.get("name"), part.get("input"))
+
+
+def _tool_result(row: Row, part: Fields, path: str) -> None:
+    row.result(path, part.get("tool_use_id"), part.get("content"), read_part, error=part.get("is_error") is True)
+
+
+def _tool_search_result(row: Row, part: Fields, path: str) -> None:
+    row.result(path, part.get("tool_use_id"), fields(part.get("content")).get("tool_references"), read_part)
+
+
+def _tool_addition(row: Row, part: Fields, path: str) -> None:
+    tool = fields(part.get("tool"))
+    row.other(part, path, loads=word(tool.get("name", tool.get("tool_name"))))
+
+
+def _thinking(row: Row, part: Fields, path: str) -> None:
+    row.thinking(path, part.get("thinking"), part.get("signature", part.get("data")))
+
+
+def _reasoning(row: Row, part: Fields, path: str) -> None:
+    summary = "\n".join(word(fields(piece).get("text")) for piece in items(part.get("summary")))
+    row.thinking(path, summary, part.get("encrypted_content"), part.get("id"))
+
+
+_READERS: dict[str, ReadPart] = {
+    **dict.fromkeys(("text", "input_text", "output_text"), _text),
+    **dict.fromkeys(("image_url", "input_image", "computer_screenshot"), _image_url),
+    **dict.fromkeys(("file", "input_file"), _file),
+    **dict.fromkeys(("video_url", "input_video"), _video),
+    **dict.fromkeys(("image", "document"), _sourced),
+    **dict.fromkeys(("tool_use", "server_tool_use", "mcp_tool_use"), _tool_use),
+    **dict.fromkeys(("tool_result", "mcp_tool_result"), _tool_result),
+    **dict.fromkeys(("thinking", "redacted_thinking"), _thinking),
+    "input_audio": _audio,
+    "reasoning": _reasoning,
+    "refusal": _refusal,
+    "tool_addition": _tool_addition,
+    "tool_search_tool_result": _tool_search_result,
+}

@@ -1,0 +1,58 @@
+"""Hands a request to the reader of its API."""
+
+from collections.abc import Iterator
+
+from promptflight.apis import anthropic, bedrock, gemini, openai_chat, openai_responses
+from promptflight.apis.detection import detect_api
+from promptflight.apis.row import Row
+from promptflight.apis.values import LISTS, Fields, fields, is_absent, items, word
+from promptflight.core.errors import InputError
+from promptflight.core.holes import UNSEEN_KEYS, is_unknown
+from promptflight.core.prompt import Api, Prompt
+
+_READERS = {
+    Api.OPENAI_CHAT: (openai_chat.read, "messages"),
+    Api.OPENAI_RESPONSES: (openai_responses.read, "input"),
+    Api.ANTHROPIC: (anthropic.read, "messages"),
+    Api.GEMINI: (gemini.read, "contents"),
+    Api.BEDROCK_CONVERSE: (bedrock.read, "messages"),
+}
+
+
+def read_request(request: object, api: Api | str | None = None, model: str | None = None) -> Prompt:
+    """Read SDK keyword arguments, a JSON body, a list of messages or a string. `model` overrides the request's own."""
+    body, api, model = unpack(request, api, model)
+    row = Row(api, model)
+    row.prompt.has_unseen_keys = UNSEEN_KEYS in body
+    try:
+        _READERS[api][0](row, body)
+    except RecursionError:
+        raise InputError("the request is nested too deeply, or contains itself") from None
+    return row.prompt
+
+
+def unpack(request: object, api: Api | str | None, model: str | None) -> tuple[Fields, Api, str | None]:
+    """The fields that the request sends, its API and its model."""
+    if api is not None and api not in _READERS:
+        raise InputError(f"unknown api {api!r}; the choices are {', '.join(Api)}")
+    if isinstance(request, (str, Iterator, *LISTS)):
+        api = Api(api) if api else _api_of_list(request, model)
+        return {_READERS[api][1]: request}, api, model
+    body = _sent_fields(request)
+    model = model or word(body.get("model", body.get("modelId"))) or None
+    return body, Api(api) if api else detect_api(body, model), model
+
+
+def _api_of_list(messages: object, model: str | None) -> Api:
+    if any(word(fields(item).get("type")).startswith(("function_call", "reasoning")) for item in items(messages)):
+        return Api.OPENAI_RESPONSES
+    return detect_api({"messages": messages}, model)
+
+
+def _sent_fields(request: object) -> Fields:
+    given = fields(request)
+    if not given and not isinstance(request, dict):
+        raise InputError(f"a request is a mapping, a list of messages or a string, not {type(request).__name__}")
+    extra = given.get("extra_body")
+    merged = {**given, **({UNSEEN_KEYS: extra} if is_unknown(extra) else fields(extra))}
+    return {key: value for key, value in merged.items() if key == UNSEEN_KEYS or not is_absent(value)}
