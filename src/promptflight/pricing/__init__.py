@@ -3,7 +3,7 @@
 from promptflight.pricing.cost import Cost, price
 from promptflight.pricing.model import Model
 from promptflight.pricing.rates import PriceList, Rates, Tier
-from promptflight.pricing.resolving import resolve_model
+from promptflight.pricing.resolving import resolve_model, unknown_model_advice
 from promptflight.pricing.services import STANDARD, service_of, service_tier_named
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "resolve_model",
     "service_of",
     "service_tier_named",
+    "unknown_model_advice",
 ]

@@ -48,6 +48,7 @@ def look_up(spelling: Spelling) -> Listings:
     return Listings(_id_of(maker.entry) if maker else without_snapshot(spelling.at_maker), maker, host)
 
 
+@lru_cache(maxsize=256)
 def similar_model(model_id: str) -> str | None:
     ids = [_id_of(entry) for provider in _makers() for entry in provider.models]
     return next(iter(get_close_matches(model_id, ids, n=1, cutoff=0.8)), None)

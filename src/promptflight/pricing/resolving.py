@@ -8,7 +8,7 @@ from functools import lru_cache
 from promptflight.config import Config
 from promptflight.config.models import ModelSettings
 from promptflight.knowledge import model_facts
-from promptflight.pricing.catalog import Listing, Listings, look_up
+from promptflight.pricing.catalog import Listing, Listings, look_up, similar_model
 from promptflight.pricing.facts import ModelFacts
 from promptflight.pricing.listed_prices import data_release, listed_prices
 from promptflight.pricing.model import Model
@@ -34,6 +34,12 @@ def resolve_model(name: str | None, config: Config, at: datetime | None = None, 
         settings = next((config.models[key] for key in keys if key in config.models), None)
     moment = time.time() if at is None else (at if at.tzinfo else at.replace(tzinfo=UTC)).timestamp()
     return _resolve(name, target, settings, endpoint, int(moment // _PRICE_PERIOD))
+
+
+def unknown_model_advice(model: Model) -> str:
+    similar = similar_model(model.id)
+    spelling = f"if you mean {similar!r}, write that; else " if similar else ""
+    return f"{spelling}map the name to a known model under [aliases], or describe it under [models], in the settings"
 
 
 def _keys(name: str) -> tuple[str, ...]:

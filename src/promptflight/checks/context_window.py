@@ -1,0 +1,84 @@
+"""Input, or input plus reserved output, near or past what the model takes."""
+
+from collections.abc import Iterator
+
+from promptflight.checks.caps import cap_finding, is_truncated, tightest_cap
+from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing
+from promptflight.checks.subject import Subject
+from promptflight.core.finding import Finding, Severity
+
+RULE = "context-window"
+
+_SHORTEN = "compact the history, retrieve less, or use a model with a larger window"
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    findings = [*_input_alone(subject), *_with_output(subject), *_cap(subject), *_output_alone(subject)]
+    if findings:  # They share one cause.
+        yield min(findings, key=lambda finding: finding.severity.rank)
+
+
+def _input_alone(subject: Subject) -> Iterator[Finding]:
+    model, limit = subject.model, subject.model.input_limit
+    if limit is None or (where := standing(subject, limit)) is Standing.CLEAR:
+        return
+    past_window = model.window is not None and subject.estimate.low > model.window
+    if is_truncated(subject.prompt):
+        refused, outcome = False, "past it, the provider drops the oldest input without saying so"
+    elif model.limits_presumed and not past_window:
+        refused, outcome = False, "this limit is presumed from the model's family"
+    else:
+        refused, outcome = where is Standing.PAST, "past it, the provider refuses the request"
+    yield size_finding(
+        subject,
+        RULE,
+        Severity.ERROR if refused else Severity.WARNING,
+        f"the prompt {where.value} {_limit_name(subject, limit)}",
+        f"it has {size_of(subject)}, which {headroom(subject, limit)}",
+        outcome,
+        remedy=_SHORTEN,
+    )
+
+
+def _with_output(subject: Subject) -> Iterator[Finding]:
+    model, reserved = subject.model, subject.prompt.max_output
+    if not (reserved and model.window and model.output_in_window):
+        return
+    if (where := standing(subject, model.window, reserved)) is Standing.CLEAR:
+        return
+    refuses = model.refuses_overflow and not is_truncated(subject.prompt)
+    yield size_finding(
+        subject,
+        RULE,
+        Severity.ERROR if refuses and where is Standing.PAST else Severity.WARNING,
+        f"the prompt with its reserved output {where.value} {_limit_name(subject, model.window)}",
+        f"it has {size_of(subject)} and reserves {reserved:,}, which {headroom(subject, model.window, reserved)}",
+        f"past it, {'the provider refuses the request' if refuses else 'a long answer is cut short'}",
+        remedy=f"lower the cap on output, {_SHORTEN}",
+    )
+
+
+def _cap(subject: Subject) -> Iterator[Finding]:
+    limit = subject.model.input_limit
+    if limit and (cap := tightest_cap(subject.prompt)) and cap.tokens > limit:
+        outcome = "a long conversation fails before it is shortened"
+        yield cap_finding(subject.prompt, cap, RULE, limit, _limit_name(subject, limit), outcome)
+
+
+def _output_alone(subject: Subject) -> Iterator[Finding]:
+    """A warning only: betas and gateways move this limit."""
+    model, reserved = subject.model, subject.prompt.max_output
+    if reserved and model.max_output and reserved > model.max_output:
+        yield Finding(
+            RULE,
+            Severity.WARNING,
+            f"the request reserves {reserved:,} output tokens, but {model.id} gives at most {model.max_output:,}",
+            remedy=f"lower the cap on output to {model.max_output:,}",
+            span=subject.prompt.span,
+            label=f"reserves {reserved:,} output tokens",
+        )
+
+
+def _limit_name(subject: Subject, limit: int) -> str:
+    kind = "context window" if limit == subject.model.window else "input limit"
+    return f"the {limit:,}-token {kind} of {subject.model.id}"
