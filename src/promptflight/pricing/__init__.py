@@ -1,6 +1,6 @@
 """What a model name means, and what its tokens cost."""
 
-from promptflight.pricing.cost import Cost, price
+from promptflight.pricing.cost import Cost, price, provenance
 from promptflight.pricing.model import Model
 from promptflight.pricing.rates import PriceList, Rates, Tier
 from promptflight.pricing.resolving import resolve_model, unknown_model_advice
@@ -14,6 +14,7 @@ __all__ = [
     "Rates",
     "Tier",
     "price",
+    "provenance",
     "resolve_model",
     "service_of",
     "service_tier_named",

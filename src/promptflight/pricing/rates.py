@@ -36,6 +36,14 @@ class Rates:
             kind = _stand_in(kind)
         return self.listed.get(kind)
 
+    def reads_to_break_even(self, ttl: str = "") -> int | None:
+        """After how many reads a cache write has paid for its surcharge. None if it never does."""
+        surcharge = self.listed.get(f"cache_write:{ttl}", self.cache_write) - self.input
+        saving = self.input - self.cache_read
+        if surcharge <= 0:
+            return 0
+        return int(surcharge // saving) + 1 if saving > 0 else None
+
     def times(self, factor: Decimal) -> Self:
         return type(self)({kind: rate * factor for kind, rate in self.listed.items()})
 

@@ -1,0 +1,41 @@
+"""Options that several commands take."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from promptflight.config import Config
+    from promptflight.output.terminal import Terminal
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+config_option = click.option(
+    "--config",
+    "config_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Read the settings from this file instead of the project's.",
+)
+at_option = click.option(
+    "--at", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Use the prices of this day, such as 2026-09-06."
+)
+
+
+def format_option(names: Sequence[str] = ("full", "json")) -> Callable[[_Command], _Command]:
+    choice = click.Choice(names, case_sensitive=False)
+    return click.option("--output-format", type=choice, default="full", show_default=True, help="How to print.")
+
+
+def settings(config_file: Path | None, root: Path | None = None) -> "Config":
+    from promptflight.config import find_root, load_config, read_config
+
+    return read_config(config_file) if config_file else load_config(root or find_root(Path.cwd()))
+
+
+def standard_output() -> "Terminal":
+    from promptflight.output.terminal import Terminal
+
+    return Terminal(sys.stdout)

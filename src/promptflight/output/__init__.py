@@ -1,0 +1,1 @@
+"""What the user sees. Each format of `check` is a module in `formats/`."""

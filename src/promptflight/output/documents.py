@@ -1,0 +1,21 @@
+"""JSON for other programs."""
+
+import json
+from datetime import date
+from decimal import Decimal
+
+from promptflight.output.terminal import Terminal
+
+
+def write_json(document: object, terminal: Terminal) -> None:
+    """Pure ASCII, so that it is the same on any console."""
+    for row in json.dumps(document, indent=2, default=_plain, allow_nan=False).split("\n"):
+        terminal.line(row.replace("\x7f", "\\u007f"))
+
+
+def _plain(value: object) -> float | str:
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"{type(value).__name__} has no JSON form")

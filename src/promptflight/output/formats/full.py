@@ -1,0 +1,34 @@
+"""Diagnostics with source excerpts."""
+
+from promptflight.core.finding import Finding, Severity
+from promptflight.core.lint_result import LintResult
+from promptflight.output.excerpt import Excerpts, Mark
+from promptflight.output.summary import write_notes, write_summary
+from promptflight.output.terminal import Terminal
+
+
+def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
+    excerpts = Excerpts(terminal)
+    has_notes = False
+    for finding in result.findings:
+        if finding.severity is Severity.NOTE:
+            has_notes = True
+        else:
+            _write_finding(finding, excerpts, terminal)
+    if has_notes:
+        write_notes(result, terminal, verbose=verbose)
+        terminal.line()
+    write_summary(result, terminal, verbose=verbose)
+
+
+def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal) -> None:
+    terminal.paragraph(finding.title, (f"{finding.severity}[{finding.rule}]", finding.severity), ": ", style="strong")
+    marks = [Mark(finding.span, finding.label, "^", finding.severity)] if finding.span else []
+    marks += [
+        Mark(step.span, step.label, "-", "frame") for step in finding.related if step != (finding.span, finding.label)
+    ]
+    bullet = (" " * excerpts.write(marks) + " = ", "frame")
+    for detail in finding.details:
+        terminal.paragraph(detail, bullet, ("note", "strong"), ": ")
+    terminal.paragraph(finding.remedy, bullet, ("help", "strong"), ": ")
+    terminal.line()

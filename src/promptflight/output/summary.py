@@ -1,0 +1,46 @@
+"""The lines that the terminal formats share."""
+
+from collections import Counter
+
+from promptflight.core.finding import Finding, Severity
+from promptflight.core.lint_result import LintResult
+from promptflight.core.span import Span
+from promptflight.core.wording import counted
+from promptflight.output.terminal import Terminal, shown_path
+
+_MOST_NOTES = 10
+
+
+def place(span: Span) -> str:
+    return f"{shown_path(span.path)}:{span.line}:{span.column}"
+
+
+def write_one_line(finding: Finding, text: str, terminal: Terminal) -> None:
+    where = f"{place(finding.span)}: " if finding.span else ""
+    terminal.line(where, (f"{finding.severity}[{finding.rule}]", finding.severity), f" {text}")
+
+
+def write_notes(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
+    """One line each. Past ten, only their count."""
+    notes = [finding for finding in result.findings if finding.severity is Severity.NOTE]
+    shown = notes if verbose else notes[:_MOST_NOTES]
+    for note in shown:
+        write_one_line(note, note.message if verbose else note.title, terminal)
+    if hidden := len(notes) - len(shown):
+        terminal.line(f"... and {counted(hidden, 'more note')} (--verbose shows all)")
+
+
+def write_summary(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
+    if verbose:
+        for step in result.partly_resolved:
+            terminal.line(f"{place(step.span)}: ", ("partly resolved", "strong"), f": {step.label}")
+    counts = Counter(finding.severity for finding in result.findings)
+    found = [severity for severity in Severity if counts[severity]]
+    verdict = ", ".join(counted(counts[severity], severity) for severity in found) or "No findings"
+    partly = len(result.partly_resolved)
+    hint = "" if verbose else " (--verbose says where)"
+    terminal.line(
+        (verdict, found[0] if found else "good"),
+        f". Checked {counted(result.prompts, 'prompt')} in {counted(result.files, 'file')}",
+        f"; {partly:,} only partly resolved{hint}." if partly else ".",
+    )
