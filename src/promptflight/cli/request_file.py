@@ -18,27 +18,26 @@ _OPENS_AS_YAML = re.compile(r"(\s*(#.*|---)\r?\n)*\s*(model|modelId|messages|con
 
 def read_request_file(name: str, input_format: str | None = None) -> object:
     """The format follows the file's suffix, and for standard input its first characters."""
-    label = "standard input" if name == STDIN else name
     try:
         with sys.stdin.buffer if name == STDIN else Path(name).open("rb") as file:
             content = file.read(_LARGEST + 1)
         if len(content) > _LARGEST:
-            raise InputError(f"{label}: larger than {_LARGEST // 2**20} MB")
+            raise InputError(f"{name}: larger than {_LARGEST // 2**20} MB")
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
         input_format = input_format or _format_of(name, text)
         if input_format == "text":
             return text
-        request = json.loads(text) if input_format == "json" else _load_yaml(text, label)
+        request = json.loads(text) if input_format == "json" else _load_yaml(text, name)
     except OSError as error:
-        raise InputError(f"{label}: {error.strerror}") from None
+        raise InputError(f"{name}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise InputError(f"{label}: not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{name}: not UTF-8 text; save it as UTF-8") from None
     except json.JSONDecodeError as error:
-        raise _malformed(label, "JSON", error.msg, f":{error.lineno}:{error.colno}") from None
+        raise malformed(name, "JSON", error.msg, f":{error.lineno}:{error.colno}") from None
     except RecursionError:
-        raise InputError(f"{label}: nested too deeply") from None
+        raise InputError(f"{name}: nested too deeply") from None
     if not (request and isinstance(request, dict | list)):
-        raise _malformed(label, "as a request", "expected a request body or a list of messages")
+        raise malformed(name, "as a request", "expected a request body or a list of messages")
     return request
 
 
@@ -48,11 +47,11 @@ def _format_of(name: str, text: str) -> str:
     return "json" if _OPENS_AS_JSON.match(text) else "yaml" if _OPENS_AS_YAML.match(text[:2000]) else "text"
 
 
-def _malformed(label: str, kind: str, problem: object, where: str = "") -> InputError:
-    return InputError(f"{label}{where}: not valid {kind}: {problem} (--input-format text counts it as plain text)")
+def malformed(name: str, kind: str, problem: object, where: str = "") -> InputError:
+    return InputError(f"{name}{where}: not valid {kind}: {problem} (--input-format text counts it as plain text)")
 
 
-def _load_yaml(text: str, label: str) -> object:
+def _load_yaml(text: str, name: str) -> object:
     import yaml
 
     def size(node: Any) -> int:
@@ -63,21 +62,19 @@ def _load_yaml(text: str, label: str) -> object:
             sizes[id(node)] = 1 + (len(node.value) if isinstance(node.value, str) else sum(map(size, node.value)))
         return sizes[id(node)]
 
+    class Loader(yaml.SafeLoader):
+        """An unquoted date in a prompt is text."""
+
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_yaml_str)
     sizes: dict[int, int] = {}
     try:
-        loader = yaml.SafeLoader(text)
-        # An unquoted date in a prompt is text.
-        loader.yaml_constructors = loader.yaml_constructors | {"tag:yaml.org,2002:timestamp": _as_written}
+        loader = Loader(text)
         root = loader.get_single_node()
         if root and size(root) > 2 * len(text) + _MOST_REPEATED:
-            raise InputError(f"{label}: its aliases repeat more than {_MOST_REPEATED:,} characters")
+            raise InputError(f"{name}: its aliases repeat more than {_MOST_REPEATED:,} characters")
         return root and loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark  # The error's own text would quote the prompt.
-        raise _malformed(label, "YAML", error.problem, f":{mark.line + 1}:{mark.column + 1}" if mark else "") from None
+        raise malformed(name, "YAML", error.problem, f":{mark.line + 1}:{mark.column + 1}" if mark else "") from None
     except yaml.YAMLError:
-        raise _malformed(label, "YAML", "it holds a control character") from None
-
-
-def _as_written(_loader: object, node: Any) -> object:
-    return node.value
+        raise malformed(name, "YAML", "it holds a control character") from None

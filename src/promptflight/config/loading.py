@@ -1,6 +1,7 @@
 """Finds and reads the settings."""
 
 import tomllib
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from promptflight.core.errors import ConfigError
 
 _OWN_FILE = "promptflight.toml"
 _SHARED_FILE = "pyproject.toml"
+_TABLE = "promptflight"
 
 
 def find_root(start: Path) -> Path:
@@ -44,7 +46,11 @@ def read_config(path: Path) -> Config:
     if path.name != _SHARED_FILE and set(document) != {"tool"}:
         return _validate(document, f"{path}: ")
     tools = document.get("tool")
-    return _validate(tools.get("promptflight", {}) if isinstance(tools, dict) else {}, f"{path}: ", "tool.promptflight")
+    tools = tools if isinstance(tools, dict) else {}
+    for name in tools.keys() - {_TABLE}:
+        if get_close_matches(name.lower(), [_TABLE], cutoff=0.9):
+            raise ConfigError(f"{path}: tool.{name}: unknown table; did you mean {_TABLE!r}?")
+    return _validate(tools.get(_TABLE, {}), f"{path}: ", f"tool.{_TABLE}")
 
 
 def with_options(config: Config, **options: object) -> Config:

@@ -15,6 +15,8 @@ _TOML_WORDS = {
     "missing": "is missing",
 }
 
+_QUOTE_IT = "put a name that holds a dot in quotes"
+
 Location = Sequence[str | int]
 
 
@@ -24,6 +26,8 @@ def explain(error: ValidationError, schema: type[BaseModel], table: str) -> Iter
         location, kind = mistake["loc"], mistake["type"]
         if kind == "extra_forbidden":
             problem = f"unknown key; {_key_advice(schema, location)}"
+        elif kind == "string_type" and isinstance(mistake["input"], dict):
+            problem = f"should be a string; {_QUOTE_IT}"
         elif kind == "value_error":
             problem = str(mistake["ctx"]["error"])
         else:
@@ -39,6 +43,8 @@ def _spelt(step: str | int) -> str:
 
 def _key_advice(schema: type[BaseModel], location: Location) -> str:
     key, here = str(location[-1]), _keys(_table_at(schema, location[:-1]))
+    if key[:1].isdigit():
+        return _QUOTE_IT
     # In TOML a key written below a table's header falls into that table.
     if len(location) > 1 and key in _keys(schema):
         return f"move it above the header of {location[0]!r}"

@@ -40,7 +40,7 @@ class Config(Data):
     exclude: tuple[str, ...] = ()
     """Patterns as in .gitignore, relative to the project root."""
     include_tests: bool = False
-    warn_at: float = Field(0.9, gt=0, le=1, strict=True)
+    warn_at: float = Field(default=0.9, gt=0, le=1, strict=True)
     """The share of a price threshold or context window from which a prompt is near it."""
     budget: Budget = Field(default_factory=Budget)
     aliases: dict[ModelKey, ModelName] = Field(default_factory=dict)

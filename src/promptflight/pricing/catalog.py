@@ -40,7 +40,7 @@ def _providers() -> dict[str, "Provider"]:
 def look_up(spelling: Spelling) -> Listings:
     facts = catalog_facts()
     maker = next(filter(None, (_find(provider, spelling.at_maker) for provider in facts.makers)), None)
-    host = _find(spelling.host, spelling.at_host) or _find_by_prefix(spelling.at_host, spelling.host)
+    host = _find(spelling.host, spelling.at_host) if spelling.host else _find_by_prefix(spelling.at_host)
     if not (maker or host) and "/" in spelling.at_host:
         host = _find(facts.last_resort, spelling.at_host)
     if maker and host and host.provider is maker.provider:
@@ -63,10 +63,10 @@ def _id_of(entry: "ModelInfo") -> str:
     return plain if entry.is_match(plain) else entry.id.lower()
 
 
-def _find_by_prefix(name: str, host: str) -> Listing | None:
+def _find_by_prefix(name: str) -> Listing | None:
     """Any provider's id serves as a prefix, as in `groq/llama-3.3-70b-versatile`."""
     prefix, *rest = re.split("[/:]", name, maxsplit=1)
-    return _find(prefix, rest[0]) if rest and not host else None
+    return _find(prefix, rest[0]) if rest else None
 
 
 def _find(provider_id: str, name: str) -> Listing | None:

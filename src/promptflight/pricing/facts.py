@@ -35,6 +35,7 @@ class CatalogFacts(Data):
     released: dict[str, date]
     makers: tuple[str, ...]
     last_resort: str
+    routing_variant: re.Pattern[str]
     snapshot: re.Pattern[str]
     release_stage: re.Pattern[str]
     service_settings: tuple[str, ...]

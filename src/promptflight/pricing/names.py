@@ -23,7 +23,7 @@ class Spelling:
 @lru_cache(maxsize=1024)
 def parse_name(name: str) -> Spelling:
     facts = catalog_facts()
-    rest = name.strip().lower()[:_LONGEST_NAME]
+    rest = facts.routing_variant.sub("", name.strip().lower()[:_LONGEST_NAME])
     host, endpoint, self_hosted = "", "", False
     for route in facts.routes:
         if (prefix := route.prefix.match(rest)) and (not host or route.host == host):

@@ -63,7 +63,7 @@ def _resolve(name: str, target: str, settings: ModelSettings | None, endpoint: s
 
 
 def _with_limits(model: Model, listings: Listings, facts: ModelFacts) -> Model:
-    at_host, at_maker = (listing and listing.entry.context_window for listing in (listings.host, listings.maker))
+    at_host, at_maker = (each.entry.context_window if each else None for each in (listings.host, listings.maker))
     return replace(
         model,
         known=True,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from promptflight.core.errors import InputError
+from promptflight.core.holes import holes_of
 from promptflight.core.wording import suggestion
 from promptflight.pricing.facts import catalog_facts
 
@@ -23,7 +24,7 @@ def service_of(settings: Mapping[str, object]) -> str:
     facts = catalog_facts()
     for key in facts.service_settings:
         value = settings.get(key)
-        if value and isinstance(value, str):
+        if value and isinstance(value, str) and not holes_of(value):
             service = facts.service_spellings.get(value.lower(), value)
             if service != STANDARD:
                 return service

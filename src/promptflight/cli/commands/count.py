@@ -35,7 +35,7 @@ def command(
     FILE is a request as JSON or YAML, or plain text, which is counted as one user message. - is standard input.
     """
     from promptflight.apis import read_request
-    from promptflight.cli.request_file import STDIN, read_request_file
+    from promptflight.cli.request_file import STDIN, malformed, read_request_file
     from promptflight.config import find_root
     from promptflight.output.count_sheet import Count, count_document, write_counts
     from promptflight.output.documents import write_json
@@ -47,9 +47,10 @@ def command(
     request = read_request_file(file, input_format)
     counts = []
     for name in dict.fromkeys(models) or (None,):
-        prompt = read_request(request, api, name)
-        if not prompt.blocks and not prompt.withheld:
-            raise InputError(f"{file}: holds no prompt (--input-format text counts it as plain text)")
+        try:
+            prompt = read_request(request, api, name)
+        except InputError as error:
+            raise malformed(file, "as a request", error) from None
         model = resolve_model(prompt.model, config, at)
         counts.append(Count(model, estimate(prompt, model), service or service_of(prompt.settings), prompt.max_output))
     if output_format == "json":
