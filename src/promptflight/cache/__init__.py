@@ -1,5 +1,6 @@
 """The one cache model: what a provider reads, writes and loses."""
 
+from promptflight.cache.layout import Layout, Loss
 from promptflight.cache.prefixes import cached_settings, fingerprint
 from promptflight.cache.rules import CacheRules, Style, cache_rules, rules_for
 from promptflight.cache.stated import StatedMessage, stated_prompt
@@ -10,6 +11,8 @@ __all__ = [
     "CacheRules",
     "CacheStore",
     "CacheUse",
+    "Layout",
+    "Loss",
     "Miss",
     "MissReason",
     "StatedMessage",

@@ -8,7 +8,6 @@ from promptflight.core.holes import holes_of
 from promptflight.core.prompt import Block, Kind, Prompt, Section
 
 _FIRST_MARKERS, _LATEST_MARKERS = 2, 80
-_RUNS = (Kind.TOOL_CALL, Kind.TOOL_RESULT)
 
 
 class Breakpoint(NamedTuple):
@@ -86,7 +85,9 @@ def _positions_back(blocks: Sequence[Block], start: int, positions: int) -> rang
     """A run of tool calls is one position, and so is a run of their results."""
     index = start
     while index > 0:
-        if not (blocks[index].kind in _RUNS and blocks[index - 1].kind is blocks[index].kind):
+        block, before = blocks[index], blocks[index - 1]
+        in_run = block.role == before.role == "tool" or block.kind is before.kind is Kind.TOOL_CALL
+        if not in_run:
             positions -= 1
         if not positions:
             break

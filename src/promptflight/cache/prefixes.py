@@ -3,7 +3,6 @@
 Python's own hash serves: it has 64 bits, a string remembers its hash, and no key leaves the process.
 """
 
-import re
 from array import array
 
 from promptflight.cache.breakpoints import is_deferred
@@ -16,10 +15,7 @@ CHUNK = 256
 
 def fingerprint(block: Block) -> int:
     """Equal for blocks that the cache takes as equal, wherever they stand and whether or not they are marked."""
-    if not block.data:
-        return hash((block.role, block.kind, block.text))
-    data = [(key, value if isinstance(value, str | bytes) else repr(value)) for key, value in block.data.items()]
-    return hash((block.role, block.kind, block.text, *data))
+    return hash((block.role, block.kind, block.text, *block.data.items()))
 
 
 def chunk_hashes(text: str) -> "array[int]":
@@ -36,8 +32,7 @@ def cached_settings(prompt: Prompt, rules: CacheRules) -> dict[str, object]:
 
 
 def is_system_level(block: Block, rules: CacheRules) -> bool:
-    pattern = rules.system_level_tools
-    return block.kind is Kind.BUILTIN_TOOL and bool(pattern) and re.search(pattern, block.text) is not None
+    return block.kind is Kind.BUILTIN_TOOL and block.data.get("type", "").startswith(rules.system_level_tools)
 
 
 def prefix_keys(prompt: Prompt, model_id: str, rules: CacheRules) -> tuple[list[int], list[int]]:

@@ -24,7 +24,7 @@ class SettingRule(Data):
     """A pattern that is searched for in the setting's dotted key."""
     loses: Literal["tools", "system", "messages"] = "tools"
     """The first section that a change loses. Those behind it go too."""
-    defaults: tuple[str | bool, ...] = ()
+    defaults: tuple[str | bool | dict[str, object], ...] = ()
     """Values that mean the same as leaving the setting out."""
     partitions: bool = False
     """It picks a cache rather than shaping the prompt, so one value for each user or conversation is intended."""
@@ -62,13 +62,14 @@ class CacheRules(Data):
     lifetimes: dict[str, int] = {"5m": 300}  # noqa: RUF012 - pydantic copies it
     """Seconds, by the name that a request uses. The first is the default."""
     lifetime_setting: str = ""
+    refused_lifetimes: dict[Api, tuple[str, ...]] = {}  # noqa: RUF012
     expires_on_time: bool = False
     """False where an entry may outlive its lifetime."""
     mode_setting: str = ""
     """The setting that, when "explicit", turns the provider's own breakpoints off."""
     settings: tuple[SettingRule, ...] = ()
-    system_level_tools: str = ""
-    """A pattern for the built-in tools that are rendered with the system text rather than with the tools."""
+    system_level_tools: tuple[str, ...] = ()
+    """How the types of the built-in tools begin that are rendered with the system text rather than with the tools."""
     media_switches: bool = False
     """Whether turning citations on loses the system text, and a first image loses the messages."""
     remedies: Remedies = Remedies()
@@ -99,4 +100,6 @@ def rules_for(prompt: Prompt, model_id: str) -> CacheRules:
         return cache_rules("unknown-gpt-with-breakpoints")
     if prompt.api is Api.ANTHROPIC or prompt.automatic or any(block.marker for block in prompt.blocks):
         return cache_rules("unknown-claude")
+    if prompt.api is Api.OPENAI_RESPONSES or "prompt_cache_key" in prompt.settings:
+        return cache_rules("unknown-gpt")
     return rules

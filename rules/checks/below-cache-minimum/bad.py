@@ -1,0 +1,13 @@
+from anthropic import Anthropic
+
+POLICY = "A sentence of policy. " * 400
+client = Anthropic()
+
+
+def answer(question):
+    return client.messages.create(
+        model="claude-haiku-4-5",
+        max_tokens=4000,
+        system=[{"type": "text", "text": POLICY, "cache_control": {"type": "ephemeral"}}],
+        messages=[{"role": "user", "content": question}],
+    )

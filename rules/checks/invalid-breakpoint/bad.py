@@ -1,0 +1,17 @@
+from anthropic import Anthropic
+
+POLICY = "A sentence of policy. " * 400
+PRICES = "A line of the price list. " * 400
+client = Anthropic()
+
+
+def answer(question):
+    return client.messages.create(
+        model="claude-sonnet-4-6",
+        max_tokens=4000,
+        system=[
+            {"type": "text", "text": POLICY, "cache_control": {"type": "ephemeral", "ttl": "5m"}},
+            {"type": "text", "text": PRICES, "cache_control": {"type": "ephemeral", "ttl": "1h"}},
+        ],
+        messages=[{"role": "user", "content": question}],
+    )

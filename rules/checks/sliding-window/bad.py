@@ -1,0 +1,13 @@
+from openai import OpenAI
+
+POLICY = "A sentence of policy. " * 400
+client = OpenAI()
+
+
+def chat(history, question):
+    history.append({"role": "user", "content": question})
+    reply = client.chat.completions.create(
+        model="gpt-4.1",
+        messages=[{"role": "system", "content": POLICY}, *history[-20:]],
+    )
+    history.append({"role": "assistant", "content": reply.choices[0].message.content})

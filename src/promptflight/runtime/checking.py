@@ -1,0 +1,29 @@
+"""`promptflight.check`."""
+
+from datetime import UTC, datetime
+
+from promptflight.apis import read_request
+from promptflight.config import Config, ambient_config
+from promptflight.core.prompt import Api
+from promptflight.pricing import resolve_model
+from promptflight.runtime.guesses import guess_changes
+from promptflight.runtime.report import Report, build_report
+from promptflight.runtime.turns import mark_turns
+from promptflight.tokens import estimate
+
+
+def check(
+    request: object,
+    api: Api | str | None = None,
+    model: str | None = None,
+    *,
+    config: Config | None = None,
+    at: datetime | None = None,
+) -> Report:
+    """Check one request, as if it were sent at `at` (now by default) to a cold cache. Nothing is remembered."""
+    config = config or ambient_config()
+    prompt = read_request(request, api, model)
+    resolved = resolve_model(prompt.model, config, at)
+    size, at = estimate(prompt, resolved), at or datetime.now(UTC)
+    mark_turns(prompt)
+    return build_report(prompt, guess_changes(prompt, resolved, size, at), resolved, size, config, at=at)
