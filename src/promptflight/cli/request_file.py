@@ -65,7 +65,7 @@ def _load_yaml(text: str, name: str) -> object:
     class Loader(yaml.SafeLoader):
         """An unquoted date in a prompt is text."""
 
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_yaml_str)
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
     sizes: dict[int, int] = {}
     try:
         loader = Loader(text)

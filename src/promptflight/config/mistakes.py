@@ -13,6 +13,7 @@ _TOML_WORDS = {
     "dict_type": "should be a table",
     "model_type": "should be a table",
     "missing": "is missing",
+    "string_too_short": "should not be empty",
 }
 
 _QUOTE_IT = "put a name that holds a dot in quotes"

@@ -95,7 +95,9 @@ def _write_count(count: Count, warn_at: float, terminal: Terminal) -> None:
     elif count.cost():
         terminal.line("  tier    none: one price at any length")
     if model.input_limit:
-        _write_bar("window", model.input_limit, count, warn_at, terminal)
+        _write_bar(
+            "window" if model.input_limit == model.window else "input", model.input_limit, count, warn_at, terminal
+        )
     else:
         terminal.line("  window  unknown")
     notes = [*model.notes, *(f"not counted: {what}" for what in estimate.unknown)]
