@@ -22,17 +22,17 @@ class Definition(NamedTuple):
 
 
 def parse_tool(text: str) -> Definition:
-    tool = _object(text)
-    schema = _object(next((tool[key] for key in _TOOL_SCHEMAS if tool.get(key)), None))
-    return _definition(tool, _object(schema.get("json")) or schema)
+    tool = parse_json(text)
+    schema = parse_json(next((tool[key] for key in _TOOL_SCHEMAS if tool.get(key)), None))
+    return _definition(tool, parse_json(schema.get("json")) or schema)
 
 
 def parse_schema(text: str) -> Definition:
-    owner = _object(text)
+    owner = parse_json(text)
     for wrapper in ("json_schema", "structure", "jsonSchema"):
-        owner = _object(owner.get(wrapper)) or owner
+        owner = parse_json(owner.get(wrapper)) or owner
     if "schema" in owner:
-        return _definition(owner, _object(owner["schema"]))
+        return _definition(owner, parse_json(owner["schema"]))
     return Definition(str(owner.get("title", "")), "", owner, {})
 
 
@@ -40,7 +40,7 @@ def _definition(owner: dict[str, Any], schema: dict[str, Any]) -> Definition:
     return Definition(str(owner.get("name") or ""), str(owner.get("description") or ""), schema, owner)
 
 
-def _object(value: object) -> dict[str, Any]:
+def parse_json(value: object) -> dict[str, Any]:
     if isinstance(value, str):
         try:
             value = json.loads(value)

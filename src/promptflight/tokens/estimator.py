@@ -1,34 +1,203 @@
-"""Adds up a prompt's text and framing."""
+"""Adds up a prompt's blocks, their framing and the provider's hidden text."""
 
 import math
 
+from promptflight.core.errors import InputError
 from promptflight.core.estimate import Estimate
-from promptflight.core.holes import holes_of
-from promptflight.core.prompt import Prompt
+from promptflight.core.holes import Text
+from promptflight.core.prompt import Api, Block, Kind, Prompt, Section
 from promptflight.pricing import Model
-from promptflight.tokens.memo import Memo
-from promptflight.tokens.vocabulary import encoding, pieces
+from promptflight.tokens import hidden
+from promptflight.tokens.attachments import Attachment, Size, text_document_size
+from promptflight.tokens.counter import Counter, counter_for
+from promptflight.tokens.framing import frames
 
-_TEXTS: Memo[str, int] = Memo(lambda text: sum(len(encoding("o200k_base").encode_ordinary(p)) for p in pieces(text)))
+FRAMING, TOOL_PROMPT, SETTINGS_PROMPT = "framing", "hidden tool prompt", "hidden instructions"
+_UNKNOWN_BUILTIN = 300
 
 
 def count_text(text: str, model: Model) -> int:
-    return _TEXTS.get(text)
+    """The tokens of a text alone, with no framing."""
+    return counter_for(model.id, model.known, Api.OPENAI_CHAT).text(text)
 
 
 def estimate(prompt: Prompt, model: Model) -> Estimate:
-    """The usual approximation: 4 tokens a message and 3 for the reply."""
-    parts, blocks, unknown = {"framing": 3}, [], list(prompt.withheld)
-    message, room = -1, 0
-    for block in prompt.blocks:
-        holes = [hole for _, hole in holes_of(block.text)]
-        size = count_text(block.text, model) + sum(hole.low for hole in holes)
-        room += sum(int(hole.high) - hole.low for hole in holes if hole.high < math.inf)
-        unknown += [block.path] * any(hole.high == math.inf for hole in holes)
-        frame, message = 4 * (block.message != message), block.message
-        parts[block.path] = parts.get(block.path, 0) + size
-        parts["framing"] += frame
-        blocks.append(size + frame)
-    tokens = sum(parts.values())
-    high = math.inf if unknown else tokens + room
-    return Estimate(tokens, tokens, high, tokens + room, parts, tuple(blocks), tuple(unknown))
+    return estimate_with(prompt, counter_for(model.id, model.known, prompt.api))
+
+
+def estimate_with(prompt: Prompt, counter: Counter) -> Estimate:
+    try:
+        return _Tally(prompt, counter).estimate()
+    except RecursionError:
+        raise InputError("a schema or a tool call in the request is nested too deeply") from None
+
+
+class _Tally:
+    def __init__(self, prompt: Prompt, counter: Counter) -> None:
+        self.prompt, self.counter, self.profile = prompt, counter, counter.profile
+        self.text = self.structured = 0
+        """The tokens whose error is a share of them."""
+        self.below = self.above = 0.0
+        """How far the range reaches for everything else."""
+        self.unbounded = bool(prompt.withheld)
+        self.unknown = [f"`{key}` adds content that is not in the request" for key in prompt.withheld]
+        self.turn_start: int | None = None
+        self.deferred: dict[str, Block] = {}
+        self.called: dict[str, str] = {}
+
+    def estimate(self) -> Estimate:
+        blocks, count = self.prompt.blocks, self.counter.text
+        parts: dict[str, int] = {}
+        sizes = frames(blocks, self.profile)
+        framing, text, plain = sum(sizes), 0, Kind.TEXT
+        for index, block in enumerate(blocks):
+            if block.kind is plain and not block.data:
+                size = count(block.text)
+                text += size
+            else:
+                size = self.size(block, index)
+            if isinstance(block.text, Text):
+                size += self.holes(block.text, block.path)
+            if size:
+                parts[block.path] = parts.get(block.path, 0) + size
+                sizes[index] += size
+        self.text += text
+        parts[FRAMING] = framing
+        self.add_hidden(parts, sizes)
+        return self.total(parts, sizes)
+
+    def add_hidden(self, parts: dict[str, int], sizes: list[int]) -> None:
+        """Hidden text opens the prompt, so it goes to the first block. The reply's opening goes to the last."""
+        blocks, profile = self.prompt.blocks, self.profile
+        opening = [block for block in blocks[: self.first_message()] if block.kind is not Kind.UNSEEN]
+        has_system = any(block.section is Section.SYSTEM for block in opening)
+        if any(block.kind in (Kind.TOOL, Kind.BUILTIN_TOOL) for block in opening):
+            parts[TOOL_PROMPT] = round(hidden.tool_prompt(self.prompt, profile, has_system, bool(self.deferred)))
+        if extra := round(hidden.settings_prompt(self.prompt.settings, profile)):
+            parts[SETTINGS_PROMPT] = extra
+        parts[FRAMING] += round(profile.request)
+        if sizes:
+            first = next((index for index, block in enumerate(blocks) if "deferred" not in block.data), 0)
+            sizes[first] += parts.get(TOOL_PROMPT, 0) + extra
+            sizes[-1] += round(profile.request)
+
+    def first_message(self) -> int:
+        blocks = self.prompt.blocks
+        return next((index for index, block in enumerate(blocks) if block.section is Section.MESSAGES), len(blocks))
+
+    def total(self, parts: dict[str, int], sizes: list[int]) -> Estimate:
+        profile, tokens = self.profile, sum(parts.values())
+        hidden_text = parts.get(TOOL_PROMPT, 0) + parts.get(SETTINGS_PROMPT, 0)
+        error = self.counter.slack + profile.framing_error * (abs(parts[FRAMING]) + hidden_text)
+        error += self.counter.text_error * (self.text + 3 * math.sqrt(self.text))  # A short text strays further.
+        error += max(profile.tool_error, self.counter.text_error) * self.structured
+        low, known_high = max(0, round(tokens - error - self.below)), round(tokens + error + self.above)
+        high = math.inf if self.unbounded else known_high
+        return Estimate(tokens, low, high, known_high, parts, tuple(sizes), tuple(dict.fromkeys(self.unknown)))
+
+    def holes(self, text: Text, path: str) -> int:
+        for _, hole in text.holes:
+            self.bound(Size(hole.low, hole.low, hole.high), path, "has text of unknown size")
+        return sum(hole.low for _, hole in text.holes)
+
+    def bound(self, size: Size, path: str, if_unbounded: str = "") -> int:
+        self.below += size.tokens - size.low
+        if size.high == math.inf:
+            self.unbounded = True
+        else:
+            self.above += size.high - size.tokens
+        if doubt := size.doubt or (if_unbounded if size.high == math.inf else ""):
+            self.unknown.append(f"{path} {doubt}")
+        return round(size.tokens)
+
+    def size(self, block: Block, index: int) -> int:
+        counter, data = self.counter, block.data
+        size = counter.text(data["speaker"]) + round(self.profile.speaker) if "speaker" in data else 0
+        if "signature" in data or block.kind is Kind.THINKING:
+            size += self.thinking(block, index)
+        match block.kind:
+            case Kind.TEXT | Kind.TOOL_RESULT:
+                return size + self.words(block)
+            case Kind.TOOL_CALL:
+                self.called[data.get("id", "")] = data.get("name", "")
+                return size + self.rendered(counter.call(block.text))
+            case Kind.TOOL | Kind.BUILTIN_TOOL:
+                return self.tool(block)
+            case Kind.SCHEMA:
+                if self.profile.schema_style == "free":  # Free on the Gemini API, but billed on Vertex.
+                    self.above += counter.text(block.text)
+                return self.rendered(counter.schema(block.text))
+            case Kind.IMAGE | Kind.DOCUMENT | Kind.AUDIO | Kind.VIDEO:
+                return size + self.attachment(block)
+            case Kind.OTHER:
+                return size + self.other(block)
+        return size
+
+    def rendered(self, size: int) -> int:
+        self.structured += size
+        return size
+
+    def words(self, block: Block) -> int:
+        counter = self.counter
+        if block.kind is Kind.TEXT:
+            size = counter.text(block.text)
+        else:
+            size = counter.result(block.text)
+            if self.profile.result_style != "text":
+                size += counter.text(block.data.get("name") or self.called.get(block.data.get("id", ""), ""))
+        self.text += size
+        return size
+
+    def tool(self, block: Block) -> int:
+        if "deferred" in block.data:
+            self.deferred[block.data.get("name", "")] = block
+            return 0
+        if block.kind is Kind.TOOL:
+            return self.rendered(self.counter.tool(block.text))
+        kind = block.data.get("type", "")
+        listed = max((start for start in self.profile.builtin_tools if kind.startswith(start)), key=len, default=None)
+        if listed is None:
+            return self.bound(Size(_UNKNOWN_BUILTIN, 0, math.inf, "is a built-in tool of unknown size"), block.path)
+        size = self.profile.builtin_tools[listed]
+        return self.bound(Size(size, 0.7 * size, 1.3 * size), block.path)
+
+    def thinking(self, block: Block, index: int) -> int:
+        """Reasoning is billed by its hidden payload, of which we know only the length."""
+        profile, signature = self.profile, block.data.get("signature", "")
+        length = len(signature) * (4 / 3 if isinstance(signature, bytes) else 1)
+        visible = self.counter.text(block.text) if block.kind is Kind.THINKING else 0
+        likely = max(visible, profile.signature_rate * (length - profile.signature_free))
+        keeps = self.prompt.settings.get("reasoning.context", "all_turns" if profile.keeps_thinking else "")
+        if keeps != "all_turns" and index < self.latest_turn():
+            return 0
+        if not signature and "id" in block.data:
+            return self.bound(Size(likely, 0, math.inf, "is reasoning that the provider stores"), block.path)
+        return self.bound(Size(likely, 0.5 * likely, 1.5 * likely + 0.1 * length), block.path)
+
+    def latest_turn(self) -> int:
+        """The index of the last block that a user wrote, in a message that returns no tool result."""
+        if self.turn_start is None:
+            blocks = self.prompt.blocks
+            answers = {block.message for block in blocks if block.role == "tool"}
+            asked = (
+                index for index, block in enumerate(blocks) if block.role == "user" and block.message not in answers
+            )
+            self.turn_start = max(asked, default=0)
+        return self.turn_start
+
+    def attachment(self, block: Block) -> int:
+        data, counter = block.data, self.counter
+        cited = "citations" in data
+        if block.text:
+            return self.bound(text_document_size(counter.text(block.text), cited, self.profile), block.path)
+        detail = data.get("detail") or self.prompt.settings.get("media_resolution")
+        level = detail.lower().removeprefix("media_resolution_") if isinstance(detail, str) else "auto"
+        return self.bound(counter.attachment(Attachment(block.kind, data.get("content", ""), level, cited)), block.path)
+
+    def other(self, block: Block) -> int:
+        if tool := self.deferred.get(block.data.get("loads", "?")):
+            return self.rendered(self.counter.tool(tool.text))
+        size = self.counter.text(block.text)
+        if '"encrypted_' in block.text:  # Ciphertext is longer than what it hides.
+            size = min(size, len(block.text) // 5)
+        return self.bound(Size(size, 0, math.inf, "is a block whose size only the provider knows"), block.path)

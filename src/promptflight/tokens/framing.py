@@ -1,0 +1,36 @@
+"""The tokens that a chat template puts around messages, tool calls and results."""
+
+from promptflight.core.prompt import Block, Kind
+from promptflight.tokens.profile import Profile
+
+
+def frames(blocks: list[Block], profile: Profile) -> list[int]:
+    """The framing that goes with each block."""
+    by_role = {"system": round(profile.system), "user": round(profile.user), "assistant": round(profile.assistant)}
+    same_role, further_part = round(profile.same_role), round(profile.further_part)
+    text, call, result, unseen = Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT, Kind.UNSEEN
+    sizes = []
+    message, role, before, run = -1, "", None, 0
+    for block in blocks:
+        kind = block.kind
+        if kind is unseen:
+            sizes.append(0)
+            continue
+        if kind is call:
+            run = run + 1 if before is call else 1
+            size = round(profile.call + _run_frame(run, role == "assistant" and before is text, profile))
+        elif kind is result:
+            size = round(profile.result + profile.results * (role != "tool"))
+        elif block.message != message:
+            size = by_role.get(block.role, 0) + (same_role if block.role == role else 0)
+        else:
+            size = further_part if kind is text and before is text else 0
+        sizes.append(size)
+        message, role, before = block.message, block.role, kind
+    return sizes
+
+
+def _run_frame(place: int, after_text: bool, profile: Profile) -> float:
+    if place == 1:
+        return profile.calls + profile.calls_after_text * after_text
+    return profile.parallel_call + profile.parallel_calls * (place == 2)

@@ -1,0 +1,101 @@
+"""How one family of models is billed through one API: the schema of `rules/providers/*/tokens.toml`."""
+
+from typing import Literal
+
+from promptflight.knowledge import Data, model_facts
+
+
+class Profile(Data):
+    """Amounts are tokens. The defaults are for a model of which nothing is known: a little high, in a wide range."""
+
+    sources: tuple[str, ...] = ()
+    fitted: tuple[str, ...] = ()
+    """The keys of its row that `scripts/fit_framing.py` sets."""
+
+    vocabulary: Literal["o200k_base", "cl100k_base"] = "o200k_base"
+    text_weights: dict[str, float] = {"token": 1.1}  # noqa: RUF012
+    """By feature of `features.py`. Empty when the vocabulary is the model's own."""
+    ctok_version: str = ""
+
+    request: float = 3
+    system: float = 4
+    user: float = 4
+    assistant: float = 4
+    same_role: float = 0
+    """Added for a message that follows one of the same role."""
+    further_part: float = 0
+    speaker: float = 1
+    thinking_on: float = 0
+
+    tool_style: Literal["typescript", "json", "outline"] = "json"
+    tool_prompt: float = 40
+    """Hidden text that any tool brings."""
+    tools_with_system: float = 0
+    forced_choice: float = 0
+    named_choice: float = 0
+    no_choice: float = 0
+    serial_calls: float = 0
+    """Added when parallel calls are turned off."""
+    tool: float = 4
+    tool_description: float = 0
+    tool_parameters: float = 0
+    strict_tool: float = 0
+    schema_node: float = 0
+    """For each property, item or alternative in a tool's schema."""
+    deferred_tools: float = 0
+    builtin_tools: dict[str, float] = {}  # noqa: RUF012
+    """By the start of their type."""
+
+    schema_style: Literal["json", "compact", "outline", "free"] = "json"
+    output_schema: float = 10
+
+    call_style: Literal["json", "pairs"] = "json"
+    calls: float = 4
+    """For each run of tool calls."""
+    calls_after_text: float = 0
+    call: float = 4
+    argument: float = 0
+    parallel_calls: float = 0
+    parallel_call: float = 0
+    results: float = 0
+    result: float = 4
+    result_style: Literal["text", "named", "pairs"] = "text"
+
+    keeps_thinking: bool = True
+    """Whether reasoning from before the latest user turn is billed."""
+    signature_rate: float = 0.25
+    signature_free: float = 500
+    """Hidden reasoning costs `signature_rate` for each character of its payload past `signature_free`."""
+
+    image_style: Literal["tiles", "patches", "fitted-patches", "crops", "grid", "flat"] = "fitted-patches"
+    image: float = 0
+    image_base: float = 0
+    image_unit: float = 1
+    """The cost of one tile, patch or crop."""
+    patch: int = 28
+    image_limits: dict[str, tuple[int, int]] = {"auto": (1568, 1568)}  # noqa: RUF012
+    """By level of detail: the longest edge in pixels, and the most patches."""
+    document: float = 10
+    page: float = 800
+    page_range: tuple[float, float] = (0, 3000)
+    page_text: bool = True
+    """Whether a PDF's text is billed beside its pages."""
+    detail_scale: dict[str, float] = {}  # noqa: RUF012
+    """What a level of detail does to the cost of a page."""
+    citations: float = 0
+    cited_text: float = 1
+    audio_second: float = 32
+    video_second: float = 263
+    video_range: tuple[float, float] = (60, 320)
+
+    slack: float = 30
+    """The range reaches this far to each side, plus the shares below."""
+    text_error: float = 0.4
+    framing_error: float = 0.5
+    tool_error: float = 0.6
+    image_error: float = 0.9
+
+
+def profile_of(model_id: str, api: str) -> Profile:
+    """Rows match against the id, a space and the API."""
+    return model_facts("tokens", f"{model_id} {api}", Profile)

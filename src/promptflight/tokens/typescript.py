@@ -1,0 +1,74 @@
+"""Renders a tool as OpenAI shows it to the model: a TypeScript declaration with comments."""
+
+import json
+from typing import Any
+
+from promptflight.apis.definitions import Definition
+
+_TYPES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
+_MAX_EXPANSIONS = 1000
+"""References that each name the next one twice would otherwise take for ever."""
+
+
+def declaration(tool: Definition) -> str:
+    parameters = f"_: {_Renderer(tool.schema).type(tool.schema)}" if tool.schema.get("properties") else ""
+    return f"{_comment(tool.description)}type {tool.name} = ({parameters}) => any;\n\n"
+
+
+def _comment(text: object) -> str:
+    return "".join(f"// {line}\n" for line in text.splitlines()) if isinstance(text, str) else ""
+
+
+def _literal(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+class _Renderer:
+    def __init__(self, root: dict[str, Any]) -> None:
+        self.root = root
+        self.open: list[str] = []
+        self.expansions = 0
+
+    def type(self, schema: object) -> str:
+        if not isinstance(schema, dict):
+            return "any"
+        if isinstance(schema.get("$ref"), str):
+            return self.reference(schema["$ref"])
+        if "const" in schema:
+            return _literal(schema["const"])
+        if isinstance(schema.get("enum"), list):
+            return " | ".join(map(_literal, schema["enum"]))
+        if isinstance(choices := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"), list):
+            return " | ".join(map(self.type, choices))
+        kind = schema.get("type")
+        if isinstance(kind, list):
+            return " | ".join(self.type(schema | {"type": one}) for one in dict.fromkeys(map(str, kind)))
+        if kind == "array":
+            return self.type(schema.get("items")) + "[]"
+        if isinstance(schema.get("properties"), dict) and schema["properties"]:
+            return self.object(schema)
+        return "object" if kind == "object" else _TYPES.get(str(kind), "any")
+
+    def reference(self, pointer: str) -> str:
+        self.expansions += 1
+        if pointer in self.open or self.expansions > _MAX_EXPANSIONS:
+            return "any"
+        target: Any = self.root
+        for step in pointer.split("/")[1:]:
+            target = target.get(step) if isinstance(target, dict) else None
+        self.open.append(pointer)
+        rendered = self.type(target)
+        self.open.pop()
+        return rendered
+
+    def object(self, schema: dict[str, Any]) -> str:
+        listed = schema.get("required")
+        required = set(map(str, listed)) if isinstance(listed, list) else set()
+        lines = []
+        for name, member in schema["properties"].items():
+            about = member if isinstance(member, dict) else {}
+            line = f"{_comment(about.get('description'))}{name}{'' if name in required else '?'}: {self.type(member)},"
+            if "default" in about:
+                line += f" // default: {_literal(about['default'])}"
+            lines.append(line + "\n")
+        return "{\n" + "".join(lines) + "}"
