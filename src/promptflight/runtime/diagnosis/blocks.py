@@ -1,0 +1,68 @@
+"""Compares two runs of blocks that should have been the same."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate
+from promptflight.runtime.diagnosis.texts import compare
+from promptflight.runtime.diagnosis.values import cause_of
+
+ALIKE = 0.5
+WORTH_CACHING = 2000
+"""Characters: about the lowest minimum of any provider."""
+_MOST_COMPARED = 8
+REORDERED = Cause("the order of the same pieces of text", Rate.CALL, kind=ChangeKind.ORDER)
+OTHER_TEXT = Cause("a piece of text", Rate.CALL, proven=False)
+
+
+@dataclass(slots=True)
+class Comparison:
+    changes: list[Change] = field(default_factory=list)
+    """In order. A cause is `proven` if its looks alone show that it will change again."""
+    new_shares: dict[int, float] = field(default_factory=dict)
+    """For each block that differs, the share of it that is new."""
+    prefix: int = 0
+    """Characters ahead of the first difference."""
+    shared: int = 0
+    """Characters that both hold, wherever they stand."""
+    likeness: float = 1.0
+
+    @property
+    def is_alike(self) -> bool:
+        """Whether they are two versions of one text, or at least share enough to cache."""
+        return self.likeness >= ALIKE or self.shared >= 2 * WORTH_CACHING
+
+
+def compare_blocks(
+    old_keys: Sequence[int], old_texts: Sequence[str], keys: Sequence[int], texts: Sequence[str], first: int = 0
+) -> Comparison:
+    """`first` is the index of the new run's first block in its prompt."""
+    start = next((i for i, (a, b) in enumerate(zip(old_keys, keys, strict=False)) if a != b), None)
+    start = min(len(old_keys), len(keys)) if start is None else start
+    result = Comparison(prefix=sum(map(len, texts[:start])), shared=sum(map(len, texts)))
+    if start == len(old_keys) == len(keys):
+        return result
+    had, has = set(old_keys), set(keys)
+    gone = [text for key, text in zip(old_keys, old_texts, strict=True) if key not in has][:_MOST_COMPARED]
+    if start == len(keys) or keys[start] in had:
+        cause = REORDERED if sorted(old_keys) == sorted(keys) else OTHER_TEXT
+        result.changes.append(Change(cause, Position(first + start)))
+    for index in range(start, len(keys)):
+        if keys[index] not in had:
+            old = gone.pop(0) if gone else ""
+            _compare_block(result, old, texts[index], first + index)
+    result.likeness = result.shared / max(1, sum(map(len, texts)), sum(map(len, old_texts)))
+    return result
+
+
+def _compare_block(result: Comparison, old: str, new: str, block: int) -> None:
+    difference = compare(old, new)
+    if not result.changes:
+        result.prefix += difference.offset
+    result.shared -= len(new) - difference.shared
+    result.new_shares[block] = 1 - difference.shared / len(new) if new else 1
+    (_, end), *later = difference.spans
+    named = (REORDERED, end) if difference.is_reordered else cause_of(old, new, difference.offset)
+    cause, end = named or (OTHER_TEXT, end)
+    result.changes.append(Change(cause, Position(block, difference.offset), max(0, end - difference.offset)))
+    result.changes += (Change(OTHER_TEXT, Position(block, at), stop - at) for at, stop in later[:_MOST_COMPARED])

@@ -1,0 +1,94 @@
+"""Finds the earlier turn of the same conversation, among any number of others.
+
+A request continues the one whose last blocks stand latest in it with something new behind them.
+"""
+
+from collections.abc import Iterator
+from difflib import Match, SequenceMatcher
+from typing import NamedTuple
+
+from promptflight.runtime.diagnosis.heads import likeness
+from promptflight.runtime.diagnosis.memory import Memory
+from promptflight.runtime.diagnosis.turn import Row, Turn
+
+_TAIL_BLOCKS = 3
+_BLOCKS_SEARCHED = 200
+_CANDIDATES = 16
+_TELLING_LENGTH = 200  # A user's text of this many characters does not repeat by chance.
+
+
+class Link(NamedTuple):
+    turn: Turn
+    end: int
+    """Where its messages end among the blocks of the new request's."""
+    kept: int
+    """How many blocks open both alike."""
+    matches: tuple[Match, ...] = ()
+    """The runs of blocks that both have behind the first difference."""
+
+    @property
+    def matched(self) -> int:
+        return self.kept + sum(match.size for match in self.matches)
+
+
+def anchors(row: Row, turn: Turn, *, is_named: bool) -> Iterator[int]:
+    if turn.count:
+        yield row.prefixes[-1]
+        for key in {*row.keys[-_TAIL_BLOCKS:], row.keys[max(0, turn.last_reply_end - 1)]}:
+            yield hash((row.scope, key))
+    if is_named:
+        yield row.scope
+
+
+def find_earlier(row: Row, memory: Memory, *, is_named: bool) -> Link | None:
+    counts = range(len(row.keys), 0, -1)
+    exact = next((Link(turn, count, count) for count in counts if (turn := memory.turn(row.key(count)))), None)
+    if exact and exact.end >= row.last_reply().start:
+        return exact  # No other request can have come between the two.
+    floor = exact.end if exact else 0
+    found = [link for turn in memory.anchored(_sought(row, floor), _CANDIDATES) if (link := _link(row, turn))]
+    # Where this system text has been sent with these messages before, another one belongs to another agent.
+    found = [link for link in found if not exact or (link.end > floor and link.turn.head.system == row.head.system)]
+    if found:
+        best = max((link.end, link.matched) for link in found)
+        tied = [link for link in found if (link.end, link.matched) == best]
+        return tied[0] if len(tied) == 1 else max(tied, key=lambda link: likeness(link.turn.head, row.head))
+    if is_named and not exact and row.next_reply(0) is not None:
+        latest = next((turn for turn in memory.anchored([row.scope], 1) if turn.keys), None)
+        if latest and (kept := _kept(row, latest)) < min(latest.count, row.last_reply().start):
+            return Link(latest, row.last_reply().start, kept)
+    return exact
+
+
+def _sought(row: Row, floor: int) -> Iterator[int]:
+    places = range(len(row.keys) - 1, max(floor - _TAIL_BLOCKS, 0) - 1, -1)[:_BLOCKS_SEARCHED]
+    yield from (row.prefixes[place] for place in places if place)
+    yield from (hash((row.scope, row.keys[place])) for place in places)
+    yield row.scope
+
+
+def _kept(row: Row, turn: Turn) -> int:
+    pairs = enumerate(zip(turn.keys, row.keys, strict=False))
+    return next((index for index, (old, new) in pairs if old != new), min(turn.count, len(row.keys)))
+
+
+def _link(row: Row, turn: Turn) -> Link | None:
+    if not turn.keys:
+        return None
+    kept = _kept(row, turn)
+    if kept == turn.count:
+        return Link(turn, kept, kept) if kept < len(row.keys) else None
+    runs = SequenceMatcher(None, turn.keys[kept:], row.keys[kept:]).get_matching_blocks()[:-1]
+    matches = tuple(Match(kept + run.a, kept + run.b, run.size) for run in runs)
+    last = matches[-1] if matches else Match(0, 0, kept)
+    old_end, end = last.a + last.size, last.b + last.size
+    if old_end < turn.last_reply_end:
+        return None  # The new request leaves out the last reply: it is a branch, or another conversation.
+    matched = [*range(kept), *(index for match in matches for index in range(match.b, match.b + match.size))]
+    blocks = row.prompt.blocks
+    if not any(row.is_reply(index) or len(blocks[row.start + index].text) >= _TELLING_LENGTH for index in matched):
+        return None
+    reply = row.next_reply(end)
+    if reply is None or (old_end < turn.count and not turn.last_reply_end):
+        return None
+    return Link(turn, end if old_end == turn.count else reply, kept, matches)

@@ -1,0 +1,123 @@
+"""What is remembered of a request."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Self
+
+from promptflight.cache import CacheRules, cached_settings, fingerprint
+from promptflight.core.change import ChangeKind
+from promptflight.core.prompt import Kind, Prompt, Section
+from promptflight.runtime.learning import Basis
+
+
+@dataclass(slots=True, eq=False)
+class Family:
+    """The requests that are built from one prompt, whatever varies in it."""
+
+    name: str
+    """The model and a number. It holds no prompt text."""
+    is_continued: bool = False
+    """One of its conversations was seen to keep its opening."""
+    variants: dict[Hashable, tuple[int, float]] = field(default_factory=dict)
+    """For each thing that differs between its conversations, how many values it has had, and since when."""
+
+
+@dataclass(slots=True, eq=False)
+class Head:
+    """The model, settings, tools and system text. Requests that have the same share one."""
+
+    key: int
+    settings: Mapping[str, int]
+    tools: Sequence[int]
+    tool_names: Sequence[str]
+    tool_texts: Sequence[str]
+    system: Sequence[int]
+    system_texts: Sequence[str]
+    family: Family | None = None
+    turns: int = 0
+    """How many remembered turns use it."""
+
+    @property
+    def characters(self) -> int:
+        return sum(map(len, self.tool_texts)) + sum(map(len, self.system_texts))
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    key: int
+    head: Head
+    count: int
+    """Of the blocks in its messages."""
+    keys: Sequence[int]
+    texts: Sequence[str]
+    """Both are of those blocks, and are let go once a later turn has taken its place."""
+    last_reply_end: int
+    anchors: Sequence[int] = ()
+    """Under which a later request can find it."""
+    number: int = 0
+    """Its place in its conversation."""
+    last_changed: Mapping[ChangeKind, tuple[int, int]] = field(default_factory=dict)
+    """For each kind of change in its conversation: the turn that last had it, and how many close ones came before."""
+    sizes: tuple[int, ...] = ()
+    """Of the conversation's last few requests, in tokens."""
+    basis: Basis | None = None
+
+
+@dataclass(slots=True)
+class Row:
+    """A new request, hashed for looking up."""
+
+    prompt: Prompt
+    model: int
+    scope: int
+    """Requests are turns of one conversation only within a scope."""
+    head: Head
+    tool_blocks: list[int]
+    system_start: int
+    start: int
+    """The index of the first block of the messages."""
+    keys: list[int]
+    prefixes: list[int]
+    """The hash of the first n of those blocks, from n = 0."""
+
+    @classmethod
+    def of(cls, prompt: Prompt, model_id: str, rules: CacheRules, conversation: Hashable) -> Self:
+        blocks = prompt.blocks
+        keys = list(map(fingerprint, blocks))
+        start = next((index for index, block in enumerate(blocks) if block.section is Section.MESSAGES), len(blocks))
+        system = next((index for index in range(start) if blocks[index].section is Section.SYSTEM), start)
+        tools = [index for index in range(system) if blocks[index].kind is not Kind.SCHEMA]
+        settings = {key: hash(repr(value)) for key, value in cached_settings(prompt, rules).items()}
+        model = hash((prompt.api, model_id))
+        head = Head(
+            hash((model, *sorted(settings.items()), *keys[:start])),
+            settings,
+            [keys[index] for index in tools],
+            [str(blocks[index].data.get("name")) for index in tools],
+            [blocks[index].text for index in tools],
+            keys[system:start],
+            [block.text for block in blocks[system:start]],
+        )
+        scope = hash((model, conversation))
+        prefixes = list(accumulate(keys[start:], lambda before, key: hash((before, key)), initial=scope))
+        return cls(prompt, model, scope, head, tools, system, start, keys[start:], prefixes)
+
+    def key(self, count: int) -> int:
+        """Of the request that has this head and the first `count` blocks of these messages."""
+        return hash((self.head.key, self.prefixes[count]))
+
+    def is_reply(self, index: int) -> bool:
+        return self.prompt.blocks[self.start + index].role == "assistant"
+
+    def next_reply(self, index: int) -> int | None:
+        return next((found for found in range(index, len(self.keys)) if self.is_reply(found)), None)
+
+    def last_reply(self) -> range:
+        """The blocks of the model's last turn. Empty if it has had none."""
+        end = next((index + 1 for index in reversed(range(len(self.keys))) if self.is_reply(index)), 0)
+        return range(next((index + 1 for index in reversed(range(end)) if not self.is_reply(index)), 0), end)
+
+    def turn(self) -> Turn:
+        texts = [block.text for block in self.prompt.blocks[self.start :]]
+        return Turn(self.key(len(texts)), self.head, len(texts), self.keys, texts, self.last_reply().stop)

@@ -1,0 +1,155 @@
+"""Checks one request in the light of those before it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+from threading import Lock
+
+from promptflight.apis import read_request
+from promptflight.apis.reading import unpack
+from promptflight.apis.values import fields, word
+from promptflight.cache import CacheStore, Layout, rules_for
+from promptflight.config import Config
+from promptflight.core.change import Rate
+from promptflight.core.estimate import Estimate
+from promptflight.core.finding import Finding
+from promptflight.core.prompt import Api, Prompt
+from promptflight.core.span import Span
+from promptflight.pricing import resolve_model
+from promptflight.runtime import growth, learning
+from promptflight.runtime.diagnosis import Diagnosis, Memory, Row, Turn, diagnose
+from promptflight.runtime.guesses import guess_changes
+from promptflight.runtime.report import Report, build_report
+from promptflight.runtime.turns import mark_turns
+from promptflight.tokens import estimate
+
+_CHAIN_KEYS = ("previous_response_id", "conversation")
+_SIZE_RULES = ("price-tier", "context-window", "over-budget", "unknown-model")
+
+
+@dataclass(slots=True)
+class Examined:
+    """A request that was checked, and is not yet remembered."""
+
+    report: Report
+    prompt: Prompt
+    at: datetime
+    diagnosis: Diagnosis
+    counted: learning.Basis
+    ceiling: float
+    has_guesses: bool
+    thread: int | None
+    """The anchor of the conversation that the provider keeps, if the request names one."""
+
+    def waste(self) -> tuple[str, int, Decimal] | None:
+        """The rule, tokens and dollars of what was sent before and is not read, if a finding says why."""
+        report, shares = self.report, self.diagnosis.new_shares
+        finding = next(filter(is_about_cache, report.findings), None)
+        if finding is None:
+            return None
+        repeated = round(sum(size * (1 - shares.get(index, 0)) for index, size in enumerate(report.estimate.blocks)))
+        layout, tokens = Layout(self.prompt, report.model, report.estimate), repeated - report.cache.read
+        if tokens <= 0 or repeated < layout.rules.minimum:
+            return None
+        return finding.rule, tokens, (layout.dollars_per_1000_misses(tokens) or Decimal(0)) / 1000
+
+
+def is_about_cache(finding: Finding) -> bool:
+    return finding.rule not in _SIZE_RULES
+
+
+def chain_anchor(identifier: str) -> int:
+    return hash(("chain", identifier))
+
+
+class Examiner:
+    def __init__(self, config: Config) -> None:
+        self.config, self.store, self.memory, self.lock = config, CacheStore(), Memory(), Lock()
+
+    def examine(
+        self, request: object, api: Api | str | None, model: str | None, at: datetime, name: Hashable, span: Span | None
+    ) -> Examined:
+        prompt = read_request(request, api, model)
+        prompt.span = span
+        mark_turns(prompt)
+        resolved = resolve_model(prompt.model, self.config, at)
+        counted, rules = estimate(prompt, resolved), rules_for(prompt, resolved.id)
+        key, chain = _chain_of(request, prompt)
+        row = Row.of(prompt, resolved.id, rules, (name, chain))
+        with self.lock:
+            earlier = next(iter(self.memory.anchored([chain_anchor(chain)], 1)), None) if chain else None
+            is_named = name is not None and not chain
+            diagnosis = diagnose(
+                row, self.memory, rules, resolved.id, at.timestamp(), is_named=is_named, earlier=earlier
+            )
+        size = _in_chain(counted, row, diagnosis, earlier, key) if chain else _learnt(counted, diagnosis)
+
+        guesses = guess_changes(prompt, resolved, size, at) if _may_guess(row, diagnosis) else []
+        guesses = [guess for guess in guesses if guess.position.block >= diagnosis.compared]
+        changes = [*diagnosis.changes, *guesses]
+        report = build_report(prompt, changes, resolved, size, self.config, at=at, store=self.store, write=False)
+        report = self._with_growth(report, prompt, diagnosis)
+
+        basis = learning.Basis.of(size if chain else counted, row.start)
+        thread = chain_anchor(chain) if key == "conversation" else None
+        return Examined(report, prompt, at, diagnosis, basis, learning.ceiling(prompt, size), bool(guesses), thread)
+
+    def remember(self, examined: Examined) -> None:
+        report, diagnosis = examined.report, examined.diagnosis
+        self.store.visit(examined.prompt, report.model, report.estimate, examined.at)
+        with self.lock:
+            if diagnosis.supersedes and diagnosis.earlier:
+                self.memory.retire(diagnosis.earlier)
+            self.memory.add(diagnosis.turn)
+
+    def _with_growth(self, report: Report, prompt: Prompt, diagnosis: Diagnosis) -> Report:
+        turn, earlier = diagnosis.turn, diagnosis.earlier
+        before = () if earlier is None else earlier.sizes[:-1] if earlier.key == turn.key else earlier.sizes
+        turn.sizes = (*before, report.estimate.tokens)[-growth.SIZES_KEPT :]
+        if not self.config.enables(growth.RULE) or any(finding.rule == growth.RULE for finding in report.findings):
+            return report
+        warning = growth.tier_ahead(prompt, report.model, turn.sizes)
+        if warning is None:
+            return report
+        findings = sorted((*report.findings, warning), key=lambda finding: finding.severity.rank)
+        return replace(report, findings=tuple(findings))
+
+
+def _chain_of(request: object, prompt: Prompt) -> tuple[str, str]:
+    """The key and the id by which the request continues a history that the provider holds."""
+    key = next((key for key in _CHAIN_KEYS if key in prompt.withheld), None)
+    if key is None:
+        return "", ""
+    value = unpack(request, prompt.api, prompt.model)[0][key]
+    return key, word(value) or word(fields(value).get("id"))
+
+
+def _may_guess(row: Row, diagnosis: Diagnosis) -> bool:
+    """The scan reads only what stands ahead of the history, and that is often known to have stayed the same."""
+    return diagnosis.compared < (row.start if row.last_reply() else len(row.prompt.blocks))
+
+
+def _learnt(counted: Estimate, diagnosis: Diagnosis) -> Estimate:
+    basis = diagnosis.earlier and diagnosis.earlier.basis
+    if basis is None:
+        return counted
+    if diagnosis.extends:
+        diagnosis.turn.basis = basis  # It stands until this turn has a bill of its own.
+        return learning.extended(counted, basis)
+    return learning.rescaled(counted, basis)
+
+
+def _in_chain(counted: Estimate, row: Row, diagnosis: Diagnosis, earlier: Turn | None, key: str) -> Estimate:
+    if earlier is None or earlier.basis is None or not row.keys:
+        return counted
+    first = row.prompt.blocks[row.start]
+    size = learning.chained(counted, earlier.basis, key, in_tool_loop=first.role == "tool")
+    if diagnosis.extends:
+        return size
+    # The history stands behind the head that changed, so it is lost with it. The first message stands in for it.
+    blocks, held = list(size.blocks), size.parts[learning.HELD]
+    blocks[row.start] += held
+    diagnosis.new_shares[row.start] = 1 - held / max(1, blocks[row.start])
+    first.rate = Rate.CONVERSATION
+    return replace(size, blocks=tuple(blocks))

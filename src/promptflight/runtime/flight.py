@@ -1,0 +1,28 @@
+"""A guard's side of a call that a hook watches."""
+
+from promptflight.runtime.examining import Examined
+from promptflight.runtime.streams import StreamBill
+from promptflight.runtime.traffic import Traffic
+
+
+class GuardedFlight:
+    """The request is remembered only once the provider takes it, so a failed attempt leaves no trace."""
+
+    def __init__(self, traffic: Traffic, examined: Examined) -> None:
+        self._traffic, self._report, self.api = traffic, examined.report, examined.prompt.api
+        self._unsent: Examined | None = examined
+
+    def accepted(self) -> None:
+        examined, self._unsent = self._unsent, None
+        if examined:
+            with self._traffic.shield:
+                self._traffic.send(examined)
+
+    def answered(self, response: object) -> None:
+        self.accepted()
+        with self._traffic.shield:
+            self._traffic.record(self._report, response)
+
+    def streamed(self, bill: StreamBill) -> None:
+        if self._unsent is None:
+            self._traffic.ended_streams.append((self._report, bill))

@@ -1,0 +1,65 @@
+"""A callback for `litellm.callbacks`."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import uuid4
+
+import litellm
+from litellm.integrations.custom_logger import CustomLogger
+
+from promptflight.core.prompt import Api
+from promptflight.runtime.hooks.call import OpenCalls, Outgoing, Watchers
+
+_CALL_ID = "litellm_call_id"
+_CALL_TYPES = {"completion", "acompletion", "responses", "aresponses", "anthropic_messages"}
+
+
+class LiteLLMCallback(CustomLogger):
+    """LiteLLM swallows what a logging callback raises. Only its async deployment hook can stop a call."""
+
+    def __init__(self, watchers: Watchers, *, may_refuse: bool) -> None:
+        super().__init__()
+        self.identity = id(self)  # LiteLLM keeps one of the callbacks whose class and public attributes are equal.
+        self._watchers, self._may_refuse, self._open = watchers, may_refuse, OpenCalls()
+
+    def completion(self, **kwargs: Any) -> Any:
+        """`litellm.completion`, for a guard that must be able to refuse the call."""
+        self._begin(kwargs.setdefault(_CALL_ID, str(uuid4())), Outgoing(kwargs, Api.OPENAI_CHAT))
+        return litellm.completion(**kwargs)
+
+    async def async_pre_call_deployment_hook(self, kwargs: dict[str, Any], call_type: Any) -> None:
+        if self._may_refuse and getattr(call_type, "value", None) in _CALL_TYPES:
+            given = kwargs.get("litellm_logging_obj")  # It also holds what was passed by position.
+            is_chat = call_type.value == "acompletion"
+            request = {"messages": getattr(given, "messages", None), **kwargs} if is_chat else kwargs
+            model = kwargs.get("model") or getattr(given, "model", None)
+            self._begin(kwargs.get(_CALL_ID), Outgoing(request, Api.OPENAI_CHAT if is_chat else None, model))
+
+    def log_pre_api_call(self, model: str, messages: object, kwargs: Mapping[str, Any]) -> None:
+        if kwargs.get("call_type") in _CALL_TYPES and kwargs.get(_CALL_ID) not in self._open:
+            sent = (kwargs.get("additional_args") or {}).get("complete_input_dict")
+            request = sent if isinstance(sent, dict) else {**kwargs.get("optional_params", {}), "messages": messages}
+            host = kwargs.get("custom_llm_provider")
+            name = model if not host or model.startswith(f"{host}/") else f"{host}/{model}"
+            api = Api.ANTHROPIC if host == "anthropic" and request is sent else None
+            self._begin(kwargs.get(_CALL_ID), Outgoing(request, api, name, may_refuse=False))
+
+    def log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
+        call = self._open.pop(kwargs.get(_CALL_ID))
+        if call and not kwargs.get("cache_hit"):  # An answer from LiteLLM's own cache is not billed.
+            call.finish(response_obj)
+
+    def log_failure_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
+        self._open.pop(kwargs.get(_CALL_ID))
+
+    async def async_log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
+        self.log_success_event(kwargs, response_obj, start_time, end_time)
+
+    async def async_log_failure_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
+        self.log_failure_event(kwargs, response_obj, start_time, end_time)
+
+    def _begin(self, call_id: str | None, outgoing: Outgoing) -> None:
+        call = self._watchers.begin(lambda: outgoing)
+        if call:
+            call.accepted()  # LiteLLM reports success in the background, maybe after the next request has left.
+        self._open.add(call_id, call)

@@ -1,0 +1,149 @@
+"""All that a guard knows of the requests that have passed it: what they sent, what was found and what they cost."""
+
+from collections import deque
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from datetime import datetime
+from weakref import WeakKeyDictionary
+
+from promptflight.apis.usage import read_bill
+from promptflight.apis.values import fields, word
+from promptflight.config import Config
+from promptflight.core.errors import InputError
+from promptflight.core.prompt import Api
+from promptflight.core.usage import Usage
+from promptflight.pricing import Cost, price, service_of
+from promptflight.runtime.billing import cost
+from promptflight.runtime.diagnosis import Turn
+from promptflight.runtime.examining import Examined, Examiner, chain_anchor, is_about_cache
+from promptflight.runtime.faults import Shield
+from promptflight.runtime.learning import Basis
+from promptflight.runtime.report import Report
+from promptflight.runtime.streams import StreamBill
+from promptflight.runtime.tally import Seen, Tally
+from promptflight.runtime.totals import Totals
+from promptflight.tokens import count_text
+
+
+@dataclass(frozen=True, slots=True)
+class _Unbilled:
+    api: Api
+    at: datetime
+    service: str
+    turn: Turn
+    counted: Basis
+    ceiling: float
+    thread: int | None
+
+
+class Traffic(Examiner):
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.shield = Shield()
+        self.ended_streams: deque[tuple[Report, StreamBill]] = deque()
+        """They are recorded later, since the garbage collector may end a stream while this thread holds a lock."""
+        self._unbilled: WeakKeyDictionary[Report, _Unbilled] = WeakKeyDictionary()
+        self._totals, self._tally = Totals(), Tally()
+
+    def totals(self) -> Totals:
+        self.record_ended_streams()
+        with self.lock:
+            tables = ("wasted_by_rule", "wasted_by_prompt", "findings")
+            copies = {name: copy(getattr(self._totals, name)) for name in tables}
+            return replace(self._totals, faults=self.shield.faults, **copies)
+
+    def findings(self) -> tuple[Seen, ...]:
+        with self.lock:
+            return self._tally.all()
+
+    def tally(self, examined: Examined) -> list[Seen]:
+        diagnosis, findings = examined.diagnosis, examined.report.findings
+        prompt, is_observed = diagnosis.family.name, bool(diagnosis.changes)
+        with self.lock:
+            if diagnosis.compared and not examined.has_guesses:
+                self._tally.drop_guesses(prompt)
+            self._totals.findings.update(finding.rule for finding in findings)
+            return [
+                self._tally.add(
+                    finding,
+                    prompt,
+                    is_guess=examined.has_guesses and not is_observed and is_about_cache(finding),
+                    by_prompt=is_observed and is_about_cache(finding),
+                )
+                for finding in findings
+            ]
+
+    def refuse(self, examined: Examined) -> None:
+        with self.lock:
+            self._totals.refused += 1
+            self.memory.refuse(examined.diagnosis.turn)
+
+    def send(self, examined: Examined) -> None:
+        self.remember(examined)
+        prompt, diagnosis, waste = examined.prompt, examined.diagnosis, examined.waste()
+        service = service_of(prompt.settings)
+        with self.lock:
+            self._unbilled[examined.report] = _Unbilled(
+                prompt.api, examined.at, service, diagnosis.turn, examined.counted, examined.ceiling, examined.thread
+            )
+            self._totals.requests += 1
+            if waste:
+                rule, tokens, amount = waste
+                self._totals.add_waste(rule, diagnosis.family.name, tokens, amount)
+
+    def record_ended_streams(self) -> None:
+        for report, stream in _drained(self.ended_streams):
+            with self.shield:
+                self.record(report, stream)
+
+    def record(self, report: Report, response: object) -> Cost | None:
+        with self.lock:
+            call = self._unbilled.get(report)
+        if call is None:
+            raise InputError("the report is not one of this guard's, or its call has been recorded already")
+        if response is None or isinstance(response, list | tuple):
+            events, response = response or (), StreamBill(call.api)
+            for event in events:
+                response.see(event)
+        if isinstance(response, StreamBill):
+            identifier, is_estimated = response.response_id, not response.is_final
+            is_input_billed = response.is_final or bool(response.usage and call.api is not Api.GEMINI)
+            response = _estimated(report, response) if is_estimated else response.usage
+        else:
+            identifier, is_estimated, is_input_billed = word(fields(response).get("id")), False, True
+
+        bill = read_bill(response)
+        if bill.iterations or bill.service_tiers:
+            charge = cost(response, report.model.name, call.at, config=self.config) if report.model.name else None
+        else:
+            charge = price(bill.usage, report.model, call.service)
+        # A server-side loop reads the prompt several times, so its bill says nothing of the prompt's size.
+        basis = (
+            call.counted.with_bill(bill.usage, call.ceiling) if is_input_billed and len(bill.iterations) < 2 else None
+        )
+        if basis:
+            self.store.correct(report.cache, bill.usage)
+        with self.lock:
+            if self._unbilled.pop(report, None):
+                self._totals.add_bill(bill.usage, charge, report.cache, is_estimated=is_estimated)
+            call.turn.basis = basis or call.turn.basis
+            if call.api is Api.OPENAI_RESPONSES:
+                for anchor in filter(None, (chain_anchor(identifier) if identifier else None, call.thread)):
+                    self.memory.alias(call.turn, anchor)
+        return charge
+
+
+def _estimated(report: Report, stream: StreamBill) -> Usage:
+    """The input as it was billed or else predicted, and the output that was seen."""
+    usage = read_bill(stream.usage).usage if stream.usage else report.cache.usage
+    usage = usage if usage.input else report.cache.usage
+    return replace(usage, output=max(usage.output, count_text("".join(stream.text), report.model)))
+
+
+def _drained(queue: deque[tuple[Report, StreamBill]]) -> Iterator[tuple[Report, StreamBill]]:
+    while True:
+        try:
+            yield queue.popleft()
+        except IndexError:
+            return
