@@ -40,6 +40,8 @@ class Config(Data):
     exclude: tuple[str, ...] = ()
     """Patterns as in .gitignore, relative to the project root."""
     include_tests: bool = False
+    force_exclude: bool = False
+    """Leave out tests and excluded files even when they are named, as pre-commit names them."""
     warn_at: float = Field(default=0.9, gt=0, le=1, strict=True)
     """The share of a price threshold or context window from which a prompt is near it."""
     budget: Budget = Field(default_factory=Budget)
