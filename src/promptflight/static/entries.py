@@ -1,0 +1,149 @@
+"""Evaluates from one entry: a function that is called with unknowns, or a top-level statement."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from promptflight.core.change import Rate
+from promptflight.core.span import Step
+from promptflight.static.evaluator import classes, entry_points, names
+from promptflight.static.evaluator.limits import ENTRY_FUEL, OutOfFuelError
+from promptflight.static.evaluator.machine import Evaluator, Run
+from promptflight.static.evaluator.scopes import Frame, Scope
+from promptflight.static.evaluator.sightings import Sighting
+from promptflight.static.evaluator.steady_state import CONSTRUCTORS
+from promptflight.static.source.python_file import Definition, PythonFile
+from promptflight.static.source.syntax import last_name
+from promptflight.static.values.types import Class, Func, Instance, Unknown, Value
+
+MAX_SUBCLASSES = 16
+
+
+@dataclass(frozen=True)
+class Entry:
+    file: PythonFile
+    node: ast.stmt
+    definition: Definition | None = None
+    """Set for a function. It is nested in classes only."""
+
+
+@dataclass
+class Outcome:
+    sightings: list[Sighting]
+    entered: set[ast.AST]
+    """The functions that the entry's code calls."""
+    failure: Step | None = None
+
+
+def entry_at(file: PythonFile, line: int) -> tuple[Entry, list[Definition]] | None:
+    """The entry that holds a line, and the functions between the two."""
+    inner = file.function_at(line)
+    functions = [each for each in (inner.outwards() if inner else ()) if not isinstance(each.node, ast.ClassDef)]
+    if functions:
+        return Entry(file, functions[-1].node, functions[-1]), functions
+    index = file.statement_at(line)
+    return None if index is None else (Entry(file, file.tree.body[index]), [])
+
+
+def evaluate(ev: Evaluator, entry: Entry, focus: dict[ast.AST, Definition]) -> Outcome:
+    outcome = Outcome([], set())
+    owner = _class_of(ev, entry.definition.parent) if entry.definition and entry.definition.parent else None
+    asked = _run(ev, entry, focus, owner, outcome)
+    if owner and outcome.sightings:
+        # A base class often leaves its prompt to subclasses.
+        relevant = [cls for cls in _subclasses(ev, owner) if _defines_any(cls, asked)]
+        for cls in relevant[:MAX_SUBCLASSES]:
+            _run(ev, entry, focus, cls, outcome)
+    return outcome
+
+
+def _class_of(ev: Evaluator, definition: Definition) -> Class | None:
+    assert isinstance(definition.node, ast.ClassDef)
+    module = ev.module(definition.file.path)
+    found = None if definition.parent else names.read_global(ev, module, definition.node.name)
+    return found if isinstance(found, Class) and found.node is definition.node else Class(definition.node, module)
+
+
+def _subclasses(ev: Evaluator, base: Class) -> Iterator[Class]:
+    pending, seen = [base], set[ast.AST]([base.node])
+    while pending and len(seen) < 4 * MAX_SUBCLASSES:
+        for definition in ev.project.subclasses(pending.pop(0).node.name):
+            if definition.node not in seen and (cls := _class_of(ev, definition)) and base in classes.lineage(ev, cls):
+                seen.add(definition.node)
+                pending.append(cls)
+                yield cls
+
+
+def _defines_any(cls: Class, attributes: set[str]) -> bool:
+    own = classes.own_statements(cls)
+    return not attributes.isdisjoint(own) or CONSTRUCTORS[0] in own
+
+
+def _run(
+    ev: Evaluator, entry: Entry, focus: dict[ast.AST, Definition], cls: Class | None, outcome: Outcome
+) -> set[str]:
+    """Gives the attributes that were asked of `self`."""
+    run = ev.run = Run(entry.node, focus, call_started=ev.tick())
+    ev.fuel = ENTRY_FUEL
+    module = ev.module(entry.file.path)
+    index = None if entry.definition else entry.file.tree.body.index(entry.node)
+    where = entry.file.line_span(entry.node.lineno)
+    with ev.inside(Frame(Scope(module, statement=index), Rate.CALL if entry.definition else Rate.PROCESS)):
+        try:
+            if isinstance(entry.node, ast.FunctionDef | ast.AsyncFunctionDef) and entry.definition:
+                _call_entry(ev, Func(entry.node, module), cls)
+            else:
+                _run_statement(ev, entry.node)
+            outcome.entered |= run.entered - {entry.node}
+            _call_leftovers(ev)
+        except (OutOfFuelError, RecursionError):
+            outcome.failure = Step(where, "its evaluation was cut short, as it is too long or too deeply nested")
+            outcome.entered |= run.entered - {entry.node}
+        outcome.sightings += run.watch.everything(ev)
+    ev.journal.undo(0)
+    return run.asked_of_self
+
+
+def _run_statement(ev: Evaluator, node: ast.stmt) -> None:
+    ev.execute([node])
+    if isinstance(node, ast.ClassDef):
+        ev.execute([each for each in node.body if isinstance(each, ast.Assign | ast.AnnAssign)])
+
+
+def _call_entry(ev: Evaluator, function: Func, cls: Class | None) -> None:
+    if cls is None:
+        entry_points.call_blind(ev, function, Rate.CALL, as_request=True)
+        return
+    assert not isinstance(function.node, ast.Lambda)
+    owner = next((each for each in classes.lineage(ev, cls) if function.node in each.node.body), cls)
+    instance = ev.run.receiver = entry_points.blind_instance(ev, cls, Unknown("self", from_parameter=True))
+    decorators = {last_name(each) for each in function.node.decorator_list}
+    receiver: Value | None = cls if "classmethod" in decorators else None if "staticmethod" in decorators else instance
+    if function.node.name in CONSTRUCTORS:
+        ev.run.instances.append(instance)
+        classes.run_constructor(ev, instance)
+    else:
+        entry_points.call_blind(ev, replace(function, owner=owner, receiver=receiver), Rate.CALL, as_request=True)
+
+
+def _call_leftovers(ev: Evaluator) -> None:
+    """Call what leads to a prompt and was made but not called, as somebody out of sight will."""
+    run = ev.run
+    while run.callbacks or run.instances:
+        functions = [run.callbacks.pop()] if run.callbacks else _methods_in_focus(ev, run.instances.pop())
+        for function in functions:
+            if function.node not in run.entered:
+                run.call_started = ev.tick()
+                if isinstance(function.receiver, Instance):
+                    function.receiver.phase = min(function.receiver.phase, Rate.CONVERSATION)
+                entry_points.call_blind(ev, function, Rate.CALL, as_request=True)
+
+
+def _methods_in_focus(ev: Evaluator, instance: Instance) -> list[Func]:
+    """Callers first, so that a method which another one calls is not called blind as well."""
+    found = (classes.find(ev, instance.cls, each.node.name) for each in reversed(ev.run.focus.values()))
+    return [
+        replace(method, receiver=instance)
+        for method in found
+        if isinstance(method, Func) and method.node in ev.run.focus
+    ]

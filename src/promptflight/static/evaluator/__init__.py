@@ -1,0 +1,1 @@
+"""Evaluates Python abstractly. It never imports or runs the code."""

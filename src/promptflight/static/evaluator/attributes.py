@@ -1,0 +1,118 @@
+"""Reads and writes attributes."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import Rate
+from promptflight.static.evaluator import classes, imports, steady_state
+from promptflight.static.evaluator.scopes import Module
+from promptflight.static.library import clocks, dicts, history, paths
+from promptflight.static.values.merging import each, merge
+from promptflight.static.values.text import literal
+from promptflight.static.values.types import (
+    Cell,
+    Choice,
+    Class,
+    Const,
+    DictObj,
+    Func,
+    Instance,
+    ListObj,
+    Method,
+    Modelled,
+    Str,
+    Unknown,
+    Value,
+)
+from promptflight.static.values.unknowns import current, member
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+
+def read(ev: "Evaluator", owner: Value, name: str) -> Value:
+    owner = current(owner)
+    if isinstance(owner, Unknown):
+        return _of_unknown(ev, owner, name)
+    if isinstance(owner, Instance):
+        return _of_instance(ev, owner, name)
+    if isinstance(owner, Choice):
+        return each(owner, lambda option: read(ev, option, name))
+    if isinstance(owner, Module):
+        if name == "__file__":
+            return literal(str(owner.path))
+        return imports.member_of(ev, owner, name) or Unknown(f"{owner.path.stem}.{name}")
+    if isinstance(owner, Class):
+        found = classes.find(ev, owner, name)
+        return classes.bound(ev, found, owner) if found else Unknown(f"{owner.node.name}.{name}")
+    if isinstance(owner, Modelled):
+        return owner.attribute(ev, name)
+    if (
+        isinstance(owner, DictObj)
+        and (owner.is_record or not hasattr(dict, name))
+        and not dicts.has_method(owner, name)
+    ):
+        return dicts.get(owner.entries, literal(name), None)
+    if isinstance(owner, Const) and isinstance(owner.value, Path):
+        return paths.attribute(ev, owner.value, name) or Method(owner, name)
+    if isinstance(owner, Str | Const) and name == "value":
+        return owner  # The members of an enum stand for their values.
+    if isinstance(owner, Func) and name in ("__name__", "name"):
+        return literal(getattr(owner.node, "name", "<lambda>"))
+    return Method(owner, name) if isinstance(owner, Str | ListObj | DictObj | Const) else Unknown(name)
+
+
+def _of_unknown(ev: "Evaluator", owner: Unknown, name: str) -> Value:
+    if owner.typed and (typed := owner.typed()):
+        return read(ev, typed, name)
+    found = member(owner, f".{name}")
+    if isinstance(found, Unknown):
+        found.owner = owner
+        if found.taint:
+            found.taint = clocks.member_taint(ev, found.taint, name)
+    return found
+
+
+def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
+    if instance is ev.run.receiver:
+        ev.run.asked_of_self.add(name)
+    if name == "__class__":
+        return instance.cls
+    inherited = classes.find(ev, instance.cls, name)
+    if isinstance(inherited, Func) and name not in instance.fields:
+        return classes.bound(ev, inherited, instance)
+    classes.ensure_constructed(ev, instance)
+    cell = instance.fields.setdefault(name, Cell())
+    if instance.phase < Rate.CALL and not instance.constructing and name not in instance.steadied:
+        instance.steadied.add(name)
+        cell.content = cell.content or inherited
+        steady_state.of_attribute(ev, instance, name, cell)
+    if found := cell.content or inherited:
+        return found
+    instance.backing = instance.backing or Unknown(instance.cls.node.name)
+    return _of_unknown(ev, instance.backing, name)
+
+
+def write(ev: "Evaluator", owner: Value, name: str, value: Value) -> None:
+    if isinstance(owner, Instance):
+        classes.ensure_constructed(ev, owner)
+        cell = owner.fields.setdefault(name, Cell())
+        if not owner.constructing:
+            if cell.content:
+                history.note_stored(cell.content, value)
+            elif ev.frame.conditions:
+                cell.content = classes.find(ev, owner.cls, name) or Unknown(name)
+            owner.steadied.add(name)
+        ev.journal.write(cell, value)
+    elif isinstance(owner, DictObj):
+        ev.journal.write(owner, dicts.with_item(owner.entries, literal(name), value))
+    elif isinstance(owner, Module):
+        read(ev, owner, name)
+        ev.journal.write(owner.globals.setdefault(name, Cell()), value)
+    elif isinstance(owner, Unknown):
+        if owner.typed and (typed := owner.typed()):
+            write(ev, typed, name, value)
+            return
+        history.note_stored(earlier := member(owner, f".{name}"), value)
+        if owner.members is not None and not isinstance(value, ListObj | DictObj):
+            owner.members[f".{name}"] = merge([value, earlier])

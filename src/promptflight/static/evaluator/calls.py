@@ -1,0 +1,165 @@
+"""Decides what a call runs: the project's code, a model of a library, or nothing that we can see."""
+
+import ast
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from promptflight.static import library
+from promptflight.static.evaluator import classes, entry_points, expressions, functions, names, sinks
+from promptflight.static.evaluator.limits import MAX_CALLEES
+from promptflight.static.library import clocks, dicts, helpers, lists, paths, sources, strings
+from promptflight.static.rules import matches
+from promptflight.static.values.merging import is_nothing, merge
+from promptflight.static.values.sequences import plain
+from promptflight.static.values.types import (
+    NO_ENTRIES,
+    Call,
+    Choice,
+    Class,
+    Const,
+    DictObj,
+    Entries,
+    Func,
+    Instance,
+    ListObj,
+    Method,
+    Modelled,
+    Native,
+    Str,
+    Unknown,
+    Value,
+)
+from promptflight.static.values.unknowns import as_dict, as_list, derived, element_of, entries_of, looked_up
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_LIST_CHANGES = frozenset({"append", "extend", "insert", "popleft"})
+_DICT_METHODS = frozenset({"update", "setdefault"})
+_COMMON_NAMES = frozenset(dir(list) + dir(dict) + dir(str))
+
+
+def call_expression(ev: "Evaluator", node: ast.Call) -> Value:
+    callee = ev.eval(node.func)
+    items = expressions.elements(ev, node.args)
+    certain = next((index for index, item in enumerate(items) if not isinstance(item, Value)), len(items))
+    entries = NO_ENTRIES
+    for keyword in node.keywords:
+        value = ev.eval(keyword.value)
+        entries = dicts.updated(entries, Entries({keyword.arg: value}) if keyword.arg else entries_of(value))
+    call = Call(
+        list(plain(items[:certain]) or ()),
+        {key: value for key, value in entries.known.items() if isinstance(key, str)},
+        ev.span(node),
+        element_of(items[certain:]) if items[certain:] else None,
+        entries.rest,
+    )
+    sinks.note_system_keywords(ev, call)
+    return call_value(ev, callee, call)
+
+
+def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
+    if isinstance(callee, Unknown):
+        return _call_unknown(ev, callee, call)
+    if isinstance(callee, Func):
+        return functions.call(ev, callee, call)
+    if isinstance(callee, Method):
+        return _call_method(ev, callee.receiver, callee.name, call) or derived(callee.receiver, *call.values)
+    if isinstance(callee, Class):
+        return sinks.message(ev, callee.node.name, call) or classes.construct(ev, callee, call)
+    if isinstance(callee, Native):
+        return callee.run(ev, call)
+    if isinstance(callee, Modelled):
+        return call_value(ev, Method(callee, "__call__"), call)
+    if isinstance(callee, Instance):
+        method = ev.attribute(callee, "__call__")
+        return call_value(ev, method, call) if isinstance(method, Func) else looked_up(*call.values)
+    if isinstance(callee, Choice):
+        options = [option for option in callee.options if not is_nothing(option)]
+        if all(isinstance(option, Unknown) for option in options):
+            options = list({getattr(option, "path", "").rpartition(".")[2]: option for option in options}.values())
+        options.sort(key=lambda option: not (isinstance(option, Func) and option.node in ev.run.focus))
+        if all(isinstance(option, Method | Unknown) for option in options):
+            # Each of several lists may be the one that is changed.
+            return merge([call_value(ev, option, call) for option in options], callee.by)
+        return (
+            ev.fork([partial(call_value, ev, option, call) for option in options[:MAX_CALLEES]], callee.by) or Unknown()
+        )
+    return Unknown()
+
+
+def _call_method(ev: "Evaluator", receiver: Value, name: str, call: Call) -> Value | None:
+    if isinstance(receiver, Str):
+        return strings.call_method(ev, receiver, name, call)
+    if isinstance(receiver, ListObj):
+        return lists.call_method(ev, receiver, name, call)
+    if isinstance(receiver, DictObj):
+        return dicts.call_method(ev, receiver, name, call)
+    if isinstance(receiver, Modelled):
+        return receiver.call_method(ev, name, call)
+    if isinstance(receiver, Const) and isinstance(receiver.value, Path):
+        return paths.call_method(ev, receiver.value, name, call)
+    return None
+
+
+def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
+    path, owner = callee.path, callee.owner
+    name = path.rpartition(".")[2]
+    if callee.typed and isinstance(typed := callee.typed(), Class):
+        return call_value(ev, typed, call)
+    if callee.imported:
+        ev.run.called.add(path)
+        if (model := library.model_of(path)) and (result := model(ev, call)):
+            return result
+        if call.args and matches(ev.rules.flow.transparent, path):
+            return call.args[0]
+    if result := sources.when_called(ev, callee, call) or sinks.when_called(ev, callee, call):
+        return result
+    if (position := ev.rules.flow.forwarders.get(name)) is not None and len(call.args) > position:
+        target = call.args[position]
+        if isinstance(target, Func | Native) or (isinstance(target, Unknown) and ev.rules.sink_called(target.path)):
+            result = call_value(ev, target, replace(call, args=call.args[position + 1 :]))
+            return helpers.Future(result) if name == "submit" else result
+    if owner and (result := _method_of_unknown(ev, owner, name, call)):
+        return result
+    ev.run.watch.passed_out(ev, call)
+    if callee.imported and matches(ev.rules.flow.pure, path):
+        result = derived(callee, *call.values, path=f"{path}()")
+    else:
+        result = looked_up(*call.values, path=f"{path}()")
+        result.taint = callee.taint or result.taint
+        result.from_parameter |= callee.from_parameter
+    result.imported, result.log, result.reason = callee.imported, callee.log, callee.reason
+    return result
+
+
+def _method_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value | None:
+    is_library = owner.imported and "(" not in owner.path and "session_state" not in owner.path
+    if is_library:
+        return None
+    if name in _LIST_CHANGES or (name == "pop" and isinstance(call.get(0), Const)):
+        return lists.call_method(ev, as_list(owner), name, call)
+    if name in _DICT_METHODS and owner.from_parameter:
+        return dicts.call_method(ev, as_dict(owner), name, call)
+    if clocks.is_clock(owner.taint):
+        return clocks.call_method(ev, owner, name, call)
+    if result := dicts.view_of_unknown(ev, owner, name, call):
+        return result
+    if name == "read_text" or name == "open":
+        return paths.File(owner) if name == "open" else paths.read(ev, owner)
+    return None if name in _COMMON_NAMES or owner.imported else _duck_typed(ev, owner, name, call)
+
+
+def _duck_typed(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value | None:
+    """An object of unknown class, asked for a method that is known to lead to a prompt."""
+    for definition in ev.run.focus.values():
+        parent = definition.parent
+        if definition.node.name == name and parent and parent.parent is None and ev.project.is_distinctive(name):
+            if any(frame.node is definition.node for frame in ev.frames):
+                return None
+            cls = names.read_global(ev, ev.module(definition.file.path), parent.node.name)
+            if isinstance(cls, Class):
+                return call_value(ev, ev.attribute(entry_points.blind_instance(ev, cls, owner), name), call)
+    return None

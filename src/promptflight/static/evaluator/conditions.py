@@ -1,0 +1,142 @@
+"""Decides tests where it can, and notes the limits that the code compares sizes with."""
+
+import ast
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from promptflight.static.rules import matches
+from promptflight.static.values.concrete import computed, key_of, number_of
+from promptflight.static.values.merging import is_nothing, options_of
+from promptflight.static.values.sequences import contents
+from promptflight.static.values.taint import Taint, strongest
+from promptflight.static.values.types import (
+    ABSENT,
+    FALSE,
+    TRUE,
+    Branch,
+    Choice,
+    Const,
+    DictObj,
+    ListObj,
+    Lit,
+    Repeat,
+    Str,
+    Unknown,
+    Value,
+)
+from promptflight.static.values.unknowns import derived
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_ORDERINGS: dict[type[ast.cmpop], Callable[[Any, Any], object]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_SMALLEST_TOKEN_LIMIT = 50_000
+
+
+def _agreed(verdicts: list[bool | None]) -> bool | None:
+    return verdicts[0] if len(set(verdicts)) == 1 else None
+
+
+def truth(value: Value) -> bool | None:
+    if isinstance(value, Const):
+        return bool(value.value) and value is not ABSENT
+    if isinstance(value, Str | ListObj):
+        items = value.parts if isinstance(value, Str) else value.items
+        if any(isinstance(item, Lit if isinstance(value, Str) else Value) for item in items):
+            return True
+        return None if items else False
+    if isinstance(value, DictObj):
+        if any(ABSENT not in options_of(item) for item in value.entries.known.values()):
+            return True
+        return None if value.entries.known or value.entries.rest else False
+    if isinstance(value, Choice):
+        return _agreed([truth(option) for option in value.options])
+    return None if isinstance(value, Unknown) or getattr(value, "backing", None) else True
+
+
+def decided_by(test: Value) -> Taint | None:
+    """How often the outcome of a test changes."""
+    if type(test) is Unknown:
+        return test.taint
+    return strongest(
+        [
+            item.by if isinstance(item, Choice | Branch) else item.taint
+            for item in contents(test)
+            if isinstance(item, Choice | Branch | Unknown)
+        ]
+    )
+
+
+def equal(left: Value, right: Value) -> bool | None:
+    if isinstance(left, Choice) or isinstance(right, Choice):
+        return _agreed([equal(one, other) for one in options_of(left) for other in options_of(right)])
+    if isinstance(left, Unknown) or isinstance(right, Unknown):
+        return None
+    if is_nothing(left) or is_nothing(right):
+        return is_nothing(left) and is_nothing(right)
+    if not all(isinstance(side, Const | Str) for side in (left, right)):
+        return True if left is right else None
+    result = computed(operator.eq, left, right)
+    return truth(result) if result else None
+
+
+def _contains(container: Value, item: Value) -> bool | None:
+    if isinstance(container, DictObj) and (key := key_of(item)) is not ABSENT:
+        found = container.entries.known.get(key)
+        if found is None:
+            return None if container.entries.rest else False
+        return None if ABSENT in options_of(found) else True
+    if isinstance(container, ListObj):
+        is_open = any(isinstance(each, Branch | Repeat) for each in container.items)
+        verdicts = [equal(each, item) for each in container.items if isinstance(each, Value)]
+        return True if True in verdicts else None if is_open or None in verdicts else False
+    result = computed(operator.contains, container, item) if isinstance(container, Str) else None
+    return truth(result) if result else None
+
+
+def compare(ev: "Evaluator", node: ast.Compare) -> Value:
+    operands = [ev.eval(operand) for operand in (node.left, *node.comparators)]
+    verdicts = [
+        _compare_pair(op, left, right) for op, left, right in zip(node.ops, operands, operands[1:], strict=False)
+    ]
+    if False in verdicts:
+        return FALSE
+    if None not in verdicts:
+        return TRUE
+    if type(node.ops[0]) in _ORDERINGS:
+        _note_threshold(ev, node, operands)
+    result = derived(*operands)
+    result.taint = strongest(map(decided_by, operands))
+    result.is_length = any(isinstance(operand, Unknown) and operand.is_length for operand in operands)
+    if isinstance(node.ops[0], ast.Is | ast.IsNot):
+        result.taint = None  # Whether something was given at all seldom differs between one call and the next.
+    return result
+
+
+def _compare_pair(op: ast.cmpop, left: Value, right: Value) -> bool | None:
+    if type(op) in _ORDERINGS:
+        result = computed(_ORDERINGS[type(op)], left, right)
+        return truth(result) if result else None
+    verdict = _contains(right, left) if isinstance(op, ast.In | ast.NotIn) else equal(left, right)
+    return None if verdict is None else verdict != isinstance(op, ast.NotIn | ast.NotEq | ast.IsNot)
+
+
+def _note_threshold(ev: "Evaluator", node: ast.Compare, operands: list[Value]) -> None:
+    sides = list(zip((node.left, *node.comparators), operands, strict=True))[:2]
+    for (size_node, size), (_, limit) in (sides, sides[::-1]):
+        number = number_of(limit)
+        if number is not None and number > 1:
+            ev.frame.thresholds.append(number)
+            is_large = number >= _SMALLEST_TOKEN_LIMIT
+            if is_large and matches(ev.rules.parameters.token_counts, ast.unparse(size_node).lower()):
+                ev.run.watch.token_limits.append((int(number), ev.span(node)))
+            return
+        if isinstance(limit, Unknown) and not limit.is_length and number_of(size) is None:
+            ev.frame.thresholds.append(limit.path)
+            return

@@ -1,0 +1,153 @@
+"""Calls the project's own functions, within the limits of depth and fuel."""
+
+import ast
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import Rate
+from promptflight.static.evaluator import entry_points
+from promptflight.static.evaluator.journal import Junction
+from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_CALL_DEPTH, SIDE_CALL_FUEL, OutOfFuelError
+from promptflight.static.evaluator.scopes import Frame, Scope
+from promptflight.static.source.syntax import last_name
+from promptflight.static.values.merging import is_nothing, merge, options_of, or_else
+from promptflight.static.values.types import (
+    ABSENT,
+    NONE,
+    Call,
+    Cell,
+    Entries,
+    Func,
+    FunctionNode,
+    Method,
+    Modelled,
+    Unknown,
+    Value,
+)
+from promptflight.static.values.unknowns import derived, looked_up, member, run_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_MEMOISERS = ("cache", "lru_cache", "cached_property", "cache_resource", "cache_data", "cached")
+_RESERVE = ENTRY_FUEL // 3
+"""Once only this much is left of an entry's fuel, it goes to the way to the prompt."""
+
+
+def define(ev: "Evaluator", node: FunctionNode) -> Func:
+    scope = ev.frame.scope
+    function = Func(node, scope.module, None if scope.statement is not None and not ev.run.entry else scope)
+    if node in ev.run.focus:
+        ev.run.callbacks.append(function)
+    return function
+
+
+def modelled_decorator(ev: "Evaluator", node: ast.expr) -> Value | None:
+    """What to call with the function, if a library that we model registers it. Other decorators are passed over."""
+    target = node.func if isinstance(node, ast.Call) else node
+    if not isinstance(target, ast.Attribute):
+        return None
+    method = ev.eval(target)
+    return ev.eval(node) if isinstance(method, Method) and isinstance(method.receiver, Modelled) else None
+
+
+def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = False) -> Value:
+    node = function.node
+    if len(ev.frames) > MAX_CALL_DEPTH + ev.setup_depth or sum(frame.node is node for frame in ev.frames) > must_run:
+        return _unseen(function, arguments, "calls are nested too deeply")
+    if must_run or node in ev.run.focus:
+        return _run(ev, function, arguments)
+    in_focus = ev.run.entry is not None and (ev.frame.node is None or ev.frame.node in ev.run.focus)
+    if node in ev.too_costly or (in_focus and ev.fuel < _RESERVE):
+        return _unseen(function, arguments, "it takes too long to evaluate")
+    held_back, mark = max(0, ev.fuel - SIDE_CALL_FUEL), len(ev.journal.log)
+    ev.fuel -= held_back
+    try:
+        return _run(ev, function, arguments)
+    except OutOfFuelError:
+        if not held_back:
+            raise
+        ev.journal.undo(mark)
+        ev.too_costly.add(node)
+        return _unseen(function, arguments, "it takes too long to evaluate")
+    finally:
+        ev.fuel += held_back
+
+
+def _unseen(function: Func, arguments: Call, why: str) -> Value:
+    name = getattr(function.node, "name", "lambda")
+    return replace(looked_up(*arguments.values, path=f"{name}()"), reason=f"`{name}` was not followed: {why}")
+
+
+def _run(ev: "Evaluator", function: Func, arguments: Call) -> Value:
+    node = function.node
+    ev.spend()
+    ev.run.entered.add(node)
+    phase = ev.frame.phase
+    if any(last_name(decorator) in _MEMOISERS for decorator in getattr(node, "decorator_list", ())):
+        phase = min(phase, Rate.PROCESS)
+    frame = Frame(Scope(function.module, function.closure), phase, function, Junction(ev.journal))
+    with ev.inside(frame):
+        _bind(ev, function, arguments)
+        if isinstance(node, ast.Lambda):
+            return ev.eval(node.body)
+        if node in function.module.file.generators:
+            frame.yields = ev.new_list((), "generator")
+        body, last = node.body, node.body[-1]
+        # The usual single `return` at the end needs no merging.
+        goes_on = ev.execute(body[:-1] if isinstance(last, ast.Return) else body)
+        if goes_on:
+            frame.results.append(ev.eval(last.value) if isinstance(last, ast.Return) and last.value else NONE)
+        assert frame.exit is not None
+        frame.exit.join(frame.exit_by, also_current=goes_on)
+    if frame.yields is not None:
+        return frame.yields
+    if not frame.results or (all(map(is_nothing, frame.results)) and _is_stub(node)):
+        return looked_up(*arguments.values, path=f"{node.name}()")
+    return merge(frame.results, frame.exit_by)
+
+
+def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    return all(
+        isinstance(line, ast.Pass) or isinstance(getattr(line, "value", None), ast.Constant) for line in node.body
+    ) and not isinstance(node.body[-1], ast.Return)
+
+
+def defaults_of(signature: ast.arguments) -> dict[str, ast.expr]:
+    positional = [*signature.posonlyargs, *signature.args]
+    pairs = [*zip(reversed(positional), reversed(signature.defaults), strict=False)]
+    pairs += [(arg, node) for arg, node in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if node]
+    return {arg.arg: node for arg, node in pairs}
+
+
+def default_value(ev: "Evaluator", function: Func, node: ast.expr) -> Value:
+    """A default is computed once, when the function is defined."""
+    with ev.inside(Frame(Scope(function.module, function.closure), Rate.PROCESS)):
+        return ev.eval(node)
+
+
+def _bind(ev: "Evaluator", function: Func, arguments: Call) -> None:
+    signature, scope = function.node.args, ev.frame.scope
+    positional = [*signature.posonlyargs, *signature.args]
+    given = [*filter(None, [function.receiver]), *arguments.args]
+    keywords: dict[Hashable, Value] = dict(arguments.kwargs.items())
+    more = arguments.more_kwargs or arguments.more_args
+    defaults = defaults_of(signature)
+    for index, arg in enumerate([*positional, *signature.kwonlyargs]):
+        value = given[index] if index < min(len(given), len(positional)) else keywords.pop(arg.arg, None)
+        if value is None or ABSENT in options_of(value):
+            fallbacks = [default_value(ev, function, defaults[arg.arg])] if arg.arg in defaults else []
+            if more or not fallbacks:
+                fallbacks.append(member(more, f"[{arg.arg!r}]") if isinstance(more, Unknown) else Unknown(arg.arg))
+            value = merge(fallbacks) if value is None else or_else(value, merge(fallbacks))
+        elif type(value) is Unknown and value.taint and not value.taint.is_conditional and not value.shadow:
+            value = replace(value, taint=value.taint.through(arguments.span, "passed on here"), members=None)
+        if arg.annotation:
+            entry_points.annotate(ev, value, arg.annotation, scope)
+        scope.names[arg.arg] = Cell(value)
+    if signature.vararg:
+        rest = (run_of(derived(arguments.more_args)),) if arguments.more_args else ()
+        scope.names[signature.vararg.arg] = Cell(ev.new_list((*given[len(positional) :], *rest), "tuple"))
+    if signature.kwarg:
+        scope.names[signature.kwarg.arg] = Cell(ev.new_dict(Entries(keywords, arguments.more_kwargs)))

@@ -1,0 +1,201 @@
+"""Loops. One over known items is unrolled. Any other runs once, and what it added may then repeat."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from promptflight.core.change import Rate
+from promptflight.core.span import Span
+from promptflight.static.evaluator import assignment, conditions, statements
+from promptflight.static.evaluator.journal import Junction, merge_contents
+from promptflight.static.evaluator.limits import MAX_UNROLLED
+from promptflight.static.evaluator.scopes import Loop
+from promptflight.static.values.concrete import number_of
+from promptflight.static.values.sequences import bounded, leaves, repeats, shared_start
+from promptflight.static.values.taint import Log, Taint
+from promptflight.static.values.text import string
+from promptflight.static.values.types import (
+    NONE,
+    Branch,
+    Const,
+    Entries,
+    Items,
+    ListObj,
+    Repeat,
+    Shuffle,
+    Str,
+    Unknown,
+    Value,
+)
+from promptflight.static.values.unknowns import element_of, items_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_LABEL_LENGTH = 200
+"""Known items this short are values that fill a slot. Longer ones are prompts of their own."""
+
+
+def leave(ev: "Evaluator", node: ast.Break | ast.Continue) -> bool:
+    if ev.frame.loops:
+        loop = ev.frame.loops[-1]
+        (loop.after_loop if isinstance(node, ast.Break) else loop.after_turn).arrive()
+    return False
+
+
+def run_for(ev: "Evaluator", node: ast.For | ast.AsyncFor) -> bool:
+    items = items_of(ev.eval(node.iter))
+    runner = _Runner(ev, node, node.target)
+    sent, mark = ev.run.watch.sent, len(ev.journal.log)
+    if len(items) <= MAX_UNROLLED:
+        goes_on = runner.over(items, until=lambda: ev.run.watch.sent > sent)
+        if ev.run.watch.sent == sent or runner.has_repeated:
+            return runner.finish(goes_on)
+        # A loop around a call stands for many calls, whatever it runs over.
+        ev.run.watch.forget_since(sent)
+        ev.journal.undo(mark)
+        runner = _Runner(ev, node, node.target)
+    values = leaves(items)
+    is_label = all(
+        isinstance(value, Const) or (isinstance(value, Str) and len(value.text or "") < _LABEL_LENGTH)
+        for value in values
+    )
+    element = Unknown() if is_label else element_of(items)
+    return runner.finish(runner.repeat(Repeat((element,), Log("", since=runner.loop.id))))
+
+
+def run_while(ev: "Evaluator", node: ast.While) -> bool:
+    runner = _Runner(ev, node, None)
+    if conditions.truth(ev.eval(node.test)) is False:
+        return runner.finish(True)
+    return runner.finish(runner.repeat(Repeat((NONE,), Log("", since=runner.loop.id))))
+
+
+class _Runner:
+    def __init__(self, ev: "Evaluator", node: ast.For | ast.AsyncFor | ast.While, target: ast.expr | None) -> None:
+        self.ev, self.node, self.target = ev, node, target
+        started = ev.tick()
+        self.loop = Loop(started, started, Junction(ev.journal), Junction(ev.journal))
+        self.has_repeated = False
+
+    def finish(self, goes_on: bool) -> bool:
+        goes_on = goes_on and self.ev.execute(self.node.orelse)
+        return self.loop.after_loop.join(None, also_current=goes_on)
+
+    def over(self, items: Items, until: Callable[[], bool] = bool) -> bool:
+        """False if no path is left that takes another turn."""
+        ev = self.ev
+        for index, item in enumerate(items):
+            if isinstance(item, Shuffle):
+                mark = len(ev.journal.log)
+                goes_on = self.over(items[index + 1 :], until)
+                ev.journal.rewrite(mark, partial(_shuffled, ev, item))
+                return goes_on
+            if isinstance(item, Branch):
+                goes_on = statements.follow_any(
+                    ev, Unknown(taint=item.by), [partial(self.over, arm) for arm in item.arms]
+                )
+            else:
+                goes_on = self.repeat(item) if isinstance(item, Repeat) else self._turn(item)
+            if not goes_on or (until() and not self.has_repeated):
+                return goes_on
+        return True
+
+    def _turn(self, element: Value) -> bool:
+        ev, loop, frame = self.ev, self.loop, self.ev.frame
+        loop.turn_started, loop.after_turn = ev.tick(), Junction(ev.journal)
+        if self.target:
+            assignment.assign(ev, self.target, element)
+        elif isinstance(self.node, ast.While):
+            ev.eval(self.node.test)
+        frame.loops.append(loop)
+        phase = frame.phase
+        if frame.function is None and ev.run.entry:
+            frame.phase = Rate.CALL  # A script's main loop.
+        try:
+            return loop.after_turn.join(None, also_current=ev.execute(self.node.body))
+        finally:
+            frame.loops.pop()
+            frame.phase = phase
+
+    def repeat(self, repeat: Repeat) -> bool:
+        ev, watch = self.ev, self.ev.run.watch
+        self.has_repeated, self.loop.over = True, repeat
+        element = element_of(repeat.body)
+        if self.target:
+            element = loop_variable(ev, element, variable_taint(ev, self.target, self.loop.id))
+        shuffles = tuple(item for item in repeat.body if isinstance(item, Shuffle))
+        mark, sent = len(ev.journal.log), watch.sent
+        if not self._turn(element):
+            ev.journal.undo(mark)
+            return True
+        is_around_call = watch.sent > sent
+        # What a loop around a call appends is a history of its own, not a copy of what the loop runs over.
+        shape = Repeat((), Log("", since=self.loop.id)) if is_around_call else repeat
+        ev.journal.rewrite(mark, partial(self._widened, shape, shuffles))
+        if is_around_call:
+            watch.forget_since(sent)
+            mark = len(ev.journal.log)
+            self._turn(element)
+            ev.journal.undo(mark)
+        return True
+
+    def _widened(self, shape: Repeat, shuffles: Items, before: Any, after: Any) -> Any:
+        def repeated(tail: Items) -> Items:
+            return (*shuffles, replace(shape, body=tail))
+
+        if number_of(before) is not None and not (isinstance(after, Unknown) and after.taint):
+            span = self.ev.frame.scope.module.file.line_span(self.node.lineno)
+            counter = _per_turn(self.ev, "a counter", span, self.loop.id)
+            return Unknown(
+                after.path if isinstance(after, Unknown) else "", counter if isinstance(after, Const) else None
+            )
+        return _extended(self.ev, before, after, repeated) or merge_contents([before, after], None)
+
+
+def _per_turn(ev: "Evaluator", what: str, span: Span, loop: int) -> Taint:
+    return replace(ev.taint(what, span, label="changes on every turn of this loop").but(rate=Rate.CALL), loop=loop)
+
+
+def variable_taint(ev: "Evaluator", target: ast.expr, loop: int) -> Taint:
+    name = f" `{target.id}`" if isinstance(target, ast.Name) else ""
+    return _per_turn(ev, f"the loop variable{name}", ev.span(target), loop)
+
+
+def loop_variable(ev: "Evaluator", element: Value, taint: Taint) -> Value:
+    """`element`, known to change if this loop turns out to be around a call."""
+    if isinstance(element, ListObj) and element.kind == "tuple":
+        return ev.new_list(
+            tuple(loop_variable(ev, item, taint) if isinstance(item, Value) else item for item in element.items),
+            "tuple",
+        )
+    if not isinstance(element, Unknown) or (element.taint and not element.taint.is_conditional):
+        return element
+    return replace(element, taint=replace(taint, otherwise=element.taint), members=None, run=None)
+
+
+def _shuffled(ev: "Evaluator", shuffle: Shuffle, before: Any, after: Any) -> Any:
+    if isinstance(after, Entries) and (after.rest is not before.rest or len(after.known) > len(before.known) + 1):
+        return replace(after, order=shuffle.taint)
+    return _extended(ev, before, after, lambda tail: (shuffle, *tail)) or after
+
+
+def _extended(ev: "Evaluator", before: Any, after: Any, wrap: Callable[[Items], Items]) -> Any:
+    """If a list or string only grew, it with the new part wrapped. Else None."""
+    if isinstance(before, Str) and isinstance(after, Str):
+        parts = _extended(ev, before.parts, after.parts, wrap)
+        return parts and string(parts)
+    if isinstance(before, ListObj) and isinstance(after, ListObj):
+        items = _extended(ev, before.items, after.items, wrap)
+        return items and ev.new_list(items)
+    if not (isinstance(before, tuple) and isinstance(after, tuple)) or shared_start((before, after)) < len(before):
+        return None
+    tail = after[len(before) :]
+    # A collection of unknown length already allows for more of its own items.
+    if not tail or (
+        before and isinstance(before[-1], Repeat) and before[-1].log in [each.log for each in repeats(tail)]
+    ):
+        return before
+    return bounded((*before, *wrap(tail)))

@@ -1,0 +1,168 @@
+"""The evaluator's state, and the few operations that all its parts share."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from promptflight.core.change import Cause, ChangeKind, Rate, Source
+from promptflight.core.span import Span, Step
+from promptflight.static.evaluator import attributes, calls, expressions, statements
+from promptflight.static.evaluator.journal import Journal, Junction
+from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_FRAMES, OutOfFuelError
+from promptflight.static.evaluator.scopes import Frame, Module, Scope
+from promptflight.static.evaluator.sightings import Watch
+from promptflight.static.rules import Rules
+from promptflight.static.source.project import Project
+from promptflight.static.source.python_file import Definition, PythonFile
+from promptflight.static.values.merging import merge
+from promptflight.static.values.sequences import bounded
+from promptflight.static.values.taint import Taint
+from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, Items, ListObj, Unknown, Value
+
+
+@dataclass
+class Run:
+    """One evaluation from one entry."""
+
+    entry: ast.AST | None = None
+    """None while code that ran earlier is evaluated."""
+    focus: dict[ast.AST, Definition] = field(default_factory=dict)
+    """The functions on the way from the entry to a prompt. Only they may use all the fuel."""
+    watch: Watch = field(default_factory=Watch)
+    entered: set[ast.AST] = field(default_factory=set)
+    callbacks: list[Func] = field(default_factory=list)
+    instances: list[Instance] = field(default_factory=list)
+    """What was made on the way and holds a function of the focus, which somebody may call later."""
+    asked_of_self: set[str] = field(default_factory=set)
+    receiver: Instance | None = None
+    called: set[str] = field(default_factory=set)
+    """The library functions called so far."""
+    call_started: int = 0
+
+
+class Evaluator:
+    def __init__(self, project: Project, rules: Rules) -> None:
+        self.project, self.rules = project, rules
+        self.journal = Journal()
+        self.run = Run()
+        self.frames: list[Frame] = []
+        self.fuel = ENTRY_FUEL
+        self.setup_depth = 0
+        """How many frames wait for earlier code to finish. They do not count towards its depth."""
+        self.too_costly: set[ast.AST] = set()
+        self._modules: dict[Path, Module] = {}
+        self._ticks = 0
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[-1]
+
+    def module(self, path: Path) -> Module:
+        if path not in self._modules:
+            is_folder = path.is_dir()
+            file = PythonFile(path / "__init__.py", b"") if is_folder else self.project.python(path)
+            self._modules[path] = Module(file.path, file)
+        return self._modules[path]
+
+    def tick(self) -> int:
+        self._ticks += 1
+        return self._ticks
+
+    def spend(self, steps: int = 1) -> None:
+        self.fuel -= steps
+        if self.fuel < 0:
+            raise OutOfFuelError
+
+    def span(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
+        return self.frames[-1].scope.module.file.span(node)
+
+    def eval(self, node: ast.expr) -> Value:
+        handler = expressions.HANDLERS.get(type(node))
+        value = handler(self, node) if handler else Unknown()
+        return (value.shadow or value) if type(value) is Unknown else value
+
+    def execute(self, body: Sequence[ast.stmt]) -> bool:
+        """False if no path reaches the end of `body`."""
+        for node in body:
+            self.spend()
+            handler = statements.HANDLERS.get(type(node))
+            if handler and handler(self, node) is False:
+                return False
+        return True
+
+    def call(self, callee: Value, call: Call) -> Value:
+        return calls.call_value(self, callee, call)
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        return attributes.read(self, owner, name)
+
+    def fork(self, arms: Iterable[Callable[[], Value | None]], by: Taint | None) -> Value | None:
+        """Follow each arm from the present state, and merge. An arm gives None if it does not come back."""
+        junction, results = Junction(self.journal), []
+        for arm in arms:
+            if (result := arm()) is not None:
+                results.append(result)
+                junction.arrive()
+            junction.restart()
+        return merge(results, by) if junction.join(by) else None
+
+    @contextmanager
+    def inside(self, frame: Frame) -> Iterator[None]:
+        self.frames.append(frame)
+        try:
+            yield
+        finally:
+            self.frames.pop()
+
+    @contextmanager
+    def nested_scope(self) -> Iterator[None]:
+        frame, outer = self.frame, self.frame.scope
+        frame.scope = Scope(outer.module, outer)
+        try:
+            yield
+        finally:
+            frame.scope = outer
+
+    @contextmanager
+    def earlier(self, fuel: int) -> Iterator[None]:
+        """Run what really ran before the entry was called. Its effects last, and its prompts are not this run's."""
+        saved = self.journal.log, self.run, self.fuel, self.setup_depth
+        self.setup_depth = min(len(self.frames), MAX_FRAMES)
+        self.journal.log, self.run, self.fuel = [], Run(call_started=self.run.call_started), fuel
+        try:
+            yield
+        except OutOfFuelError:
+            pass
+        finally:
+            self.journal.log, self.run, self.fuel, self.setup_depth = saved
+
+    def new_list(self, items: Items, kind: str = "list") -> ListObj:
+        result = ListObj(kind)
+        self.set_items(result, items)
+        return result
+
+    def set_items(self, target: ListObj, items: Items) -> None:
+        self.fuel -= len(items) >> 6
+        self.journal.write(target, bounded(items))
+        self.run.watch.list_changed(self, target)
+
+    def new_dict(self, entries: Entries, span: Span | None = None, is_record: bool = False) -> DictObj:
+        result = DictObj(span, is_record)
+        self.journal.write(result, entries)
+        self.run.watch.dict_made(result)
+        return result
+
+    def taint(
+        self,
+        what: str,
+        span: Span,
+        source: Source = Source.OTHER,
+        rate: Rate = Rate.CALL,
+        kind: ChangeKind = ChangeKind.VALUE,
+        label: str = "made here",
+    ) -> Taint:
+        """Nothing changes more often than the code that makes it runs."""
+        cause = Cause(what, min(rate, self.frame.phase), source, kind, trail=(Step(span, label),))
+        return Taint(cause, born=self.tick())

@@ -1,0 +1,135 @@
+"""Binary operators."""
+
+import ast
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from promptflight.core.span import Span
+from promptflight.static.library import clocks, dicts, formatting, lists, paths, sets
+from promptflight.static.values.concrete import computed, number_of, parts_of
+from promptflight.static.values.merging import each, options_of
+from promptflight.static.values.sequences import MAX_WEIGHT
+from promptflight.static.values.text import (
+    MAX_CHARACTERS,
+    concatenated,
+    fixed_length,
+    literal,
+    origin_of,
+    string,
+    too_large,
+)
+from promptflight.static.values.types import Call, Const, DictObj, ListObj, Modelled, Str, Unknown, Value
+from promptflight.static.values.unknowns import as_list, derived, entries_of, items_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: lambda base, power: base**power if abs(power) <= 64 else float(base) ** power,
+}
+_SPECIAL_NAMES = {ast.Add: "add", ast.BitOr: "or", ast.Div: "truediv"}
+_LARGEST_NUMBER = 1e30
+
+
+def _is(kind: type[Value], *values: Value) -> bool:
+    return any(isinstance(option, kind) for value in values for option in options_of(value))
+
+
+def binary(ev: "Evaluator", node: ast.BinOp) -> Value:
+    # A long sum leans left. Unwinding it here keeps the depth of recursion flat.
+    chain = [node]
+    while (
+        isinstance(left := chain[-1].left, ast.BinOp) and isinstance(left.op, ast.Add) and isinstance(node.op, ast.Add)
+    ):
+        chain.append(left)
+    nodes = [chain[-1].left, *(link.right for link in reversed(chain))]
+    operands = [ev.eval(operand) for operand in nodes]
+    if isinstance(node.op, ast.Add) and _is(Str, *operands) and not _is(Modelled, *operands):
+        return _sum_of_text(ev, operands, nodes)
+    result = operands[0]
+    for operand in operands[1:]:
+        result = _apply(ev, node.op, result, operand, ev.span(node))
+    return result
+
+
+def _sum_of_text(ev: "Evaluator", operands: list[Value], nodes: list[ast.expr]) -> Value:
+    placed = zip(operands, nodes, strict=True)
+    return concatenated(
+        (parts_of(value), None if isinstance(node, ast.JoinedStr) else ev.span(node)) for value, node in placed
+    )
+
+
+def in_place(ev: "Evaluator", node: ast.AugAssign) -> Value:
+    left, right, span = ev.eval(node.target), ev.eval(node.value), ev.span(node)
+    if isinstance(node.op, ast.Add):
+        if isinstance(left, Unknown) and _is(ListObj, right):
+            left = as_list(left)
+        if any(isinstance(option, ListObj) and option.kind != "tuple" for option in options_of(left)):
+            for option in options_of(left):
+                if isinstance(option, ListObj):
+                    lists.extend(ev, option, items_of(right))
+            return left
+        if _is(Str, left, right):
+            return _sum_of_text(ev, [left, right], [node.target, node.value])
+    return _apply(ev, node.op, left, right, span)
+
+
+def _apply(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: Span) -> Value:
+    if name := _SPECIAL_NAMES.get(type(op)):
+        for owner, method, other in ((left, f"__{name}__", right), (right, f"__r{name}__", left)):
+            if isinstance(owner, Modelled) and (result := owner.call_method(ev, method, Call([other], {}, span))):
+                return result
+    if sets.is_set(left) or sets.is_set(right):
+        return sets.combine(ev, op, left, right, span)
+    if isinstance(op, ast.Add) and _is(ListObj, left, right):
+        return ev.new_list(items_of(left) + items_of(right), left.kind if isinstance(left, ListObj) else "list")
+    if isinstance(op, ast.BitOr) and _is(DictObj, left, right):
+        return ev.new_dict(dicts.updated(entries_of(left), entries_of(right)), span)
+    return each(left, lambda one: each(right, lambda other: _apply_once(ev, op, one, other, span)))
+
+
+def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: Span) -> Value:
+    if isinstance(op, ast.Mod) and isinstance(left, Str):
+        return formatting.percent(ev, left, right, span)
+    if isinstance(op, ast.Div) and isinstance(left, Const) and isinstance(left.value, Path):
+        return paths.joined(left, right)
+    if isinstance(op, ast.Mult):
+        for run, count in ((left, number_of(right)), (right, number_of(left))):
+            if isinstance(run, Str | ListObj) and isinstance(count, int):
+                return _repeated(ev, run, count)
+    numbers = [number_of(left), number_of(right)]
+    if type(op) in _ARITHMETIC and all(number is not None and abs(number) < _LARGEST_NUMBER for number in numbers):
+        return computed(_ARITHMETIC[type(op)], left, right) or Unknown()
+    result = derived(left, right)
+    if isinstance(op, ast.FloorDiv | ast.Div) and numbers[1]:
+        result.taint = clocks.divided(result.taint, numbers[1])
+    if isinstance(op, ast.Add | ast.Sub):
+        result.is_length = any(isinstance(side, Unknown) and side.is_length for side in (left, right))
+    return result
+
+
+def _repeated(ev: "Evaluator", run: Str | ListObj, count: int) -> Value:
+    if isinstance(run, ListObj):
+        return ev.new_list(run.items * count) if max(len(run.items), 1) * abs(count) <= MAX_WEIGHT else Unknown()
+    if max(fixed_length(run.parts), 1) * abs(count) > MAX_CHARACTERS:
+        return too_large()
+    if run.text is not None:
+        return literal(run.text * count, origin_of(run.parts))
+    return string(run.parts * min(count, MAX_WEIGHT // len(run.parts)))
+
+
+def negated(value: Value) -> Value:
+    if isinstance(value, Unknown):
+        return replace(derived(value, path=value.path), is_negated=True)
+    return each(
+        value, lambda one: negated(one) if isinstance(one, Unknown) else computed(operator.neg, one) or Unknown()
+    )

@@ -1,0 +1,65 @@
+"""Where names live, and what is in progress."""
+
+import ast
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from promptflight.core.change import Rate
+from promptflight.static.evaluator.journal import Junction
+from promptflight.static.source.python_file import PythonFile
+from promptflight.static.values.taint import Taint
+from promptflight.static.values.types import Cell, Func, ListObj, Repeat, Value
+
+
+@dataclass(eq=False, slots=True)
+class Module(Value):
+    """Its statements run one by one, when a name that they bind or change is first needed."""
+
+    path: Path
+    file: PythonFile
+    statements_of: dict[str, list[int]] | None = None
+    bindings: dict[int, dict[str, Value]] = field(default_factory=dict)
+    """What each statement that has run bound."""
+    globals: dict[str, Cell[Value]] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    module: Module
+    parent: "Scope | None" = None
+    statement: int | None = None
+    """Set for a top-level statement, which sees only those before it."""
+    names: dict[str, Cell[Value]] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class Loop:
+    id: int
+    turn_started: int
+    after_loop: Junction
+    after_turn: Junction
+    over: Repeat | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    scope: Scope
+    phase: Rate
+    """How often this code runs."""
+    function: Func | None = None
+    exit: Junction | None = None
+    results: list[Value] = field(default_factory=list)
+    exit_by: Taint | None = None
+    """What decides which `return` is taken."""
+    yields: ListObj | None = None
+    loops: list[Loop] = field(default_factory=list)
+    thresholds: list[float | str] = field(default_factory=list)
+    """What unknown sizes have been compared with: a number, or the path of an unknown."""
+    conditions: list[Value] = field(default_factory=list)
+    """The undecided tests around the current statement."""
+    recovering: int = 0
+    """How many `except` clauses are around it."""
+
+    @property
+    def node(self) -> ast.AST | None:
+        return self.function.node if self.function else None

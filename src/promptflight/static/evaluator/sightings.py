@@ -1,0 +1,155 @@
+"""Keeps the prompts that one run comes across."""
+
+import ast
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+from promptflight.core.prompt import Api
+from promptflight.core.span import Span
+from promptflight.static.values.concrete import fixed_dict, fixed_list, frozen
+from promptflight.static.values.merging import options_of
+from promptflight.static.values.sequences import leaves
+from promptflight.static.values.text import literal, text_of
+from promptflight.static.values.types import Call, DictObj, Entries, ListObj, Str, Unknown, Value
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+SYSTEM_ROLES = ("system", "developer")
+_CHAT_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
+
+
+class Certainty(IntEnum):
+    """How much of a request a sighting shows."""
+
+    MESSAGE = 0
+    MESSAGES = 1
+    SENT = 2
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Sighting:
+    request: Value
+    api: Api | None
+    span: Span
+    certainty: Certainty
+    loops: frozenset[int]
+    """The loops around it."""
+    turn_started: int
+    """Values born from this tick on were made for this very request."""
+    entry: ast.AST | None
+    token_limits: list[tuple[int, Span]]
+    """What its run compares token counts with, before the call or after it."""
+    is_left_over: bool = False
+    """It was built, and nothing in sight took it."""
+
+
+def role_of(value: Value | None) -> str | None:
+    """A role given as text or as a member of a library's enum."""
+    if isinstance(value, Unknown) and value.imported:
+        return value.path.removesuffix(".value").rpartition(".")[2].lower()
+    return text_of(value)
+
+
+def _role(value: Value) -> str | None:
+    """The role of a chat message, or None for anything else."""
+    if isinstance(value, DictObj) and "content" in (known := value.entries.known):
+        return role if (role := role_of(known.get("role"))) in _CHAT_ROLES else None
+    return None
+
+
+def _first_message(value: Value) -> DictObj | None:
+    items = leaves(value.items) if isinstance(value, ListObj) else ()
+    return next((item for item in items if isinstance(item, DictObj) and _role(item)), None)
+
+
+@dataclass
+class Watch:
+    sightings: list[Sighting] = field(default_factory=list)
+    token_limits: list[tuple[int, Span]] = field(default_factory=list)
+    _dicts: list[DictObj] = field(default_factory=list)
+    _lists: dict[ListObj, None] = field(default_factory=dict)
+    _pieces: list[Sighting] = field(default_factory=list)
+
+    @property
+    def sent(self) -> int:
+        """How many times a prompt has left the program."""
+        return len(self.sightings)
+
+    def forget_since(self, count: int) -> None:
+        del self.sightings[count:]
+
+    def saw(self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> None:
+        if ev.run.entry:
+            self.sightings.append(_sighting(ev, request, api, span, certainty))
+
+    def saw_system_prompt(self, ev: "Evaluator", content: Value, model: Value | None, span: Span) -> None:
+        if ev.run.entry and any(isinstance(option, Str) for option in options_of(content)):
+            message = fixed_dict(Entries({"role": literal("system"), "content": content}))
+            self._pieces.append(
+                _sighting(ev, _request(fixed_list((message,)), model), Api.OPENAI_CHAT, span, Certainty.MESSAGE)
+            )
+
+    def dict_made(self, made: DictObj) -> None:
+        if "role" in made.entries.known or "messages" in made.entries.known:
+            self._dicts.append(made)
+
+    def list_changed(self, ev: "Evaluator", changed: ListObj) -> None:
+        if self._dicts and changed.kind == "list":
+            self._lists[changed] = None
+
+    def passed_out(self, ev: "Evaluator", call: Call) -> None:
+        """A call that we cannot see into may send the messages that it is given."""
+        if not self._dicts:
+            return
+        for value in (option for argument in call.values for option in options_of(argument)):
+            if _is_body(value):
+                self.saw(ev, value, None, call.span, Certainty.MESSAGES)
+            elif _first_message(value):
+                self.saw(ev, _request(value, call.get(None, "model")), Api.OPENAI_CHAT, call.span, Certainty.MESSAGES)
+
+    def everything(self, ev: "Evaluator") -> list[Sighting]:
+        """What was sent, and what was built and is left at the end of the run."""
+        built = []
+        for made in self._dicts:
+            if made.span and _is_body(made):
+                built.append(_sighting(ev, made, None, made.span, Certainty.MESSAGES))
+            elif made.span and _role(made) in SYSTEM_ROLES:
+                built.append(
+                    _sighting(ev, _request(fixed_list((made,))), Api.OPENAI_CHAT, made.span, Certainty.MESSAGE)
+                )
+        for messages in self._lists:
+            if (first := _first_message(messages)) and first.span:
+                built.append(_sighting(ev, _request(messages), Api.OPENAI_CHAT, first.span, Certainty.MESSAGES))
+        return [*self.sightings, *self._pieces, *(replace(each, is_left_over=not self.sightings) for each in built)]
+
+
+def _is_body(value: Value) -> bool:
+    known = value.entries.known if isinstance(value, DictObj) else {}
+    return (
+        "messages" in known
+        and ("model" in known or "system" in known)
+        and _first_message(known["messages"]) is not None
+    )
+
+
+def _request(messages: Value, model: Value | None = None) -> Value:
+    known: dict[Hashable, Value] = {"messages": messages} | ({"model": model} if model else {})
+    return fixed_dict(Entries(known, Unknown()))
+
+
+def _sighting(ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> Sighting:
+    loops = [loop for frame in ev.frames for loop in frame.loops]
+    started = loops[-1].turn_started if loops else ev.run.call_started
+    return Sighting(
+        frozen(request),
+        api,
+        span,
+        certainty,
+        frozenset(loop.id for loop in loops),
+        started,
+        ev.run.entry,
+        ev.run.watch.token_limits,
+    )

@@ -1,0 +1,171 @@
+"""Statements. A handler gives False when no path gets past it."""
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from promptflight.static.evaluator import assignment, classes, conditions, functions, imports, loops, names, operators
+from promptflight.static.source.syntax import first_name
+from promptflight.static.values.taint import strongest
+from promptflight.static.values.types import NONE, Call, ListObj, Unknown, Value
+from promptflight.static.values.unknowns import derived, element_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+
+def _expression(ev: "Evaluator", node: ast.Expr) -> None:
+    value = node.value
+    if isinstance(value, ast.Call):
+        owner = value.func.value if isinstance(value.func, ast.Attribute) else value.func
+        name = owner.attr if isinstance(owner, ast.Attribute) else first_name(owner)
+        is_list_method = isinstance(value.func, ast.Attribute) and hasattr(list, value.func.attr)
+        if name in ev.rules.flow.loggers and not is_list_method and not any(map(_is_call, value.args)):
+            return
+    if not isinstance(value, ast.Constant):
+        ev.eval(value)
+
+
+def _is_call(node: ast.expr) -> bool:
+    """Whether a logged value may come from a call that sends a prompt, as in `print("Bot:", ask(text))`."""
+    if isinstance(node, ast.JoinedStr):
+        return any(isinstance(part, ast.FormattedValue) and _is_call(part.value) for part in node.values)
+    if isinstance(node, ast.BinOp):
+        return _is_call(node.right)
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Await):
+        node = node.value
+    return isinstance(node, ast.Call)
+
+
+def _assign(ev: "Evaluator", node: ast.Assign) -> None:
+    value = ev.eval(node.value)
+    for target in node.targets:
+        assignment.assign(ev, target, value)
+
+
+def _annotated_assign(ev: "Evaluator", node: ast.AnnAssign) -> None:
+    if node.value:
+        assignment.assign(ev, node.target, ev.eval(node.value))
+
+
+def _augmented_assign(ev: "Evaluator", node: ast.AugAssign) -> None:
+    assignment.assign(ev, node.target, operators.in_place(ev, node))
+
+
+def _delete(ev: "Evaluator", node: ast.Delete) -> None:
+    for target in node.targets:
+        assignment.delete(ev, target)
+
+
+def _return(ev: "Evaluator", node: ast.Return) -> bool:
+    value = ev.eval(node.value) if node.value else NONE
+    frame = ev.frame
+    frame.results.append(value)
+    frame.exit_by = strongest((frame.exit_by, *map(conditions.decided_by, frame.conditions)))
+    if frame.exit:
+        frame.exit.arrive()
+    return False
+
+
+def follow_any(ev: "Evaluator", test: Value, arms: Sequence[Callable[[], bool]]) -> bool:
+    """Follow each arm, as `test` leaves open which one runs."""
+    frame = ev.frame
+    frame.conditions.append(test)
+    try:
+        outcomes = (lambda arm=arm: NONE if arm() else None for arm in arms)
+        return ev.fork(outcomes, conditions.decided_by(test)) is not None
+    finally:
+        frame.conditions.pop()
+
+
+def _if(ev: "Evaluator", node: ast.If) -> bool:
+    test = ev.eval(node.test)
+    if (truth := conditions.truth(test)) is not None:
+        return ev.execute(node.body if truth else node.orelse)
+    return follow_any(ev, test, [partial(ev.execute, node.body), partial(ev.execute, node.orelse)])
+
+
+def _match(ev: "Evaluator", node: ast.Match) -> bool:
+    subject = ev.eval(node.subject)
+    arms: list[Callable[[], bool]] = []
+
+    def run_case(case: ast.match_case) -> bool:
+        for pattern in ast.walk(case.pattern):
+            if isinstance(pattern, ast.MatchAs) and pattern.name:
+                names.write(ev, pattern.name, subject if pattern is case.pattern else derived(subject))
+        return ev.execute(case.body)
+
+    for case in node.cases:
+        fits: bool | None = True if isinstance(case.pattern, ast.MatchAs) and case.pattern.pattern is None else None
+        if isinstance(case.pattern, ast.MatchValue):
+            fits = conditions.equal(subject, ev.eval(case.pattern.value))
+        if fits is not False:
+            arms.append(partial(run_case, case))
+        if fits and case.guard is None:
+            return follow_any(ev, subject, arms)
+    return follow_any(ev, subject, [*arms, lambda: True])
+
+
+def _try(ev: "Evaluator", node: ast.Try | ast.TryStar) -> bool:
+    frame = ev.frame
+
+    def recover(handler: ast.ExceptHandler) -> bool:
+        if handler.name:
+            names.write(ev, handler.name, Unknown(handler.name))
+        frame.recovering += 1
+        try:
+            return ev.execute(handler.body)
+        finally:
+            frame.recovering -= 1
+
+    arms = [partial(ev.execute, [*node.body, *node.orelse]), *(partial(recover, handler) for handler in node.handlers)]
+    goes_on = follow_any(ev, NONE, arms)
+    return ev.execute(node.finalbody) and goes_on
+
+
+def _with(ev: "Evaluator", node: ast.With | ast.AsyncWith) -> bool:
+    for item in node.items:
+        value = ev.eval(item.context_expr)
+        if isinstance(value, ListObj) and value.kind == "generator":
+            value = element_of(value.items)
+        if item.optional_vars:
+            assignment.assign(ev, item.optional_vars, value)
+    return ev.execute(node.body)
+
+
+def _define_function(ev: "Evaluator", node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    function = functions.define(ev, node)
+    for decorator in node.decorator_list:
+        if registrar := functions.modelled_decorator(ev, decorator):
+            ev.call(registrar, Call([function], {}, ev.span(decorator)))
+    names.write(ev, node.name, function)
+
+
+HANDLERS: dict[type[ast.stmt], Callable[["Evaluator", Any], bool | None]] = {
+    ast.Expr: _expression,
+    ast.Assign: _assign,
+    ast.AnnAssign: _annotated_assign,
+    ast.AugAssign: _augmented_assign,
+    ast.Delete: _delete,
+    ast.Return: _return,
+    ast.Raise: lambda ev, node: False,
+    ast.If: _if,
+    ast.Match: _match,
+    ast.Try: _try,
+    ast.TryStar: _try,
+    ast.With: _with,
+    ast.AsyncWith: _with,
+    ast.For: lambda ev, node: loops.run_for(ev, node),
+    ast.AsyncFor: lambda ev, node: loops.run_for(ev, node),
+    ast.While: lambda ev, node: loops.run_while(ev, node),
+    ast.Break: lambda ev, node: loops.leave(ev, node),
+    ast.Continue: lambda ev, node: loops.leave(ev, node),
+    ast.FunctionDef: _define_function,
+    ast.AsyncFunctionDef: _define_function,
+    ast.ClassDef: lambda ev, node: names.write(ev, node.name, classes.define(ev, node)),
+    ast.Import: lambda ev, node: imports.import_modules(ev, node),
+    ast.ImportFrom: lambda ev, node: imports.import_names(ev, node),
+    ast.Global: lambda ev, node: names.share(ev, node),
+    ast.Nonlocal: lambda ev, node: names.share(ev, node),
+}

@@ -1,0 +1,1 @@
+"""Turns what the evaluator saw into prompts, and those into findings."""

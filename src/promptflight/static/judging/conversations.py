@@ -1,0 +1,105 @@
+"""What a run of unknown messages says about a conversation: that it grows, slides or is rewritten."""
+
+import ast
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from promptflight.core.change import Cause, ChangeKind, Rate, Source
+from promptflight.core.holes import Gap, Hole
+from promptflight.core.span import Span, Step
+from promptflight.static.evaluator.sightings import role_of
+from promptflight.static.judging.evidence import Evidence
+from promptflight.static.rules import Rules, matches
+from promptflight.static.values.sequences import contents
+from promptflight.static.values.types import Branch, Choice, Class, DictObj, Func, Item, Lit, Repeat, Str, Unknown
+
+_TEXT_KEYS = ("content", "parts")
+
+
+def is_history(value: Unknown, rules: Rules) -> bool:
+    """Whether an unknown that is passed as a request's input is a list of messages."""
+    names = re.findall(r"[A-Za-z_]\w*", value.path.lower())
+    is_window = value.run is not None and value.run.taint is not None and math.isinf(value.high)
+    return is_window or any(matches(rules.parameters.histories, name) for name in names[-2:])
+
+
+def history_gaps(
+    repeat: Repeat,
+    before: Sequence[object],
+    after: Sequence[object],
+    evidence: Evidence,
+    limit: tuple[int, Span] | None,
+) -> list[Gap]:
+    trail = (Step(limit[1], "the history may grow to this size"),) if limit else ()
+    grows = Hole(
+        Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail), high=limit[0] if limit else math.inf
+    )
+    causes = {cause.kind: cause for cause in _rewrites(repeat, before, after, evidence)}
+    gaps = [Gap(Hole(cause, high=0)) for cause in list(causes.values())[:1]]
+    return [*gaps, Gap(grows), *_stored_otherwise(repeat, after)]
+
+
+def _views(items: Sequence[object], repeat: Repeat) -> list[Repeat]:
+    return [item for item in items if isinstance(item, Repeat) and item.log is repeat.log]
+
+
+def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object], evidence: Evidence) -> Iterator[Cause]:
+    # The recent part of a history whose older part is sent too is no window.
+    if repeat.taint and not any(view.aged for view in _views(before, repeat)):
+        yield repeat.taint.cause
+    yield from (taint.cause for taint in repeat.log.rewrites)
+    is_rebuilt = any(
+        isinstance(item, Str) and item.text not in (None, "user", "assistant", "tool")
+        for item in contents(*repeat.body)
+    )
+    if repeat.aged and is_rebuilt and any(view.taint for view in _views(after, repeat)):
+        yield repeat.aged.cause
+    for item in contents(*repeat.body):
+        taint = item.taint if isinstance(item, Unknown) else None
+        if taint and taint.born >= evidence.sighting.turn_started and taint.parameter is None and taint.loop is None:
+            cause = evidence.cause(replace(taint, otherwise=None))
+            is_fresh = cause and (taint.log is not None or cause.source in (Source.CLOCK, Source.RANDOM))
+            if cause and is_fresh and cause.rate is Rate.CALL:
+                yield replace(cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
+
+
+def _user_text(message: object) -> tuple[object, ...] | None:
+    """What a user's message is made of, whether it is one string or a list of blocks."""
+    if not isinstance(message, DictObj) or role_of(message.entries.known.get("role")) != "user":
+        return None
+    roots = [message.entries.known[key] for key in _TEXT_KEYS if key in message.entries.known]
+    pieces: list[Item] = list(contents(*roots))
+    if any(isinstance(piece, Branch | Choice | Repeat) for piece in pieces):
+        return None
+    return tuple(
+        piece.text if isinstance(piece, Lit) else piece.path for piece in pieces if isinstance(piece, Lit | Unknown)
+    )
+
+
+def _stored_otherwise(repeat: Repeat, after: Sequence[object]) -> list[Gap]:
+    """A turn that is sent with something added, and stored without it."""
+    sent = _user_text(after[-1]) if after else None
+    stored = [(message, text) for message in repeat.log.stored if (text := _user_text(message))]
+    if not sent or not stored or any(text == sent for _, text in stored):
+        return []
+    for message, text in stored:
+        if set(text) < set(sent) and isinstance(message, DictObj) and message.span and isinstance(after[-1], DictObj):
+            steps = (
+                Step(message.span, "the turn is stored in this form"),
+                Step(after[-1].span or message.span, "and sent in this one"),
+            )
+            return [Gap(Hole(Cause("the last turn", Rate.CALL, Source.HISTORY, ChangeKind.EDIT, trail=steps), high=0))]
+    return []
+
+
+def tool_of(function: Func | Class) -> dict[str, Any]:
+    """A function that an SDK turns into a tool, with about the text that it takes from it."""
+    node = function.node
+    if isinstance(node, ast.Lambda):
+        return {"name": "lambda"}
+    names = [] if isinstance(node, ast.ClassDef) else [arg.arg for arg in node.args.args]
+    schema = {"type": "object", "properties": {name: {"type": "string"} for name in names}}
+    return {"name": node.name, "description": ast.get_docstring(node) or "", "parameters": schema}

@@ -1,0 +1,75 @@
+"""Settles whether a taint counts in one prompt, and how often it changes there."""
+
+import ast
+import re
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
+
+from promptflight.core.change import Cause, ChangeKind, Rate, Source
+from promptflight.core.span import Step
+from promptflight.static.evaluator.sightings import Sighting
+from promptflight.static.rules import Rules, matches
+from promptflight.static.values.taint import Log, Taint
+
+
+@dataclass
+class Facts:
+    """What only the whole prompt shows."""
+
+    histories: list[Log] = field(default_factory=list)
+    turn: set[str] = field(default_factory=set)
+    """The parameters that make up the user's turn."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sighting: Sighting
+    facts: Facts
+    rules: Rules
+    called: Set[ast.AST]
+    """The functions that visible code calls."""
+
+    def cause(self, taint: Taint | None, is_whole_field: bool = False) -> Cause | None:
+        while taint and not self._holds(taint, is_whole_field):
+            taint = taint.otherwise
+        if taint is None:
+            return None
+        cause = taint.cause
+        if taint.log is not None:
+            return replace(cause, source=Source.OTHER) if cause.kind is ChangeKind.VALUE else cause
+        if taint.parameter is not None and not self._is_in_turn(taint.parameter):
+            # The user's name is the same on every turn of a conversation, as the user's question is not.
+            is_per_call = cause.proven and not self.facts.histories
+            return cause if is_per_call else replace(cause, rate=min(cause.rate, Rate.CONVERSATION))
+        if any(taint.born < log.since for log in self.facts.histories):
+            return replace(cause, rate=min(cause.rate, Rate.CONVERSATION))
+        return cause
+
+    def _holds(self, taint: Taint, is_whole_field: bool) -> bool:
+        if taint.log is not None:
+            return taint.log in self.facts.histories
+        if taint.loop is not None:
+            return taint.loop in self.sighting.loops
+        if taint.parameter is None:
+            return True
+        if taint.function in self.called:
+            return False
+        if self._is_in_turn(taint.parameter):
+            return not is_whole_field or len(self.facts.turn) == 1
+        names = re.findall(r"\w+", taint.parameter.lower())
+        is_setting = any(matches(self.rules.parameters.settings, name) for name in names)
+        return not (is_setting or is_whole_field) and (taint.cause.proven or bool(self.facts.turn))
+
+    def _is_in_turn(self, parameter: str) -> bool:
+        return any(_is_part(parameter, other) or _is_part(other, parameter) for other in self.facts.turn)
+
+
+def _is_part(part: str, whole: str) -> bool:
+    return part == whole or part.startswith((f"{whole}.", f"{whole}["))
+
+
+def entering(cause: Cause) -> Cause:
+    """`cause`, with the end of its trail named for what happens there."""
+    if len(cause.trail) < 2 or cause.source is Source.HISTORY:
+        return cause
+    return replace(cause, trail=(*cause.trail[:-1], Step(cause.trail[-1].span, "enters the prompt here")))

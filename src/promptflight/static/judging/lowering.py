@@ -1,0 +1,235 @@
+"""Lowers abstract values to a request with holes. Of several branches it takes the one that costs most."""
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any
+
+from promptflight.core.change import Cause, ChangeKind, Rate, Source
+from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
+from promptflight.core.span import Span
+from promptflight.static.evaluator.sightings import role_of
+from promptflight.static.judging import conversations
+from promptflight.static.judging.evidence import Evidence, entering
+from promptflight.static.values.merging import is_nothing
+from promptflight.static.values.sequences import contents, leaves
+from promptflight.static.values.taint import Taint
+from promptflight.static.values.text import PLACED
+from promptflight.static.values.types import (
+    ABSENT,
+    Branch,
+    Choice,
+    Class,
+    Const,
+    DictObj,
+    Entries,
+    Func,
+    Item,
+    Items,
+    ListObj,
+    Lit,
+    Repeat,
+    Shuffle,
+    Str,
+    Unknown,
+    Value,
+)
+from promptflight.static.values.unknowns import entries_of, items_of
+
+_CHARACTERS_PER_TOKEN = 2
+"""At the least, for text in which any word can stand."""
+
+
+class Field(Enum):
+    SETTING = auto()
+    TOOLS = auto()
+    MESSAGES = auto()
+    CONTENT = auto()
+
+
+_FIELDS: dict[Hashable, Field] = {
+    **dict.fromkeys(("messages", "input", "contents"), Field.MESSAGES),
+    **dict.fromkeys(("tools", "functions"), Field.TOOLS),
+    **dict.fromkeys(("system", "instructions", "system_instruction", "systemInstruction"), Field.CONTENT),
+    **dict.fromkeys(("model", "modelId", "cache_control", "prompt_cache_options"), Field.CONTENT),
+}
+
+
+@dataclass
+class Lowering:
+    evidence: Evidence
+    token_limit: tuple[int, Span] | None = None
+    variant: int = 0
+    """Where several branches each hold a changing value, which of them to take."""
+    variants: int = 1
+    marks: set[Hashable] = field(default_factory=set)
+    """What the prompt is made of. A prompt whose marks are all in another is a part of that one."""
+    turn: set[str] = field(default_factory=set)
+    unread: list[str] = field(default_factory=list)
+    """Why parts of it are not known."""
+    _parameters: set[str] = field(default_factory=set)
+
+    def lower(self, value: Value, where: Field = Field.SETTING) -> Any:
+        if isinstance(value, Choice):
+            return self._choice(value, where)
+        if isinstance(value, DictObj):
+            return self._dict(value.entries, Field.SETTING if where is Field.SETTING else Field.CONTENT)
+        if isinstance(value, ListObj):
+            return self._list(value.items, where)
+        if isinstance(value, Const):
+            return value.value if isinstance(value.value, bool | int | float | None) else Text("", [(0, Hole())])
+        if isinstance(value, Func | Class) and where is Field.TOOLS:
+            return conversations.tool_of(value)
+        if (
+            isinstance(value, Unknown)
+            and where is Field.MESSAGES
+            and conversations.is_history(value, self.evidence.rules)
+        ):
+            return self._list(items_of(value), where)
+        return self._text(
+            value.parts if isinstance(value, Str) else (value if isinstance(value, Unknown) else Unknown(),), where
+        )
+
+    def _choice(self, choice: Choice, where: Field) -> Any:
+        options = [option for option in choice.options if not is_nothing(option)]
+        cause = self.evidence.cause(choice.by) if where in (Field.SETTING, Field.TOOLS) else None
+        if where is Field.TOOLS and any(isinstance(option, ListObj) for option in options):
+            tools = self._list(items_of(choice), where)
+            return [*self._tool_set(cause), *tools] if len(options) < len(choice.options) else tools
+        if where is Field.SETTING and options and all(isinstance(option, DictObj) for option in options):
+            if len(options) == len(choice.options) or not cause:
+                return self._dict(entries_of(choice), where)
+        if cause and where is Field.SETTING and not any(_holds_prompt(option) for option in options):
+            return Text("", [(0, Hole(self._at_request(replace(cause, kind=ChangeKind.SETTING))))])
+        if where is Field.MESSAGES and all(isinstance(option, ListObj) for option in options):
+            return self._list(items_of(choice), where)
+        return self.lower(self._pick([(option,) for option in options])[0], where) if options else None
+
+    def _pick(self, arms: Sequence[Any]) -> Any:
+        ranked = sorted(((self._worth(arm), -index) for index, arm in enumerate(arms)), reverse=True)
+        changing = sum(worth[0] > Rate.DAILY for worth, _ in ranked)
+        self.variants = max(self.variants, changing)
+        return arms[-ranked[self.variant if self.variant < changing else 0][1]]
+
+    def _worth(self, arm: Items) -> tuple[Rate, int]:
+        rate, size = Rate.CONSTANT, 0
+        for item in contents(*arm):
+            if isinstance(item, Unknown | Shuffle | Repeat) and (cause := self.evidence.cause(item.taint)):
+                rate = max(rate, cause.rate)
+            size += len(item.text or "") if isinstance(item, Lit | Str) else not isinstance(item, Unknown)
+        return rate, size
+
+    def _flat(self, items: Items, where: Field) -> Iterator[Value | Repeat | Shuffle | Gap]:
+        for item in items:
+            if isinstance(item, Branch):
+                yield from self._tool_set(self.evidence.cause(item.by)) if where is Field.TOOLS else ()
+                yield from self._flat(self._pick(item.arms), where)
+            else:
+                yield item
+
+    def _tool_set(self, cause: Cause | None) -> list[Gap]:
+        return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))] if cause else []
+
+    def _at_request(self, cause: Cause) -> Cause:
+        """A value that is in no text enters the prompt where the request is made."""
+        is_placed = len(cause.trail) > 1 and cause.trail[-1].label == PLACED
+        placed = cause if is_placed else Taint(cause).through(self.evidence.sighting.span, "").cause
+        self.marks.update(step.span for step in cause.trail[:1])
+        return entering(placed)
+
+    def _dict(self, entries: Entries, where: Field) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        if entries.order and (cause := self.evidence.cause(entries.order)):
+            result[""] = Text("", [(0, Hole(self._at_request(cause), high=0))])
+        for key, value in entries.known.items():
+            inner = _FIELDS.get(key, where) if where is Field.SETTING else where
+            lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
+            if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
+                result[str(key)] = lowered
+            if inner is Field.MESSAGES and not isinstance(lowered, list):
+                self.turn = set(self._parameters)
+        return result | ({UNSEEN_KEYS: Text("", [(0, Hole())])} if entries.rest else {})
+
+    def _list(self, items: Items, where: Field) -> list[Any]:
+        result: list[Any] = []
+        flat = list(self._flat(items, where))
+        for index, item in enumerate(flat):
+            if isinstance(item, Gap):
+                result.append(item)
+            elif isinstance(item, Shuffle):
+                cause = self.evidence.cause(item.taint)
+                result += [Gap(Hole(self._at_request(cause), high=0))] if cause else []
+            elif isinstance(item, Repeat):
+                result += self._repeat(item, where, flat[:index], flat[index + 1 :])
+            else:
+                self._parameters = set() if where is Field.MESSAGES else self._parameters
+                result.append(
+                    lowered := self.lower(
+                        item, where if where is Field.TOOLS or where is Field.SETTING else Field.CONTENT
+                    )
+                )
+                if where is Field.MESSAGES and (not isinstance(lowered, dict) or lowered.get("role", "user") == "user"):
+                    self.turn = self._parameters or self.turn
+                if where is Field.MESSAGES and is_unknown(lowered) and isinstance(item, Unknown) and item.log:
+                    result[-1] = Gap(Hole())
+        return result
+
+    def _repeat(self, repeat: Repeat, where: Field, before: Sequence[object], after: Sequence[object]) -> list[Gap]:
+        whole = self.evidence.cause(repeat.log.taint)
+        if where is Field.MESSAGES and (whole is None or whole.source not in (Source.RETRIEVED, Source.RANDOM)):
+            self.marks.add("history")
+            if repeat.log not in self.evidence.facts.histories:
+                self.evidence.facts.histories.append(repeat.log)
+            gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit)
+            self.marks.update(gap.hole.cause.trail[0].span for gap in gaps if gap.hole.cause and gap.hole.cause.trail)
+            return gaps
+        cause = self._strongest(repeat)
+        if cause and where is Field.TOOLS and cause.kind is ChangeKind.VALUE:
+            cause = replace(cause, kind=ChangeKind.TOOL_SET) if cause.source is not Source.REQUEST else None
+        return [Gap(Hole(cause and self._at_request(cause)))]
+
+    def _strongest(self, repeat: Repeat) -> Cause | None:
+        taints = [item.taint for item in contents(*repeat.body) if isinstance(item, Unknown | Shuffle) and item.taint]
+        self._parameters.update(name for taint in taints if (name := _parameter_of(taint)))
+        return max(filter(None, map(self.evidence.cause, taints)), key=lambda cause: cause.rate, default=None)
+
+    def _text(self, parts: Items, where: Field) -> Text:
+        known: list[str] = []
+        holes: list[tuple[int, Hole]] = []
+        origins: list[tuple[int, Span]] = []
+        length = 0
+        flat = list(self._flat(parts, Field.CONTENT))
+        for part in flat:
+            if isinstance(part, Lit):
+                if part.origin:
+                    origins.append((length, part.origin))
+                    self.marks.update([part.origin] if where is not Field.SETTING and len(part.text) > 20 else [])
+                known.append(part.text)
+                length += len(part.text)
+            elif isinstance(part, Unknown | Repeat | Shuffle):
+                holes.append((length, self._hole(part, len(flat) == 1 and where is not Field.SETTING)))
+        return Text("".join(known), holes, origins)
+
+    def _hole(self, part: Unknown | Repeat | Shuffle, is_whole_field: bool) -> Hole:
+        if isinstance(part, Repeat):
+            cause, high = self._strongest(part), math.inf
+            self.unread += [leaf.reason for leaf in leaves(part.body) if isinstance(leaf, Unknown) and leaf.reason]
+        else:
+            cause = self.evidence.cause(part.taint, is_whole_field)
+            high = part.high if isinstance(part, Unknown) else 0
+            self._parameters.update(filter(None, [_parameter_of(part.taint)]))
+            self.unread += [part.reason] if isinstance(part, Unknown) and part.reason else []
+        if cause:
+            cause = self._at_request(cause)
+        return Hole(cause, high=high if math.isinf(high) else math.ceil(high / _CHARACTERS_PER_TOKEN))
+
+
+def _parameter_of(taint: Taint | None) -> str | None:
+    while taint and taint.parameter is None:
+        taint = taint.otherwise
+    return taint.parameter if taint else None
+
+
+def _holds_prompt(value: Item) -> bool:
+    return isinstance(value, DictObj) and any(key in _FIELDS for key in value.entries.known)

@@ -1,0 +1,104 @@
+"""Reads the sightings of all runs into prompts, and keeps each prompt once, in its fullest form."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Set
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from promptflight.apis import read_request
+from promptflight.core.errors import InputError
+from promptflight.core.holes import is_unknown
+from promptflight.core.prompt import Kind, Prompt, Section
+from promptflight.core.span import Span
+from promptflight.static.evaluator.sightings import Certainty, Sighting
+from promptflight.static.judging.evidence import Evidence, Facts
+from promptflight.static.judging.lowering import Lowering
+from promptflight.static.rules import Rules
+
+MAX_VARIANTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """One form of a prompt."""
+
+    sighting: Sighting
+    request: dict[str, Any]
+    marks: frozenset[Hashable]
+    unread: tuple[str, ...]
+    has_callers: bool
+
+    @property
+    def files(self) -> set[Path]:
+        return {self.sighting.span.path, *(mark.path for mark in self.marks if isinstance(mark, Span))}
+
+    def prompt(self) -> Prompt | None:
+        """None if it turns out to be no request of any API."""
+        try:
+            prompt = read_request(self.request, self.sighting.api)
+        except InputError:
+            return None
+        prompt.span = self.sighting.span
+        return prompt
+
+
+def blind_spot(seen: Seen, prompt: Prompt) -> str | None:
+    """Why the fixed part of a prompt is not all known, if it is not."""
+    if seen.unread:
+        return seen.unread[0]
+    if any(block.section is Section.SYSTEM and is_unknown(block.text) for block in prompt.blocks):
+        return "its system prompt comes from code that is out of sight"
+    if not any(block.text and block.kind is not Kind.UNSEEN for block in prompt.blocks) and any(
+        block.kind is Kind.UNSEEN for block in prompt.blocks or ()
+    ):
+        return "its messages come from code that is out of sight"
+    return None if prompt.blocks else "its arguments come from code that is out of sight"
+
+
+def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[Seen]:
+    variant, variants = 0, 1
+    while variant < min(variants, MAX_VARIANTS):
+        evidence = Evidence(sighting, Facts(), rules, called)
+        # The first pass finds the history and the user's turn, on which the rates in the second depend.
+        survey = Lowering(evidence, variant=variant)
+        survey.lower(sighting.request)
+        evidence.facts.turn = survey.turn
+        lowering = Lowering(evidence, min(sighting.token_limits, default=None), variant)
+        request = lowering.lower(sighting.request)
+        yield Seen(sighting, request, frozenset(lowering.marks), tuple(lowering.unread), sighting.entry in called)
+        variant, variants = variant + 1, lowering.variants
+
+
+def fullest(forms: Iterable[Seen]) -> list[Seen]:
+    """Without the forms that are only a part of another, such as a message of a list or a list that is sent."""
+    kept: list[Seen] = []
+    holding: defaultdict[Hashable, list[Seen]] = defaultdict(list)
+    at_site: defaultdict[Span, list[Seen]] = defaultdict(list)
+    for seen in sorted(forms, key=lambda seen: (seen.sighting.certainty, len(seen.marks), _length(seen)), reverse=True):
+        if seen.sighting.certainty is Certainty.SENT:
+            is_part = any(_repeats(seen, other) for other in at_site[seen.sighting.span])
+        else:
+            spans = [mark for mark in seen.marks if isinstance(mark, Span)]
+            is_part = not spans or any(
+                seen.marks <= other.marks for other in min(map(holding.__getitem__, spans), key=len)
+            )
+        if not is_part:
+            kept.append(seen)
+            at_site[seen.sighting.span].append(seen)
+            for mark in seen.marks:
+                holding[mark].append(seen)
+    return kept
+
+
+def _repeats(seen: Seen, other: Seen) -> bool:
+    """A call evaluated without its callers shows less than with them, but two callers may send two prompts."""
+    if seen.sighting.entry is not other.sighting.entry and seen.has_callers:
+        return seen.marks - {"history"} <= other.marks
+    return seen.marks == other.marks and seen.request == other.request
+
+
+def _length(seen: Seen) -> int:
+    messages = seen.request.get("messages")
+    return len(messages) if isinstance(messages, list) else 0

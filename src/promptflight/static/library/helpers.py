@@ -1,0 +1,119 @@
+"""The standard library's functions that pass values along."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from promptflight.static.evaluator import classes
+from promptflight.static.library import Model, dicts, history
+from promptflight.static.values.concrete import frozen, number_of
+from promptflight.static.values.merging import each, is_nothing, merge
+from promptflight.static.values.sequences import flat_map
+from promptflight.static.values.types import (
+    NONE,
+    Call,
+    DictObj,
+    Entries,
+    Instance,
+    ListObj,
+    Modelled,
+    Native,
+    Unknown,
+    Value,
+)
+from promptflight.static.values.unknowns import items_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+
+@dataclass(eq=False)
+class Future(Modelled):
+    value: Value
+
+    def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
+        return self.value if name == "result" else None
+
+
+def _partial(ev: "Evaluator", call: Call) -> Value | None:
+    def run(ev: "Evaluator", later: Call) -> Value:
+        more = later.more_kwargs or call.more_kwargs
+        whole = replace(later, args=[*call.args[1:], *later.args], kwargs=call.kwargs | later.kwargs, more_kwargs=more)
+        return ev.call(call.args[0], whole)
+
+    return Native(run) if call.args else None
+
+
+def _copy(ev: "Evaluator", call: Call) -> Value | None:
+    def copied(value: Value) -> Value:
+        if isinstance(value, ListObj):
+            return ev.new_list(value.items, value.kind)
+        return ev.new_dict(value.entries, value.span, value.is_record) if isinstance(value, DictObj) else value
+
+    return each(call.args[0], copied) if call.args else None
+
+
+def _deque(ev: "Evaluator", call: Call) -> Value:
+    source, bound = call.get(0, "iterable"), call.get(1, "maxlen") or NONE
+    result = ev.new_list(items_of(source) if source else ())
+    if not is_nothing(bound) and (number_of(bound) or 3) > 2:
+        result.window = history.window(ev, call.span)
+        ev.set_items(result, history.marked(result.items, taint=result.window))
+    return result
+
+
+def _default_dict(ev: "Evaluator", call: Call) -> Value:
+    """What it holds for a key has been filled by earlier calls."""
+    value = ev.call(call.args[0], Call([], {}, call.span)) if call.args else Unknown()
+    if isinstance(value, ListObj):
+        ev.set_items(value, (*value.items, replace(history.of_unknown_length(ev), taint=value.window)))
+    return ev.new_dict(Entries({}, value if isinstance(value, ListObj) else Unknown()))
+
+
+def _environment(ev: "Evaluator", call: Call) -> Value:
+    """A setting. Its default is the best guess at its size, or at which model it names."""
+    default = call.get(1, "default")
+    return merge([default, Unknown("os.environ[]")]) if default else Unknown("os.environ[]")
+
+
+def fields_of(ev: "Evaluator", instance: Instance) -> Value:
+    classes.ensure_constructed(ev, instance)
+    known = {name: cell.content for name, cell in instance.fields.items() if cell.content}
+    return ev.new_dict(Entries(dict(known.items()), instance.backing))
+
+
+def _as_dict(ev: "Evaluator", call: Call) -> Value | None:
+    return fields_of(ev, call.args[0]) if call.args and isinstance(call.args[0], Instance) else call.get(0)
+
+
+def _chain(ev: "Evaluator", call: Call) -> Value:
+    return ev.new_list(tuple(item for value in call.args for item in items_of(value)))
+
+
+def _from_keys(ev: "Evaluator", call: Call) -> Value | None:
+    """`dict.fromkeys`, which is used to drop repeats and keep the order."""
+    pairs = (
+        flat_map(items_of(call.args[0]), lambda key: (ev.new_list((key, call.get(1) or NONE), "tuple"),))
+        if call.args
+        else ()
+    )
+    return ev.new_dict(dicts.from_pairs(pairs))
+
+
+MODELS: dict[str, Model] = {
+    "functools.partial": _partial,
+    "copy.copy": _copy,
+    "copy.deepcopy": lambda ev, call: frozen(call.args[0]) if call.args else None,
+    "collections.deque": _deque,
+    "collections.defaultdict": _default_dict,
+    "collections.OrderedDict": lambda ev, call: ev.call(Unknown("builtins.dict", imported=True), call),
+    "builtins.dict.fromkeys": _from_keys,
+    "builtins.vars": _as_dict,
+    "dataclasses.asdict": _as_dict,
+    "itertools.chain": _chain,
+    "itertools.chain.from_iterable": lambda ev, call: ev.new_list(flat_map(items_of(call.get(0) or NONE), items_of)),
+    "asyncio.gather": lambda ev, call: ev.new_list(tuple(call.args)) if call.more_args is None else None,
+    "os.getenv": _environment,
+    "os.environ.get": _environment,
+    "typing.cast": lambda ev, call: call.get(1),
+    "types.SimpleNamespace": lambda ev, call: ev.new_dict(dicts.of_keywords(call), call.span, is_record=True),
+}

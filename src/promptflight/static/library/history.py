@@ -1,0 +1,164 @@
+"""What trimming and editing a list of unknown length mean, should it turn out to be a conversation's history."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import ChangeKind, Rate, Source
+from promptflight.core.span import Span
+from promptflight.static.values.concrete import frozen, number_of
+from promptflight.static.values.merging import is_nothing, options_of
+from promptflight.static.values.sequences import map_structure, plain, repeats
+from promptflight.static.values.taint import Log, Taint
+from promptflight.static.values.types import NONE, Items, ListObj, Repeat, Shuffle, Unknown, Value
+from promptflight.static.values.unknowns import current
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_RARE_STEP = 8
+"""Messages dropped at once that leave the head in place for more than three turns."""
+_TEXT_KEYS = ("content", "text", "output")
+
+
+def _taint(ev: "Evaluator", kind: ChangeKind, what: str, span: Span, label: str) -> Taint:
+    return ev.taint(what, span, Source.HISTORY, kind=kind, label=label).but(rate=Rate.CALL)
+
+
+def window(ev: "Evaluator", span: Span) -> Taint:
+    return _taint(ev, ChangeKind.DROPPED_HEAD, "the start of the history", span, "the oldest messages are dropped here")
+
+
+def edit(ev: "Evaluator", span: Span) -> Taint:
+    return _taint(ev, ChangeKind.EDIT, "an earlier message", span, "messages that were already sent are rewritten here")
+
+
+def of_unknown_length(ev: "Evaluator") -> Repeat:
+    """The turns that a framework or a store keeps. What was made before them stays as it is."""
+    log = Log("history", since=ev.tick())
+    return Repeat((Unknown(log=log),), log)
+
+
+def _thresholds(ev: "Evaluator") -> list[float | str]:
+    """What this function and its caller compared sizes with before trimming."""
+    return [limit for frame in ev.frames[-2:] for limit in frame.thresholds]
+
+
+def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
+    """Whether keeping the last messages, as `bound` says, moves the head on nearly every turn."""
+    if any(frame.recovering for frame in ev.frames):
+        return False
+    if (number := number_of(bound)) is None:
+        path = bound.path if isinstance(bound, Unknown) else ""
+        return all(limit == path or (isinstance(bound, Unknown) and bound.is_length) for limit in _thresholds(ev))
+    return -number > 2 and all(not isinstance(limit, str) and limit < _RARE_STEP - number for limit in _thresholds(ev))
+
+
+def _counts_from_end(bound: Value) -> bool:
+    if (number := number_of(bound)) is not None:
+        return number < 0
+    return any(isinstance(each, Unknown) and (each.is_negated or each.is_length) for each in options_of(bound))
+
+
+def marked(items: Items, **changes: Taint) -> Items:
+    return map_structure(items, lambda item: (replace(item, **changes) if isinstance(item, Repeat) else item,))  # type: ignore[arg-type]
+
+
+def sliced(ev: "Evaluator", items: Items, lower: Value, upper: Value, span: Span) -> Items:
+    """A slice whose bounds, or whose list, are not all known."""
+    shuffles = tuple(item for item in items if isinstance(item, Shuffle))
+    items = tuple(item for item in items if not isinstance(item, Shuffle))
+    certain = next((index for index, item in enumerate(items) if not isinstance(item, Value)), len(items))
+    start, end = number_of(lower), number_of(upper)
+    if isinstance(end, int) and 0 <= end <= certain:
+        return (*shuffles, *items[int(start or 0) : end])
+    if _counts_from_end(upper):
+        while isinstance(end, int) and end < 0 and items and isinstance(items[-1], Value):
+            items, end = items[:-1], end + 1
+        items = marked(items, aged=edit(ev, span)) if end != 0 else items
+    if _counts_from_end(lower):
+        if isinstance(start, int) and -start <= len(items) and plain(items[start:]) is not None:
+            return (*shuffles, *items[start:])
+        items = items[certain:] if repeats(items) else items
+        items = marked(items, taint=window(ev, span)) if _keeps_sliding(ev, lower) else items
+    elif isinstance(start, int):
+        items = items[min(start, certain) :]
+        if start > certain and ev.frame.conditions and _drops_often(ev, start - certain):
+            items = marked(items, taint=window(ev, span))
+    return (*shuffles, *items)
+
+
+def _drops_often(ev: "Evaluator", count: int) -> bool:
+    """A few messages go whenever a limit is passed. Two limits, one to start and one to stop, make that rare."""
+    limits = [limit for limit in _thresholds(ev) if isinstance(limit, str) or limit > 3]
+    numbers = [limit for limit in limits if not isinstance(limit, str)]
+    has_slack = any(1.2 <= high / low <= 20 for high in numbers for low in numbers) or len({*limits} - {*numbers}) > 1
+    return bool(limits) and count < _RARE_STEP and not has_slack and not any(frame.recovering for frame in ev.frames)
+
+
+def note_dropped(ev: "Evaluator", items: Items, count: int, span: Span) -> None:
+    if _drops_often(ev, count):
+        for repeat in repeats(items)[:1]:
+            repeat.log.rewrites.append(window(ev, span))
+
+
+def replace_slice(ev: "Evaluator", owner: ListObj, lower: Value, upper: Value, new: Items, span: Span) -> None:
+    start, end = (0 if is_nothing(lower) else number_of(lower)), number_of(upper)
+    items = owner.items
+    if start == 0 and is_nothing(upper):
+        _keep_windows(items, new)
+        ev.set_items(owner, new)
+    elif isinstance(start, int) and (isinstance(end, int) or is_nothing(upper)) and plain(items) is not None:
+        edited = list(items)
+        edited[start : None if end is None else int(end)] = new
+        ev.set_items(owner, tuple(edited))
+    elif _counts_from_end(upper):
+        _keep_windows(items, sliced(ev, items, upper, NONE, span))
+    elif isinstance(start, int) and isinstance(end, int):
+        if len(new) < end - start:
+            note_dropped(ev, items, end - start, span)
+        ev.set_items(owner, (*items[:start], *new, *items[start:]))
+    else:
+        _keep_windows(items, new)
+
+
+def _runs(value: Value) -> Items:
+    options = [current(option) for option in options_of(value)]
+    return tuple(
+        item
+        for each in options
+        for item in (
+            each.items if isinstance(each, ListObj) else (each.run,) if isinstance(each, Unknown) and each.run else ()
+        )
+    )
+
+
+def note_stored(old: Value, new: Value) -> None:
+    """A trimmed copy that replaces the original is what the next call starts from."""
+    if isinstance(new, ListObj | Unknown) and (runs := _runs(new)):
+        _keep_windows(_runs(old), runs)
+
+
+def _keep_windows(old: Items, new: Items) -> None:
+    logs = [repeat.log for repeat in repeats(old)]
+    for repeat in repeats(new):
+        if repeat.taint and repeat.log in logs:
+            repeat.log.rewrites.append(repeat.taint)
+
+
+def note_appended(owner: ListObj, added: Items) -> None:
+    for repeat in [item for item in owner.items if isinstance(item, Repeat)][-1:]:
+        repeat.log.stored += [frozen(item) for item in added if isinstance(item, Value)]
+
+
+def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
+    """Text is written into an item that was picked for its age, so each turn changes one that was already sent."""
+    if key not in _TEXT_KEYS or any(frame.recovering for frame in ev.frames):
+        return
+    by_position = any(
+        isinstance(test, Unknown) and test.is_length and test.taint and test.taint.log for test in ev.frame.conditions
+    )
+    for repeat in (loop.over for frame in ev.frames[-2:] for loop in frame.loops):
+        is_compaction = any(isinstance(limit, str) or limit > 1_000 for limit in _thresholds(ev))
+        if repeat and (repeat.aged or by_position) and not is_compaction:
+            taint = repeat.aged.through(span, "rewritten here") if repeat.aged else edit(ev, span)
+            repeat.log.rewrites.append(taint)

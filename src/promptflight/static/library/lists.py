@@ -1,0 +1,106 @@
+"""The methods of lists, deques and sets."""
+
+from typing import TYPE_CHECKING
+
+from promptflight.core.span import Span
+from promptflight.static.evaluator import conditions
+from promptflight.static.library import history, sets
+from promptflight.static.values.concrete import NotConcreteError, number_of, to_python
+from promptflight.static.values.merging import options_of
+from promptflight.static.values.sequences import in_fixed_order, plain
+from promptflight.static.values.types import NONE, Branch, Call, Const, Items, ListObj, Shuffle, Unknown, Value
+from promptflight.static.values.unknowns import as_list, current, element_of, items_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+
+def lists_in(value: Value) -> list[ListObj]:
+    """The lists that changing `value` as a list may change."""
+    options = [as_list(each) if isinstance(each, Unknown) else each for each in map(current, options_of(value))]
+    return [option for option in options if isinstance(option, ListObj)]
+
+
+def call_method(ev: "Evaluator", owner: ListObj, name: str, call: Call) -> Value | None:
+    first = call.get(0)
+    if owner.kind == "set" and name != "copy":
+        return sets.call_method(ev, owner, name, call)
+    if name == "copy":
+        return ev.new_list(owner.items, owner.kind)
+    if name in ("pop", "popleft"):
+        return remove_at(ev, owner, first or Const(-1 if name == "pop" else 0), call.span)
+    if name == "append" and first:
+        extend(ev, owner, (first,))
+    elif name == "extend" and first:
+        extend(ev, owner, items_of(first))
+    elif name in ("insert", "appendleft") and call.args:
+        _insert(ev, owner, call.args[0] if name == "insert" else Const(0), call.args[-1])
+    elif name == "sort":
+        ev.set_items(owner, in_sorted_order(owner.items, call))
+    elif name in ("clear", "reverse"):
+        ev.set_items(owner, () if name == "clear" else reversed_items(owner.items))
+    elif name == "remove" and first:
+        found = next((item for item in owner.items if isinstance(item, Value) and conditions.equal(item, first)), None)
+        ev.set_items(owner, tuple(item for item in owner.items if item is not found))
+    else:
+        return None
+    return NONE
+
+
+def extend(ev: "Evaluator", owner: ListObj, added: Items) -> None:
+    history.note_appended(owner, added)
+    ev.set_items(owner, owner.items + added)
+
+
+def _insert(ev: "Evaluator", owner: ListObj, index: Value, value: Value) -> None:
+    items, number = owner.items, number_of(index)
+    at = int(number) if number is not None else len(items)
+    if plain(items) is None:
+        # Positions are known only as far as the first item of unknown number.
+        certain = next(
+            count for count, item in enumerate(items if at >= 0 else items[::-1]) if not isinstance(item, Value)
+        )
+        at = len(items) if number is None else min(at, certain) if at >= 0 else len(items) - min(-at, certain)
+    ev.set_items(owner, (*items[:at], value, *items[at:]))
+
+
+def remove_at(ev: "Evaluator", owner: ListObj, index: Value, span: Span) -> Value:
+    items, number = owner.items, number_of(index)
+    if not isinstance(number, int):
+        return element_of(items)
+    if -len(items) <= number < len(items) and plain(items[: number + 1] if number >= 0 else items[number:]):
+        at = number % len(items)
+        ev.set_items(owner, (*items[:at], *items[at + 1 :]))
+        return element_of(items[at : at + 1])
+    if number >= 0:
+        history.note_dropped(ev, items, 1, span)
+    return element_of(items)
+
+
+def set_item(ev: "Evaluator", owner: ListObj, index: Value, value: Value) -> None:
+    items, number = owner.items, number_of(index)
+    if not isinstance(number, int):
+        return
+    if -len(items) <= number < len(items) and plain(items[: number + 1] if number >= 0 else items[number:]):
+        at = number % len(items)
+        ev.set_items(owner, (*items[:at], value, *items[at + 1 :]))
+    elif number == 0 and items and isinstance(items[0], Branch):
+        ev.set_items(owner, (value, *items[1:]))
+    elif number in (0, -1):
+        ev.set_items(owner, (value, *items) if number == 0 else (*items, value))
+
+
+def reversed_items(items: Items) -> Items:
+    shuffles = tuple(item for item in items if isinstance(item, Shuffle))
+    return (*shuffles, *(item for item in reversed(items) if not isinstance(item, Shuffle)))
+
+
+def in_sorted_order(items: Items, call: Call) -> Items:
+    settled = in_fixed_order(items)
+    values = plain(settled)
+    if values is None or "key" in call.kwargs:
+        return settled
+    try:
+        return tuple(sorted(values, key=to_python, reverse=bool(conditions.truth(call.kwargs.get("reverse", NONE)))))
+    except (NotConcreteError, TypeError):
+        return settled

@@ -1,0 +1,71 @@
+"""Sets. Strings hash differently in each process, so a set of them has an order of its own in each."""
+
+import ast
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import ChangeKind, Rate
+from promptflight.core.span import Span
+from promptflight.static.values.concrete import key_of
+from promptflight.static.values.merging import options_of
+from promptflight.static.values.sequences import in_fixed_order, leaves, repeats
+from promptflight.static.values.types import ABSENT, NONE, Call, Const, Item, Items, ListObj, Shuffle, Value
+from promptflight.static.values.unknowns import derived, element_of, items_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_OPERATORS: dict[str, ast.operator] = {
+    "union": ast.BitOr(),
+    "symmetric_difference": ast.BitXor(),
+    "difference": ast.Sub(),
+    "intersection": ast.BitAnd(),
+}
+
+
+def is_set(value: Value) -> bool:
+    return any(isinstance(option, ListObj) and option.kind == "set" for option in options_of(value))
+
+
+def _key(item: Item) -> Hashable:
+    return key if isinstance(item, Value) and (key := key_of(item)) is not ABSENT else id(item)
+
+
+def members(ev: "Evaluator", items: Items, span: Span) -> Items:
+    unique = tuple({_key(item): item for item in in_fixed_order(items)}.values())
+    values = leaves(unique)
+    if all(isinstance(value, Const) for value in values) or (len(values) < 2 and not repeats(unique)):
+        return unique
+    return (order_of_a_set(ev, span), *unique)
+
+
+def order_of_a_set(ev: "Evaluator", span: Span) -> Shuffle:
+    return Shuffle(
+        ev.taint("the order of a set", span, rate=Rate.PROCESS, kind=ChangeKind.ORDER, label="a set is made here")
+    )
+
+
+def new_set(ev: "Evaluator", items: Items, span: Span) -> ListObj:
+    return ev.new_list(members(ev, items, span), "set")
+
+
+def combine(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: Span) -> Value:
+    items, others = in_fixed_order(items_of(left)), in_fixed_order(items_of(right))
+    if isinstance(op, ast.BitOr | ast.BitXor):
+        return new_set(ev, items + others, span)
+    if isinstance(op, ast.Sub):
+        gone = set(map(_key, others))
+        return new_set(ev, tuple(item for item in items if _key(item) not in gone), span)
+    return new_set(ev, items, span) if isinstance(op, ast.BitAnd) else derived(left, right)
+
+
+def call_method(ev: "Evaluator", owner: ListObj, name: str, call: Call) -> Value | None:
+    if name in _OPERATORS and call.args:
+        return combine(ev, _OPERATORS[name], owner, call.args[0], call.span)
+    if name not in ("add", "update") or not call.args:
+        return element_of(owner.items) if name == "pop" else None
+    added = (call.args[0],) if name == "add" else items_of(call.args[0])
+    # Items are only ever appended, so that a loop around this sees the set grow.
+    order = () if any(isinstance(item, Shuffle) for item in owner.items) else (order_of_a_set(ev, call.span),)
+    ev.set_items(owner, (*owner.items, *order, *added))
+    return NONE

@@ -1,0 +1,54 @@
+"""Gives a taint to what `rules/sources.toml` lists."""
+
+import ast
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import ChangeKind, Source
+from promptflight.core.span import Span
+from promptflight.static.library.lists import lists_in
+from promptflight.static.rules import SourceRow
+from promptflight.static.values.concrete import is_concrete
+from promptflight.static.values.sequences import repeats
+from promptflight.static.values.taint import Taint
+from promptflight.static.values.types import Call, ListObj, Shuffle, Unknown, Value
+from promptflight.static.values.unknowns import derived, items_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_LABELS = {Source.CLOCK: "the clock is read here", Source.RETRIEVED: "retrieved here", Source.REQUEST: "read here"}
+
+
+def taint_from(ev: "Evaluator", row: SourceRow, span: Span) -> Taint:
+    label = "the order is set here" if row.kind is ChangeKind.ORDER else _LABELS.get(row.source, "made here")
+    return ev.taint(row.what, span, row.source, row.rate, row.kind, label)
+
+
+def when_read(ev: "Evaluator", value: Unknown, node: ast.expr) -> Value:
+    row = ev.rules.source_read(value.path)
+    if row is None:
+        return value
+    return Unknown(value.path, replace(taint_from(ev, row, ev.span(node)), parameter=value.path))
+
+
+def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
+    row = ev.rules.source_called(callee.path, callee.imported)
+    if row is None or (row.unless_given_arguments and call.values) or not ev.run.called.isdisjoint(row.unless_after):
+        return None
+    if row.unless_arguments_fixed and all(map(is_concrete, call.values)):
+        return None
+    taint = taint_from(ev, row, call.span)
+    if row.kind is ChangeKind.ORDER:
+        inputs = call.get(0)
+        items = items_of(inputs if isinstance(inputs, ListObj) else derived(*call.values))
+        return ev.new_list((Shuffle(taint), *items))
+    if callee.path.endswith(".shuffle"):
+        _shuffle(ev, call, taint)
+    return Unknown(f"{callee.path}()", taint)
+
+
+def _shuffle(ev: "Evaluator", call: Call, taint: Taint) -> None:
+    for target in lists_in(call.args[0]) if call.args else ():
+        if len(target.items) > 1 or repeats(target.items):
+            ev.set_items(target, (Shuffle(taint), *target.items))

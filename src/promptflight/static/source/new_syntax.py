@@ -1,0 +1,67 @@
+"""Rewrites syntax that is newer than the running interpreter into older forms, keeping every line's number."""
+
+import ast
+from collections.abc import Sequence
+
+import libcst as cst
+
+_EMPTY = cst.Module([])
+_Content = cst.BaseFormattedStringContent | cst.BaseTemplatedStringContent
+
+
+def _line_breaks(node: cst.CSTNode | None) -> str:
+    return "\n" * _EMPTY.code_for_node(node).count("\n") if node else ""
+
+
+def _sum_of(parts: Sequence[_Content], is_raw: bool) -> str:
+    """An f-string as a sum, in which quotes, backslashes and comments are allowed in every version."""
+    terms = ["''"]
+    for part in parts:
+        if isinstance(part, cst.FormattedStringText | cst.TemplatedStringText):
+            text = part.value.replace("{{", "{").replace("}}", "}")
+            value = text if is_raw else ast.literal_eval(f'"""{text.replace(chr(34) * 3, chr(39) * 3)} """')[:-1]
+            terms.append(repr(value) + _line_breaks(part))
+        elif isinstance(part, cst.FormattedStringExpression | cst.TemplatedStringExpression):
+            before = _line_breaks(part.whitespace_before_expression)
+            after = _line_breaks(part.whitespace_after_expression)
+            value = (
+                f"{'repr' if part.conversion == 'r' else ''}({before}{_EMPTY.code_for_node(part.expression)}{after})"
+            )
+            terms.append(f"format({value}, {_sum_of(part.format_spec or (), is_raw)})")
+    return " + ".join(terms)
+
+
+class _Lowering(cst.CSTTransformer):
+    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
+        lowered: cst.CSTNodeT = self._lowered(updated_node)  # type: ignore[assignment]
+        return lowered
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return not isinstance(node, cst.ConcatenatedString)
+
+    def _lowered(self, node: cst.CSTNode) -> cst.CSTNode:
+        if isinstance(node, cst.FormattedString | cst.TemplatedString):
+            return cst.parse_expression(f"({_sum_of(node.parts, 'r' in node.prefix)})").with_changes(
+                lpar=[*node.lpar, cst.LeftParen()], rpar=[cst.RightParen(), *node.rpar]
+            )
+        if isinstance(node, cst.ConcatenatedString):
+            left, right = (side.visit(self) for side in (node.left, node.right))
+            assert isinstance(left, cst.BaseExpression) and isinstance(right, cst.BaseExpression)
+            plus = cst.Add(whitespace_after=node.whitespace_between)
+            return cst.BinaryOperation(left, plus, right, [*node.lpar, cst.LeftParen()], [cst.RightParen(), *node.rpar])
+        if isinstance(node, cst.FunctionDef | cst.ClassDef) and node.type_parameters:
+            padding = cst.SimpleWhitespace(_line_breaks(node.type_parameters).replace("\n", "\\\n"))
+            return node.with_changes(type_parameters=None, whitespace_after_name=padding)
+        if isinstance(node, cst.TypeAlias):
+            return cst.Expr(cst.parse_expression(f"({_line_breaks(node)}0)"))
+        if isinstance(node, cst.ExceptHandler) and isinstance(node.type, cst.Tuple) and not node.type.lpar:
+            return node.with_changes(type=node.type.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()]))
+        return node
+
+
+def lowered(source: str) -> str | None:
+    """None if it is not Python of any version."""
+    try:
+        return cst.parse_module(source).visit(_Lowering()).code
+    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError):
+        return None

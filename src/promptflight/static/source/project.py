@@ -1,0 +1,156 @@
+"""The project as a whole: which files it has, what an import names, and who mentions a name."""
+
+import ast
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from promptflight.core.span import Span, Step
+from promptflight.static.source.python_file import PYTHON_SUFFIXES, Definition, PythonFile
+from promptflight.static.source.syntax import last_name
+
+MAX_FILE_BYTES = 20_000_000
+MAX_NAMESAKES = 2
+
+
+class UnreadableError(Exception):
+    pass
+
+
+class Project:
+    def __init__(self, root: Path, paths: Sequence[Path]) -> None:
+        self.root = root
+        self.paths = paths
+        """The files that belong to it. Others under the root are read only when code asks for them."""
+        self._python: dict[Path, PythonFile] = {}
+        self.read_text = lru_cache(None)(self._read_text)
+        self.find_module = lru_cache(None)(self._find_module)
+        self.subclasses = lru_cache(None)(self._subclasses)
+        self.is_distinctive = lru_cache(None)(self._is_distinctive)
+        self.files_under = lru_cache(None)(self._files_under)
+        self._is_file = lru_cache(None)(os.path.isfile)
+
+    def _read_bytes(self, path: Path) -> bytes:
+        try:
+            real = Path(os.path.realpath(path))
+            if not real.is_relative_to(self._real_root) and not (real == path and path in self._members):
+                raise UnreadableError("it leads out of the project")
+            if not real.is_file():
+                raise UnreadableError("there is no such file")
+            if real.stat().st_size > MAX_FILE_BYTES:
+                raise UnreadableError(f"it is larger than {MAX_FILE_BYTES // 1_000_000} MB")
+            return real.read_bytes()
+        except (OSError, ValueError) as error:
+            raise UnreadableError(getattr(error, "strerror", None) or "its name is not valid") from None
+
+    @cached_property
+    def _real_root(self) -> Path:
+        return self.root.resolve()
+
+    @cached_property
+    def _members(self) -> frozenset[Path]:
+        return frozenset(self.paths)
+
+    def _read_text(self, path: Path, encoding: str = "utf-8-sig") -> str:
+        try:
+            return self._read_bytes(path).decode(encoding).replace("\r\n", "\n")
+        except (UnicodeDecodeError, LookupError):
+            raise UnreadableError(f"it is not {encoding.removesuffix('-sig').upper()} text") from None
+
+    def python(self, path: Path) -> PythonFile:
+        if path not in self._python:
+            try:
+                self._python[path] = PythonFile(path, self._read_bytes(path))
+            except UnreadableError as error:
+                self._python[path] = PythonFile(path, b"")
+                self._python[path].problem = Step(Span(path, 1), str(error))
+        return self._python[path]
+
+    @cached_property
+    def python_files(self) -> list[PythonFile]:
+        return [self.python(path) for path in self.paths if path.suffix.lower() in PYTHON_SUFFIXES]
+
+    @property
+    def opened(self) -> list[PythonFile]:
+        return list(self._python.values())
+
+    def folders_above(self, path: Path) -> list[Path]:
+        """From the file's own folder to the root."""
+        return [folder for folder in path.parents if folder.is_relative_to(self.root)] or [path.parent]
+
+    @cached_property
+    def _source_folders(self) -> list[Path]:
+        folders = {folder for path in {path.parent for path in self.paths} for folder in (path, *path.parents)}
+        return sorted(folder for folder in folders if folder.name == "src" and folder.is_relative_to(self.root))
+
+    @cached_property
+    def _code_folders(self) -> frozenset[Path]:
+        folders = {path.parent for path in self.paths if path.suffix == ".py"}
+        return frozenset(folders.union(*(folder.parents for folder in folders)))
+
+    def holds(self, path: Path) -> bool:
+        return path in self._members or bool(self.files_under(path))
+
+    def _files_under(self, folder: Path) -> list[Path]:
+        prefix = f"{folder}{os.sep}"
+        return [path for path in self.paths if str(path).startswith(prefix)]
+
+    def module_at(self, stem: Path) -> Path | None:
+        """The file of the module or package at `stem`, or the folder of a namespace package."""
+        for candidate in (stem / "__init__.py", Path(f"{stem}.py")):
+            if self._is_file(candidate):
+                return candidate
+        return stem if stem in self._code_folders else None
+
+    def _find_module(self, name: str, importer: Path, level: int = 0) -> Path | None:
+        parts = name.split(".") if name else []
+        if level:
+            return (
+                self.module_at(importer.parents[level - 1].joinpath(*parts)) if level <= len(importer.parents) else None
+            )
+        if not parts or parts[0] in sys.stdlib_module_names:
+            return None
+        # A module inside a package does not hide a library of the same name.
+        above = [folder for folder in self.folders_above(importer) if not self._is_file(folder / "__init__.py")]
+        outer = [self.root.parent] if parts[0] == self.root.name and self._is_file(self.root / "__init__.py") else []
+        found = [self.module_at(base.joinpath(*parts)) for base in (*above, self.root, *self._source_folders, *outer)]
+        usable = [path for path in found if path and path != importer]
+        return min(usable, key=lambda path: path.suffix != ".py", default=None)
+
+    def mentioning(self, word: str) -> Iterator[PythonFile]:
+        encoded = word.encode(errors="replace")
+        return (file for file in self.python_files if encoded in file.words)
+
+    def _is_distinctive(self, name: str) -> bool:
+        """Whether a method of this name, called on an unknown object, is likely to be the project's own."""
+        heading = f"def {name}(".encode()
+        return "_" in name.strip("_") and sum(heading in file.data for file in self.mentioning(name)) <= MAX_NAMESAKES
+
+    def _subclasses(self, name: str) -> list[Definition]:
+        """The classes that list a base of this name."""
+        heading = re.compile(rb"class \w+\s*\([^)]*\b" + re.escape(name.encode()) + rb"\b")
+        return [
+            definition
+            for file in self.mentioning(name)
+            if heading.search(file.data)
+            for definition in file.definitions
+            if isinstance(definition.node, ast.ClassDef) and name in map(last_name, definition.node.bases)
+        ]
+
+    def locate(self, origin: Span, needle: str, skip: int = 0) -> Span:
+        """Where `needle` stands in the text written at `origin`, after `skip` others like it."""
+        try:
+            is_script = origin.path.suffix == ".py"
+            lines = self.python(origin.path).lines if is_script else self.read_text(origin.path).split("\n")
+        except UnreadableError:
+            return origin
+        for number, line in enumerate(lines[origin.line - 1 : origin.end_line], origin.line):
+            at = line.find(needle, origin.column - 1 if number == origin.line else 0)
+            while at >= 0 and skip:
+                at, skip = line.find(needle, at + 1), skip - 1
+            if at >= 0:
+                return Span(origin.path, number, at + 1, number, at + 1 + len(needle))
+        return origin

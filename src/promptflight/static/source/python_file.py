@@ -1,0 +1,178 @@
+"""One Python file: its bytes, its tree, and which function each line is in."""
+
+import ast
+import re
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import decode_source
+from pathlib import Path
+
+from promptflight.core.span import Span, Step
+from promptflight.static.source.syntax import child_statements, first_line, first_name, yields
+
+PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
+_YIELD = re.compile(rb"yield\b")
+_NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Definition:
+    """A function or class, wherever it is nested."""
+
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    parent: "Definition | None"
+    file: "PythonFile"
+
+    def outwards(self) -> "Iterator[Definition]":
+        yield self
+        if self.parent:
+            yield from self.parent.outwards()
+
+
+def _parse(source: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # Invalid escapes in the user's strings are not ours to report.
+        return ast.parse(source)
+
+
+class PythonFile:
+    def __init__(self, path: Path, data: bytes) -> None:
+        self.path = path
+        self.problem: Step | None = None
+        """Why it cannot be read, once that has shown."""
+        self._file_lines: list[int] | None = None
+        self._has_columns = True
+        if path.suffix.lower() == ".ipynb":
+            data = self._notebook_script(data)
+        self.data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+    def _notebook_script(self, data: bytes) -> bytes:
+        from promptflight.static.source.notebooks import script_of
+
+        try:
+            script, self._file_lines = script_of(data.decode("utf-8-sig"))
+        except ValueError as error:
+            self.problem = Step(Span(self.path, 1), str(error))
+            return b""
+        self._has_columns = False
+        return script.encode(errors="replace")
+
+    @cached_property
+    def words(self) -> frozenset[bytes]:
+        return frozenset(self.data.translate(_NOT_WORD).split())
+
+    @cached_property
+    def text(self) -> str:
+        try:
+            return decode_source(self.data)
+        except (SyntaxError, UnicodeDecodeError, LookupError):
+            self.problem = Step(Span(self.path, 1), "it is not UTF-8 text, and declares no encoding that fits")
+            return ""
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        """Empty if the file cannot be parsed."""
+        try:
+            return self._parse_any_version()
+        except SyntaxError as error:
+            self.problem = Step(self._span(error.lineno or 1, error.offset or 1), f"invalid syntax: {error.msg}")
+        except (RecursionError, MemoryError):
+            self.problem = Step(Span(self.path, 1), "it is nested too deeply")
+        except ValueError:
+            self.problem = Step(Span(self.path, 1), "it holds null bytes")
+        return ast.Module([], [])
+
+    def _parse_any_version(self) -> ast.Module:
+        try:
+            return _parse(self.text)
+        except SyntaxError as error:
+            from promptflight.static.source.new_syntax import lowered
+
+            # LibCST's parser recurses natively, so it never sees what is nested past CPython's limit.
+            if "too many" in error.msg or (source := lowered(self.text)) is None:
+                raise
+            self._has_columns = False
+            return _parse(source)
+
+    @cached_property
+    def _is_ascii(self) -> bool:
+        return self.data.isascii()
+
+    def _span(self, line: int, column: int) -> Span:
+        if self._file_lines:
+            return Span(self.path, self._file_lines[min(line, len(self._file_lines)) - 1])
+        return Span(self.path, line, column)
+
+    def span(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
+        line, end_line = node.lineno, node.end_lineno or node.lineno
+        column, end_column = node.col_offset, node.end_col_offset or 0
+        if not self._has_columns:
+            return self._span(line, 1)._replace(end_line=self._span(end_line, 1).line)
+        if not self._is_ascii:
+            column, end_column = self._characters(line, column), self._characters(end_line, end_column)
+        return Span(self.path, line, column + 1, end_line, end_column + 1)
+
+    def span_in_f_string(self, node: ast.expr) -> Span:
+        """Before 3.12 the columns inside a multi-line f-string are wrong, so the field is looked for on its line."""
+        span = self.span(node)
+        if not self._has_columns or span.end_line != span.line or span.end_column is None:
+            return span
+        text, name = self.lines[span.line - 1], first_name(node)
+        if not name or text[: span.column - 1].rstrip().endswith("{") or (at := text.find("{" + name)) < 0:
+            return span
+        return span._replace(column=at + 2, end_column=at + 2 + span.end_column - span.column)
+
+    def line_span(self, line: int) -> Span:
+        text = self.lines[line - 1]
+        return self._span(line, len(text) - len(text.lstrip()) + 1)
+
+    def _characters(self, line: int, offset: int) -> int:
+        text = self.lines[line - 1]
+        return offset if text.isascii() else len(text.encode()[:offset].decode(errors="ignore"))
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """In source order."""
+        found: list[Definition] = []
+        pending: list[tuple[ast.AST, Definition | None]] = [(self.tree, None)]
+        while pending:
+            node, parent = pending.pop()
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                found.append(parent := Definition(node, parent, self))
+            pending += [(child, parent) for child in child_statements(node)]
+        return sorted(found, key=lambda definition: definition.node.lineno)
+
+    @cached_property
+    def generators(self) -> frozenset[ast.AST]:
+        candidates = {self.function_at(line) for line, _ in self.search(b"yield", _YIELD)}
+        return frozenset(each.node for each in candidates if each and yields(each.node.body))
+
+    def function_at(self, line: int) -> Definition | None:
+        """The innermost function around a line."""
+        index = bisect_right(self.definitions, line, key=lambda definition: definition.node.lineno)
+        for around in self.definitions[index - 1].outwards() if index else ():
+            if line <= (around.node.end_lineno or 0) and not isinstance(around.node, ast.ClassDef):
+                return around
+        return None
+
+    def statement_at(self, line: int) -> int | None:
+        """The index of the top-level statement around a line."""
+        index = bisect_right(self.tree.body, line, key=first_line) - 1
+        return index if index >= 0 and line <= (self.tree.body[index].end_lineno or 0) else None
+
+    def search(self, word: bytes, pattern: re.Pattern[bytes]) -> Iterator[tuple[int, re.Match[bytes]]]:
+        """The lines where `word` starts a name and `pattern` matches from there."""
+        data, line, counted = self.data, 1, 0
+        at = data.find(word)
+        while at >= 0:
+            if (at == 0 or _NOT_WORD[data[at - 1]] == 32) and (match := pattern.match(data, at)):
+                line += data.count(b"\n", counted, at)
+                counted = at
+                yield line, match
+            at = data.find(word, at + len(word))

@@ -1,0 +1,54 @@
+"""Which files a run reports on, and which others it may look at."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from promptflight.config import Config
+from promptflight.core.errors import InputError
+from promptflight.static.source.discovery import TESTS, walk
+
+
+@dataclass(frozen=True)
+class Selection:
+    targets: list[Path]
+    """The files that were asked for, by name or by folder."""
+    named: list[Path]
+    """Those asked for by name."""
+    project: list[Path]
+    is_everything: bool
+
+
+def select(paths: Sequence[Path], config: Config, root: Path) -> Selection:
+    """A path that is named is checked even if it is a test or excluded, unless `force-exclude` is set."""
+    try:
+        left_out = GitIgnoreSpec.from_lines([*(() if config.include_tests else TESTS), *config.exclude])
+    except ValueError as error:
+        raise InputError(f"exclude: {error}") from None
+
+    def is_left_out(path: Path, is_folder: bool = False) -> bool:
+        relative = str(path).removeprefix(f"{root}{os.sep}")
+        return path != root and path.is_relative_to(root) and left_out.match_file(relative + "/" * is_folder)
+
+    project = [path for path in walk(root) if not is_left_out(path)]
+    targets: list[Path] = []
+    named: list[Path] = []
+    for given in paths:
+        if not os.path.lexists(given):
+            raise InputError(f"{given}: no such file or folder")
+        path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
+        if config.force_exclude and is_left_out(path, path.is_dir()):
+            continue
+        if not path.is_dir():
+            named.append(path)
+        elif path == root:
+            targets += project
+        else:
+            takes_all = is_left_out(path, is_folder=True)
+            targets += [file for file in walk(path) if takes_all or not is_left_out(file)]
+    targets = list(dict.fromkeys([*targets, *named]))
+    everything = list(dict.fromkeys([*project, *targets]))
+    return Selection(targets, named, everything, len(targets) == len(everything))

@@ -1,0 +1,39 @@
+"""Small questions about syntax trees."""
+
+import ast
+from collections.abc import Iterator
+
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+
+
+def child_statements(node: ast.AST) -> Iterator[ast.AST]:
+    for name in _BLOCKS:
+        yield from getattr(node, name, ())
+
+
+def first_line(node: ast.stmt) -> int:
+    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+
+
+def last_name(node: ast.expr) -> str:
+    """`c` for `a.b.c`, `c(...)` and `c[...]`."""
+    while isinstance(node, ast.Call | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def first_name(node: ast.expr) -> str:
+    """`a` for `a.b[0].c()`."""
+    while isinstance(node, ast.Call | ast.Subscript | ast.Attribute | ast.Await | ast.Starred):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def yields(body: list[ast.stmt]) -> bool:
+    pending: list[ast.AST] = list(body)
+    while pending:
+        if isinstance(child := pending.pop(), ast.Yield | ast.YieldFrom):
+            return True
+        if not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            pending += ast.iter_child_nodes(child)
+    return False

@@ -1,0 +1,133 @@
+"""`promptflight: ignore[rule] reason` comments, in Python and in templates."""
+
+import ast
+import io
+import re
+import tokenize
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from promptflight.core.finding import Finding, Severity
+from promptflight.core.span import Span
+from promptflight.core.wording import suggestion
+from promptflight.knowledge import rule_names
+from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
+from promptflight.static.source.syntax import child_statements, first_line
+
+_DIRECTIVE = r"promptflight\s*:\s*ignore\b(?:\s*\[(?P<rules>[^\]\n]*)\])?"
+_IN_PYTHON = re.compile(_DIRECTIVE, re.IGNORECASE)
+# Only comments that rendering drops count: Jinja's, and Mustache's and Handlebars'.
+_IN_TEMPLATE = re.compile(r"\{(?:#[-+]?|\{!(?:--)?)\s*" + _DIRECTIVE, re.IGNORECASE)
+_IN_DATA = re.compile(r"^#\s*" + _DIRECTIVE, re.IGNORECASE)
+_DATA_SUFFIXES = (".yaml", ".yml")
+
+
+@dataclass(eq=False)
+class Suppression:
+    span: Span
+    rules: tuple[str, ...]
+    """Empty for every rule."""
+    lines: range
+    used_for: set[str] = field(default_factory=set)
+
+
+def _rules_of(match: re.Match[str]) -> tuple[str, ...]:
+    return tuple(name.lower() for name in re.split(r"[\s,]+", match["rules"] or "") if name)
+
+
+def _statement_lines(tree: ast.AST) -> list[range]:
+    """The lines of each simple statement and of each compound one's heading, in order."""
+    found = []
+    pending = list(child_statements(tree))
+    while pending:
+        node = pending.pop()
+        pending += (children := list(child_statements(node)))
+        if isinstance(node, ast.stmt):
+            body = next((first_line(child) for child in children if isinstance(child, ast.stmt)), None)
+            last = max(node.lineno, body - 1) if body else node.end_lineno or node.lineno
+            found.append(range(first_line(node), last + 1))
+    return sorted(found, key=lambda lines: lines.start)
+
+
+def _in_python(file: PythonFile) -> Iterator[Suppression]:
+    if not _IN_PYTHON.search(file.text):
+        return
+    statements = _statement_lines(file.tree)
+    try:
+        comments = [
+            token
+            for token in tokenize.generate_tokens(io.StringIO(file.text).readline)
+            if token.type == tokenize.COMMENT
+        ]
+    except (tokenize.TokenError, SyntaxError):
+        return
+    for comment in comments:
+        if match := _IN_PYTHON.search(comment.string):
+            line, stands_alone = comment.start[0], comment.line.lstrip().startswith("#")
+            around = [lines for lines in statements if line in lines and not (stands_alone and line == lines[-1])]
+            lines = next(iter(around or (lines for lines in statements if lines.start > line)), range(line, line + 1))
+            first, last = (file.line_span(number).line for number in (lines[0], lines[-1]))
+            yield Suppression(file.line_span(line), _rules_of(match), range(first, last + 1))
+
+
+def _in_template(path: Path, text: str) -> Iterator[Suppression]:
+    """A comment holds for its own line and the next one that is not blank. A YAML comment holds for the file."""
+    lines = text.split("\n") if _IN_PYTHON.search(text) else []
+    for number, line in enumerate(lines, 1):
+        if match := _IN_TEMPLATE.search(line):
+            following = next((at for at in range(number, len(lines)) if lines[at].strip()), number) + 1
+            last = number if line[: match.start()].strip() else following
+            yield Suppression(Span(path, number, match.start() + 1), _rules_of(match), range(number, last + 1))
+        elif path.suffix.lower() in _DATA_SUFFIXES and (match := _IN_DATA.search(line)):
+            yield Suppression(Span(path, number), _rules_of(match), range(1, len(lines) + 1))
+
+
+class Suppressions:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._by_path: dict[Path, list[Suppression]] = {}
+
+    def in_file(self, path: Path) -> list[Suppression]:
+        if path not in self._by_path:
+            try:
+                if path.suffix.lower() in PYTHON_SUFFIXES:
+                    file = self._project.python(path)
+                    found = (
+                        [*_in_python(file), *_in_template(path, file.text)]
+                        if b"promptflight" in file.data.lower()
+                        else []
+                    )
+                else:
+                    found = list(_in_template(path, self._project.read_text(path)))
+            except UnreadableError:
+                found = []
+            self._by_path[path] = found
+        return self._by_path[path]
+
+    def silence(self, finding: Finding) -> bool:
+        is_silenced = False
+        for span in filter(None, (finding.span, *(step.span for step in finding.related))):
+            for suppression in self.in_file(span.path):
+                if span.line in suppression.lines and (not suppression.rules or finding.rule in suppression.rules):
+                    suppression.used_for.add(finding.rule)
+                    is_silenced = True
+        return is_silenced
+
+    def unused(self, path: Path, enabled: set[str]) -> Iterator[Finding]:
+        for suppression in self.in_file(path):
+            for rule in suppression.rules or ("",):
+                if rule and rule not in rule_names():
+                    title, remedy = (
+                        f"this comment names the unknown rule {rule!r}",
+                        suggestion(rule, rule_names()).removesuffix("?"),
+                    )
+                elif (rule in enabled and rule not in suppression.used_for) or not (rule or suppression.used_for):
+                    title, remedy = (
+                        f"this comment silences no {rule or 'such'} finding".replace(" such", ""),
+                        "remove it",
+                    )
+                else:
+                    continue
+                yield Finding("unused-ignore", Severity.NOTE, title, remedy=remedy, span=suppression.span)

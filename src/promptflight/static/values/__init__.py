@@ -1,0 +1,1 @@
+"""Abstract values: what the evaluator knows of each thing that the program would make."""

@@ -1,0 +1,198 @@
+"""Converts between abstract values and plain Python ones, and renders them as text."""
+
+import json
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any
+
+from promptflight.core.span import Span
+from promptflight.static.values.merging import is_nothing
+from promptflight.static.values.sequences import bounded, flat_map, merge_runs, plain, taint_of
+from promptflight.static.values.text import MAX_CHARACTERS, literal
+from promptflight.static.values.types import (
+    ABSENT,
+    Choice,
+    Const,
+    DictObj,
+    Entries,
+    Item,
+    Items,
+    ListObj,
+    Lit,
+    Shuffle,
+    Str,
+    Unknown,
+    Value,
+)
+
+MAX_NODES = 200_000
+MAX_NESTING = 40
+
+
+class NotConcreteError(Exception):
+    pass
+
+
+class Allowance:
+    """Bounds a walk over containers, which can share their items or hold themselves."""
+
+    def __init__(self, nodes: int = MAX_NODES) -> None:
+        self.left = nodes
+
+    def admits(self, depth: int, cost: int = 1) -> bool:
+        self.left -= cost
+        return self.left > 0 and depth < MAX_NESTING
+
+
+def fixed_list(items: Items, kind: str = "list") -> ListObj:
+    """A list that exists on every path."""
+    result = ListObj(kind)
+    result.content = items
+    return result
+
+
+def fixed_dict(entries: Entries, span: Span | None = None, is_record: bool = False) -> DictObj:
+    result = DictObj(span, is_record)
+    result.content = entries
+    return result
+
+
+def to_python(root: Value) -> Any:
+    """Raises NotConcreteError unless all of the value is known."""
+    allowance = Allowance()
+
+    def convert(value: Value, depth: int) -> Any:
+        if isinstance(value, Const):
+            return value.value
+        if isinstance(value, Str) and value.text is not None:
+            if allowance.admits(depth, 1 + len(value.text) * MAX_NODES // (2 * MAX_CHARACTERS)):
+                return value.text
+        elif isinstance(value, ListObj):
+            if (items := plain(value.items)) is not None and allowance.admits(depth, len(items)):
+                converted = [convert(item, depth + 1) for item in items]
+                return tuple(converted) if value.kind == "tuple" else converted
+        elif isinstance(value, DictObj):
+            entries = value.entries
+            if entries.rest is None and entries.order is None and allowance.admits(depth, len(entries.known)):
+                return {key: convert(item, depth + 1) for key, item in entries.known.items()}
+        raise NotConcreteError
+
+    return convert(root, 0)
+
+
+def from_python(root: object, locate: Callable[[str], Span | None]) -> Value:
+    """`locate` says where each string was written."""
+    allowance = Allowance()
+
+    def convert(data: object, depth: int) -> Value:
+        if isinstance(data, str):
+            return literal(data, locate(data))
+        if not isinstance(data, list | tuple | dict):
+            return Const(data) if isinstance(data, Hashable) else Unknown()
+        if not allowance.admits(depth, len(data)):
+            return Unknown(reason="the data is too large or too deeply nested")
+        if isinstance(data, dict):
+            return fixed_dict(Entries({key: convert(item, depth + 1) for key, item in data.items()}), locate(""))
+        return fixed_list(
+            tuple(convert(item, depth + 1) for item in data), "list" if isinstance(data, list) else "tuple"
+        )
+
+    return convert(root, 0)
+
+
+def computed(
+    function: Callable[..., object], *args: Value, origin: Span | None = None, **kwargs: Value
+) -> Value | None:
+    """Apply one of Python's own pure functions, if all the arguments are known and it accepts them."""
+    try:
+        result = function(*map(to_python, args), **{key: to_python(value) for key, value in kwargs.items()})
+    except (NotConcreteError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError):
+        return None
+    return from_python(result, lambda _: origin)
+
+
+def number_of(value: Value | None) -> int | float | None:
+    """A known number, or the one known option, as for a setting with a default."""
+    if isinstance(value, Choice):
+        numbers = [number for option in value.options if (number := number_of(option)) is not None]
+        return numbers[0] if len(numbers) == 1 else None
+    return (
+        value.value
+        if isinstance(value, Const) and type(value.value) in (int, float) and isinstance(value.value, int | float)
+        else None
+    )
+
+
+def key_of(value: Value) -> Hashable:
+    """The dict key that `value` is, or `ABSENT` if it is not known."""
+    if isinstance(value, Str):
+        return ABSENT if value.text is None else value.text
+    return value.value if isinstance(value, Const) else ABSENT
+
+
+def parts_of(value: Value) -> Items:
+    """What `str(value)` is made of."""
+    if isinstance(value, Str):
+        return value.parts
+    if isinstance(value, Unknown):
+        return (value,)
+    if isinstance(value, Const):
+        return (Lit(str(value.value)),)
+    if isinstance(value, Choice):
+        runs = [parts_of(option) for option in value.options if not is_nothing(option)]
+        return bounded(merge_runs(runs, value.by)) if runs else ()
+    if isinstance(value, ListObj | DictObj):
+        known = computed(str, value)
+        return known.parts if isinstance(known, Str) else serialised(value)
+    return (Unknown(taint=taint_of(value)),)
+
+
+def serialised(root: Value, sort_keys: bool = False) -> Items:
+    """Data with unknown parts as JSON, which has about the size of any other format."""
+    allowance = Allowance(5_000)
+
+    def render(value: Value, depth: int) -> Items:
+        if not allowance.admits(depth):
+            return (Unknown(),)
+        if isinstance(value, ListObj):
+            return (Lit("["), *flat_map(value.items, lambda item: (*render(item, depth + 1), Lit(", "))), Lit("]"))
+        if isinstance(value, Choice):
+            return bounded(merge_runs([render(option, depth + 1) for option in value.options], value.by))
+        if not isinstance(value, DictObj):
+            return (Lit('"'), *value.parts, Lit('"')) if isinstance(value, Str) else parts_of(value)
+        entries = value.entries
+        parts: list[Item] = [Shuffle(entries.order)] if entries.order and not sort_keys else []
+        for key in sorted(entries.known, key=str) if sort_keys else entries.known:
+            parts += (Lit(f"{json.dumps(str(key))}: "), *render(entries.known[key], depth + 1), Lit(", "))
+        return (Lit("{"), *parts, *(render(entries.rest, depth + 1) if entries.rest else ()), Lit("}"))
+
+    return bounded(render(root, 0))
+
+
+def frozen(root: Value) -> Value:
+    """A copy that later changes, and the undoing of a branch, leave alone."""
+    allowance = Allowance()
+
+    def copy(value: Value, depth: int) -> Value:
+        if isinstance(value, Unknown):
+            return copy(value.shadow, depth) if value.shadow and allowance.admits(depth) else value
+        if not isinstance(value, ListObj | DictObj | Choice):
+            return value
+        if not allowance.admits(depth, len(value.items) if isinstance(value, ListObj) else 4):
+            return Unknown(reason="the data is too large or too deeply nested")
+        if isinstance(value, ListObj):
+            return fixed_list(flat_map(value.items, lambda item: (copy(item, depth + 1),)), value.kind)
+        if isinstance(value, Choice):
+            return Choice(tuple(copy(option, depth + 1) for option in value.options), value.by)
+        known = {key: copy(item, depth + 1) for key, item in value.entries.known.items()}
+        return fixed_dict(replace(value.entries, known=known), value.span, value.is_record)
+
+    return copy(root, 0)
+
+
+def is_concrete(value: Value) -> bool:
+    try:
+        to_python(value)
+    except NotConcreteError:
+        return False
+    return True

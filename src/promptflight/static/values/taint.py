@@ -1,0 +1,75 @@
+"""Evidence that a value changes, as the evaluator carries it."""
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from promptflight.core.change import Cause, Rate
+from promptflight.core.span import Span, Step
+
+if TYPE_CHECKING:
+    from promptflight.static.values.types import Item
+
+MAX_TRAIL = 8
+
+
+@dataclass(eq=False, slots=True)
+class Log:
+    """The identity of a collection of unknown length. It outlives copying, filtering and slicing."""
+
+    name: str
+    since: int = 0
+    """Values born before this tick stay the same while the collection grows."""
+    taint: "Taint | None" = None
+    """Set when the collection as a whole changes, as search results do."""
+    rewrites: "list[Taint]" = field(default_factory=list)
+    """What the code does to the stored items, before the call or after it."""
+    stored: "list[Item]" = field(default_factory=list)
+    """What the code appends to it."""
+    from_parameter: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Taint:
+    """A cause, with the conditions under which it counts. They are settled once the whole prompt is known."""
+
+    cause: Cause
+    born: int = 0
+    parameter: str | None = None
+    """The entry's parameter, or the part of it, that this comes from."""
+    function: ast.AST | None = None
+    """Whose parameter it is. It counts only if no visible code calls that function."""
+    loop: int | None = None
+    """Counts only while this loop is around the call."""
+    log: Log | None = None
+    """Counts only if this collection is the prompt's history."""
+    otherwise: "Taint | None" = None
+    """What counts where this does not."""
+    settled: bool = False
+    """The trail has reached the text that the value belongs to."""
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.parameter is not None or self.loop is not None or self.log is not None
+
+    @property
+    def strength(self) -> tuple[bool, bool, Rate, bool]:
+        return self.cause.rate > Rate.DAILY, not self.is_conditional, self.cause.rate, self.log is not None
+
+    def but(self, **changes: Any) -> "Taint":
+        return replace(self, cause=replace(self.cause, **changes))
+
+    def slowed(self, rate: Rate) -> "Taint":
+        return self.but(rate=rate) if rate < self.cause.rate else self
+
+    def through(self, span: Span, label: str) -> "Taint":
+        trail = self.cause.trail
+        if self.settled or any(step.span == span for step in trail):
+            return self
+        moved = self.but(trail=(*trail[: MAX_TRAIL - 1], Step(span, label)))
+        return replace(moved, otherwise=self.otherwise.through(span, label)) if self.otherwise else moved
+
+
+def strongest(taints: Iterable[Taint | None]) -> Taint | None:
+    return max(filter(None, taints), key=lambda taint: taint.strength, default=None)

@@ -1,0 +1,106 @@
+"""Builds abstract strings, and records where changing values enter them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
+
+from promptflight.core.span import Span
+from promptflight.static.values.sequences import MAX_WEIGHT, bounded, flat_map, leaves, map_structure, nodes, taint_of
+from promptflight.static.values.taint import Taint
+from promptflight.static.values.types import Item, Items, Lit, Repeat, Shuffle, Str, Unknown, Value
+
+MAX_CHARACTERS = 20_000_000
+PLACED = "put into text here"
+_HOME_LENGTH = 200
+"""A value's trail ends at the first string with this much fixed text: that is the one to edit."""
+
+
+def literal(text: str, origin: Span | None = None) -> Str:
+    return Str((Lit(text, origin),) if text else (), text)
+
+
+def too_large() -> Unknown:
+    return Unknown(reason=f"a string is longer than {MAX_CHARACTERS:,} characters")
+
+
+def text_of(value: Value | None) -> str | None:
+    return value.text if isinstance(value, Str) else None
+
+
+def origin_of(parts: Items) -> Span | None:
+    """Where the longest stretch was written."""
+    longest = max(
+        (part for part in leaves(parts) if isinstance(part, Lit)), key=lambda lit: len(lit.text), default=None
+    )
+    return longest.origin if longest else None
+
+
+def fixed_length(parts: Items) -> int:
+    return sum(len(part.text) for part in nodes(parts) if isinstance(part, Lit))
+
+
+def string(run: Iterable[Item]) -> Str:
+    parts = tuple(run)
+    if len(parts) > MAX_WEIGHT:
+        parts = _coalesced(parts)
+    known = [part.text for part in parts if isinstance(part, Lit)]
+    if sum(map(len, known)) > MAX_CHARACTERS:
+        return Str((too_large(),))
+    if len(known) == len(parts):
+        return Str(parts, "".join(known))
+    return Str(bounded(parts))
+
+
+def _coalesced(parts: Items) -> Items:
+    result: list[Item] = []
+    for is_known, group in groupby(parts, lambda part: isinstance(part, Lit)):
+        run = tuple(group)
+        if not is_known:
+            result += run
+        elif fixed_length(run) > MAX_CHARACTERS:
+            result.append(too_large())
+        else:
+            result.append(Lit("".join(part.text for part in run if isinstance(part, Lit)), origin_of(run)))
+    return tuple(result)
+
+
+def is_travelling(parts: Items) -> bool:
+    """Whether a changing value in `parts` has yet to reach the text that it belongs to."""
+    return any(isinstance(part, (Unknown, Shuffle)) and part.taint and not part.taint.settled for part in nodes(parts))
+
+
+def embedded(parts: Items, span: Span, beside: int = 0) -> Items:
+    """`parts`, placed at `span` into a string that has `beside` more fixed characters."""
+    if not is_travelling(parts):
+        return parts
+    is_home = beside >= _HOME_LENGTH
+
+    def moved(taint: Taint) -> Taint:
+        return replace(taint.through(span, PLACED), settled=is_home or taint.settled)
+
+    def move_value(part: Value) -> Items:
+        return (replace(part, taint=moved(part.taint)) if isinstance(part, Unknown) and part.taint else part,)
+
+    def move_shuffle(part: Repeat | Shuffle) -> Items:
+        return (Shuffle(moved(part.taint)) if isinstance(part, Shuffle) else part,)
+
+    return map_structure(flat_map(parts, move_value), move_shuffle)
+
+
+def concatenated(pieces: Iterable[tuple[Items, Span | None]]) -> Str:
+    """Join runs of parts, each placed at its span. One with no span is the string's own text."""
+    listed = list(pieces)
+    lengths = [fixed_length(parts) for parts, _ in listed]
+    total = sum(lengths)
+    return string(
+        part
+        for (parts, span), length in zip(listed, lengths, strict=True)
+        for part in (embedded(parts, span, total - length) if span else parts)
+    )
+
+
+def blurred(value: Str, high: float = math.inf) -> Unknown:
+    """What is left of a string after an operation that we cannot follow."""
+    from_parameter = any(isinstance(part, Unknown) and part.from_parameter for part in nodes(value.parts))
+    return Unknown(taint=taint_of(value), from_parameter=from_parameter, high=high)
