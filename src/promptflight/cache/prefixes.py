@@ -7,6 +7,7 @@ from array import array
 
 from promptflight.cache.breakpoints import is_deferred
 from promptflight.cache.rules import CacheRules
+from promptflight.core.estimate import Estimate
 from promptflight.core.prompt import Block, Kind, Prompt, Section
 
 CHUNK = 256
@@ -35,23 +36,35 @@ def is_system_level(block: Block, rules: CacheRules) -> bool:
     return block.kind is Kind.BUILTIN_TOOL and block.data.get("type", "").startswith(rules.system_level_tools)
 
 
-def prefix_keys(prompt: Prompt, model_id: str, rules: CacheRules) -> tuple[list[int], list[int]]:
+def prefix_keys(prompt: Prompt, model_id: str, rules: CacheRules, estimate: Estimate) -> tuple[list[int], list[int]]:
     """The key of the prefix at the start of each block, and at its end."""
     salts = _salts(prompt, rules)
-    key = hash((model_id, *(repr(prompt.settings.get(name)) for name in prompt.withheld)))
-    starts, ends, section, message = [], [], -1, -1
+    # What the provider holds has no text to hash, so its size has to tell one conversation from another.
+    salts[Section.MESSAGES] += [held_tokens(prompt, estimate), *prompt.withheld]
+    key, section, message = hash(model_id), -1, -1
+    starts, ends, has_frames, plain = [], [], not rules.merges_turns, Kind.TEXT
     for block in prompt.blocks:
         while section < block.section:
             section += 1
             key = hash((key, *salts[section]))
-        # Providers that take markers merge adjacent turns of one role. The others render each message's frame.
-        if block.message != message and not rules.rejects_bad_markers:
+        if has_frames and block.message != message:
             key, message = hash((key, 0)), block.message
         starts.append(key)
-        if section or not (is_deferred(block) or is_system_level(block, rules)):
+        if block.kind is plain or _is_rendered_in_place(block, rules, estimate):
             key = hash((key, fingerprint(block)))
         ends.append(key)
     return starts, ends
+
+
+def held_tokens(prompt: Prompt, estimate: Estimate) -> int:
+    """The history that the provider holds for this request, where the estimate knows its size."""
+    return max(0, estimate.tokens - sum(estimate.blocks)) if prompt.withheld else 0
+
+
+def _is_rendered_in_place(block: Block, rules: CacheRules, estimate: Estimate) -> bool:
+    if block.kind is Kind.THINKING:  # The count knows which models drop the thinking of earlier turns.
+        return block.path in estimate.parts
+    return not (is_deferred(block) or is_system_level(block, rules))
 
 
 def _salts(prompt: Prompt, rules: CacheRules) -> list[list[object]]:
@@ -60,9 +73,10 @@ def _salts(prompt: Prompt, rules: CacheRules) -> list[list[object]]:
     for key, value in sorted(cached_settings(prompt, rules).items()):
         if rule := rules.setting(key):
             salts[rule.section].append((key, repr(value)))
+    special = [block for block in prompt.blocks if block.data]
     if rules.system_level_tools:
-        salts[Section.SYSTEM] += [fingerprint(block) for block in prompt.blocks if is_system_level(block, rules)]
+        salts[Section.SYSTEM] += [fingerprint(block) for block in special if is_system_level(block, rules)]
     if rules.media_switches:
-        salts[Section.SYSTEM].append(any(block.data.get("citations") for block in prompt.blocks if block.data))
-        salts[Section.MESSAGES].append(any(block.kind is Kind.IMAGE for block in prompt.blocks))
+        salts[Section.SYSTEM].append(any(block.data.get("citations") for block in special))
+        salts[Section.MESSAGES].append(any(block.kind is Kind.IMAGE for block in special))
     return salts

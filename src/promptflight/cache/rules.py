@@ -59,6 +59,8 @@ class CacheRules(Data):
     lookback: int = 20
     max_markers: int = 4
     rejects_bad_markers: bool = False
+    merges_turns: bool = False
+    """Whether adjacent messages of one role are read as one."""
     lifetimes: dict[str, int] = {"5m": 300}  # noqa: RUF012 - pydantic copies it
     """Seconds, by the name that a request uses. The first is the default."""
     lifetime_setting: str = ""

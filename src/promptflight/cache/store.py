@@ -8,11 +8,11 @@ from threading import Lock
 
 from promptflight.cache.breakpoints import breakpoints, looked_up, request_ttl
 from promptflight.cache.entries import Entries, Entry
-from promptflight.cache.prefixes import CHUNK, chunk_hashes, prefix_keys
+from promptflight.cache.prefixes import CHUNK, chunk_hashes, held_tokens, prefix_keys
 from promptflight.cache.rules import Style, rules_for
 from promptflight.cache.use import CacheUse, Miss, MissReason, Receipt
 from promptflight.core.estimate import Estimate
-from promptflight.core.prompt import Prompt
+from promptflight.core.prompt import Prompt, Section
 from promptflight.core.usage import Usage
 from promptflight.pricing import Model
 
@@ -57,11 +57,15 @@ class _Visit:
     def __init__(self, entries: Entries, prompt: Prompt, model: Model, estimate: Estimate, at: float) -> None:
         self.entries, self.prompt, self.at, self.total = entries, prompt, at, estimate.tokens
         self.rules = rules_for(prompt, model.id)
-        self.starts, self.keys = prefix_keys(prompt, model.id, self.rules)
-        # What the provider holds for this request stands ahead of its blocks, and was cached by the call before.
-        self.held = max(0, self.total - sum(estimate.blocks)) if prompt.withheld else 0
-        self.sizes = list(accumulate(estimate.blocks, initial=self.held))
+        self.starts, self.keys = prefix_keys(prompt, model.id, self.rules, estimate)
+        self.sizes = list(accumulate(estimate.blocks, initial=0))
         """The tokens ahead of each block, then those of them all."""
+        self.carried = 0
+        """The prefix that ends with history that the provider holds. The call before is taken to have cached it."""
+        if held := held_tokens(prompt, estimate):
+            first = sum(block.section is not Section.MESSAGES for block in prompt.blocks)
+            self.sizes[first + 1 :] = [size + held for size in self.sizes[first + 1 :]]
+            self.carried = self._readable(self.sizes[first] + held)
 
     def at_breakpoints(self, write: bool) -> CacheUse:
         rules, points = self.rules, breakpoints(self.prompt, self.rules)
@@ -69,7 +73,7 @@ class _Visit:
             return CacheUse(fresh=self.total, promised=rules.promised)
         reached = sorted(looked_up(self.prompt, rules, points), reverse=True)
         hit = next((index for index in reached if self._is_live(index)), -1)
-        read = self._size(hit) if hit >= 0 else self._readable(self.held)
+        read = max(self.carried, self._size(hit) if hit >= 0 else 0)
         long_enough = [
             point
             for point in points
@@ -96,7 +100,8 @@ class _Visit:
     def in_steps(self, write: bool) -> CacheUse:
         count = len(self.keys)
         hit = next((index for index in reversed(range(count)) if self._is_live(index)), -1)
-        read = self._readable(self.sizes[hit + 1] + (self._shared_inside(hit + 1) if hit + 1 < count else 0))
+        shared = self.sizes[hit + 1] + (self._shared_inside(hit + 1) if hit + 1 < count else 0)
+        read = max(self.carried, self._readable(shared))
         miss = self._miss(range(count - 1, hit, -1), read)
         if write and self.total >= self.rules.minimum:
             lifetime = self.rules.seconds(request_ttl(self.prompt, self.rules))

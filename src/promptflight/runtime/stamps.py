@@ -43,6 +43,7 @@ _TIME_LABEL = re.compile(
     r"(?: ?\([^()\n]{0,30}\))?(?: in [a-z/_ ]{1,25}?)?(?: it)?(?: is)?[^\w\n.]{0,8}\n? ?(?:[a-z]{3,9},? )?$",
     re.IGNORECASE,
 )
+_CLOCK_LABEL = re.compile(r"(?:time|clock|timestamp|it's|\bis)[^\w\n]{0,4}$", re.IGNORECASE)
 _LABELLED_ID = re.compile(
     r"(?<![a-z])(?:(?P<session>session|conversation|thread|chat|run)|request|req|trace|correlation|invocation)"
     r"[ _-]?(?:uu)?id(?: is)?[^\w\n.]{1,6}(?P<id>(?:[a-z]{2,8}[_-])?(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -117,23 +118,27 @@ def _times(text: str, start: int, stop: int, now: datetime) -> Iterator[Stamp]:
 
 
 def _cause(match: re.Match[str], text: str, now: datetime) -> Cause | None:
-    start, clock, days = match.start(), _CLOCK_ONLY.search(match["time"] or match["ctime"] or match["alone"] or ""), []
-    if match["ctime"] and (parts := _CTIME.match(match[0])):
-        days = _days(f"{parts[1]} {parts[2]} {parts['year']}")
-    elif match["date"]:
-        days = _days(match["date"])
-    elif clock and (near := _DATE_ONLY.search(text, max(0, start - 40), match.end() + 40)):
-        days = _days(near[0])  # As in "3:04 PM on Monday, May 5, 2025".
+    start, before = match.start(), max(0, match.start() - _REACH)
+    clock = _CLOCK_ONLY.search(match["time"] or match["ctime"] or match["alone"] or "")
     if match["epoch"]:
         is_close = abs(int(match[0][:10]) - now.timestamp()) <= _CLOSE
-    else:
-        is_close = clock is not None and any(_is_now(day, clock, now, is_dated=not match["alone"]) for day in days)
-    if is_close:
-        return _TIME
-    if clock or match["epoch"]:
-        is_labelled = _TIME_LABEL.search(text, max(0, start - _REACH), start)
-        return _TIME if is_labelled and not _is_example(text, start) else None
-    return _DATE if not set(days).isdisjoint(_todays(now)) else None
+    elif clock is None:
+        return None if _todays(now).isdisjoint(_days(match["date"])) else _DATE
+    elif dated := _date_of(match, text):
+        is_close = any(_is_now(day, clock, now, _ZONES) for day in _days(dated))
+    else:  # With neither date nor zone, only the zones that this machine would use are evidence.
+        zones = [0, (now.astimezone().utcoffset() or timedelta()) // timedelta(minutes=1)]
+        is_close = any(_is_now(day, clock, now, zones) for day in _todays(now))
+        is_close = is_close and _CLOCK_LABEL.search(text, before, start) is not None
+    return _TIME if is_close or (_TIME_LABEL.search(text, before, start) and not _is_example(text, start)) else None
+
+
+def _date_of(match: re.Match[str], text: str) -> str:
+    if match["ctime"] and (parts := _CTIME.match(match[0])):
+        return f"{parts[1]} {parts[2]} {parts['year']}"
+    # It may stand apart, as in "3:04 PM on Monday, May 5, 2025".
+    found = _DATE_ONLY.match(match[0]) or _DATE_ONLY.search(text, max(0, match.start() - 40), match.end() + 40)
+    return found[0] if found else ""
 
 
 def _todays(now: datetime) -> set[date]:
@@ -157,7 +162,7 @@ def _days(text: str) -> list[date]:
     return days
 
 
-def _is_now(day: date, clock: re.Match[str], now: datetime, is_dated: bool) -> bool:
+def _is_now(day: date, clock: re.Match[str], now: datetime, zones: list[int]) -> bool:
     hour, minute, zone = int(clock["hour"]), int(clock["minute"]), (clock["zone"] or "").strip().lower()
     if clock["half"]:
         hour = hour % 12 + 12 * (clock["half"].lower() == "p")
@@ -168,7 +173,7 @@ def _is_now(day: date, clock: re.Match[str], now: datetime, is_dated: bool) -> b
     # In some zone it is always nearly any time, so the fit must be tight, and a round time is rather a schedule's.
     if minute % 15 == 0 and re.fullmatch(r"\d+:\d+(:00)?\D*", clock[0]):
         return False
-    return any(-(180 if is_dated else 120) <= ahead - offset * 60 <= 30 for offset in _ZONES)
+    return any(-180 <= ahead - offset * 60 <= 30 for offset in zones)
 
 
 def _is_example(text: str, start: int) -> bool:

@@ -10,16 +10,14 @@ def mark_turns(prompt: Prompt) -> None:
     With no reply yet, only the last message is that turn: those ahead of it are there to be reused.
     """
     blocks = prompt.blocks
-    reply = next((index for index in reversed(range(len(blocks))) if blocks[index].role == "assistant"), -1)
-    is_prefill = reply == len(blocks) - 1
-    while is_prefill and reply >= 0 and blocks[reply].message == blocks[-1].message:
-        reply -= 1
-    if is_prefill:
-        reply = next((index for index in range(reply, -1, -1) if blocks[index].role == "assistant"), -1)
+    # A request that ends with the model's own words has only begun a reply for it.
+    asked = next((index for index in reversed(range(len(blocks))) if blocks[index].role != "assistant"), 0)
+    reply = next((index for index in reversed(range(asked)) if blocks[index].role == "assistant"), -1)
+    messages, history = Section.MESSAGES, Rate.CONVERSATION
     for index, block in enumerate(blocks):
-        if block.section is not Section.MESSAGES:
+        if block.section is not messages:
             continue
         if index <= reply:
-            block.rate = Rate.CONVERSATION
-        elif reply >= 0 or is_prefill or block.message == blocks[-1].message:
+            block.rate = history
+        elif reply >= 0 or block.message >= blocks[asked].message:
             block.rate = Rate.CALL
