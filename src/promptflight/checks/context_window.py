@@ -34,7 +34,7 @@ def _input_alone(subject: Subject) -> Iterator[Finding]:
         RULE,
         Severity.ERROR if refused else Severity.WARNING,
         f"the prompt {where.value} {_limit_name(subject, limit)}",
-        f"it has {size_of(subject)}, which {headroom(subject, limit)}",
+        f"{size_of(subject)}, which {headroom(subject, limit)}",
         outcome,
         remedy=_SHORTEN,
     )
@@ -52,7 +52,7 @@ def _with_output(subject: Subject) -> Iterator[Finding]:
         RULE,
         Severity.ERROR if refuses and where is Standing.PAST else Severity.WARNING,
         f"the prompt with its reserved output {where.value} {_limit_name(subject, model.window)}",
-        f"it has {size_of(subject)} and reserves {reserved:,}, which {headroom(subject, model.window, reserved)}",
+        f"{size_of(subject)} and the output {reserved:,}, which {headroom(subject, model.window, reserved)}",
         f"past it, {'the provider refuses the request' if refuses else 'a long answer is cut short'}",
         remedy=f"lower the cap on output, {_SHORTEN}",
     )

@@ -30,7 +30,7 @@ def _tokens(subject: Subject, limit: int) -> Iterator[Finding]:
             RULE,
             Severity.ERROR if where is Standing.PAST else Severity.WARNING,
             f"the prompt {where.value} the budget of {limit:,} tokens",
-            f"it has {size_of(subject)}, which {headroom(subject, limit)}",
+            f"{size_of(subject)}, which {headroom(subject, limit)}",
             remedy="shorten the prompt, or raise max-tokens under [budget]",
         )
 
@@ -57,7 +57,7 @@ def _dollars(subject: Subject, limit: Decimal) -> Iterator[Finding]:
             RULE,
             Severity.ERROR if shown else Severity.WARNING,
             f"the request {(Standing.PAST if shown else Standing.STRADDLES).value} {budget}",
-            f"it has {size_of(subject)}",
+            size_of(subject),
             f"uncached, the input costs {_between(least.total, most.fresh)} on {model.id}{output if reserved else ''}",
             remedy="shorten the prompt, lower the cap on output, use a cheaper model, or raise max-cost under [budget]",
         )

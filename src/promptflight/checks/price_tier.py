@@ -46,7 +46,7 @@ def _at_threshold(subject: Subject, tier: Tier, where: Standing) -> Finding:
         RULE,
         Severity.ERROR if shown else Severity.WARNING,
         f"the prompt {where.value} {_name(subject, tier)}",
-        f"it has {size_of(subject)}, which {headroom(subject, tier.above)}",
+        f"{size_of(subject)}, which {headroom(subject, tier.above)}",
         *_cliff(subject, tier),
         remedy=f"keep the input to {tier.above:,} tokens: compact the history, retrieve less, or split the request",
     )

@@ -43,10 +43,11 @@ def upper_end(subject: Subject) -> int:
 
 
 def size_of(subject: Subject) -> str:
+    """A clause, such as "it has 900 tokens"."""
     low, high = subject.estimate.low, upper_end(subject)
-    tokens = min(subject.estimate.tokens, high)
-    size = counted(tokens, "token") if low == high else f"about {tokens:,} tokens ({low:,} to {high:,})"
-    return f"{size}, and more that cannot be counted" if subject.estimate.unknown else size
+    tokens = counted(min(subject.estimate.tokens, high), "token")
+    size = tokens if low == high else f"about {tokens} ({low:,} to {high:,})"
+    return f"{'its known part' if subject.estimate.unknown else 'it'} has {size}"
 
 
 def headroom(subject: Subject, limit: int, reserved: int = 0) -> str:
@@ -72,7 +73,7 @@ def size_finding(subject: Subject, rule: str, severity: Severity, title: str, *d
         (*details, f"the largest part{'s are' if len(shown) > 1 else ' is'} {parts}") if shown else details,
         remedy,
         span=subject.prompt.span,
-        label=f"sends {size_of(subject)}",
+        label=f"sends {counted(estimate.tokens, 'token')}{' or more' if estimate.unknown else ''}",
         related=tuple(_largest_origins(subject)),
         request_path=shown[0][0] if shown else None,
         tokens_at_stake=estimate.tokens,

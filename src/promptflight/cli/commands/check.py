@@ -23,6 +23,7 @@ from promptflight.output.formats import format_names, load_format
 )
 @click.option("--model", metavar="NAME", help="The model to assume where the code names none.")
 @click.option("--include-tests", is_flag=True, help="Check test files too.")
+@click.option("--force-exclude", is_flag=True, help="Leave out tests and excluded files even when they are named.")
 @click.option("-v", "--verbose", is_flag=True, help="Show every note in full, and what was only partly resolved.")
 @config_option
 @format_option(format_names())
@@ -33,6 +34,7 @@ def command(
     fail_on: str | None,
     model: str | None,
     include_tests: bool,
+    force_exclude: bool,
     verbose: bool,
     config_file: Path | None,
     output_format: str,
@@ -55,6 +57,7 @@ def command(
         fail_on=fail_on,
         model=model,
         include_tests=include_tests or None,
+        force_exclude=force_exclude or None,
     )
     result = lint(paths, config, root)
     load_format(output_format).write(result, standard_output(), verbose=verbose)

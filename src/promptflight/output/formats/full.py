@@ -22,7 +22,7 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
 
 
 def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal) -> None:
-    terminal.paragraph(finding.title, (f"{finding.severity}[{finding.rule}]", finding.severity), ": ", style="strong")
+    terminal.line((f"{finding.severity}[{finding.rule}]", finding.severity), (f": {finding.title}", "strong"))
     marks = [Mark(finding.span, finding.label, "^", finding.severity)] if finding.span else []
     marks += [
         Mark(step.span, step.label, "-", "frame") for step in finding.related if step != (finding.span, finding.label)
