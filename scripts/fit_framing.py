@@ -34,10 +34,12 @@ from promptflight.tokens.profile import profile_of
 STEP = 100
 """An estimate is linear in each constant, but rounded. A long step measures its slope."""
 OUTLIER = 0.01
-"""Relative errors beyond this weigh linearly, so that an odd recording does not pull the fit."""
-PULL = 0.0001
+"""Relative errors beyond this weigh less and less, so that an odd recording does not pull the fit."""
+SMALL = 100
+"""Added to each bill before errors are taken relative to it, so that tiny prompts do not decide everything."""
+PULL = 0.00003
 """A weak pull towards zero settles the constants that the recordings do not tell apart."""
-FRACTIONAL = ("text-weights.", "schema-node", "argument")
+FRACTIONAL = ("text-weights.", "schema-node", "output-node", "argument")
 
 
 class Recording(NamedTuple):
@@ -119,12 +121,13 @@ class Problem:
         """Rounds the constants one at a time, the best determined first, and lets the others make up for it."""
         copies = collections.Counter(recording.group for recording in self.recordings)
         weight = np.array([copies[recording.group] ** -0.5 for recording in self.recordings]) * chosen
-        design = self.slopes / self.billed[:, None]
-        target = (self.billed - self.base + self.slopes @ self.current) / self.billed
+        scale = self.billed + SMALL
+        design = self.slopes / scale[:, None]
+        target = (self.billed - self.base + self.slopes @ self.current) / scale
         values, free = np.zeros(len(self.constants)), np.ones(len(self.constants), dtype=bool)
         for batch in np.array_split(np.argsort(-(design**2).T @ weight), 12):
-            for _ in range(15):
-                trust = weight / np.hypot(1, (design @ values - target) / OUTLIER)
+            for power in [1] * 15 + [2] * 5:
+                trust = weight / np.hypot(1, (design @ values - target) / OUTLIER) ** power
                 part, rest = design[:, free], target - design[:, ~free] @ values[~free]
                 normal = part.T @ (part * trust[:, None]) + PULL**2 * np.eye(free.sum())
                 values[free] = np.linalg.solve(normal, part.T @ (trust * rest))

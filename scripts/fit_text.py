@@ -6,6 +6,7 @@ Each folder holds UTF-8 files named *.txt, at any depth. Give it prose, code, JS
 """
 
 import argparse
+import re
 import statistics
 from collections import Counter
 from functools import cache
@@ -17,13 +18,13 @@ import tomlkit
 
 from promptflight.knowledge import RULES
 from promptflight.tokens.features import features_of
-from promptflight.tokens.text import weighted_counter
+from promptflight.tokens.text import as_word_start, weighted_counter
 from promptflight.tokens.vocabulary import encoding
 
 FILE = RULES / "providers" / "anthropic" / "tokens.toml"
 VOCABULARY = "o200k_base"
-SAMPLE = 500
-"""Characters in one sample. Short samples tell the features apart better than whole files do."""
+SAMPLE = re.compile(r".{1,200}(?=\s|$)|.{1,200}", re.DOTALL)
+"""Short samples tell the features apart better than whole files do."""
 RIDGE = 0.3
 
 
@@ -34,7 +35,7 @@ def token_features(rank: int) -> Counter[str]:
 
 def text_features(text: str) -> Counter[str]:
     found: Counter[str] = Counter()
-    for rank in encoding(VOCABULARY).encode_ordinary(text):
+    for rank in encoding(VOCABULARY).encode_ordinary(as_word_start(text)):
         found.update(token_features(rank))
     return found
 
@@ -48,8 +49,7 @@ def texts_in(folder: Path) -> dict[Path, str]:
 
 
 def fit(texts: list[str], version: str) -> dict[str, float]:
-    samples = [text[start : start + SAMPLE].strip() for text in texts for start in range(0, len(text), SAMPLE)]
-    samples = list(filter(None, samples))
+    samples = [sample.strip() for text in texts for sample in SAMPLE.findall(text) if sample.strip()]
     features = [text_features(sample) for sample in samples]
     names = sorted({name for found in features for name in found})
     counts = np.array([reference(sample, version) for sample in samples])
@@ -60,7 +60,7 @@ def fit(texts: list[str], version: str) -> dict[str, float]:
 
 
 def check(texts: dict[Path, str], version: str, weights: dict[str, float], allowed: float) -> None:
-    count = weighted_counter(VOCABULARY, tuple(weights.items()))
+    count = weighted_counter(VOCABULARY, tuple(weights.items()), True)
     errors = []
     for path, text in texts.items():
         errors.append(count(text) / reference(text, version) - 1)

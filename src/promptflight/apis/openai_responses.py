@@ -39,6 +39,9 @@ def _read_item(row: Row, item: Fields, path: str) -> None:
         row.begin("assistant")
         arguments = item.get("arguments", item.get("input"))
         row.call(path, item.get("call_id"), item.get("name"), arguments, namespace=word(item.get("namespace")))
+    elif kind == "tool_search_call":
+        row.begin("assistant")
+        row.call(path, item.get("call_id"), "tool_search", item.get("arguments"))
     elif kind.endswith("_call_output"):
         row.begin("tool")
         row.result(path + ".output", item.get("call_id"), item.get("output"), read_part)

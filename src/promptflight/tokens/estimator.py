@@ -1,6 +1,7 @@
 """Adds up a prompt's blocks, their framing and the provider's hidden text."""
 
 import math
+from dataclasses import replace
 
 from promptflight.core.errors import InputError
 from promptflight.core.estimate import Estimate
@@ -27,9 +28,19 @@ def estimate(prompt: Prompt, model: Model) -> Estimate:
 
 def estimate_with(prompt: Prompt, counter: Counter) -> Estimate:
     try:
-        return _Tally(prompt, counter).estimate()
+        tally = _Tally(prompt, counter)
+        whole = tally.estimate()
+        return _after_compaction(prompt, counter, tally.compacted) if tally.compacted else whole
     except RecursionError:
         raise InputError("a schema or a tool call in the request is nested too deeply") from None
+
+
+def _after_compaction(prompt: Prompt, counter: Counter, summary: int) -> Estimate:
+    """Anthropic ignores the messages ahead of a compaction block."""
+    opening = [block for block in prompt.blocks[:summary] if block.section is not Section.MESSAGES]
+    kept = _Tally(replace(prompt, blocks=opening + prompt.blocks[summary:]), counter).estimate()
+    ignored = (0,) * (summary - len(opening))
+    return replace(kept, blocks=kept.blocks[: len(opening)] + ignored + kept.blocks[len(opening) :])
 
 
 class _Tally:
@@ -41,9 +52,11 @@ class _Tally:
         """How far the range reaches for everything else."""
         self.unbounded = bool(prompt.withheld)
         self.unknown = [f"`{key}` adds content that is not in the request" for key in prompt.withheld]
+        self.compacted = 0
         self.turn_start: int | None = None
         self.deferred: dict[str, Block] = {}
-        self.called: dict[str, str] = {}
+        self.called = ""
+        """The tool whose name heads the next result. Results of parallel calls have no such head."""
 
     def estimate(self) -> Estimate:
         blocks, count = self.prompt.blocks, self.counter.text
@@ -91,6 +104,7 @@ class _Tally:
         error = self.counter.slack + profile.framing_error * (abs(parts[FRAMING]) + hidden_text)
         error += self.counter.text_error * (self.text + 3 * math.sqrt(self.text))  # A short text strays further.
         error += max(profile.tool_error, self.counter.text_error) * self.structured
+        self.below += profile.tool_discount * self.structured
         low, known_high = max(0, round(tokens - error - self.below)), round(tokens + error + self.above)
         high = math.inf if self.unbounded else known_high
         return Estimate(tokens, low, high, known_high, parts, tuple(sizes), tuple(dict.fromkeys(self.unknown)))
@@ -119,7 +133,8 @@ class _Tally:
             case Kind.TEXT | Kind.TOOL_RESULT:
                 return size + self.words(block)
             case Kind.TOOL_CALL:
-                self.called[data.get("id", "")] = data.get("name", "")
+                is_parallel = index > 0 and self.prompt.blocks[index - 1].kind is Kind.TOOL_CALL
+                self.called = "" if is_parallel else data.get("name", "")
                 return size + self.rendered(counter.call(block.text))
             case Kind.TOOL | Kind.BUILTIN_TOOL:
                 return self.tool(block)
@@ -129,6 +144,9 @@ class _Tally:
                 return self.rendered(counter.schema(block.text))
             case Kind.IMAGE | Kind.DOCUMENT | Kind.AUDIO | Kind.VIDEO:
                 return size + self.attachment(block)
+            case Kind.OTHER if data.get("type") == "compaction" and self.prompt.api is Api.ANTHROPIC:
+                self.compacted = index
+                return self.rendered(counter.text(block.text))
             case Kind.OTHER:
                 return size + self.other(block)
         return size
@@ -144,7 +162,9 @@ class _Tally:
         else:
             size = counter.result(block.text)
             if self.profile.result_style != "text":
-                size += counter.text(block.data.get("name") or self.called.get(block.data.get("id", ""), ""))
+                size += counter.text(
+                    self.called if self.profile.result_style == "named" else block.data.get("name", "")
+                )
         self.text += size
         return size
 
@@ -153,13 +173,15 @@ class _Tally:
             self.deferred[block.data.get("name", "")] = block
             return 0
         if block.kind is Kind.TOOL:
+            self.deferred.pop(block.data.get("name", ""), None)  # It has been loaded.
             return self.rendered(self.counter.tool(block.text))
         kind = block.data.get("type", "")
         listed = max((start for start in self.profile.builtin_tools if kind.startswith(start)), key=len, default=None)
         if listed is None:
             return self.bound(Size(_UNKNOWN_BUILTIN, 0, math.inf, "is a built-in tool of unknown size"), block.path)
         size = self.profile.builtin_tools[listed]
-        return self.bound(Size(size, 0.7 * size, 1.3 * size), block.path)
+        doubt = "" if kind.startswith(self.profile.client_tools) else "adds its results to the prompt if it runs"
+        return self.bound(Size(size, 0.7 * size, 1.3 * size, doubt), block.path)
 
     def thinking(self, block: Block, index: int) -> int:
         """Reasoning is billed by its hidden payload, of which we know only the length."""
@@ -172,7 +194,7 @@ class _Tally:
             return 0
         if not signature and "id" in block.data:
             return self.bound(Size(likely, 0, math.inf, "is reasoning that the provider stores"), block.path)
-        return self.bound(Size(likely, 0.5 * likely, 1.5 * likely + 0.1 * length), block.path)
+        return self.bound(Size(likely, min(visible, 0.5 * likely), 1.5 * likely + 0.1 * length), block.path)
 
     def latest_turn(self) -> int:
         """The index of the last block that a user wrote, in a message that returns no tool result."""

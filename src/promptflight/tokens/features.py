@@ -56,6 +56,7 @@ def _add_word(found: Counter[str], text: str, letters: int, rarity: int) -> None
     found[start] = 1
     found[f"{start}-rarity"] = rarity
     found["underscored"] = int(text[0] == "_")
+    found["contraction"] = int("'" in text[1:])
     found["short"] = int(letters < 4)
     if letters > 1 and word.isupper():
         found.update({"upper": 1, "upper-letters": letters})

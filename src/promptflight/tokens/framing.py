@@ -1,6 +1,6 @@
 """The tokens that a chat template puts around messages, tool calls and results."""
 
-from promptflight.core.prompt import Block, Kind
+from promptflight.core.prompt import Block, Kind, Section
 from promptflight.tokens.profile import Profile
 
 
@@ -8,19 +8,22 @@ def frames(blocks: list[Block], profile: Profile) -> list[int]:
     """The framing that goes with each block."""
     by_role = {"system": round(profile.system), "user": round(profile.user), "assistant": round(profile.assistant)}
     same_role, further_part = round(profile.same_role), round(profile.further_part)
-    text, call, result, unseen = Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT, Kind.UNSEEN
+    text, call, result, tool = Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT, Kind.TOOL
+    unframed = (Kind.UNSEEN, Kind.THINKING)
     sizes = []
     message, role, before, run = -1, "", None, 0
     for block in blocks:
         kind = block.kind
-        if kind is unseen:
+        if kind in unframed:
             sizes.append(0)
             continue
         if kind is call:
             run = run + 1 if before is call else 1
-            size = round(profile.call + _run_frame(run, role == "assistant" and before is text, profile))
+            size = round(profile.call + _run_frame(run, profile))
         elif kind is result:
             size = round(profile.result + profile.results * (role != "tool"))
+        elif kind is tool and block.section is Section.MESSAGES:
+            size = round(profile.added_tools) if before is not tool or block.message != message else 0
         elif block.message != message:
             size = by_role.get(block.role, 0) + (same_role if block.role == role else 0)
         else:
@@ -30,7 +33,7 @@ def frames(blocks: list[Block], profile: Profile) -> list[int]:
     return sizes
 
 
-def _run_frame(place: int, after_text: bool, profile: Profile) -> float:
+def _run_frame(place: int, profile: Profile) -> float:
     if place == 1:
-        return profile.calls + profile.calls_after_text * after_text
+        return profile.calls
     return profile.parallel_call + profile.parallel_calls * (place == 2)

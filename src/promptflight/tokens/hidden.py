@@ -21,8 +21,6 @@ def tool_prompt(prompt: Prompt, profile: Profile, has_system: bool, defers: bool
             return size + profile.forced_choice
         case "function" | "tool" | "name":
             return size + profile.forced_choice + profile.named_choice
-        case "none":
-            return size + profile.no_choice
     return size
 
 

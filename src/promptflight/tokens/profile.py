@@ -15,6 +15,8 @@ class Profile(Data):
     vocabulary: Literal["o200k_base", "cl100k_base"] = "o200k_base"
     text_weights: dict[str, float] = {"token": 1.1}  # noqa: RUF012
     """By feature of `features.py`. Empty when the vocabulary is the model's own."""
+    opens_word: bool = False
+    """Whether a text's first word costs the same as one that follows a space."""
     ctok_version: str = ""
 
     request: float = 3
@@ -33,26 +35,27 @@ class Profile(Data):
     tools_with_system: float = 0
     forced_choice: float = 0
     named_choice: float = 0
-    no_choice: float = 0
     serial_calls: float = 0
     """Added when parallel calls are turned off."""
     tool: float = 4
-    tool_description: float = 0
     tool_parameters: float = 0
-    strict_tool: float = 0
     schema_node: float = 0
     """For each property, item or alternative in a tool's schema."""
     deferred_tools: float = 0
+    added_tools: float = 0
+    """For each run of tools that are added in mid-conversation."""
     builtin_tools: dict[str, float] = {}  # noqa: RUF012
     """By the start of their type."""
+    client_tools: tuple[str, ...] = ()
+    """The built-in tools that the caller runs. What the others find is added to the prompt by the provider."""
 
-    schema_style: Literal["json", "compact", "outline", "free"] = "json"
+    schema_style: Literal["json", "compact", "free"] = "json"
     output_schema: float = 10
+    output_node: float = 0
 
     call_style: Literal["json", "pairs"] = "json"
     calls: float = 4
     """For each run of tool calls."""
-    calls_after_text: float = 0
     call: float = 4
     argument: float = 0
     parallel_calls: float = 0
@@ -80,6 +83,8 @@ class Profile(Data):
     page_range: tuple[float, float] = (0, 3000)
     page_text: bool = True
     """Whether a PDF's text is billed beside its pages."""
+    pages_need_citations: bool = False
+    """Whether only the text of a PDF is sent unless citations are on."""
     detail_scale: dict[str, float] = {}  # noqa: RUF012
     """What a level of detail does to the cost of a page."""
     citations: float = 0
@@ -93,6 +98,8 @@ class Profile(Data):
     text_error: float = 0.4
     framing_error: float = 0.5
     tool_error: float = 0.6
+    tool_discount: float = 0
+    """The share of the tools' tokens that some hosts of the model do not bill."""
     image_error: float = 0.9
 
 

@@ -19,10 +19,9 @@ class Structured:
 
     def tool(self, text: str) -> int:
         profile, tool = self.profile, parse_tool(text)
-        nodes = list(_nodes(tool.schema))
+        nodes = list(_nodes([tool.schema, tool.rest.get("response")]))
         size = profile.tool + profile.schema_node * (len(nodes) - 1)
-        size += profile.tool_description * bool(tool.description) + profile.tool_parameters * (len(nodes) > 1)
-        size += profile.strict_tool * (tool.rest.get("strict") is True)
+        size += profile.tool_parameters * (len(nodes) > 1)
         if profile.tool_style == "typescript":
             size += self.count(declaration(tool))
         elif profile.tool_style == "json":
@@ -37,14 +36,12 @@ class Structured:
         profile, output = self.profile, parse_schema(text)
         if profile.schema_style == "free":
             return 0
-        if profile.schema_style == "outline":
-            size = self.outline(list(_nodes(output.schema)))
-        elif profile.schema_style == "compact":
+        if profile.schema_style == "compact":
             shown = json.dumps(_without_constraints(output.schema), ensure_ascii=False, separators=(",", ":"))
             size = self.count(output.name) + self.count(output.description) + self.count(shown)
         else:
             size = self.count(_spaced(output.schema))
-        return max(0, round(size + profile.output_schema))
+        return max(0, round(size + profile.output_schema + profile.output_node * sum(1 for _ in _nodes(output.schema))))
 
     def call(self, text: str) -> int:
         call = parse_json(text)
@@ -93,6 +90,7 @@ def _without_constraints(schema: dict[str, Any]) -> dict[str, Any]:
     """OpenAI enforces these keys while it decodes, and does not show them."""
     for node in _nodes(schema):
         node.pop("required", None)
+        node.pop("$schema", None)
         if node.get("additionalProperties") is False:
             del node["additionalProperties"]
     return schema

@@ -28,6 +28,11 @@ class _Costs(dict[int, float]):
         return sum(map(self.__getitem__, ranks))
 
 
+def as_word_start(text: str) -> str:
+    """OpenAI's tokens for a word differ by whether a space leads it. Claude's do not."""
+    return " " + text if text[0].isalpha() else text
+
+
 def uses_ctok(profile: Profile) -> bool:
     return bool(profile.ctok_version) and find_spec("ctok") is not None
 
@@ -36,16 +41,18 @@ def text_counter(profile: Profile) -> CountText:
     """Profiles with one tokenizer share one counter, and so its memory."""
     if uses_ctok(profile):
         return _ctok_counter(profile.ctok_version)
-    return weighted_counter(profile.vocabulary, tuple(profile.text_weights.items()))
+    return weighted_counter(profile.vocabulary, tuple(profile.text_weights.items()), profile.opens_word)
 
 
 @lru_cache(maxsize=32)
-def weighted_counter(vocabulary: str, weights: tuple[tuple[str, float], ...]) -> CountText:
+def weighted_counter(vocabulary: str, weights: tuple[tuple[str, float], ...], opens_word: bool) -> CountText:
     total: Callable[[list[int]], float] = _Costs(vocabulary, dict(weights)).total if weights else len
 
     def count(text: str) -> int:
         if not text:
             return 0
+        if opens_word:
+            text = as_word_start(text)
         encode = encoding(vocabulary).encode_ordinary
         return max(1, round(sum(total(encode(piece)) for piece in pieces(text))))
 

@@ -11,12 +11,15 @@ _MAX_EXPANSIONS = 1000
 
 
 def declaration(tool: Definition) -> str:
-    parameters = f"_: {_Renderer(tool.schema).type(tool.schema)}" if tool.schema.get("properties") else ""
+    parameters = ""
+    if tool.schema.get("properties"):
+        parameters = f"_: {_comment(tool.schema.get('description'))}{_Renderer(tool.schema).type(tool.schema)}"
     return f"{_comment(tool.description)}type {tool.name} = ({parameters}) => any;\n\n"
 
 
 def _comment(text: object) -> str:
-    return "".join(f"// {line}\n" for line in text.splitlines()) if isinstance(text, str) else ""
+    """Only the first line gets the slashes."""
+    return f"// {text.strip()}\n" if text and isinstance(text, str) else ""
 
 
 def _literal(value: object) -> str:
@@ -67,8 +70,10 @@ class _Renderer:
         lines = []
         for name, member in schema["properties"].items():
             about = member if isinstance(member, dict) else {}
-            line = f"{_comment(about.get('description'))}{name}{'' if name in required else '?'}: {self.type(member)},"
+            line = _comment(about.get("title")) + _comment(about.get("description"))
+            line += f"{name}{'' if name in required else '?'}: {self.type(member)},"
             if "default" in about:
                 line += f" // default: {_literal(about['default'])}"
-            lines.append(line + "\n")
-        return "{\n" + "".join(lines) + "}"
+            lines.append(line)
+        space = "\n" if any("//" in line for line in lines) else " "
+        return _comment(schema.get("title")) + "{" + space + space.join(lines).removesuffix(",") + space + "}"
