@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -229,6 +230,20 @@ def test_the_forty_turn_conversation():
         assert float((output + sum(price(use.usage, model).total for use in uses)) / plain) == pytest.approx(
             ratio, abs=0.01
         )
+
+
+@pytest.mark.parametrize(("known_high", "written"), [(1010, 0), (1040, 1010)])
+def test_a_marked_prefix_within_its_error_of_the_minimum_reaches_it(known_high, written):
+    prompt, size = stated_prompt([StatedMessage("a", "system", 1010, Marker())])
+    model = resolve_model(CLAUDE, CONFIG, NOW)
+    assert CacheStore().visit(prompt, model, replace(size, known_high=known_high), NOW).write == written
+
+
+def test_history_that_the_provider_holds_is_read():
+    prompt, size = stated_prompt([StatedMessage("a", "system", 500), StatedMessage("b", "user", 20)])
+    prompt.withheld = ("previous_response_id",)
+    use = CacheStore().visit(prompt, resolve_model(NEW_GPT, CONFIG, NOW), replace(size, tokens=9520), NOW)
+    assert (use.read, use.write, use.promised) == (9500, 20, False)
 
 
 def test_looking_leaves_the_store_alone():

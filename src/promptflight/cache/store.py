@@ -16,9 +16,11 @@ from promptflight.core.prompt import Prompt, Section
 from promptflight.core.usage import Usage
 from promptflight.pricing import Model
 
+_MOST_DOUBT = 1.05
+
 
 class CacheStore:
-    """Holds hashes, never text, in about 300 bytes for each unit of `capacity`. Safe under threads."""
+    """Holds hashes, never text, in 300 to 600 bytes for each unit of `capacity`. Safe under threads."""
 
     def __init__(self, capacity: int = 50_000) -> None:
         self._entries = Entries(capacity)
@@ -57,6 +59,7 @@ class _Visit:
     def __init__(self, entries: Entries, prompt: Prompt, model: Model, estimate: Estimate, at: float) -> None:
         self.entries, self.prompt, self.at, self.total = entries, prompt, at, estimate.tokens
         self.rules = rules_for(prompt, model.id)
+        self.doubt = min(_MOST_DOUBT, estimate.known_high / max(1, self.total))
         self.starts, self.keys = prefix_keys(prompt, model.id, self.rules, estimate)
         self.sizes = list(accumulate(estimate.blocks, initial=0))
         """The tokens ahead of each block, then those of them all."""
@@ -74,11 +77,7 @@ class _Visit:
         reached = sorted(looked_up(self.prompt, rules, points), reverse=True)
         hit = next((index for index in reached if self._is_live(index)), -1)
         read = max(self.carried, self._size(hit) if hit >= 0 else 0)
-        long_enough = [
-            point
-            for point in points
-            if self._size(point.block) >= rules.minimum or point.block >= hit >= 0 or self._is_billed(point.block)
-        ]
+        long_enough = [point for point in points if point.block >= hit >= 0 or self._reaches_minimum(point.block)]
         writes: Counter[str] = Counter()
         cached = read
         for point in long_enough:
@@ -116,9 +115,12 @@ class _Visit:
         entry = self.entries.get(self.keys[index])
         return entry is not None and entry.is_live(self.at)
 
-    def _is_billed(self, index: int) -> bool:
-        entry = self.entries.get(self.keys[index])
-        return entry is not None and entry.billed is not None
+    def _reaches_minimum(self, index: int) -> bool:
+        entry, size = self.entries.get(self.keys[index]), self._size(index)
+        if entry is not None and entry.billed is not None:
+            return True
+        # Whoever places a marker aims at the minimum, so a count that is within its error of it is taken to reach it.
+        return size * (self.doubt if self.prompt.blocks[index].marker else 1) >= self.rules.minimum
 
     def _size(self, index: int) -> int:
         """Of the prefix that ends with this block."""

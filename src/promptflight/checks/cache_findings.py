@@ -28,12 +28,18 @@ def layout_of(subject: Subject) -> Layout:
 
 
 def losses(subject: Subject, kind: ChangeKind, rate: Rate) -> Iterator[tuple[Layout, Change, Loss]]:
-    """The changes of one kind among the blocks, from `rate` up, with what each loses."""
-    layout = None
-    for change in subject.changes:
+    """The changes of one kind among the blocks, from `rate` up, with what each loses.
+
+    A cause that enters a section again loses nothing more, so only its first place there counts.
+    """
+    layout, seen = None, set()
+    for change in sorted(subject.changes, key=lambda change: change.position):
         if change.cause.kind is kind and change.cause.rate >= rate and change.setting is None:
             layout = layout or layout_of(subject)
-            yield layout, change, layout.loss(change)
+            entry = (change.cause, layout.blocks[change.position.block].section)
+            if entry not in seen:
+                seen.add(entry)
+                yield layout, change, layout.loss(change)
 
 
 def loses_history(change: Change, loss: Loss) -> bool:
@@ -75,7 +81,7 @@ def loss_finding(
     block = None if change.setting else layout.blocks[change.position.block]
     details, amount = [_what_is_lost(loss)], None
     if block and block.text and not isinstance(block.text, Text):
-        details.insert(0, f"it is at {block.path}, character {change.position.offset:,}")
+        details.insert(0, f"in the request this is {block.path}, character {change.position.offset:,}")
     if loss.tokens:
         per = "per 1,000 calls" if is_per_call else "per 1,000 changes"
         sentence, amount = tokens_and_price(layout, loss.tokens, per)

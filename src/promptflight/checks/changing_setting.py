@@ -17,7 +17,7 @@ def check(subject: Subject) -> list[Finding]:
         layout = layout_of(subject)
         rule = layout.rules.setting(change.setting)
         if rule and _is_fault(change.cause, rule) and matters(layout, change, loss := layout.loss(change)):
-            title = f"{changing(change)}, and a new {change.setting} loses {_LOST[rule.loses]}"
+            title = f"each new {change.setting} loses {_LOST[rule.loses]}, and {changing(change)}"
             findings.append(
                 loss_finding("changing-setting", Severity.WARNING, layout, change, loss, title, rule.remedy)
             )

@@ -10,6 +10,6 @@ def check(subject: Subject) -> list[Finding]:
     findings = []
     for layout, change, loss in losses(subject, ChangeKind.TOOL_SET, Rate.PROCESS):
         if matters(layout, change, loss):
-            title, remedy = f"{changing(change)}, and tools head the cached prefix", layout.rules.remedies.tools
+            title, remedy = f"the tools that head the prefix vary: {changing(change)}", layout.rules.remedies.tools
             findings.append(loss_finding("changing-tools", Severity.WARNING, layout, change, loss, title, remedy))
     return one_per_cause(findings)

@@ -31,7 +31,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         other is change or finding.severity is not Severity.NOTE for other, finding in volatile_prefix.judged(subject)
     ):
         return
-    title = f"{changing(change)}, and the cache entry includes it, so the entry is written and never read"
+    title = f"{changing(change)}, inside a cache entry that is then never read"
     remedy = f"keep what changes in a later block than the fixed text, and {layout.rules.remedies.marker}"
     yield loss_finding(RULE, severity, layout, change, loss, title, remedy)
 
