@@ -11,7 +11,7 @@ from promptflight.apis.reading import unpack
 from promptflight.apis.values import fields, word
 from promptflight.cache import CacheStore, Layout, rules_for
 from promptflight.config import Config
-from promptflight.core.change import Rate
+from promptflight.core.change import Change, Rate
 from promptflight.core.estimate import Estimate
 from promptflight.core.finding import Finding
 from promptflight.core.prompt import Api, Prompt
@@ -19,6 +19,7 @@ from promptflight.core.span import Span
 from promptflight.pricing import resolve_model
 from promptflight.runtime import growth, learning
 from promptflight.runtime.diagnosis import Diagnosis, Memory, Row, Turn, diagnose
+from promptflight.runtime.diagnosis.texts import excerpt
 from promptflight.runtime.guesses import guess_changes
 from promptflight.runtime.report import Report, build_report
 from promptflight.runtime.turns import mark_turns
@@ -64,7 +65,8 @@ def chain_anchor(identifier: str) -> int:
 
 
 class Examiner:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, *, quote_text: bool) -> None:
+        self._quote_text = quote_text
         self.config, self.store, self.memory, self.lock = config, CacheStore(), Memory(), Lock()
 
     def examine(
@@ -90,6 +92,8 @@ class Examiner:
         changes = [*diagnosis.changes, *guesses]
         report = build_report(prompt, changes, resolved, size, self.config, at=at, store=self.store, write=False)
         report = self._with_growth(report, prompt, diagnosis)
+        if self._quote_text:
+            report = replace(report, findings=tuple(_quoted(finding, prompt, changes) for finding in report.findings))
 
         basis = learning.Basis.of(size if chain else counted, row.start)
         thread = chain_anchor(chain) if key == "conversation" else None
@@ -116,6 +120,15 @@ class Examiner:
         return replace(report, findings=tuple(findings))
 
 
+def _quoted(finding: Finding, prompt: Prompt, changes: list[Change]) -> Finding:
+    for change in changes:
+        block = None if change.setting else prompt.blocks[change.position.block]
+        if block and block.text and block.path == finding.request_path and is_about_cache(finding):
+            quote = f"the text there is {excerpt(block.text, change.position.offset)}"
+            return replace(finding, details=(*finding.details, quote))
+    return finding
+
+
 def _chain_of(request: object, prompt: Prompt) -> tuple[str, str]:
     """The key and the id by which the request continues a history that the provider holds."""
     key = next((key for key in _CHAIN_KEYS if key in prompt.withheld), None)
@@ -131,7 +144,7 @@ def _may_guess(row: Row, diagnosis: Diagnosis) -> bool:
 
 
 def _learnt(counted: Estimate, diagnosis: Diagnosis) -> Estimate:
-    basis = diagnosis.earlier and diagnosis.earlier.basis
+    basis = diagnosis.earlier.basis if diagnosis.earlier else None
     if basis is None:
         return counted
     if diagnosis.extends:

@@ -55,18 +55,24 @@ class Guard:
     """Safe under threads and asyncio. One guard should see all the requests that share a provider's cache.
 
     `on_finding` is "warn" (log each finding once), "raise" (`PreflightError` on findings that reach `fail_on`, and
-    log the rest), "ignore", or a callable that is given each distinct finding once.
+    log the rest), "ignore", or a callable that is given each distinct finding once. Findings hold no prompt text
+    unless `quote_text` is set.
     """
 
     def __init__(
-        self, on_finding: OnFinding = "warn", *, fail_on: Severity | str = Severity.ERROR, config: Config | None = None
+        self,
+        on_finding: OnFinding = "warn",
+        *,
+        fail_on: Severity | str = Severity.ERROR,
+        config: Config | None = None,
+        quote_text: bool = False,
     ) -> None:
         if not callable(on_finding) and on_finding not in _MODES:
             raise ConfigError(f"unknown on_finding {on_finding!r}; {suggestion(str(on_finding), _MODES)}")
         if fail_on not in list(Severity):
             raise ConfigError(f"unknown fail_on {fail_on!r}; {suggestion(str(fail_on), list(map(str, Severity)))}")
         self._on_finding, self._fail_on = on_finding, Severity(fail_on)
-        self._traffic = Traffic(config or ambient_config())
+        self._traffic = Traffic(config or ambient_config(), quote_text=quote_text)
 
     @property
     def totals(self) -> Totals:

@@ -38,8 +38,8 @@ class _Unbilled:
 
 
 class Traffic(Examiner):
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
+    def __init__(self, config: Config, *, quote_text: bool) -> None:
+        super().__init__(config, quote_text=quote_text)
         self.shield = Shield()
         self.ended_streams: deque[tuple[Report, StreamBill]] = deque()
         """They are recorded later, since the garbage collector may end a stream while this thread holds a lock."""

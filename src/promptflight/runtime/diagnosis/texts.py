@@ -63,3 +63,8 @@ def sketch(text: str) -> list[int]:
     """A few hashes, of which two versions of one text almost always share one."""
     sentences = {hash(sentence) for sentence in text.replace("\n", ". ").split(". ") if len(sentence) > 20}
     return [hash(text[:_EDGE]), hash(text[-_EDGE:]), *nsmallest(2, sentences)]
+
+
+def excerpt(text: str, offset: int) -> str:
+    """The text around an offset, quoted so that no character of it can act on a terminal."""
+    return repr(text[max(0, offset - _EDGE) : offset + _EDGE])
