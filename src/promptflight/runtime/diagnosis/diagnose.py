@@ -72,13 +72,18 @@ def _continue(diagnosis: Diagnosis, row: Row, link: Link, rules: CacheRules) -> 
     turn.number, turn.last_changed = earlier.number + (not is_retry), earlier.last_changed
     diagnosis.earlier, diagnosis.compared = earlier, row.start + link.end
     diagnosis.extends = earlier.head.key == row.head.key and link.kept == earlier.count
-    diagnosis.supersedes = not is_retry
+    diagnosis.supersedes = not is_retry and not link.is_weak
     if diagnosis.extends:
         diagnosis.family.is_continued |= not is_retry
         return
     changes, system = _head_changes(diagnosis, earlier.head, row)
+    if link.is_weak:
+        is_intact = link.kept == earlier.count
+        changes = [
+            change for change in changes if change.cause.proven or (is_intact and not _partitions(change, rules))
+        ]
     repeats = {kind: _count_repeat(turn, kind) for kind in {change.cause.kind for change in changes}}
-    if system.likeness < ALIKE and not system.changes[0].cause.proven and repeats[system.changes[0].cause.kind] < 2:
+    if system.likeness < ALIKE and not system.changes[0].cause.proven and repeats.get(ChangeKind.VALUE, 0) < 2:
         diagnosis.supersedes = False
         return  # Another prompt takes over the conversation, unless one does on every turn.
     diagnosis.changes = [_proven(change) if repeats[change.cause.kind] else change for change in changes]
@@ -86,7 +91,7 @@ def _continue(diagnosis: Diagnosis, row: Row, link: Link, rules: CacheRules) -> 
         had = set(earlier.keys)
         diagnosis.new_shares |= {row.start + index: 1 for index in range(link.end) if row.keys[index] not in had}
         # One count for both kinds: a history that is rewritten often is the fault, in whatever way.
-        if _count_repeat(turn, ChangeKind.EDIT) or not rewrite.may_be_rare:
+        if _count_repeat(turn, ChangeKind.EDIT) or not (rewrite.may_be_rare or link.is_weak):
             diagnosis.changes.append(rewrite.change)
 
 

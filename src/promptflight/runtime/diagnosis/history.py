@@ -28,7 +28,7 @@ def rewrite_of(row: Row, link: Link, rules: CacheRules) -> Rewrite | None:
         return None  # Changing text in the last turn alone is where it belongs.
     old_end, end = link.matches[0][:2] if link.matches else (old.count, link.end)
     removed, inserted, block = old_end - kept, end - kept, row.start + kept
-    if not is_last_turn and (removed > inserted + 1 or (removed and not inserted and not kept)):
+    if link.matches and not is_last_turn and (removed > inserted + 1 or (removed and not inserted and not kept)):
         cause = _of_history(f"the start of the history ({counted(removed, 'block')} dropped)", ChangeKind.DROPPED_HEAD)
         holds_its_length = not inserted and removed <= len(row.keys) - link.end
         return Rewrite(Change(cause, Position(block)), not holds_its_length)

@@ -3,8 +3,9 @@
 A request continues the one whose last blocks stand latest in it with something new behind them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import Match, SequenceMatcher
+from itertools import chain
 from typing import NamedTuple
 
 from promptflight.runtime.diagnosis.heads import likeness
@@ -25,6 +26,8 @@ class Link(NamedTuple):
     """How many blocks open both alike."""
     matches: tuple[Match, ...] = ()
     """The runs of blocks that both have behind the first difference."""
+    is_weak: bool = False
+    """All that they share is what any user might have said."""
 
     @property
     def matched(self) -> int:
@@ -77,18 +80,19 @@ def _link(row: Row, turn: Turn) -> Link | None:
         return None
     kept = _kept(row, turn)
     if kept == turn.count:
-        return Link(turn, kept, kept) if kept < len(row.keys) else None
+        return Link(turn, kept, kept, (), _is_weak(row, range(kept))) if kept < len(row.keys) else None
     runs = SequenceMatcher(None, turn.keys[kept:], row.keys[kept:]).get_matching_blocks()[:-1]
     matches = tuple(Match(kept + run.a, kept + run.b, run.size) for run in runs)
     last = matches[-1] if matches else Match(0, 0, kept)
     old_end, end = last.a + last.size, last.b + last.size
-    if old_end < turn.last_reply_end:
-        return None  # The new request leaves out the last reply: it is a branch, or another conversation.
-    matched = [*range(kept), *(index for match in matches for index in range(match.b, match.b + match.size))]
-    blocks = row.prompt.blocks
-    if not any(row.is_reply(index) or len(blocks[row.start + index].text) >= _TELLING_LENGTH for index in matched):
-        return None
     reply = row.next_reply(end)
-    if reply is None or (old_end < turn.count and not turn.last_reply_end):
+    # A request that leaves out the earlier one's last reply is a branch, or another conversation.
+    if reply is None or old_end < (turn.last_reply_end or turn.count):
         return None
-    return Link(turn, end if old_end == turn.count else reply, kept, matches)
+    matched = chain(range(kept), *(range(match.b, match.b + match.size) for match in matches))
+    return Link(turn, end if old_end == turn.count else reply, kept, matches, _is_weak(row, matched))
+
+
+def _is_weak(row: Row, matched: Iterable[int]) -> bool:
+    blocks = row.prompt.blocks
+    return not any(row.is_reply(index) or len(blocks[row.start + index].text) >= _TELLING_LENGTH for index in matched)

@@ -71,6 +71,9 @@ class Call:
         for flight in self._land():
             flight.streamed(self._bill)
 
+    def drop(self) -> None:
+        self._land()
+
     def end_with(self, stream: object) -> None:
         """A stream that is dropped unread tells nobody, yet it is billed."""
         weakref.finalize(stream, self.end).atexit = False

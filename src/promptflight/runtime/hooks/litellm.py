@@ -1,5 +1,6 @@
 """A callback for `litellm.callbacks`."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
@@ -43,6 +44,8 @@ class LiteLLMCallback(CustomLogger):
             name = model if not host or model.startswith(f"{host}/") else f"{host}/{model}"
             api = Api.ANTHROPIC if host == "anthropic" and request is sent else None
             self._begin(kwargs.get(_CALL_ID), Outgoing(request, api, name, may_refuse=False))
+        if kwargs.get("stream") and (call := self._open.get(kwargs.get(_CALL_ID))) and (owner := _owner_of(kwargs)):
+            call.end_with(owner)
 
     def log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         call = self._open.pop(kwargs.get(_CALL_ID))
@@ -50,7 +53,8 @@ class LiteLLMCallback(CustomLogger):
             call.finish(response_obj)
 
     def log_failure_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
-        self._open.pop(kwargs.get(_CALL_ID))
+        if call := self._open.pop(kwargs.get(_CALL_ID)):
+            call.end() if kwargs.get("completion_start_time") else call.drop()
 
     async def async_log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         self.log_success_event(kwargs, response_obj, start_time, end_time)
@@ -63,3 +67,11 @@ class LiteLLMCallback(CustomLogger):
         if call:
             call.accepted()  # LiteLLM reports success in the background, maybe after the next request has left.
         self._open.add(call_id, call)
+
+
+def _owner_of(details: object) -> object:
+    """LiteLLM tells no callback of an abandoned stream. But its record of the call, which calls us, dies with it."""
+    frame = inspect.currentframe()
+    frame = frame.f_back.f_back if frame and frame.f_back else None
+    owner = frame.f_locals.get("self") if frame else None
+    return owner if getattr(owner, "model_call_details", None) is details else None

@@ -1,0 +1,320 @@
+"""Every real SDK, on a loopback server."""
+
+import asyncio
+import gc
+import inspect
+import json
+import logging
+from pathlib import Path
+
+import anthropic
+import boto3
+import httpx2
+import openai
+import pytest
+from fake_provider import ANSWER, FRESH, OUTPUT, READ
+from google import genai
+from guard_support import CLAUDE, GPT, POLICY, chat, claude, history, new_guard, stamp
+
+import promptflight
+
+pytestmark = pytest.mark.filterwarnings("ignore:Inheritance class AiohttpClientSession")
+GEMINI, ON_BEDROCK = "gemini-3.8-flash", f"us.anthropic.{CLAUDE}"
+USAGE = {"stream": True, "stream_options": {"include_usage": True}}
+
+
+def gemini_client(url, **options):
+    return genai.Client(api_key="test", http_options={"base_url": url, **options})
+
+
+def bedrock_client(url):
+    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+    return boto3.client("bedrock-runtime", region_name="us-east-1", endpoint_url=url, **keys)
+
+
+CLIENTS = {
+    "openai": lambda url: openai.OpenAI(api_key="test", base_url=url),
+    "openai-async": lambda url: openai.AsyncOpenAI(api_key="test", base_url=url),
+    "azure": lambda url: openai.AzureOpenAI(api_key="test", azure_endpoint=url, api_version="2026-01-01"),
+    "anthropic": lambda url: anthropic.Anthropic(api_key="test", base_url=url),
+    "anthropic-async": lambda url: anthropic.AsyncAnthropic(api_key="test", base_url=url),
+    "genai": gemini_client,
+    "genai-aiohttp": lambda url: gemini_client(url).aio,
+    "genai-httpx": lambda url: gemini_client(url, async_client_args={"transport": httpx2.AsyncHTTPTransport()}).aio,
+    "bedrock": bedrock_client,
+}
+
+
+def as_chat(system, turn):
+    return chat(history("a", turn), system)
+
+
+def as_claude(system, turn):
+    return claude(history("a", turn), system)
+
+
+def as_responses(system, turn):
+    return {"model": GPT, "instructions": system, "input": history("a", turn)}
+
+
+def as_gemini(system, turn):
+    roles = {"user": "user", "assistant": "model"}
+    contents = [{"role": roles[said["role"]], "parts": [{"text": said["content"]}]} for said in history("a", turn)]
+    return {"model": GEMINI, "contents": contents, "config": {"system_instruction": system + POLICY}}
+
+
+def as_converse(system, turn):
+    messages = [{"role": said["role"], "content": [{"text": said["content"]}]} for said in history("a", turn)]
+    return {
+        "modelId": ON_BEDROCK,
+        "system": [{"text": system}, {"cachePoint": {"type": "default"}}],
+        "messages": messages,
+    }
+
+
+def as_invoke(system, turn):
+    body = {**as_claude(system, turn), "anthropic_version": "bedrock-2023-05-31"}
+    return {"modelId": ON_BEDROCK, "body": json.dumps({key: body[key] for key in body if key != "model"})}
+
+
+OPENAI_WAYS = {
+    "chat": lambda client, *r: client.chat.completions.create(**as_chat(*r)),
+    "chat-stream": lambda client, *r: client.chat.completions.create(**as_chat(*r), **USAGE),
+    "responses": lambda client, *r: client.responses.create(**as_responses(*r)),
+    "responses-stream": lambda client, *r: client.responses.create(**as_responses(*r), stream=True),
+    "raw": lambda client, *r: client.chat.completions.with_raw_response.create(**as_chat(*r)),
+    "clone": lambda client, *r: client.with_options(timeout=9).copy().chat.completions.create(**as_chat(*r)),
+}
+ANTHROPIC_WAYS = {
+    "messages": lambda client, *r: client.messages.create(**as_claude(*r)),
+    "messages-stream": lambda client, *r: client.messages.create(**as_claude(*r), stream=True),
+    "beta": lambda client, *r: client.beta.messages.create(**as_claude(*r)),
+    "clone": lambda client, *r: client.with_options(timeout=9).copy().messages.create(**as_claude(*r)),
+}
+GEMINI_WAYS = {
+    "generate": lambda client, *r: client.models.generate_content(**as_gemini(*r)),
+    "generate-stream": lambda client, *r: client.models.generate_content_stream(**as_gemini(*r)),
+}
+BEDROCK_WAYS = {
+    "converse": lambda client, *r: client.converse(**as_converse(*r))["output"],
+    "converse-stream": lambda client, *r: client.converse_stream(**as_converse(*r))["stream"],
+    "invoke": lambda client, *r: json.load(client.invoke_model(**as_invoke(*r))["body"]),
+    "invoke-stream": lambda client, *r: client.invoke_model_with_response_stream(**as_invoke(*r))["body"],
+}
+WAYS = {
+    "openai": OPENAI_WAYS,
+    "azure": {name: OPENAI_WAYS[name] for name in ("chat", "clone")},
+    "anthropic": ANTHROPIC_WAYS,
+    "genai": GEMINI_WAYS,
+    "bedrock": BEDROCK_WAYS,
+}
+CALLS = [(sdk, way) for sdk in CLIENTS for way in WAYS[sdk.partition("-")[0]]]
+STREAMS = [(sdk, way) for sdk, way in CALLS if way.endswith("stream")]
+
+
+class Caller:
+    """Makes one kind of call in the same way, whether it is sync or async, plain or streamed."""
+
+    def __init__(self, sdk, way, url):
+        self.client, self.way = CLIENTS[sdk](url), way
+        self._call = WAYS[sdk.partition("-")[0]][way]
+
+    async def start(self, system=POLICY, turn=0):
+        result = self._call(self.client, system, turn)
+        return await result if inspect.isawaitable(result) else result
+
+    async def __call__(self, system=POLICY, turn=0):
+        result = await self.start(system, turn)
+        if not self.way.endswith("stream"):
+            return type(result), [result.parse() if self.way == "raw" else result]
+        return type(result), [event async for event in result] if hasattr(result, "__aiter__") else list(result)
+
+
+@pytest.fixture
+def run():
+    with asyncio.Runner() as runner:
+        yield runner.run
+
+
+def plain(events):
+    return [
+        event.model_dump(exclude={"sdk_http_response"}) if hasattr(event, "model_dump") else event for event in events
+    ]
+
+
+@pytest.mark.parametrize(("sdk", "way"), CALLS)
+def test_a_wrapped_client_behaves_as_before_and_is_billed(server, run, sdk, way):
+    guard, call = new_guard(), Caller(sdk, way, server.url)
+    kind, before = run(call())
+    client_type = type(call.client)
+    call.client = guard.wrap(guard.wrap(call.client))
+    wrapped_kind, after = run(call())
+
+    assert type(call.client) is client_type
+    assert (wrapped_kind, plain(after)) == (kind, plain(before))
+    assert server.bodies[0] == server.bodies[1]
+    totals = guard.totals
+    assert (totals.requests, totals.recorded, totals.estimated, totals.faults) == (1, 1, 0, 0)
+    assert (totals.usage.fresh, totals.usage.cache_read, totals.usage.output) == (FRESH, READ, OUTPUT)
+    assert totals.spent > 0
+
+
+@pytest.mark.parametrize(("sdk", "way"), CALLS)
+def test_raise_mode_sends_nothing(server, run, sdk, way):
+    call = Caller(sdk, way, server.url)
+    promptflight.wrap(call.client, "raise")
+    run(call(stamp(0) + POLICY, 0))
+    with pytest.raises(promptflight.PreflightError) as refusal:
+        run(call(stamp(1) + POLICY, 1))
+
+    [finding] = refusal.value.findings
+    assert (finding.rule, finding.span.path) == ("volatile-prefix", Path(__file__))
+    assert len(server.bodies) == 1
+
+
+@pytest.mark.parametrize(("sdk", "way"), STREAMS)
+def test_an_abandoned_stream_is_counted_as_estimated(server, run, sdk, way):
+    guard, call = new_guard(), Caller(sdk, way, server.url)
+    guard.wrap(call.client)
+
+    async def abandon():
+        stream = await call.start()
+        await anext(aiter(stream)) if hasattr(stream, "__aiter__") else next(iter(stream))
+        del stream
+        for _ in range(30):  # The loop closes dropped async generators, one layer at a time.
+            gc.collect()
+            await asyncio.sleep(0)
+
+    gc.freeze()  # So that collecting is quick.
+    try:
+        run(abandon())
+    finally:
+        gc.unfreeze()
+    totals = guard.totals
+    assert (totals.recorded, totals.estimated, totals.faults) == (1, 1, 0)
+    assert totals.usage.input > 3000
+
+
+@pytest.mark.parametrize(
+    ("sdk", "way"), [("openai", "chat-stream"), ("anthropic", "messages-stream"), ("bedrock", "converse-stream")]
+)
+def test_a_stream_that_is_closed_unread_is_counted_at_once(server, run, sdk, way):
+    guard, call = new_guard(), Caller(sdk, way, server.url)
+    guard.wrap(call.client)
+    stream = run(call.start())
+    stream.close()
+    assert guard.totals.estimated == 1
+
+
+@pytest.mark.parametrize(
+    ("sdk", "way"), [("openai", "chat"), ("anthropic", "messages"), ("anthropic-async", "messages")]
+)
+def test_the_sdk_s_retries_are_one_request(server, run, sdk, way):
+    guard, call = new_guard(), Caller(sdk, way, server.url)
+    guard.wrap(call.client)
+    run(call(stamp(0) + POLICY, 0))
+    server.failures += [500, 429]
+    run(call(stamp(1) + POLICY, 1))
+
+    assert len(server.bodies) == 4
+    assert guard.totals.requests == 2
+    assert [seen.count for seen in guard.findings] == [1]
+
+
+@pytest.mark.parametrize(
+    ("sdk", "way"), [call for call in CALLS if call[0] in ("openai", "anthropic", "genai", "bedrock")]
+)
+def test_a_rejected_call_keeps_its_error_and_is_not_counted(server, run, sdk, way):
+    guard, call = new_guard(), Caller(sdk, way, server.url)
+    server.failures += [400, 400]
+    with pytest.raises(Exception, match="400") as unwrapped:
+        run(call())
+    guard.wrap(call.client)
+    with pytest.raises(unwrapped.type):
+        run(call())
+    assert (guard.totals.requests, guard.totals.recorded, guard.totals.faults) == (0, 0, 0)
+
+
+def test_stream_helpers_and_streamed_bodies(server):
+    guard = new_guard()
+    gpt, sonnet = (guard.wrap(CLIENTS[sdk](server.url)) for sdk in ("openai", "anthropic"))
+    with sonnet.messages.stream(**as_claude(POLICY, 0)) as stream:
+        assert "".join(stream.text_stream) == ANSWER
+    with gpt.chat.completions.stream(**as_chat(POLICY, 0), stream_options=USAGE["stream_options"]) as stream:
+        assert stream.get_final_completion().choices[0].message.content == ANSWER
+    with gpt.chat.completions.with_streaming_response.create(**as_chat(POLICY, 1)) as response:
+        assert response.parse().choices[0].message.content == ANSWER
+    with sonnet.messages.with_streaming_response.create(**as_claude(POLICY, 1), stream=True) as response:
+        assert "event: message_stop" in list(response.iter_lines())
+    assert (guard.totals.recorded, guard.totals.estimated, guard.totals.usage.output) == (4, 0, 4 * OUTPUT)
+
+
+def test_a_chat_stream_with_no_usage_is_estimated_from_its_text(server):
+    guard = new_guard()
+    list(guard.wrap(CLIENTS["openai"](server.url)).chat.completions.create(**as_chat(POLICY, 0), stream=True))
+    assert "stream_options" not in server.bodies[0]
+    assert (guard.totals.estimated, guard.totals.usage.output) == (1, 2)
+
+
+def test_a_streamed_response_gives_its_chain_a_size(server):
+    guard = new_guard()
+    list(guard.wrap(CLIENTS["openai"](server.url)).responses.create(model=GPT, input=POLICY, stream=True))
+    report = guard.check({"model": GPT, "input": "And then?", "previous_response_id": "resp_1"})
+    assert 0 < report.estimate.tokens - (FRESH + READ + OUTPUT) < 20
+
+
+@pytest.mark.parametrize("sdk", ["openai", "anthropic"])
+def test_a_generator_of_messages_is_sent_whole_and_checked(server, sdk):
+    guard = new_guard()
+    client = guard.wrap(CLIENTS[sdk](server.url))
+    create = client.messages.create if sdk == "anthropic" else client.chat.completions.create
+    create(model=CLAUDE, max_tokens=5, messages=iter(history("a", 2)))
+    assert server.bodies[0]["messages"] == history("a", 2)
+    assert guard.totals.recorded == 1
+
+
+def test_other_endpoints_and_unwrapped_clients_are_left_alone(server):
+    guard = new_guard()
+    client = guard.wrap(CLIENTS["anthropic"](server.url))
+    client.messages.count_tokens(model=CLAUDE, messages=history("a", 0))
+    guard.unwrap(client).messages.create(**as_claude(POLICY, 0))
+    assert (len(server.bodies), guard.totals.requests) == (2, 0)
+
+
+def test_a_fault_of_ours_is_logged_once_and_the_call_goes_through(server, monkeypatch, caplog):
+    def broken(prompt, model):
+        raise ValueError(prompt.blocks[0].text)
+
+    monkeypatch.setattr("promptflight.runtime.examining.estimate", broken)
+    guard = new_guard("raise")
+    client = guard.wrap(CLIENTS["openai"](server.url))
+    with caplog.at_level(logging.INFO, "promptflight"):
+        answers = [client.chat.completions.create(**as_chat(POLICY, turn)) for turn in range(3)]
+
+    assert [answer.choices[0].message.content for answer in answers] == [ANSWER] * 3
+    [message] = [record.getMessage() for record in caplog.records if record.name == "promptflight"]
+    assert "ValueError" in message
+    assert POLICY[:30] not in message
+    assert guard.totals.faults == 3
+
+
+def test_concurrent_tasks_share_a_guard(server, run):
+    guard = new_guard()
+    client = guard.wrap(CLIENTS["openai-async"](server.url))
+
+    async def converse(name):
+        with guard.conversation(name):
+            for turn in range(3):
+                async for _ in await client.chat.completions.create(**chat(history(name, turn)), **USAGE):
+                    pass
+
+    async def all_of_them():
+        await asyncio.gather(*map(converse, range(5)))
+
+    run(all_of_them())
+    assert (guard.totals.recorded, guard.findings) == (15, ())
+
+
+def test_anything_else_is_refused_by_name():
+    with pytest.raises(promptflight.InputError, match="cannot wrap a dict"):
+        promptflight.wrap({})
