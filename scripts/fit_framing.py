@@ -48,6 +48,8 @@ class Recording(NamedTuple):
     billed: int
     source: str
     group: str
+    kind: str
+    request: dict[str, Any]
 
 
 class Constant(NamedTuple):
@@ -76,7 +78,8 @@ def load(path: Path) -> list[Recording]:
             model = resolve_model(prompt.model, Config())
             billed = line.get("input_tokens") or read_usage(line["usage"]).input
             if billed and line.get("kind") != "opaque" and math.isfinite(estimate(prompt, model).high):
-                recordings.append(Recording(prompt, model, billed, line.get("source", ""), line.get("group", number)))
+                labels = line.get("source", ""), line.get("group", number), line.get("kind", "")
+                recordings.append(Recording(prompt, model, billed, *labels, line["request"]))
     return recordings
 
 

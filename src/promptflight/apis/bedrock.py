@@ -5,7 +5,7 @@ from functools import partial
 from promptflight.apis.messages import read_message
 from promptflight.apis.rendering import to_text
 from promptflight.apis.row import Row, marker_of
-from promptflight.apis.values import Fields, fields, is_absent, present, word
+from promptflight.apis.values import Fields, fields, is_absent, word
 from promptflight.core.holes import UNSEEN_KEYS, is_unknown
 from promptflight.core.prompt import Kind, Section
 
@@ -73,11 +73,9 @@ def _read_part(row: Row, part: Fields, path: str) -> None:
 
 def _read_media(row: Row, kind: Kind, body: Fields, path: str) -> None:
     source = fields(body.get("source"))
-    cites = fields(body.get("citations")).get("enabled") is True
-    if cites:
-        row.prompt.settings["citations"] = True
-    if "text" in source:
-        row.add(kind, path, to_text(source["text"]), present(media_type="text/plain", citations=cites))
+    cites = row.cites(body)
+    if "text" in source or "content" in source:
+        row.written_document(path, to_text(source.get("text", source.get("content"))), cites, body.get("name"))
         return
     row.media(
         kind,

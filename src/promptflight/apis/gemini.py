@@ -31,12 +31,17 @@ def _fields(value: object) -> dict[str, Any]:
     return {_snake(key): item for key, item in fields(value).items() if item is not None}
 
 
-def read(row: Row, request: Fields) -> None:
+def flatten(request: Fields) -> dict[str, Any]:
+    """The request's fields and those of its config together, in snake case."""
     body = _fields(request)
     for group in (body.get("generation_config"), body.get("config")):
-        body |= _fields(group)
-        if is_unknown(group) or UNSEEN_KEYS in fields(group):
-            row.prompt.has_unseen_keys = True
+        body |= {UNSEEN_KEYS: group} if is_unknown(group) else _fields(group)
+    return body
+
+
+def read(row: Row, request: Fields) -> None:
+    body = flatten(request)
+    row.prompt.has_unseen_keys |= UNSEEN_KEYS in body
     if "thinking_config" in body and not is_unknown(body["thinking_config"]):
         body["thinking_config"] = _fields(body["thinking_config"])
     row.tools(body.get("tools"), "tools", _read_tool)
@@ -56,11 +61,13 @@ def _as_turns(contents: object) -> list[Any]:
     given = items(contents)
     if all(isinstance(item, str) for item in given) and not all(map(is_unknown, given)):
         return [{"parts": given}]
-    return [{"parts": item} if isinstance(item, LISTS) or _is_picture(item) else item for item in given]
+    return [_as_turn(item) for item in given]
 
 
-def _is_picture(value: object) -> bool:
-    return hasattr(value, "getbands")  # A Pillow image.
+def _as_turn(item: object) -> object:
+    if hasattr(item, "getbands"):  # A Pillow image, which the SDK has yet to encode.
+        return {"inline_data": {"mime_type": "image/png"}}
+    return {"parts": item} if isinstance(item, LISTS) else item
 
 
 def _read_content(row: Row, content: Fields, path: str) -> None:

@@ -10,9 +10,9 @@ from promptflight.core.prompt import Kind
 
 def read_message(row: Row, message: Fields, path: str, read_part: ReadPart = read_part) -> None:
     role, content = message.get("role"), message.get("content")
-    if type(role) is str and len(message) == 2 and isinstance(content, str) and role != "tool":  # Most messages.
+    if type(role) is str and len(message) == 2 and content and role != "tool":  # Most messages.
         row.begin(role)
-        row.add(Kind.TEXT, path + ".content", content)
+        row.content(content, path + ".content", read_part)
         return
     if role is None:
         role = message.get("type")  # As LangChain's messages say it.

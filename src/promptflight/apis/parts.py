@@ -1,9 +1,9 @@
 """Content parts that name their `type`. OpenAI and Anthropic share them, because gateways and frameworks mix them."""
 
-from promptflight.apis.rendering import to_text, with_holes_of
+from promptflight.apis.rendering import to_text
 from promptflight.apis.row import ReadPart, Row
-from promptflight.apis.values import Fields, fields, items, present, word
-from promptflight.core.holes import UNSEEN_KEYS, is_unknown
+from promptflight.apis.values import Fields, fields, items, word
+from promptflight.core.holes import UNSEEN_KEYS
 from promptflight.core.prompt import Kind
 
 
@@ -13,8 +13,6 @@ def read_part(row: Row, part: Fields, path: str) -> None:
         reader(row, part, path)
     elif not kind and "text" in part:
         _text(row, part, path)
-    elif not kind and (UNSEEN_KEYS in part or is_unknown(part.get("type"))):
-        row.unseen(with_holes_of("", dict(part)) if UNSEEN_KEYS not in part else None, path)
     else:
         row.other(part, path, loads=word(part.get("tool_name")))
 
@@ -58,14 +56,11 @@ def _video(row: Row, part: Fields, path: str) -> None:
 def _sourced(row: Row, part: Fields, path: str) -> None:
     """Anthropic's image or document."""
     source = fields(part.get("source")) or part
-    cites = fields(part.get("citations")).get("enabled") is True
-    if cites:
-        row.prompt.settings["citations"] = True
+    cites = row.cites(part)
     if source.get("type") == "content":
         row.content(source.get("content"), f"{path}.source.content", read_part)
     elif source.get("type") == "text":
-        data = present(media_type="text/plain", title=word(part.get("title")), citations=cites)
-        row.add(Kind.DOCUMENT, path, with_holes_of(to_text(source.get("data")), part.get("title")), data)
+        row.written_document(path, to_text(source.get("data")), cites, part.get("title"))
     else:
         row.media(
             Kind.IMAGE if part["type"] == "image" else Kind.DOCUMENT,
@@ -76,6 +71,12 @@ def _sourced(row: Row, part: Fields, path: str) -> None:
             title=part.get("title"),
             citations=cites,
         )
+
+
+def _search_result(row: Row, part: Fields, path: str) -> None:
+    heading = {key: part.get(key) for key in ("source", "title")}
+    passages = [fields(passage).get("text") for passage in items(part.get("content"))]
+    row.written_document(path, to_text([heading, *passages]), row.cites(part))
 
 
 def _tool_use(row: Row, part: Fields, path: str) -> None:
@@ -115,6 +116,7 @@ _READERS: dict[str, ReadPart] = {
     **dict.fromkeys(("thinking", "redacted_thinking"), _thinking),
     "input_audio": _audio,
     "reasoning": _reasoning,
+    "search_result": _search_result,
     "refusal": _refusal,
     "tool_addition": _tool_addition,
     "tool_search_tool_result": _tool_search_result,

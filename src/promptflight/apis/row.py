@@ -90,6 +90,8 @@ class Row:
             where = f"{path}[{index}]"
             if isinstance(item, str):
                 self.add(Kind.TEXT, where, item)
+            elif type(item) is dict and len(item) == 2 and item.get("type") == "text" and type(item.get("text")) is str:
+                self.add(Kind.TEXT, where, item["text"])
             elif part := fields(item):
                 first = len(self.blocks)
                 if UNSEEN_KEYS in part:
@@ -203,6 +205,16 @@ class Row:
                 head, _, body = candidate.partition(",")
                 url, data["media_type"] = "", head[5:].partition(";")[0]
         self.add(kind, path, text, present(content=body, reference=url, **data))
+
+    def written_document(self, path: str, text: str, cites: bool, title: object = None) -> None:
+        data = present(media_type="text/plain", title=word(title), citations=cites)
+        self.add(Kind.DOCUMENT, path, with_holes_of(text, title), data)
+
+    def cites(self, document: Fields) -> bool:
+        """Citations on any document are a setting of the whole prompt."""
+        if enabled := fields(document.get("citations")).get("enabled") is True:
+            self.prompt.settings["citations"] = True
+        return enabled
 
     def other(self, part: Fields, path: str, **more: str) -> None:
         self.add(Kind.OTHER, path, to_json(unmarked(part)), present(type=word(part.get("type")), **more))

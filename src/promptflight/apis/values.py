@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import deque
-from collections.abc import Mapping, ValuesView
+from collections.abc import Iterator, Mapping, ValuesView
 from enum import Enum
 from typing import Any
 
@@ -23,7 +23,7 @@ def fields(value: object) -> Fields:
     """The top level of a mapping, an SDK object or a dataclass. Anything else has no fields."""
     if type(value) is dict or isinstance(value, Mapping):
         return value
-    if isinstance(value, str | type | Gap):
+    if isinstance(value, str | type | Gap | Iterator):
         return {}
     if dataclasses.is_dataclass(value):
         found = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

@@ -1,16 +1,51 @@
 """`promptflight.count`."""
 
-from promptflight.apis import read_request
+from typing import Literal, get_args
+
+from promptflight.apis.reading import read_request, unpack
 from promptflight.config import Config, ambient_config
+from promptflight.core.errors import InputError
 from promptflight.core.estimate import Estimate
-from promptflight.core.prompt import Api
-from promptflight.pricing import resolve_model
+from promptflight.core.prompt import Api, Prompt
+from promptflight.pricing import Model, resolve_model, service_of
 from promptflight.tokens import estimate
+
+Ask = Literal["always", "near-limit"]
 
 
 def count(
-    request: object, api: Api | str | None = None, model: str | None = None, *, config: Config | None = None
+    request: object,
+    api: Api | str | None = None,
+    model: str | None = None,
+    *,
+    config: Config | None = None,
+    client: object = None,
+    ask: Ask = "always",
 ) -> Estimate:
-    """The input tokens that a request is billed as, with the chat template's overhead."""
+    """The input tokens that a request is billed as, with the chat template's overhead.
+
+    Nothing leaves the machine unless `client`, a synchronous SDK client, is given. The request then goes to the
+    provider's count endpoint: always, or with `ask="near-limit"` only when the estimate's range straddles a price tier,
+    the model's input limit or the token budget. The SDK's errors are passed on.
+    """
+    if ask not in get_args(Ask):
+        raise InputError(f'`ask` is "always" or "near-limit", not {ask!r}')
+    config = config or ambient_config()
     prompt = read_request(request, api, model)
-    return estimate(prompt, resolve_model(prompt.model, config or ambient_config()))
+    resolved = resolve_model(prompt.model, config)
+    size = estimate(prompt, resolved)
+    if client is None:
+        return size
+    from promptflight.tokens.endpoints import Endpoint
+
+    endpoint = Endpoint(client, unpack(request, prompt.api, model)[0], prompt)
+    if ask == "always" or any(size.low <= limit < size.high for limit in _limits(prompt, resolved, config)):
+        return endpoint.correct(size)
+    return size
+
+
+def _limits(prompt: Prompt, model: Model, config: Config) -> list[int]:
+    limits = [tier.above for tier in model.tiers_in(service_of(prompt.settings))]
+    if model.window and model.output_in_window and prompt.max_output:
+        limits.append(model.window - prompt.max_output)
+    return limits + [limit for limit in (model.input_limit, config.budget.max_tokens) if limit]

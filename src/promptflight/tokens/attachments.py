@@ -91,4 +91,9 @@ def _clip(content: bytes, kind: Kind, detail: str, profile: Profile) -> Size:
         usual = profile.video_second * scale + profile.audio_second * bool(clip and clip.has_sound)
         low, high = profile.video_range
         usual = min(max(usual, low), high)
-    return Size(seconds * usual, shortest * low, longest * high + high, "" if clip else "could not be read")
+    return Size(
+        profile.clip + seconds * usual,
+        shortest * low,
+        profile.clip + (longest + 1) * high,
+        "" if clip else "could not be read",
+    )

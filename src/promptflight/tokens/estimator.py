@@ -52,7 +52,11 @@ class _Tally:
         """How far the range reaches for everything else."""
         self.unbounded = bool(prompt.withheld)
         self.unknown = [f"`{key}` adds content that is not in the request" for key in prompt.withheld]
+        if prompt.has_unseen_keys:
+            self.unbounded = True
+            self.unknown.append("the request may have more fields than could be seen")
         self.compacted = 0
+        """The index of the last compaction block."""
         self.turn_start: int | None = None
         self.deferred: dict[str, Block] = {}
         self.called = ""
@@ -88,11 +92,12 @@ class _Tally:
             parts[TOOL_PROMPT] = round(hidden.tool_prompt(self.prompt, profile, has_system, bool(self.deferred)))
         if extra := round(hidden.settings_prompt(self.prompt.settings, profile)):
             parts[SETTINGS_PROMPT] = extra
-        parts[FRAMING] += round(profile.request)
+        reply = round(hidden.reply_opening(self.prompt, profile))
+        parts[FRAMING] += reply
         if sizes:
             first = next((index for index, block in enumerate(blocks) if "deferred" not in block.data), 0)
             sizes[first] += parts.get(TOOL_PROMPT, 0) + extra
-            sizes[-1] += round(profile.request)
+            sizes[-1] += reply
 
     def first_message(self) -> int:
         blocks = self.prompt.blocks
@@ -103,7 +108,7 @@ class _Tally:
         hidden_text = parts.get(TOOL_PROMPT, 0) + parts.get(SETTINGS_PROMPT, 0)
         error = self.counter.slack + profile.framing_error * (abs(parts[FRAMING]) + hidden_text)
         error += self.counter.text_error * (self.text + 3 * math.sqrt(self.text))  # A short text strays further.
-        error += max(profile.tool_error, self.counter.text_error) * self.structured
+        error += max(profile.tool_error, self.counter.text_error) * self.structured + 3 * bool(self.structured)
         self.below += profile.tool_discount * self.structured
         low, known_high = max(0, round(tokens - error - self.below)), round(tokens + error + self.above)
         high = math.inf if self.unbounded else known_high
@@ -140,7 +145,7 @@ class _Tally:
                 return self.tool(block)
             case Kind.SCHEMA:
                 if self.profile.schema_style == "free":  # Free on the Gemini API, but billed on Vertex.
-                    self.above += counter.text(block.text)
+                    self.above += 2 * counter.text(block.text)
                 return self.rendered(counter.schema(block.text))
             case Kind.IMAGE | Kind.DOCUMENT | Kind.AUDIO | Kind.VIDEO:
                 return size + self.attachment(block)
@@ -161,6 +166,8 @@ class _Tally:
             size = counter.text(block.text)
         else:
             size = counter.result(block.text)
+            if self.profile.result_style == "named" and not self.called:  # OpenAI packs parallel results as JSON.
+                return self.rendered(size)
             if self.profile.result_style != "text":
                 size += counter.text(
                     self.called if self.profile.result_style == "named" else block.data.get("name", "")
@@ -210,7 +217,7 @@ class _Tally:
     def attachment(self, block: Block) -> int:
         data, counter = block.data, self.counter
         cited = "citations" in data
-        if block.text:
+        if block.text or (data.get("media_type") == "text/plain" and not data.keys() & {"content", "reference"}):
             return self.bound(text_document_size(counter.text(block.text), cited, self.profile), block.path)
         detail = data.get("detail") or self.prompt.settings.get("media_resolution")
         level = detail.lower().removeprefix("media_resolution_") if isinstance(detail, str) else "auto"

@@ -7,21 +7,27 @@ from promptflight.apis.values import fields, word
 from promptflight.core.prompt import Prompt
 from promptflight.tokens.profile import Profile
 
+_CHOICE_KEYS = ("tool_choice", "toolConfig.toolChoice", "function_call")
+_NAMED = ("function", "tool", "name")
 _THINKING_KEYS = ("thinking.type", "additionalModelRequestFields.thinking.type")
 
 
 def tool_prompt(prompt: Prompt, profile: Profile, has_system: bool, defers: bool) -> float:
-    settings = prompt.settings
-    choice = settings.get("tool_choice") or settings.get("toolConfig.toolChoice") or settings.get("function_call")
+    settings, choice = prompt.settings, _choice(prompt)
     serial = settings.get("parallel_tool_calls") is False or fields(choice).get("disable_parallel_tool_use") is True
     size = profile.tool_prompt + profile.tools_with_system * has_system
     size += profile.serial_calls * serial + profile.deferred_tools * defers
-    match _mode(choice):
-        case "required" | "any":
-            return size + profile.forced_choice
-        case "function" | "tool" | "name":
-            return size + profile.forced_choice + profile.named_choice
-    return size
+    return size + profile.forced_choice * (_mode(choice) in ("required", "any", *_NAMED))
+
+
+def reply_opening(prompt: Prompt, profile: Profile) -> float:
+    """The provider starts the reply, and with it the call of a tool that the request names."""
+    prefilled = bool(prompt.blocks) and prompt.blocks[-1].role == "assistant"
+    return profile.request + profile.prefill * prefilled + profile.named_choice * (_mode(_choice(prompt)) in _NAMED)
+
+
+def _choice(prompt: Prompt) -> object:
+    return next((prompt.settings[key] for key in _CHOICE_KEYS if key in prompt.settings), None)
 
 
 def _mode(choice: object) -> str:

@@ -28,6 +28,8 @@ class Profile(Data):
     further_part: float = 0
     speaker: float = 1
     thinking_on: float = 0
+    prefill: float = 0
+    """Added when the last message is the assistant's, which the reply goes on from."""
 
     tool_style: Literal["typescript", "json", "outline"] = "json"
     tool_prompt: float = 40
@@ -41,6 +43,7 @@ class Profile(Data):
     tool_parameters: float = 0
     schema_node: float = 0
     """For each property, item or alternative in a tool's schema."""
+    nested_object: float = 0
     deferred_tools: float = 0
     added_tools: float = 0
     """For each run of tools that are added in mid-conversation."""
@@ -89,6 +92,7 @@ class Profile(Data):
     """What a level of detail does to the cost of a page."""
     citations: float = 0
     cited_text: float = 1
+    clip: float = 0
     audio_second: float = 32
     video_second: float = 263
     video_range: tuple[float, float] = (60, 320)

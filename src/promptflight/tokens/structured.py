@@ -22,6 +22,7 @@ class Structured:
         nodes = list(_nodes([tool.schema, tool.rest.get("response")]))
         size = profile.tool + profile.schema_node * (len(nodes) - 1)
         size += profile.tool_parameters * (len(nodes) > 1)
+        size += profile.nested_object * max(0, sum("properties" in node for node in nodes) - 1)
         if profile.tool_style == "typescript":
             size += self.count(declaration(tool))
         elif profile.tool_style == "json":

@@ -6,6 +6,7 @@ from typing import Any
 from promptflight.apis.definitions import Definition
 
 _TYPES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
+_KINDS = {*_TYPES, "object", "array"}
 _MAX_EXPANSIONS = 1000
 """References that each name the next one twice would otherwise take for ever."""
 
@@ -45,7 +46,8 @@ class _Renderer:
             return " | ".join(map(self.type, choices))
         kind = schema.get("type")
         if isinstance(kind, list):
-            return " | ".join(self.type(schema | {"type": one}) for one in dict.fromkeys(map(str, kind)))
+            kinds = dict.fromkeys(map(str, kind))
+            return " | ".join(_TYPES.get(one) or self.type(schema | {"type": one}) for one in kinds if one in _KINDS)
         if kind == "array":
             return self.type(schema.get("items")) + "[]"
         if isinstance(schema.get("properties"), dict) and schema["properties"]:
