@@ -28,6 +28,7 @@ ERROR, WARNING, NOTE = (f"{severity} volatile-prefix" for severity in ("error", 
 NAME = hole(Rate.CONVERSATION, Source.REQUEST, made=5)
 DATE = hole(Rate.DAILY, Source.CLOCK, made=6)
 DOCUMENTS = hole(source=Source.RETRIEVED, made=7)
+SCREENSHOT = {"type": "image_url", "image_url": {"url": text("data:image/png;base64,", Hole())}}
 MARKED_THEN_CLOCK = [part(POLICY, **MARK), part(text("Time: ", CLOCK, ". Be concise."))]
 
 CASES = {
@@ -49,6 +50,7 @@ CASES = {
     "documents between system and history": (chat(POLICY, user(text(DOCUMENTS)), HISTORY, ASK), WARNING),
     "clock behind history": (chat(POLICY, HISTORY, user(text(CLOCK, QUESTION, POLICY))), None),
     "clock in the last turn": (chat(POLICY, user(text(CLOCK, ". Be concise.\n", QUESTION))), None),
+    "unknown screenshots are not fixed": (chat("Hi.", user([part(text(CLOCK)), SCREENSHOT, SCREENSHOT])), None),
     "clock in a tool": (chat(POLICY, tools=[{"type": "function", "function": tool(text("f", CLOCK))}]), ERROR),
     "clock in a tool of a short prompt": (
         chat("Be brief.", tools=[tool(text("f", CLOCK)) | {"name": text(CLOCK)}]),

@@ -50,6 +50,12 @@ def is_unseen(block: Block) -> bool:
     return block.kind is Kind.UNSEEN and not is_void(block)
 
 
+def _is_unknown_media(block: Block) -> bool:
+    """It is counted at a typical size, but nothing shows that it stays the same."""
+    is_media = block.kind in (Kind.IMAGE, Kind.DOCUMENT, Kind.AUDIO, Kind.VIDEO)
+    return is_media and not (block.text or "content" in block.data or "reference" in block.data)
+
+
 class Layout:
     def __init__(self, prompt: Prompt, model: Model, estimate: Estimate) -> None:
         self.prompt, self.blocks, self.model, self.estimate = prompt, prompt.blocks, model, estimate
@@ -92,7 +98,7 @@ class Layout:
     def steady_tokens(self, index: int, rate: Rate, start: int = 0, stop: int | None = None) -> int:
         """The known tokens of a block, or of a slice of its text, that change less often than `rate`."""
         block = self.blocks[index]
-        if block.rate >= rate or is_deferred(block):
+        if block.rate >= rate or is_deferred(block) or _is_unknown_media(block):
             return 0
         holes, length = holes_of(block.text), len(block.text)
         tokens = max(0, self.estimate.blocks[index] - sum(hole.low for _, hole in holes))

@@ -51,6 +51,11 @@ def matters(layout: Layout, change: Change, loss: Loss) -> bool:
     return loss.tokens >= layout.rules.minimum or loses_history(change, loss)
 
 
+def could_be_cached(layout: Layout, loss: Loss) -> bool:
+    """Whether the place of a change to the history is cached at all, or may come to be."""
+    return loss.start.block < loss.end and layout.estimate.high >= layout.rules.minimum
+
+
 def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     """The first of the most severe findings for each place where a cause is made."""
     kept: dict[object, Finding] = {}

@@ -1,7 +1,7 @@
 """Earlier messages that are rewritten, restamped or inserted."""
 
 from promptflight.cache import Layout, Style
-from promptflight.checks.cache_findings import loss_finding, losses, one_per_cause
+from promptflight.checks.cache_findings import could_be_cached, loss_finding, losses, one_per_cause
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Rate
 from promptflight.core.finding import Finding, Severity
@@ -15,8 +15,7 @@ def check(subject: Subject) -> list[Finding]:
     return one_per_cause(
         loss_finding("edited-history", Severity.WARNING, layout, change, loss, _TITLE, _REMEDY)
         for layout, change, loss in losses(subject, ChangeKind.EDIT, Rate.PROCESS)
-        if loss.start.block < loss.end and subject.estimate.high >= layout.rules.minimum
-        if not _loses_only_the_last_turn(layout, change)
+        if could_be_cached(layout, loss) and not _loses_only_the_last_turn(layout, change)
     )
 
 

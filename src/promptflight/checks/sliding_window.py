@@ -1,6 +1,6 @@
 """History that is trimmed from the front on every turn, or nearly."""
 
-from promptflight.checks.cache_findings import loss_finding, losses, one_per_cause
+from promptflight.checks.cache_findings import could_be_cached, loss_finding, losses, one_per_cause
 from promptflight.checks.subject import Subject
 from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.finding import Finding, Severity
@@ -13,5 +13,5 @@ def check(subject: Subject) -> list[Finding]:
     return one_per_cause(
         loss_finding("sliding-window", Severity.WARNING, layout, change, loss, _TITLE, _REMEDY)
         for layout, change, loss in losses(subject, ChangeKind.DROPPED_HEAD, Rate.CALL)
-        if loss.start.block < loss.end and subject.estimate.high >= layout.rules.minimum
+        if could_be_cached(layout, loss)
     )
