@@ -166,6 +166,21 @@ def test_a_chain_gets_a_size(key):
     assert guard.check({"model": GPT, "input": "Go on.", key: "unheard_of"}).estimate.high == math.inf
 
 
+def test_chains_that_open_alike_keep_their_own_sizes():
+    guard = new_guard()
+    for name, output in (("a", 100), ("b", 900)):
+        report = guard.check({"model": GPT, "input": "Hi"})
+        guard.record(report, {"id": name, "usage": {"input_tokens": 7, "output_tokens": output}})
+    a, b = (guard.check({"model": GPT, "input": "More", "previous_response_id": name}).estimate for name in "ab")
+    assert b.tokens - a.tokens == 800
+
+
+def test_a_deployment_is_priced_by_the_model_that_answers():
+    guard, response = new_guard(), {"model": GPT, "usage": {"prompt_tokens": 3000, "completion_tokens": 5}}
+    report = guard.check(chat(history("a", 0), model="our-deployment"))
+    assert guard.record(report, response).total == promptflight.cost(response).total
+
+
 def test_changing_instructions_lose_a_chain_s_history():
     guard = new_guard()
     first = guard.check({"model": GPT, "instructions": stamp(0), "input": POLICY})

@@ -41,7 +41,7 @@ class Examined:
     ceiling: float
     has_guesses: bool
     thread: int | None
-    """The anchor of the conversation that the provider keeps, if the request names one."""
+    """The key of the conversation that the provider keeps, if the request names one."""
 
     def waste(self) -> tuple[str, int, Decimal] | None:
         """The rule, tokens and dollars of what was sent before and is not read, if a finding says why."""
@@ -60,7 +60,7 @@ def is_about_cache(finding: Finding) -> bool:
     return finding.rule not in _SIZE_RULES
 
 
-def chain_anchor(identifier: str) -> int:
+def chain_key(identifier: str) -> int:
     return hash(("chain", identifier))
 
 
@@ -80,7 +80,7 @@ class Examiner:
         key, chain = _chain_of(request, prompt)
         row = Row.of(prompt, resolved.id, rules, (name, chain))
         with self.lock:
-            earlier = next(iter(self.memory.anchored([chain_anchor(chain)], 1)), None) if chain else None
+            earlier = self.memory.turn(chain_key(chain)) if chain else None
             is_named = name is not None and not chain
             diagnosis = diagnose(
                 row, self.memory, rules, resolved.id, at.timestamp(), is_named=is_named, earlier=earlier
@@ -96,7 +96,7 @@ class Examiner:
             report = replace(report, findings=tuple(_quoted(finding, prompt, changes) for finding in report.findings))
 
         basis = learning.Basis.of(size if chain else counted, row.start)
-        thread = chain_anchor(chain) if key == "conversation" else None
+        thread = chain_key(chain) if key == "conversation" else None
         return Examined(report, prompt, at, diagnosis, basis, learning.ceiling(prompt, size), bool(guesses), thread)
 
     def remember(self, examined: Examined) -> None:

@@ -1,5 +1,6 @@
 """A guard's side of a call that a hook watches."""
 
+from promptflight.core.errors import InputError
 from promptflight.runtime.examining import Examined
 from promptflight.runtime.streams import StreamBill
 from promptflight.runtime.traffic import Traffic
@@ -21,7 +22,10 @@ class GuardedFlight:
     def answered(self, response: object) -> None:
         self.accepted()
         with self._traffic.shield:
-            self._traffic.record(self._report, response)
+            try:
+                self._traffic.record(self._report, response)
+            except InputError:  # An answer with no usage in it, such as that of a background job, is billed too.
+                self._traffic.record(self._report, None)
 
     def streamed(self, bill: StreamBill) -> None:
         if self._unsent is None:

@@ -16,6 +16,7 @@ class StreamFields(Data):
     final: tuple[str, ...]
     text: tuple[str, ...]
     id: tuple[str, ...] = ()
+    opens_with_usage: bool = False
 
 
 @cache
@@ -26,6 +27,7 @@ def _fields() -> dict[Api, StreamFields]:
 class StreamBill:
     def __init__(self, api: Api) -> None:
         self._fields = _fields()[api]
+        self.opens_with_usage = self._fields.opens_with_usage
         self.usage: dict[str, Any] = {}
         self.is_final = False
         self.text: list[str] = []

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from promptflight.apis.usage import read_bill
@@ -12,11 +13,10 @@ from promptflight.apis.values import fields, word
 from promptflight.config import Config
 from promptflight.core.errors import InputError
 from promptflight.core.prompt import Api
-from promptflight.core.usage import Usage
 from promptflight.pricing import Cost, price, service_of
 from promptflight.runtime.billing import cost
 from promptflight.runtime.diagnosis import Turn
-from promptflight.runtime.examining import Examined, Examiner, chain_anchor, is_about_cache
+from promptflight.runtime.examining import Examined, Examiner, chain_key, is_about_cache
 from promptflight.runtime.faults import Shield
 from promptflight.runtime.learning import Basis
 from promptflight.runtime.report import Report
@@ -102,43 +102,48 @@ class Traffic(Examiner):
             call = self._unbilled.get(report)
         if call is None:
             raise InputError("the report is not one of this guard's, or its call has been recorded already")
-        if response is None or isinstance(response, list | tuple):
-            events, response = response or (), StreamBill(call.api)
-            for event in events:
-                response.see(event)
-        if isinstance(response, StreamBill):
-            identifier, is_estimated = response.response_id, not response.is_final
-            is_input_billed = response.is_final or bool(response.usage and call.api is not Api.GEMINI)
-            response = _estimated(report, response) if is_estimated else response.usage
-        else:
-            identifier, is_estimated, is_input_billed = word(fields(response).get("id")), False, True
-
-        bill = read_bill(response)
-        if bill.iterations or bill.service_tiers:
-            charge = cost(response, report.model.name, call.at, config=self.config) if report.model.name else None
+        answer = _answer(report, call.api, response)
+        bill = read_bill(answer.usage)
+        name = report.model.name if report.model.known else bill.model  # A deployment's name may say nothing.
+        if name and (name != report.model.name or bill.iterations or bill.service_tiers):
+            charge = cost(answer.usage, name, call.at, config=self.config)
         else:
             charge = price(bill.usage, report.model, call.service)
         # A server-side loop reads the prompt several times, so its bill says nothing of the prompt's size.
-        basis = (
-            call.counted.with_bill(bill.usage, call.ceiling) if is_input_billed and len(bill.iterations) < 2 else None
-        )
-        if basis:
+        shows_size = answer.is_input_billed and len(bill.iterations) < 2
+        if basis := call.counted.with_bill(bill.usage, call.ceiling) if shows_size else None:
             self.store.correct(report.cache, bill.usage)
         with self.lock:
             if self._unbilled.pop(report, None):
-                self._totals.add_bill(bill.usage, charge, report.cache, is_estimated=is_estimated)
+                self._totals.add_bill(bill.usage, charge, report.cache, is_estimated=answer.is_estimated)
             call.turn.basis = basis or call.turn.basis
             if call.api is Api.OPENAI_RESPONSES:
-                for anchor in filter(None, (chain_anchor(identifier) if identifier else None, call.thread)):
-                    self.memory.alias(call.turn, anchor)
+                for key in filter(None, (chain_key(answer.id) if answer.id else None, call.thread)):
+                    self.memory.alias(call.turn, key)
         return charge
 
 
-def _estimated(report: Report, stream: StreamBill) -> Usage:
-    """The input as it was billed or else predicted, and the output that was seen."""
-    usage = read_bill(stream.usage).usage if stream.usage else report.cache.usage
-    usage = usage if usage.input else report.cache.usage
-    return replace(usage, output=max(usage.output, count_text("".join(stream.text), report.model)))
+class _Answer(NamedTuple):
+    usage: object
+    id: str | None
+    is_estimated: bool = False
+    is_input_billed: bool = True
+
+
+def _answer(report: Report, api: Api, response: object) -> _Answer:
+    if response is None or isinstance(response, list | tuple):
+        events, response = response or (), StreamBill(api)
+        for event in events:
+            response.see(event)
+    if not isinstance(response, StreamBill):
+        return _Answer(response, word(fields(response).get("id")))
+    if response.is_final and response.usage:
+        return _Answer(response.usage, response.response_id)
+    # The input as it was billed or else predicted, and the output that was seen.
+    opening = read_bill(response.usage).usage if response.usage and response.opens_with_usage else None
+    usage = opening or report.cache.usage
+    output = max(usage.output, count_text("".join(response.text), report.model))
+    return _Answer(replace(usage, output=output), response.response_id, True, opening is not None)
 
 
 def _drained(queue: deque[tuple[Report, StreamBill]]) -> Iterator[tuple[Report, StreamBill]]:

@@ -151,6 +151,11 @@ def test_a_sliding_window(shape, pinned):
     assert found == [[]] * first + [["sliding-window"]] * (8 - first)
 
 
+def test_a_window_over_messages_with_no_replies():
+    found = rules_by_turn(chat(history("a", turn, 100)[::2][-4:]) for turn in range(6))
+    assert found == [[]] * 4 + [["sliding-window"]] * 2
+
+
 def test_a_window_that_moves_every_other_turn():
     found = rules_by_turn(chat(history("a", turn)[max(0, turn // 2 * 4 - 8) :]) for turn in range(11))
     assert [turn for turn, names in enumerate(found) if names] == [8, 10]

@@ -86,11 +86,14 @@ def _link(row: Row, turn: Turn) -> Link | None:
     last = matches[-1] if matches else Match(0, 0, kept)
     old_end, end = last.a + last.size, last.b + last.size
     reply = row.next_reply(end)
-    # A request that leaves out the earlier one's last reply is a branch, or another conversation.
-    if reply is None or old_end < (turn.last_reply_end or turn.count):
+    if old_end < (turn.last_reply_end or turn.count):
+        return None  # It leaves out the earlier request's last reply, so it is a branch or another conversation.
+    if old_end < turn.count and reply is not None:
+        end = reply  # The earlier request's last turn was stored in another form.
+    elif reply is None and not (old_end == turn.count and last.size > 1 and end < len(row.keys)):
         return None
     matched = chain(range(kept), *(range(match.b, match.b + match.size) for match in matches))
-    return Link(turn, end if old_end == turn.count else reply, kept, matches, _is_weak(row, matched))
+    return Link(turn, end, kept, matches, _is_weak(row, matched))
 
 
 def _is_weak(row: Row, matched: Iterable[int]) -> bool:

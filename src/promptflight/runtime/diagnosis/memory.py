@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from promptflight.runtime.diagnosis.turn import Family, Head, Turn
 
@@ -65,11 +66,9 @@ class Memory:
             self._room += _weight(turn)
         turn.keys = turn.texts = ()
 
-    def alias(self, turn: Turn, anchor: int) -> None:
-        """Make the turn the only one under a further anchor, such as the id of its response."""
-        if self._turns.get(turn.key) is turn:
-            turn.anchors = (*turn.anchors, anchor)
-            self._anchored[anchor] = [turn]
+    def alias(self, turn: Turn, key: int) -> None:
+        """Also remember the turn, without its messages, under a key such as that of its response's id."""
+        self.add(replace(turn, key=key, keys=(), texts=(), anchors=()))
 
     def _forget(self, turn: Turn) -> None:
         self.retire(turn)
