@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Step
@@ -11,9 +11,9 @@ from promptflight.static.evaluator.limits import ENTRY_FUEL, OutOfFuelError
 from promptflight.static.evaluator.machine import Evaluator, Run
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.sightings import Sighting
-from promptflight.static.evaluator.steady_state import CONSTRUCTORS
 from promptflight.static.source.python_file import Definition, PythonFile
-from promptflight.static.source.syntax import last_name
+from promptflight.static.source.syntax import CONSTRUCTORS, last_name
+from promptflight.static.values.taint import Given
 from promptflight.static.values.types import Class, Func, Instance, Unknown, Value
 
 MAX_SUBCLASSES = 16
@@ -25,6 +25,15 @@ class Entry:
     node: ast.stmt
     definition: Definition | None = None
     """Set for a function. It is nested in classes only."""
+
+
+@dataclass
+class Focus:
+    """The way from an entry down to the signs of a prompt."""
+
+    functions: dict[ast.AST, Definition] = field(default_factory=dict)
+    leads: set[str] = field(default_factory=set)
+    """The names by which they are reached."""
 
 
 @dataclass
@@ -45,16 +54,23 @@ def entry_at(file: PythonFile, line: int) -> tuple[Entry, list[Definition]] | No
     return None if index is None else (Entry(file, file.tree.body[index]), [])
 
 
-def evaluate(ev: Evaluator, entry: Entry, focus: dict[ast.AST, Definition]) -> Outcome:
-    outcome = Outcome([], set())
+def evaluate(ev: Evaluator, entry: Entry, focus: Focus) -> Outcome:
     owner = _class_of(ev, entry.definition.parent) if entry.definition and entry.definition.parent else None
-    asked = _run(ev, entry, focus, owner, outcome)
-    if owner and outcome.sightings:
+    asked = {name for node in focus.functions for name in ev.asked_by.get(node, ())}
+    outcome = _settled(ev, entry, focus, owner, asked)
+    ev.asked_by[entry.node] = asked
+    if owner and outcome.sightings and not focus.leads:
         # A base class often leaves its prompt to subclasses.
-        relevant = [cls for cls in _subclasses(ev, owner) if _defines_any(cls, asked)]
+        relevant = [cls for cls in _subclasses(ev, owner) if _defines_any(ev, cls, asked)]
         for cls in relevant[:MAX_SUBCLASSES]:
-            _run(ev, entry, focus, cls, outcome)
+            outcome.sightings += _settled(ev, entry, focus, cls, set(asked)).sightings
     return outcome
+
+
+def _settled(ev: Evaluator, entry: Entry, focus: Focus, cls: Class | None, asked: set[str]) -> Outcome:
+    """Run again if the prompt turned out to depend on an attribute whose changes were passed over."""
+    outcome = _run(ev, entry, focus, cls, asked)
+    return _run(ev, entry, focus, cls, asked) if ev.run.passed_over & asked else outcome
 
 
 def _class_of(ev: Evaluator, definition: Definition) -> Class | None:
@@ -74,16 +90,21 @@ def _subclasses(ev: Evaluator, base: Class) -> Iterator[Class]:
                 yield cls
 
 
-def _defines_any(cls: Class, attributes: set[str]) -> bool:
+def _defines_any(ev: Evaluator, cls: Class, attributes: set[str]) -> bool:
     own = classes.own_statements(cls)
-    return not attributes.isdisjoint(own) or CONSTRUCTORS[0] in own
+    initialisers = [ev.facts_of(node) for node in own.get(CONSTRUCTORS[0], ()) if isinstance(node, ast.FunctionDef)]
+    return any(
+        name.removeprefix("self.") in own or any(name in facts.affecting for facts in initialisers)
+        for name in attributes
+    )
 
 
-def _run(
-    ev: Evaluator, entry: Entry, focus: dict[ast.AST, Definition], cls: Class | None, outcome: Outcome
-) -> set[str]:
-    """Gives the attributes that were asked of `self`."""
-    run = ev.run = Run(entry.node, focus, call_started=ev.tick())
+def _run(ev: Evaluator, entry: Entry, focus: Focus, cls: Class | None, asked: set[str]) -> Outcome:
+    outcome = Outcome([], set())
+    builders = {each.node.name for each in focus.functions.values() if each.node in ev.builders}
+    run = ev.run = Run(
+        entry.node, focus.functions, frozenset(focus.leads), frozenset(builders), call_started=ev.tick(), asked=asked
+    )
     ev.fuel = ENTRY_FUEL
     module = ev.module(entry.file.path)
     index = None if entry.definition else entry.file.tree.body.index(entry.node)
@@ -101,7 +122,7 @@ def _run(
             outcome.entered |= run.entered - {entry.node}
         outcome.sightings += run.watch.everything(ev)
     ev.journal.undo(0)
-    return run.asked_of_self
+    return outcome
 
 
 def _run_statement(ev: Evaluator, node: ast.stmt) -> None:
@@ -112,18 +133,20 @@ def _run_statement(ev: Evaluator, node: ast.stmt) -> None:
 
 def _call_entry(ev: Evaluator, function: Func, cls: Class | None) -> None:
     if cls is None:
-        entry_points.call_blind(ev, function, Rate.CALL, as_request=True)
+        entry_points.call_blind(ev, function, Rate.CALL, as_request=True, wants_result=False)
         return
     assert not isinstance(function.node, ast.Lambda)
     owner = next((each for each in classes.lineage(ev, cls) if function.node in each.node.body), cls)
-    instance = ev.run.receiver = entry_points.blind_instance(ev, cls, Unknown("self", from_parameter=True))
+    instance = ev.run.receiver = entry_points.blind_instance(ev, cls, Unknown("self", given=Given.TO_CONSTRUCTOR))
     decorators = {last_name(each) for each in function.node.decorator_list}
     receiver: Value | None = cls if "classmethod" in decorators else None if "staticmethod" in decorators else instance
     if function.node.name in CONSTRUCTORS:
         ev.run.instances.append(instance)
-        classes.run_constructor(ev, instance)
+        classes.watch_constructor(ev, instance)
     else:
-        entry_points.call_blind(ev, replace(function, owner=owner, receiver=receiver), Rate.CALL, as_request=True)
+        entry_points.call_blind(
+            ev, replace(function, owner=owner, receiver=receiver), Rate.CALL, as_request=True, wants_result=False
+        )
 
 
 def _call_leftovers(ev: Evaluator) -> None:
@@ -136,7 +159,7 @@ def _call_leftovers(ev: Evaluator) -> None:
                 run.call_started = ev.tick()
                 if isinstance(function.receiver, Instance):
                     function.receiver.phase = min(function.receiver.phase, Rate.CONVERSATION)
-                entry_points.call_blind(ev, function, Rate.CALL, as_request=True)
+                entry_points.call_blind(ev, function, Rate.CALL, as_request=True, wants_result=False)
 
 
 def _methods_in_focus(ev: Evaluator, instance: Instance) -> list[Func]:

@@ -55,7 +55,6 @@ class Flow(Data):
     pure: Patterns
     forwarders: dict[str, int]
     transparent: Patterns
-    loggers: frozenset[str]
 
 
 class Parameters(Data):
@@ -63,6 +62,7 @@ class Parameters(Data):
     settings: Patterns
     histories: Patterns
     token_counts: Patterns
+    carriers: Patterns
 
 
 class Sources(Data):
@@ -139,7 +139,7 @@ class Rules:
         }
         signs |= {name: rf"{name}\(" for name in self.sinks.message_classes["system"]}
         signs |= {keyword: f"{keyword}=" for keyword in self.sinks.system_keywords}
-        signs["role"] = r"""role(?:["']\s*:|=)"""
+        signs["role"] = r"""role(?:["']\s*:|=)(?!\s*["'](?:assistant|tool|function|model))"""
         return [(word.encode(), re.compile(pattern.encode())) for word, pattern in signs.items()]
 
 

@@ -4,20 +4,28 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 
 from promptflight.core.span import Step
-from promptflight.static.entries import Entry, entry_at, evaluate
+from promptflight.static.entries import Entry, Focus, entry_at, evaluate
 from promptflight.static.evaluator.machine import Evaluator
-from promptflight.static.evaluator.sightings import Sighting
-from promptflight.static.evaluator.steady_state import CONSTRUCTORS
+from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, Sighting, role_of
+from promptflight.static.judging.lowering import FIELDS, SYSTEM_KEYS, Field
+from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import Definition, PythonFile
-from promptflight.static.source.syntax import last_name
+from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.sequences import contents
-from promptflight.static.values.types import Unknown
+from promptflight.static.values.taint import Given
+from promptflight.static.values.types import DictObj, Item, Lit, Str, Unknown, Value
+from promptflight.static.values.unknowns import entries_of, items_of
 
-MAX_CLIMB = 4
+MAX_CLIMB = 3
 MAX_CALLERS = 60
-Focus = dict[ast.AST, Definition]
+_SHORT_TEXT = 1_000
+_NO_CALL = re.compile(r"\s*(#|(async def|def|class|from|import)\s)")
+
+Place = tuple[Entry, list[Definition]]
 
 
 @dataclass
@@ -30,77 +38,99 @@ class Found:
 
 def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
     found = Found()
-    entered_from: dict[Entry, set[ast.AST]] = {}
-    level = _merged((place, {}) for file in files for place in _signs(ev, file))
+    covered: dict[Entry, set[ast.AST]] = {}
+    level = _merged([(place, Focus()) for file in files for place in _signs(ev, file)])
     for height in range(MAX_CLIMB + 1):
-        above: list[tuple[tuple[Entry, list[Definition]], Focus]] = []
+        above: list[tuple[Place, Focus]] = []
         for entry, focus in level.items():
-            if entry in entered_from and focus.keys() <= entered_from[entry]:
+            if entry in covered and focus.functions.keys() <= covered[entry]:
                 continue
             outcome = evaluate(ev, entry, focus)
-            entered_from.setdefault(entry, set()).update(outcome.entered, focus)
+            covered.setdefault(entry, set()).update(focus.functions)
             found.sightings += outcome.sightings
             found.called |= outcome.entered
             found.failures += filter(None, [outcome.failure])
-            if entry.definition and any(map(_callers_know_more, outcome.sightings)):
-                callers = list(_callers(ev, entry.definition))
-                if height == MAX_CLIMB or len(callers) > MAX_CALLERS:
-                    found.called.update([entry.node] if callers else [])
-                above += [(place, focus) for place in callers[:MAX_CALLERS]]
+            if any(sighting.is_left_over for sighting in outcome.sightings):
+                ev.builders.add(entry.node)
+            missing = reduce(or_, (_missing(each, height) for each in outcome.sightings), Given.NOWHERE)
+            if entry.definition and missing:
+                callers = list(_callers(ev.project, entry.definition, missing))
+                if callers and (height == MAX_CLIMB or len(callers) > MAX_CALLERS):
+                    found.called.add(entry.node)
+                above += [
+                    (place, Focus(focus.functions, {*focus.leads, word})) for place, word in callers[:MAX_CALLERS]
+                ]
         level = _merged(above)
     return found
 
 
-def _merged(places: Iterable[tuple[tuple[Entry, list[Definition]], Focus]]) -> dict[Entry, Focus]:
+def _merged(places: Iterable[tuple[Place, Focus]]) -> dict[Entry, Focus]:
     level: dict[Entry, Focus] = {}
     for (entry, functions), below in places:
-        level.setdefault(entry, {}).update(below | {function.node: function for function in functions})
+        focus = level.setdefault(entry, Focus())
+        focus.functions |= below.functions | {function.node: function for function in functions}
+        focus.leads |= below.leads
     return level
 
 
-def _signs(ev: Evaluator, file: PythonFile) -> Iterator[tuple[Entry, list[Definition]]]:
-    lines = {line for word, pattern in ev.rules.signs for line, _ in file.search(word, pattern)}
-    return filter(None, (entry_at(file, line) for line in sorted(lines)))
+def _signs(ev: Evaluator, file: PythonFile) -> Iterator[Place]:
+    for line in sorted({line for word, pattern in ev.rules.signs for line, _ in file.search(word, pattern)}):
+        if place := entry_at(file, line):
+            for function in place[1]:
+                ev.sign_lines[function.node] = (*ev.sign_lines.get(function.node, ()), line)
+            yield place
 
 
-def _callers_know_more(sighting: Sighting) -> bool:
-    if sighting.is_left_over:
-        return True
-    return any(isinstance(item, Unknown) and item.from_parameter for item in contents(sighting.request))
+def _missing(sighting: Sighting, height: int) -> Given:
+    """Who might know more of a prompt. The further we are from it, the more must be at stake."""
+    items = list(contents(sighting.request, limit=5_000))
+    texts = [item.text or "" for item in items if isinstance(item, Lit | Str)]
+    is_long = any(len(text) > _SHORT_TEXT for text in texts)
+    is_built_only = sighting.is_left_over or sighting.certainty is Certainty.MESSAGE
+    if is_built_only and not is_long and not any(text in SYSTEM_ROLES for text in texts):
+        return Given.NOWHERE
+    if height == 0 and not is_built_only:
+        unknowns = [item for item in items if isinstance(item, Unknown)]
+    else:
+        unknowns = [item for item in contents(*_leading_parts(sighting.request, is_long)) if isinstance(item, Unknown)]
+    given = reduce(or_, (unknown.given for unknown in unknowns), Given.NOWHERE)
+    if sighting.is_left_over and any(isinstance(item, Unknown) and item.taint and not item.given for item in items):
+        given |= Given.BY_CALLER
+    return given & ~Given.TO_CONSTRUCTOR if height > 1 else given
 
 
-def _callers(ev: Evaluator, function: Definition) -> Iterator[tuple[Entry, list[Definition]]]:
+def _leading_parts(request: Value, is_long: bool) -> Iterator[Item]:
+    """Where a caller's value could stand ahead of reusable text."""
+    entries = entries_of(request)
+    for key, value in entries.known.items():
+        if FIELDS.get(key) is not Field.MESSAGES:
+            yield from [value] if key in (*SYSTEM_KEYS, "config") else []
+            continue
+        for index, item in enumerate(items_of(value)):
+            is_system = isinstance(item, DictObj) and role_of(item.entries.known.get("role")) in SYSTEM_ROLES
+            is_turn = isinstance(item, DictObj) and not is_system
+            if (is_long and isinstance(item, Value)) or is_system or (index == 0 and not is_turn):
+                yield item
+
+
+def _callers(project: Project, function: Definition, missing: Given) -> Iterator[tuple[Place, str]]:
     """The places that call the function or make its class, as far as names show."""
-    owner, name = function.parent, function.node.name
-    class_names = (
-        [owner.node.name, *(each.node.name for each in ev.project.subclasses(owner.node.name))] if owner else []
-    )
-    wanted = [] if name in CONSTRUCTORS or name == "__call__" else [name]
+    name, *class_names = project.names_calling(function)
+    is_implicit = name in CONSTRUCTORS or name == "__call__"
     is_property = any(last_name(each).endswith("property") for each in function.node.decorator_list)
-    seen: set[ast.AST] = {function.node}
-    for word in (*wanted, *class_names):
-        # A call, or the function passed on to something that calls it.
-        follows = rb"\b" if is_property and word == name else rb"\s*[(,)]" if word == name else rb"\("
+    # A function may also be passed on to something that calls it.
+    wanted = {name: rb"\b" if is_property else rb"\s*[(,)]"} if Given.BY_CALLER in missing and not is_implicit else {}
+    wanted |= dict.fromkeys(class_names if is_implicit or Given.TO_CONSTRUCTOR in missing else (), rb"\(")
+    for word, follows in wanted.items():
+        seen: set[ast.AST] = {function.node}
         pattern = re.compile(re.escape(word.encode()) + follows)
-        for file in ev.project.mentioning(word):
-            if (
-                owner
-                and word == name
-                and not ev.project.is_distinctive(name)
-                and not _is_acquainted(file, function, class_names)
-            ):
+        for file in project.mentioning(word):
+            is_acquainted = file is function.file or any(each.encode() in file.words for each in class_names)
+            if class_names and not is_acquainted and not project.is_distinctive(word):
                 continue
             for line, _ in file.search(word.encode(), pattern):
-                is_heading = re.match(r"\s*(async def|def|class|from|import|#)\s", file.lines[line - 1])
-                place = None if is_heading else entry_at(file, line)
-                if (
-                    place
-                    and not isinstance(place[0].node, ast.ImportFrom)
-                    and (inner := place[1][0].node if place[1] else place[0].node) not in seen
-                ):
-                    seen.add(inner)
-                    yield place
-
-
-def _is_acquainted(file: PythonFile, function: Definition, class_names: list[str]) -> bool:
-    return file is function.file or any(name.encode() in file.words for name in class_names)
+                place = None if _NO_CALL.match(file.lines[line - 1]) else entry_at(file, line)
+                caller = place and (place[1][0].node if place[1] else place[0].node)
+                if place and caller and caller not in seen and not isinstance(caller, ast.ImportFrom):
+                    seen.add(caller)
+                    yield place, word

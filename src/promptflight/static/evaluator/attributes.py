@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import Rate
 from promptflight.static.evaluator import classes, imports, steady_state
 from promptflight.static.evaluator.scopes import Module
+from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, history, paths
 from promptflight.static.values.merging import each, merge
 from promptflight.static.values.text import literal
@@ -74,15 +75,14 @@ def _of_unknown(ev: "Evaluator", owner: Unknown, name: str) -> Value:
 
 
 def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
-    if instance is ev.run.receiver:
-        ev.run.asked_of_self.add(name)
+    if ev.frame.need is Need.STRONG:
+        ev.run.asked.add(f"self.{name}")
     if name == "__class__":
         return instance.cls
     inherited = classes.find(ev, instance.cls, name)
     if isinstance(inherited, Func) and name not in instance.fields:
         return classes.bound(ev, inherited, instance)
-    classes.ensure_constructed(ev, instance)
-    cell = instance.fields.setdefault(name, Cell())
+    cell = classes.constructed(ev, instance, name)
     if instance.phase < Rate.CALL and not instance.constructing and name not in instance.steadied:
         instance.steadied.add(name)
         cell.content = cell.content or inherited
@@ -95,8 +95,9 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
 
 def write(ev: "Evaluator", owner: Value, name: str, value: Value) -> None:
     if isinstance(owner, Instance):
-        classes.ensure_constructed(ev, owner)
-        cell = owner.fields.setdefault(name, Cell())
+        if owner.constructing not in (None, name):
+            return
+        cell = classes.constructed(ev, owner, name)
         if not owner.constructing:
             if cell.content:
                 history.note_stored(cell.content, value)

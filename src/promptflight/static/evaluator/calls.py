@@ -12,7 +12,7 @@ from promptflight.static.evaluator.limits import MAX_CALLEES
 from promptflight.static.library import clocks, dicts, helpers, lists, paths, sources, strings
 from promptflight.static.rules import matches
 from promptflight.static.values.merging import is_nothing, merge
-from promptflight.static.values.sequences import plain
+from promptflight.static.values.sequences import derived, plain
 from promptflight.static.values.types import (
     NO_ENTRIES,
     Call,
@@ -31,7 +31,7 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import as_dict, as_list, derived, element_of, entries_of, looked_up
+from promptflight.static.values.unknowns import as_dict, as_list, element_of, entries_of, looked_up
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -41,7 +41,7 @@ _DICT_METHODS = frozenset({"update", "setdefault"})
 _COMMON_NAMES = frozenset(dir(list) + dir(dict) + dir(str))
 
 
-def call_expression(ev: "Evaluator", node: ast.Call) -> Value:
+def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) -> Value:
     callee = ev.eval(node.func)
     items = expressions.elements(ev, node.args)
     certain = next((index for index, item in enumerate(items) if not isinstance(item, Value)), len(items))
@@ -55,6 +55,7 @@ def call_expression(ev: "Evaluator", node: ast.Call) -> Value:
         ev.span(node),
         element_of(items[certain:]) if items[certain:] else None,
         entries.rest,
+        wants_result,
     )
     sinks.note_system_keywords(ev, call)
     return call_value(ev, callee, call)
@@ -130,7 +131,7 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
     else:
         result = looked_up(*call.values, path=f"{path}()")
         result.taint = callee.taint or result.taint
-        result.from_parameter |= callee.from_parameter
+        result.given |= callee.given
     result.imported, result.log, result.reason = callee.imported, callee.log, callee.reason
     return result
 
@@ -141,7 +142,7 @@ def _method_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -
         return None
     if name in _LIST_CHANGES or (name == "pop" and isinstance(call.get(0), Const)):
         return lists.call_method(ev, as_list(owner), name, call)
-    if name in _DICT_METHODS and owner.from_parameter:
+    if name in _DICT_METHODS and owner.given:
         return dicts.call_method(ev, as_dict(owner), name, call)
     if clocks.is_clock(owner.taint):
         return clocks.call_method(ev, owner, name, call)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import entry_points, functions
+from promptflight.static.evaluator import attributes, entry_points, functions
 from promptflight.static.evaluator.limits import MAX_FRAMES, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
-from promptflight.static.evaluator.steady_state import CONSTRUCTORS
-from promptflight.static.source.syntax import last_name
+from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.merging import merge, options_of
 from promptflight.static.values.types import Call, Cell, Class, Func, Instance, Modelled, Unknown, Value
 from promptflight.static.values.unknowns import member
@@ -111,68 +110,92 @@ def bound(ev: "Evaluator", value: Value, receiver: Instance | Class) -> Value:
 
 
 def construct(ev: "Evaluator", cls: Class, call: Call) -> Value:
-    classes = lineage(ev, cls)
+    lineage(ev, cls)
     if any(base.path.endswith("Enum") for base in cls.foreign_bases):
         return call.get(0) or Unknown()
     if any(base.path.endswith("TypedDict") for base in cls.foreign_bases):
         return ev.call(Unknown("builtins.dict", imported=True), call)
-    instance = Instance(cls, ev.frame.phase, call)
-    if any(node in ev.run.focus for each in classes for node in each.node.body):
+    instance = Instance(cls, ev.frame.phase, call, born=ev.now())
+    if cls.node.name in ev.run.leads:
         ev.run.instances.append(instance)
-        run_constructor(ev, instance)
+        watch_constructor(ev, instance)
     return instance
 
 
-def ensure_constructed(ev: "Evaluator", instance: Instance) -> None:
-    if instance.unrun is not None and len(ev.frames) < MAX_FRAMES:
-        with ev.earlier(SETUP_FUEL), ev.inside(_frame(instance.cls, instance.phase)):
-            run_constructor(ev, instance)
+def watch_constructor(ev: "Evaluator", instance: Instance) -> None:
+    """Run a constructor that leads to a prompt, on a stand-in, so that the prompt is seen."""
+    if any(
+        isinstance(method := find(ev, instance.cls, name), Func) and method.node in ev.run.focus
+        for name in CONSTRUCTORS
+    ):
+        has_initialiser = find(ev, instance.cls, CONSTRUCTORS[0]) is not None
+        stand_in = (
+            replace(instance, arguments=None, fields={}, steadied=set(), phase=Rate.CALL)
+            if has_initialiser
+            else instance
+        )
+        with ev.inside(_frame(instance.cls, instance.phase)):
+            _call_constructors(ev, stand_in, instance.arguments)
 
 
-def run_constructor(ev: "Evaluator", instance: Instance) -> None:
-    call, instance.unrun = instance.unrun, None
+def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
+    """The attribute's cell, once the constructor has done its part."""
+    cell = instance.fields.setdefault(name, Cell())
+    if instance.arguments is not None and name not in instance.constructed_by and len(ev.frames) < MAX_FRAMES:
+        outer, instance.constructing = instance.constructing, name
+        with ev.earlier(SETUP_FUEL, instance.born), ev.inside(_frame(instance.cls, instance.phase)):
+            instance.constructed_by[name] = ev.run.entered
+            cell.content = _field(ev, instance, name)
+            _call_constructors(ev, instance, instance.arguments)
+        instance.constructing = outer
+    return cell
+
+
+def _call_constructors(ev: "Evaluator", instance: Instance, call: Call | None) -> None:
+    initialiser = find(ev, instance.cls, CONSTRUCTORS[0])
+    for name in CONSTRUCTORS[:1] if initialiser else CONSTRUCTORS[1:]:
+        if isinstance(function := find(ev, instance.cls, name), Func):
+            method = replace(function, receiver=instance)
+            if call is None or instance.is_blind or not initialiser:
+                entry_points.call_blind(ev, method, ev.frame.phase, wants_result=False)
+            else:
+                functions.call(ev, method, replace(call, wants_result=False), must_run=True)
+
+
+def declared_fields(ev: "Evaluator", cls: Class) -> dict[str, tuple[Class, ast.AnnAssign]]:
+    if cls.fields is None:
+        cls.fields = {
+            node.target.id: (owner, node)
+            for owner in reversed(lineage(ev, cls))
+            for node in owner.node.body
+            if isinstance(node, ast.AnnAssign)
+            and isinstance(node.target, ast.Name)
+            and last_name(node.annotation) != "ClassVar"
+        }
+    return cls.fields
+
+
+def _field(ev: "Evaluator", instance: Instance, name: str) -> Value | None:
+    """What a dataclass, a named tuple or a pydantic model makes of its arguments."""
+    fields, call = declared_fields(ev, instance.cls), instance.arguments
     assert call is not None
-    entered, ev.run.entered = ev.run.entered, instance.constructed_by
-    instance.constructing = True
-    try:
-        initialiser = find(ev, instance.cls, CONSTRUCTORS[0])
-        _fill_fields(ev, instance, Call([], {}, call.span) if initialiser else call)
-        for name in CONSTRUCTORS[:1] if initialiser else CONSTRUCTORS[1:]:
-            if isinstance(function := find(ev, instance.cls, name), Func):
-                method = replace(function, receiver=instance)
-                if instance.backing or not initialiser:
-                    entry_points.call_blind(ev, method, instance.phase)
-                else:
-                    functions.call(ev, method, call, must_run=True)
-    finally:
-        instance.constructing = False
-        ev.run.entered = entered
-        entered |= instance.constructed_by
-
-
-def _fill_fields(ev: "Evaluator", instance: Instance, call: Call) -> None:
-    """What a dataclass, a named tuple or a pydantic model does with its arguments."""
-    fields = {
-        node.target.id: (owner, node)
-        for owner in reversed(lineage(ev, instance.cls))
-        for node in owner.node.body
-        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
-    }
-    given = dict(zip(fields, call.args, strict=False)) | call.kwargs
-    is_settings = any("Settings" in base.path for base in instance.cls.foreign_bases)
-    outside = instance.backing or (Unknown(instance.cls.node.name) if is_settings or call.more_kwargs else None)
-    for name, (owner, node) in fields.items():
+    if find(ev, instance.cls, CONSTRUCTORS[0]) is None:
+        given = dict(zip(fields, call.args, strict=False)) | call.kwargs
         if name in given:
-            continue
-        default = _field_default(ev, owner, node.value, instance.phase) if _is_field_call(node.value) else None
-        if outside and last_name(node.annotation) != "ClassVar":
-            other = member(outside, f".{name}")
-            entry_points.annotate(ev, other, node.annotation, Scope(owner.module, owner.closure))
-            given[name] = merge([*filter(None, [default or find(ev, instance.cls, name)]), other])
-        elif default:
-            given[name] = default
-    for name, value in given.items():
-        ev.journal.write(instance.fields.setdefault(name, Cell()), value)
+            return given[name]
+    if name not in fields:
+        return None
+    owner, node = fields[name]
+    default = _field_default(ev, owner, node.value, instance.phase) if _is_field_call(node.value) else None
+    is_settings = any("Settings" in base.path for base in instance.cls.foreign_bases)
+    outside = (
+        instance.backing if instance.is_blind else Unknown(owner.node.name) if is_settings or call.more_kwargs else None
+    )
+    if outside is None:
+        return default
+    other = member(outside, f".{name}")
+    entry_points.annotate(ev, other, node.annotation, Scope(owner.module, owner.closure))
+    return merge([*filter(None, [default or find(ev, instance.cls, name)]), other])
 
 
 def _field_default(ev: "Evaluator", owner: Class, node: ast.expr | None, phase: Rate) -> Value | None:
@@ -198,7 +221,6 @@ class Super(Modelled):
 
     def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
         """A library's base class most often keeps its keyword arguments as attributes."""
-        if isinstance(self.receiver, Instance):
-            for key, value in call.kwargs.items():
-                ev.journal.write(self.receiver.fields.setdefault(key, Cell()), value)
+        for key, value in call.kwargs.items():
+            attributes.write(ev, self.receiver, key, value)
         return None

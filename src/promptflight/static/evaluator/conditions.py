@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from promptflight.static.rules import matches
 from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.merging import is_nothing, options_of
-from promptflight.static.values.sequences import contents
+from promptflight.static.values.sequences import contents, derived
 from promptflight.static.values.taint import Taint, strongest
 from promptflight.static.values.types import (
     ABSENT,
@@ -25,7 +25,6 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import derived
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator

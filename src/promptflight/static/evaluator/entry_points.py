@@ -11,7 +11,7 @@ from promptflight.static.evaluator.limits import SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.merging import is_nothing, merge
-from promptflight.static.values.taint import Taint
+from promptflight.static.values.taint import Given, Taint
 from promptflight.static.values.types import Call, Class, Func, Instance, Unknown, Value
 
 if TYPE_CHECKING:
@@ -22,13 +22,21 @@ _FEW_VALUES = ("bool", "Literal", "Callable", "type", "Type")
 
 
 def blind_instance(ev: "Evaluator", cls: Class, backing: Unknown) -> Instance:
-    """An instance that was made out of sight, and has been in use since."""
-    return Instance(cls, Rate.CONVERSATION, Call([], {}, cls.module.file.line_span(cls.node.lineno)), backing)
+    """An instance that was made out of sight, and has been in use since. Runs share one unless it holds a request."""
+    if backing.taint or backing.given not in cls.blind:
+        arguments = Call([], {}, cls.module.file.line_span(cls.node.lineno))
+        instance = Instance(cls, Rate.CONVERSATION, arguments, backing, is_blind=True)
+        return instance if backing.taint else cls.blind.setdefault(backing.given, instance)
+    return cls.blind[backing.given]
 
 
-def call_blind(ev: "Evaluator", function: Func, phase: Rate, as_request: bool = False) -> Value:
+def call_blind(
+    ev: "Evaluator", function: Func, phase: Rate, as_request: bool = False, wants_result: bool = True
+) -> Value:
     """With `as_request`, the parameters are taken to be one request's values."""
     signature, file = function.node.args, function.module.file
+    backing = function.receiver.backing if isinstance(function.receiver, Instance) else None
+    given = Given.BY_CALLER if as_request else backing.given if backing else Given.NOWHERE
     defaults = functions.defaults_of(signature)
     decorators = getattr(function.node, "decorator_list", ())
     is_handler = any(last_name(each) in ev.rules.parameters.handlers for each in decorators)
@@ -36,7 +44,7 @@ def call_blind(ev: "Evaluator", function: Func, phase: Rate, as_request: bool = 
     with ev.inside(Frame(Scope(function.module, function.closure), phase)):
 
         def argument(arg: ast.arg) -> Value:
-            value = Unknown(arg.arg, from_parameter=True)
+            value = Unknown(arg.arg, given=given)
             default = functions.default_value(ev, function, defaults[arg.arg]) if arg.arg in defaults else None
             has_default = default is not None and not is_nothing(default) and not isinstance(default, Unknown)
             if as_request and (is_handler or not has_default):
@@ -50,8 +58,9 @@ def call_blind(ev: "Evaluator", function: Func, phase: Rate, as_request: bool = 
             [argument(arg) for arg in positional],
             {arg.arg: argument(arg) for arg in signature.kwonlyargs},
             file.line_span(function.node.lineno),
-            Unknown("args", from_parameter=True) if signature.vararg else None,
-            Unknown("kwargs", from_parameter=True) if signature.kwarg else None,
+            Unknown("args", given=given) if signature.vararg else None,
+            Unknown("kwargs", given=given) if signature.kwarg else None,
+            wants_result,
         )
         return functions.call(ev, function, call, must_run=True)
 

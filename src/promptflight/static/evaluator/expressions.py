@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from promptflight.static.evaluator import calls, comprehensions, conditions, functions, names, operators, subscripts
 from promptflight.static.library import dicts, formatting, sets, sources
 from promptflight.static.values.merging import merge, options_of
+from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import concatenated, literal
 from promptflight.static.values.types import (
     FALSE,
@@ -21,16 +22,20 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import derived, entries_of, items_of
+from promptflight.static.values.unknowns import entries_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 
 def _constant(ev: "Evaluator", node: ast.Constant) -> Value:
-    if isinstance(node.value, str):
-        return literal(node.value, ev.span(node))
-    return NONE if node.value is None else Const(node.value)
+    if (value := ev.literals.get(node)) is None:
+        is_text = isinstance(node.value, str)
+        value = (
+            literal(str(node.value), ev.span(node)) if is_text else NONE if node.value is None else Const(node.value)
+        )
+        ev.literals[node] = value
+    return value
 
 
 def _name(ev: "Evaluator", node: ast.Name) -> Value:

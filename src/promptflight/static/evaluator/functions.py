@@ -6,31 +6,49 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import entry_points
+from promptflight.static.evaluator import entry_points, goals
 from promptflight.static.evaluator.journal import Junction
-from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_CALL_DEPTH, SIDE_CALL_FUEL, OutOfFuelError
+from promptflight.static.evaluator.limits import (
+    ENTRY_FUEL,
+    MAX_CALL_DEPTH,
+    SIDE_CALL_FUEL,
+    WEAK_CALL_FUEL,
+    OutOfFuelError,
+)
 from promptflight.static.evaluator.scopes import Frame, Scope
+from promptflight.static.evaluator.slicing import Need
 from promptflight.static.source.syntax import last_name
+from promptflight.static.values.concrete import is_concrete
 from promptflight.static.values.merging import is_nothing, merge, options_of, or_else
+from promptflight.static.values.sequences import contents, derived
 from promptflight.static.values.types import (
     ABSENT,
     NONE,
     Call,
     Cell,
+    Const,
+    DictObj,
     Entries,
     Func,
     FunctionNode,
+    Instance,
+    Lit,
     Method,
     Modelled,
+    Repeat,
+    Shuffle,
+    Str,
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import derived, looked_up, member, run_of
+from promptflight.static.values.unknowns import looked_up, member, run_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _MEMOISERS = ("cache", "lru_cache", "cached_property", "cache_resource", "cache_data", "cached")
+_CHEAP = 12
+_SHORT = 80
 _RESERVE = ENTRY_FUEL // 3
 """Once only this much is left of an entry's fuel, it goes to the way to the prompt."""
 
@@ -53,26 +71,55 @@ def modelled_decorator(ev: "Evaluator", node: ast.expr) -> Value | None:
 
 
 def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = False) -> Value:
-    node = function.node
-    if len(ev.frames) > MAX_CALL_DEPTH + ev.setup_depth or sum(frame.node is node for frame in ev.frames) > must_run:
+    node, frame = function.node, ev.frame
+    is_recursive = not must_run and any(each.node is node for each in ev.frames[ev.setup_depth :])
+    if is_recursive or len(ev.frames) > MAX_CALL_DEPTH + ev.setup_depth:
         return _unseen(function, arguments, "calls are nested too deeply")
     if must_run or node in ev.run.focus:
         return _run(ev, function, arguments)
-    in_focus = ev.run.entry is not None and (ev.frame.node is None or ev.frame.node in ev.run.focus)
-    if node in ev.too_costly or (in_focus and ev.fuel < _RESERVE):
+    kind = (node, function.receiver.cls if isinstance(function.receiver, Instance) else None, frame.need)
+    in_focus = ev.run.entry is not None and (frame.node is None or frame.node in ev.run.focus)
+    if kind in ev.too_costly or (in_focus and ev.fuel < _RESERVE):
         return _unseen(function, arguments, "it takes too long to evaluate")
-    held_back, mark = max(0, ev.fuel - SIDE_CALL_FUEL), len(ev.journal.log)
-    ev.fuel -= held_back
+    if arguments.wants_result and kind in ev.dull and _is_blind(function, arguments):
+        return looked_up(*arguments.values, path=f"{getattr(node, 'name', '')}()")
+    allowed = SIDE_CALL_FUEL if frame.need is Need.STRONG else WEAK_CALL_FUEL
+    held_back, mark, fuel = max(0, ev.fuel - allowed), len(ev.journal.log), min(ev.fuel, allowed)
+    ev.fuel = fuel
     try:
-        return _run(ev, function, arguments)
+        result = _run(ev, function, arguments)
+        if arguments.wants_result and fuel - ev.fuel > _CHEAP and _is_blind(function, arguments) and _is_dull(result):
+            ev.dull.add(kind)
+        return result
     except OutOfFuelError:
         if not held_back:
             raise
         ev.journal.undo(mark)
-        ev.too_costly.add(node)
+        ev.too_costly.add(kind)
         return _unseen(function, arguments, "it takes too long to evaluate")
     finally:
         ev.fuel += held_back
+
+
+def _is_blind(function: Func, arguments: Call) -> bool:
+    """Whether a call is given nothing that could make its result matter."""
+    receiver = function.receiver
+    is_made_here = isinstance(receiver, Instance) and receiver.phase is Rate.CALL
+    return not (function.closure or is_made_here) and all(map(_is_dull, arguments.values))
+
+
+def _is_dull(value: Value) -> bool:
+    """Whether a value holds no prompt text, no message and nothing that is known to change."""
+    for item in contents(value):
+        if isinstance(item, Unknown | Repeat | Shuffle):
+            if (item.taint and not item.taint.is_conditional) or getattr(item, "reason", None):
+                return False
+        elif isinstance(item, Lit | Str):
+            if len(item.text or "") > _SHORT:
+                return False
+        elif isinstance(item, Modelled | Func) or (isinstance(item, DictObj) and "role" in item.entries.known):
+            return False
+    return not is_concrete(value) or isinstance(value, Const)
 
 
 def _unseen(function: Func, arguments: Call, why: str) -> Value:
@@ -84,21 +131,29 @@ def _run(ev: "Evaluator", function: Func, arguments: Call) -> Value:
     node = function.node
     ev.spend()
     ev.run.entered.add(node)
-    phase = ev.frame.phase
+    phase, need = ev.frame.phase, ev.frame.need
     if any(last_name(decorator) in _MEMOISERS for decorator in getattr(node, "decorator_list", ())):
         phase = min(phase, Rate.PROCESS)
-    frame = Frame(Scope(function.module, function.closure), phase, function, Junction(ev.journal))
+    frame = Frame(Scope(function.module, function.closure), phase, function, Junction(ev.journal), ceiling=need)
     with ev.inside(frame):
-        _bind(ev, function, arguments)
+        left_out = _bind(ev, function, arguments)
         if isinstance(node, ast.Lambda):
+            _bind_defaults(ev, function, arguments, left_out)
             return ev.eval(node.body)
-        if node in function.module.file.generators:
+        facts = ev.facts_of(node)
+        frame.slice, used = ev.slice_of(facts, goals.goal_of(ev, function, facts, arguments.wants_result, need))
+        _bind_defaults(ev, function, arguments, [arg for arg in left_out if arg.arg in used])
+        if facts.is_generator:
             frame.yields = ev.new_list((), "generator")
         body, last = node.body, node.body[-1]
         # The usual single `return` at the end needs no merging.
         goes_on = ev.execute(body[:-1] if isinstance(last, ast.Return) else body)
         if goes_on:
-            frame.results.append(ev.eval(last.value) if isinstance(last, ast.Return) and last.value else NONE)
+            is_wanted = frame.slice.get(last) is Need.STRONG
+            frame.need = frame.ceiling
+            frame.results.append(
+                ev.eval(last.value) if isinstance(last, ast.Return) and last.value and is_wanted else NONE
+            )
         assert frame.exit is not None
         frame.exit.join(frame.exit_by, also_current=goes_on)
     if frame.yields is not None:
@@ -127,27 +182,37 @@ def default_value(ev: "Evaluator", function: Func, node: ast.expr) -> Value:
         return ev.eval(node)
 
 
-def _bind(ev: "Evaluator", function: Func, arguments: Call) -> None:
+def _bind(ev: "Evaluator", function: Func, arguments: Call) -> list[ast.arg]:
+    """Gives the parameters that may have been left out."""
     signature, scope = function.node.args, ev.frame.scope
     positional = [*signature.posonlyargs, *signature.args]
     given = [*filter(None, [function.receiver]), *arguments.args]
     keywords: dict[Hashable, Value] = dict(arguments.kwargs.items())
-    more = arguments.more_kwargs or arguments.more_args
-    defaults = defaults_of(signature)
+    left_out = []
     for index, arg in enumerate([*positional, *signature.kwonlyargs]):
         value = given[index] if index < min(len(given), len(positional)) else keywords.pop(arg.arg, None)
         if value is None or ABSENT in options_of(value):
-            fallbacks = [default_value(ev, function, defaults[arg.arg])] if arg.arg in defaults else []
-            if more or not fallbacks:
-                fallbacks.append(member(more, f"[{arg.arg!r}]") if isinstance(more, Unknown) else Unknown(arg.arg))
-            value = merge(fallbacks) if value is None else or_else(value, merge(fallbacks))
-        elif type(value) is Unknown and value.taint and not value.taint.is_conditional and not value.shadow:
-            value = replace(value, taint=value.taint.through(arguments.span, "passed on here"), members=None)
-        if arg.annotation:
-            entry_points.annotate(ev, value, arg.annotation, scope)
+            left_out.append(arg)
+        if type(value) is Unknown:
+            if value.taint and not value.taint.is_conditional and not value.shadow:
+                value = replace(value, taint=value.taint.through(arguments.span, "passed on here"), members=None)
+            if arg.annotation:
+                entry_points.annotate(ev, value, arg.annotation, scope)
         scope.names[arg.arg] = Cell(value)
     if signature.vararg:
         rest = (run_of(derived(arguments.more_args)),) if arguments.more_args else ()
         scope.names[signature.vararg.arg] = Cell(ev.new_list((*given[len(positional) :], *rest), "tuple"))
     if signature.kwarg:
         scope.names[signature.kwarg.arg] = Cell(ev.new_dict(Entries(keywords, arguments.more_kwargs)))
+    return left_out
+
+
+def _bind_defaults(ev: "Evaluator", function: Func, arguments: Call, left_out: list[ast.arg]) -> None:
+    defaults = defaults_of(function.node.args) if left_out else {}
+    more = arguments.more_kwargs or arguments.more_args
+    for arg in left_out:
+        fallbacks = [default_value(ev, function, defaults[arg.arg])] if arg.arg in defaults else []
+        if more or not fallbacks:
+            fallbacks.append(member(more, f"[{arg.arg!r}]") if isinstance(more, Unknown) else Unknown(arg.arg))
+        cell = ev.frame.scope.names[arg.arg]
+        cell.content = merge(fallbacks) if cell.content is None else or_else(cell.content, merge(fallbacks))

@@ -1,9 +1,11 @@
 """The bounds of evaluation. Fuel is counted in statements."""
 
-ENTRY_FUEL = 30_000
-SIDE_CALL_FUEL = 2_500
+ENTRY_FUEL = 6_000
+SIDE_CALL_FUEL = 1_500
 """For a call that is not known to lead to a prompt."""
-SETUP_FUEL = 3_000
+WEAK_CALL_FUEL = 40
+"""For a call in a test, or one that is made for its side effects."""
+SETUP_FUEL = 2_000
 """For a top-level statement or a constructor."""
 MAX_CALL_DEPTH = 16
 MAX_FRAMES = 60

@@ -1,9 +1,10 @@
 """The evaluator's state, and the few operations that all its parts share."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
@@ -13,9 +14,11 @@ from promptflight.static.evaluator.journal import Journal, Junction
 from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_FRAMES, OutOfFuelError
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Watch
+from promptflight.static.evaluator.slicing import slice_of
 from promptflight.static.rules import Rules
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import Definition, PythonFile
+from promptflight.static.source.statement_facts import FunctionFacts
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import bounded
 from promptflight.static.values.taint import Taint
@@ -30,16 +33,26 @@ class Run:
     """None while code that ran earlier is evaluated."""
     focus: dict[ast.AST, Definition] = field(default_factory=dict)
     """The functions on the way from the entry to a prompt. Only they may use all the fuel."""
+    leads: frozenset[str] = frozenset()
+    """The names by which the focus is called."""
+    builders: frozenset[str] = frozenset()
     watch: Watch = field(default_factory=Watch)
     entered: set[ast.AST] = field(default_factory=set)
     callbacks: list[Func] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)
     """What was made on the way and holds a function of the focus, which somebody may call later."""
-    asked_of_self: set[str] = field(default_factory=set)
+    asked: set[str] = field(default_factory=set)
+    """The attributes that the prompt was seen to depend on, as `self.name`."""
+    passed_over: set[str] = field(default_factory=set)
+    """The attributes whose changes were not evaluated, as nothing had asked for them."""
     receiver: Instance | None = None
     called: set[str] = field(default_factory=set)
     """The library functions called so far."""
     call_started: int = 0
+    wanted: str | None = None
+    """The global or attribute whose writers are being run."""
+    born: int | None = None
+    """When the earlier code that is being evaluated really ran."""
 
 
 class Evaluator:
@@ -51,7 +64,16 @@ class Evaluator:
         self.fuel = ENTRY_FUEL
         self.setup_depth = 0
         """How many frames wait for earlier code to finish. They do not count towards its depth."""
-        self.too_costly: set[ast.AST] = set()
+        self.too_costly: set[Hashable] = set()
+        self.dull: set[Hashable] = set()
+        """The calls that told us nothing when they were given nothing."""
+        self.literals: dict[ast.AST, Value] = {}
+        self.facts_of = cache(FunctionFacts)
+        self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
+        self.asked_by: dict[ast.AST, set[str]] = {}
+        self.builders: set[ast.AST] = set()
+        """The functions that build messages and do not send them."""
+        self.sign_lines: dict[ast.AST, tuple[int, ...]] = {}
         self._modules: dict[Path, Module] = {}
         self._ticks = 0
 
@@ -70,6 +92,9 @@ class Evaluator:
         self._ticks += 1
         return self._ticks
 
+    def now(self) -> int:
+        return self.tick() if self.run.born is None else self.run.born
+
     def spend(self, steps: int = 1) -> None:
         self.fuel -= steps
         if self.fuel < 0:
@@ -85,7 +110,12 @@ class Evaluator:
 
     def execute(self, body: Sequence[ast.stmt]) -> bool:
         """False if no path reaches the end of `body`."""
+        frame = self.frames[-1]
         for node in body:
+            if frame.slice is not None:
+                if (need := frame.slice.get(node)) is None:
+                    continue
+                frame.need = need if need < frame.ceiling else frame.ceiling
             self.spend()
             handler = statements.HANDLERS.get(type(node))
             if handler and handler(self, node) is False:
@@ -126,11 +156,11 @@ class Evaluator:
             frame.scope = outer
 
     @contextmanager
-    def earlier(self, fuel: int) -> Iterator[None]:
+    def earlier(self, fuel: int, born: int = 0) -> Iterator[None]:
         """Run what really ran before the entry was called. Its effects last, and its prompts are not this run's."""
         saved = self.journal.log, self.run, self.fuel, self.setup_depth
         self.setup_depth = min(len(self.frames), MAX_FRAMES)
-        self.journal.log, self.run, self.fuel = [], Run(call_started=self.run.call_started), fuel
+        self.journal.log, self.run, self.fuel = [], Run(call_started=self.run.call_started, born=born), fuel
         try:
             yield
         except OutOfFuelError:
@@ -165,4 +195,4 @@ class Evaluator:
     ) -> Taint:
         """Nothing changes more often than the code that makes it runs."""
         cause = Cause(what, min(rate, self.frame.phase), source, kind, trail=(Step(span, label),))
-        return Taint(cause, born=self.tick())
+        return Taint(cause, born=self.now())

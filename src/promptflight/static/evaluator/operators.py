@@ -11,7 +11,7 @@ from promptflight.core.span import Span
 from promptflight.static.library import clocks, dicts, formatting, lists, paths, sets
 from promptflight.static.values.concrete import computed, number_of, parts_of
 from promptflight.static.values.merging import each, options_of
-from promptflight.static.values.sequences import MAX_WEIGHT
+from promptflight.static.values.sequences import MAX_WEIGHT, derived
 from promptflight.static.values.text import (
     MAX_CHARACTERS,
     concatenated,
@@ -22,7 +22,7 @@ from promptflight.static.values.text import (
     too_large,
 )
 from promptflight.static.values.types import Call, Const, DictObj, ListObj, Modelled, Str, Unknown, Value
-from promptflight.static.values.unknowns import as_list, derived, entries_of, items_of
+from promptflight.static.values.unknowns import as_list, entries_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from promptflight.core.change import Rate
 from promptflight.static.evaluator.journal import Junction
+from promptflight.static.evaluator.slicing import Need, Slice
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import Cell, Func, ListObj, Repeat, Value
@@ -48,6 +49,12 @@ class Frame:
     """How often this code runs."""
     function: Func | None = None
     exit: Junction | None = None
+    slice: Slice | None = None
+    """The statements to evaluate, or None for all."""
+    need: Need = Need.STRONG
+    """That of the current statement."""
+    ceiling: Need = Need.STRONG
+    """That of the statement that called this function."""
     results: list[Value] = field(default_factory=list)
     exit_by: Taint | None = None
     """What decides which `return` is taken."""

@@ -102,7 +102,7 @@ class Watch:
 
     def passed_out(self, ev: "Evaluator", call: Call) -> None:
         """A call that we cannot see into may send the messages that it is given."""
-        if not self._dicts:
+        if not ev.run.entry:
             return
         for value in (option for argument in call.values for option in options_of(argument)):
             if _is_body(value):

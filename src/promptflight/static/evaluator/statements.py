@@ -5,37 +5,33 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from promptflight.static.evaluator import assignment, classes, conditions, functions, imports, loops, names, operators
-from promptflight.static.source.syntax import first_name
+from promptflight.static.evaluator import (
+    assignment,
+    calls,
+    classes,
+    conditions,
+    functions,
+    imports,
+    loops,
+    names,
+    operators,
+)
+from promptflight.static.evaluator.slicing import Need
+from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
 from promptflight.static.values.types import NONE, Call, ListObj, Unknown, Value
-from promptflight.static.values.unknowns import derived, element_of
+from promptflight.static.values.unknowns import element_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 
 def _expression(ev: "Evaluator", node: ast.Expr) -> None:
-    value = node.value
+    value = node.value.value if isinstance(node.value, ast.Await) else node.value
     if isinstance(value, ast.Call):
-        owner = value.func.value if isinstance(value.func, ast.Attribute) else value.func
-        name = owner.attr if isinstance(owner, ast.Attribute) else first_name(owner)
-        is_list_method = isinstance(value.func, ast.Attribute) and hasattr(list, value.func.attr)
-        if name in ev.rules.flow.loggers and not is_list_method and not any(map(_is_call, value.args)):
-            return
-    if not isinstance(value, ast.Constant):
+        calls.call_expression(ev, value, wants_result=False)
+    elif not isinstance(value, ast.Constant):
         ev.eval(value)
-
-
-def _is_call(node: ast.expr) -> bool:
-    """Whether a logged value may come from a call that sends a prompt, as in `print("Bot:", ask(text))`."""
-    if isinstance(node, ast.JoinedStr):
-        return any(isinstance(part, ast.FormattedValue) and _is_call(part.value) for part in node.values)
-    if isinstance(node, ast.BinOp):
-        return _is_call(node.right)
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Await):
-        node = node.value
-    return isinstance(node, ast.Call)
 
 
 def _assign(ev: "Evaluator", node: ast.Assign) -> None:
@@ -59,8 +55,9 @@ def _delete(ev: "Evaluator", node: ast.Delete) -> None:
 
 
 def _return(ev: "Evaluator", node: ast.Return) -> bool:
-    value = ev.eval(node.value) if node.value else NONE
     frame = ev.frame
+    is_wanted = frame.slice is None or frame.slice[node] is Need.STRONG
+    value = ev.eval(node.value) if node.value and is_wanted else NONE
     frame.results.append(value)
     frame.exit_by = strongest((frame.exit_by, *map(conditions.decided_by, frame.conditions)))
     if frame.exit:

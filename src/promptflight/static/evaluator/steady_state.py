@@ -11,6 +11,7 @@ from promptflight.static.evaluator import entry_points
 from promptflight.static.evaluator.limits import SETUP_FUEL
 from promptflight.static.evaluator.scopes import Module
 from promptflight.static.source.python_file import Definition, PythonFile
+from promptflight.static.source.syntax import CONSTRUCTORS
 from promptflight.static.values.concrete import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
 from promptflight.static.values.sequences import repeats
@@ -22,7 +23,6 @@ from promptflight.static.values.unknowns import as_list, current
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
-CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 MAX_WRITERS_RUN = 3
 _USES = rb"""\b(?:
     (?P<counts>\s*\+=\s*\d)
@@ -71,7 +71,7 @@ def of_attribute(ev: "Evaluator", instance: Instance, name: str, cell: Cell[Valu
         owner = next((cls for cls in owners.values() if node in cls.node.body), instance.cls)
         return Func(node, owner.module, owner.closure, owner, instance)
 
-    _settle(ev, f"self.{name}", cell, writers, bound, instance.constructed_by)
+    _settle(ev, f"self.{name}", cell, writers, bound, instance.constructed_by.get(name, ()))
 
 
 def _can_change(value: Value | None) -> bool:
@@ -103,10 +103,10 @@ def _settle(
         _open_up(ev, container, name)
     if containers:
         # Only to see how they trim it, which the collection's log keeps.
-        _run(ev, [writer for writer in (*writers.trims, *assigns) if _slices(*writer)], bind, Rate.CALL)
+        _run(ev, [writer for writer in (*writers.trims, *assigns) if _slices(*writer)], bind, Rate.CALL, name)
     elif assigns or grows:
         is_unset = value is None or is_nothing(value) or text_of(value) == ""
-        assigned = _run(ev, assigns, bind, Rate.CONVERSATION, cell) if is_unset else []
+        assigned = _run(ev, assigns, bind, Rate.CONVERSATION, name, cell) if is_unset else []
         cell.content = merge([*filter(None, [value]), *assigned, Unknown(name)])
 
 
@@ -127,19 +127,24 @@ def _run(
     writers: list[tuple[Definition, int]],
     bind: Callable[[ast.FunctionDef | ast.AsyncFunctionDef], Func],
     phase: Rate,
+    name: str,
     cell: Cell[Value] | None = None,
 ) -> list[Value]:
-    """Run the writers that are not running now, and give what each leaves in `cell`."""
-    running = {frame.node for frame in ev.frames}
-    nodes = dict.fromkeys(function.node for function, _ in writers if function.node not in running)
+    """Run the writers, and give what each leaves in `cell`."""
+    nodes = dict.fromkeys(function.node for function, _ in writers)
     left: list[Value] = []
     for node in list(nodes)[:MAX_WRITERS_RUN]:
         if isinstance(node, ast.ClassDef):
             continue
         with ev.earlier(SETUP_FUEL):
             try:
-                entry_points.call_blind(ev, bind(node), phase)
+                _call_writer(ev, bind(node), phase, name)
                 left += [frozen(cell.content)] if cell and cell.content else []
             finally:
                 ev.journal.undo(0)
     return left
+
+
+def _call_writer(ev: "Evaluator", function: Func, phase: Rate, name: str) -> None:
+    ev.run.wanted = name
+    entry_points.call_blind(ev, function, phase, wants_result=False)

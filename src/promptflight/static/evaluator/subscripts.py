@@ -9,7 +9,7 @@ from promptflight.core.span import Span
 from promptflight.static.library import clocks, dicts, history
 from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.merging import each, is_nothing
-from promptflight.static.values.sequences import plain, repeats
+from promptflight.static.values.sequences import derived, plain, repeats
 from promptflight.static.values.text import blurred, literal, origin_of
 from promptflight.static.values.types import (
     ABSENT,
@@ -24,7 +24,7 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import current, derived, element_of, items_of, looked_up, member
+from promptflight.static.values.unknowns import current, element_of, items_of, looked_up, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator

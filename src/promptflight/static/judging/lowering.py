@@ -48,10 +48,11 @@ class Field(Enum):
     CONTENT = auto()
 
 
-_FIELDS: dict[Hashable, Field] = {
+SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
+FIELDS: dict[Hashable, Field] = {
     **dict.fromkeys(("messages", "input", "contents"), Field.MESSAGES),
     **dict.fromkeys(("tools", "functions"), Field.TOOLS),
-    **dict.fromkeys(("system", "instructions", "system_instruction", "systemInstruction"), Field.CONTENT),
+    **dict.fromkeys(SYSTEM_KEYS, Field.CONTENT),
     **dict.fromkeys(("model", "modelId", "cache_control", "prompt_cache_options"), Field.CONTENT),
 }
 
@@ -97,9 +98,9 @@ class Lowering:
         if where is Field.TOOLS and any(isinstance(option, ListObj) for option in options):
             tools = self._list(items_of(choice), where)
             return [*self._tool_set(cause), *tools] if len(options) < len(choice.options) else tools
-        if where is Field.SETTING and options and all(isinstance(option, DictObj) for option in options):
-            if len(options) == len(choice.options) or not cause:
-                return self._dict(entries_of(choice), where)
+        are_dicts = bool(options) and all(isinstance(option, DictObj) for option in options)
+        if where is Field.SETTING and are_dicts and (len(options) == len(choice.options) or not cause):
+            return self._dict(entries_of(choice), where)
         if cause and where is Field.SETTING and not any(_holds_prompt(option) for option in options):
             return Text("", [(0, Hole(self._at_request(replace(cause, kind=ChangeKind.SETTING))))])
         if where is Field.MESSAGES and all(isinstance(option, ListObj) for option in options):
@@ -143,7 +144,7 @@ class Lowering:
         if entries.order and (cause := self.evidence.cause(entries.order)):
             result[""] = Text("", [(0, Hole(self._at_request(cause), high=0))])
         for key, value in entries.known.items():
-            inner = _FIELDS.get(key, where) if where is Field.SETTING else where
+            inner = FIELDS.get(key, where) if where is Field.SETTING else where
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
                 result[str(key)] = lowered
@@ -232,4 +233,4 @@ def _parameter_of(taint: Taint | None) -> str | None:
 
 
 def _holds_prompt(value: Item) -> bool:
-    return isinstance(value, DictObj) and any(key in _FIELDS for key in value.entries.known)
+    return isinstance(value, DictObj) and any(key in FIELDS for key in value.entries.known)

@@ -10,7 +10,7 @@ from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.library import Model, dicts, formatting, lists, sets
 from promptflight.static.values.concrete import computed, number_of
 from promptflight.static.values.merging import each, is_nothing, merge, options_of
-from promptflight.static.values.sequences import flat_map, in_fixed_order, plain, repeats
+from promptflight.static.values.sequences import derived, flat_map, in_fixed_order, plain, repeats
 from promptflight.static.values.taint import Log
 from promptflight.static.values.text import literal, string, text_of
 from promptflight.static.values.types import (
@@ -31,7 +31,7 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import derived, element_of, entries_of, items_of
+from promptflight.static.values.unknowns import element_of, entries_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -67,9 +67,9 @@ def _number(function: Callable[..., object]) -> Model:
     def model(ev: "Evaluator", call: Call) -> Value | None:
         if len(call.args) == 1 and not call.kwargs:
             return each(call.args[0], lambda value: computed(function, value) or derived(value))
-        if not call.kwargs and all(abs(number_of(value) or 0) < 1e15 for value in call.args) and function is not round:
-            if result := computed(function, *call.args):
-                return result
+        is_small = all(abs(number_of(value) or 0) < (100 if function is round else 1e15) for value in call.args)
+        if is_small and not call.kwargs and (result := computed(function, *call.args)):
+            return result
         is_length = any(isinstance(value, Unknown) and value.is_length for value in call.args)
         return replace(derived(*call.args), is_length=is_length)
 

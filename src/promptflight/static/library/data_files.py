@@ -11,9 +11,9 @@ from promptflight.static.evaluator import conditions
 from promptflight.static.library import Model, paths
 from promptflight.static.values.concrete import computed, from_python, number_of, serialised
 from promptflight.static.values.merging import each
+from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import origin_of, string
 from promptflight.static.values.types import FALSE, Call, Str, Unknown, Value
-from promptflight.static.values.unknowns import derived
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator

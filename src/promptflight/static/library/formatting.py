@@ -11,7 +11,7 @@ from promptflight.static.evaluator import subscripts
 from promptflight.static.library import clocks, dicts
 from promptflight.static.values.concrete import computed, parts_of
 from promptflight.static.values.merging import each
-from promptflight.static.values.sequences import flat_map, plain
+from promptflight.static.values.sequences import derived, flat_map, plain
 from promptflight.static.values.text import (
     MAX_CHARACTERS,
     embedded,
@@ -23,7 +23,7 @@ from promptflight.static.values.text import (
     too_large,
 )
 from promptflight.static.values.types import Call, Const, Func, Instance, Item, Items, ListObj, Lit, Str, Unknown, Value
-from promptflight.static.values.unknowns import derived, entries_of
+from promptflight.static.values.unknowns import entries_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator

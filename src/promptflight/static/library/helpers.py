@@ -76,9 +76,8 @@ def _environment(ev: "Evaluator", call: Call) -> Value:
 
 
 def fields_of(ev: "Evaluator", instance: Instance) -> Value:
-    classes.ensure_constructed(ev, instance)
-    known = {name: cell.content for name, cell in instance.fields.items() if cell.content}
-    return ev.new_dict(Entries(dict(known.items()), instance.backing))
+    names = classes.declared_fields(ev, instance.cls)
+    return ev.new_dict(Entries({name: ev.attribute(instance, name) for name in names}, None if names else Unknown()))
 
 
 def _as_dict(ev: "Evaluator", call: Call) -> Value | None:

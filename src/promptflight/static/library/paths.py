@@ -14,9 +14,10 @@ from promptflight.static.library import Model, sources
 from promptflight.static.source.project import UnreadableError
 from promptflight.static.values.concrete import computed, fixed_list
 from promptflight.static.values.merging import each, merge
+from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import TRUE, Call, Const, Items, Modelled, Shuffle, Unknown, Value
-from promptflight.static.values.unknowns import derived, looked_up
+from promptflight.static.values.unknowns import looked_up
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator

@@ -8,9 +8,9 @@ from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.span import Span
 from promptflight.static.values.concrete import key_of
 from promptflight.static.values.merging import options_of
-from promptflight.static.values.sequences import in_fixed_order, leaves, repeats
+from promptflight.static.values.sequences import derived, in_fixed_order, leaves, repeats
 from promptflight.static.values.types import ABSENT, NONE, Call, Const, Item, Items, ListObj, Shuffle, Value
-from promptflight.static.values.unknowns import derived, element_of, items_of
+from promptflight.static.values.unknowns import element_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator

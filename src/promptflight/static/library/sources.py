@@ -9,10 +9,10 @@ from promptflight.core.span import Span
 from promptflight.static.library.lists import lists_in
 from promptflight.static.rules import SourceRow
 from promptflight.static.values.concrete import is_concrete
-from promptflight.static.values.sequences import repeats
+from promptflight.static.values.sequences import derived, repeats
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import Call, ListObj, Shuffle, Unknown, Value
-from promptflight.static.values.unknowns import derived, items_of
+from promptflight.static.values.unknowns import items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator

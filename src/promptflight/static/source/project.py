@@ -124,6 +124,13 @@ class Project:
         encoded = word.encode(errors="replace")
         return (file for file in self.python_files if encoded in file.words)
 
+    def names_calling(self, function: Definition) -> list[str]:
+        """Its own name, then those of the classes that it is a method of."""
+        owner = function.parent.node if function.parent else None
+        if not isinstance(owner, ast.ClassDef):
+            return [function.node.name]
+        return [function.node.name, owner.name, *(each.node.name for each in self.subclasses(owner.name))]
+
     def _is_distinctive(self, name: str) -> bool:
         """Whether a method of this name, called on an unknown object, is likely to be the project's own."""
         heading = f"def {name}(".encode()

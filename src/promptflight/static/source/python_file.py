@@ -11,10 +11,9 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
-from promptflight.static.source.syntax import child_statements, first_line, first_name, yields
+from promptflight.static.source.syntax import child_statements, first_line, first_name
 
 PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
-_YIELD = re.compile(rb"yield\b")
 _NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
 
 
@@ -147,11 +146,6 @@ class PythonFile:
                 found.append(parent := Definition(node, parent, self))
             pending += [(child, parent) for child in child_statements(node)]
         return sorted(found, key=lambda definition: definition.node.lineno)
-
-    @cached_property
-    def generators(self) -> frozenset[ast.AST]:
-        candidates = {self.function_at(line) for line, _ in self.search(b"yield", _YIELD)}
-        return frozenset(each.node for each in candidates if each and yields(each.node.body))
 
     def function_at(self, line: int) -> Definition | None:
         """The innermost function around a line."""

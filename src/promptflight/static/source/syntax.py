@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
@@ -27,13 +28,3 @@ def first_name(node: ast.expr) -> str:
     while isinstance(node, ast.Call | ast.Subscript | ast.Attribute | ast.Await | ast.Starred):
         node = node.func if isinstance(node, ast.Call) else node.value
     return node.id if isinstance(node, ast.Name) else ""
-
-
-def yields(body: list[ast.stmt]) -> bool:
-    pending: list[ast.AST] = list(body)
-    while pending:
-        if isinstance(child := pending.pop(), ast.Yield | ast.YieldFrom):
-            return True
-        if not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-            pending += ast.iter_child_nodes(child)
-    return False

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from promptflight.static.values.taint import Log, Taint, strongest
+from promptflight.static.values.taint import Log, Taint
 from promptflight.static.values.types import (
     Branch,
     Choice,
@@ -22,6 +22,7 @@ from promptflight.static.values.types import (
 
 MAX_WEIGHT = 4_000
 MAX_TAINT_SEARCH = 400
+MAX_PATH = 200
 
 
 def plain(items: Items) -> Sequence[Value] | None:
@@ -113,10 +114,10 @@ def bounded(items: Items) -> Items:
     return (*items[:kept], Repeat((rest,), Log("")))
 
 
-def contents(*roots: Item) -> Iterator[Item]:
+def contents(*roots: Item, limit: int = MAX_TAINT_SEARCH) -> Iterator[Item]:
     """The roots and what they hold, up to a limit, since containers can hold themselves."""
     pending = list(roots)
-    for _ in range(len(pending) + MAX_TAINT_SEARCH):
+    for _ in range(len(pending) + limit):
         if not pending:
             return
         item = pending.pop()
@@ -140,4 +141,16 @@ def contents(*roots: Item) -> Iterator[Item]:
 
 def taint_of(*roots: Item) -> Taint | None:
     """The strongest taint on any value within."""
-    return strongest([item.taint for item in contents(*roots) if isinstance(item, Unknown)])
+    return derived(*roots).taint
+
+
+def derived(*inputs: Item, path: str = "") -> Unknown:
+    """The result of a computation that changes whenever its inputs do."""
+    result = Unknown(path[-MAX_PATH:])
+    for item in contents(*inputs):
+        if type(item) is Unknown:
+            if item.given and item.given is not result.given:
+                result.given |= item.given
+            if item.taint and (result.taint is None or item.taint.strength > result.taint.strength):
+                result.taint = item.taint
+    return result

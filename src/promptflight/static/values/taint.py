@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from enum import IntFlag
 from typing import TYPE_CHECKING, Any
 
 from promptflight.core.change import Cause, Rate
@@ -12,6 +13,14 @@ if TYPE_CHECKING:
     from promptflight.static.values.types import Item
 
 MAX_TRAIL = 8
+
+
+class Given(IntFlag):
+    """Where a value that is unknown here was handed in."""
+
+    NOWHERE = 0
+    BY_CALLER = 1
+    TO_CONSTRUCTOR = 2
 
 
 @dataclass(eq=False, slots=True)
@@ -27,7 +36,6 @@ class Log:
     """What the code does to the stored items, before the call or after it."""
     stored: "list[Item]" = field(default_factory=list)
     """What the code appends to it."""
-    from_parameter: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from promptflight.core.span import Span
-from promptflight.static.values.sequences import MAX_WEIGHT, bounded, flat_map, leaves, map_structure, nodes, taint_of
+from promptflight.static.values.sequences import MAX_WEIGHT, bounded, derived, flat_map, leaves, map_structure, nodes
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import Item, Items, Lit, Repeat, Shuffle, Str, Unknown, Value
 
@@ -102,5 +102,4 @@ def concatenated(pieces: Iterable[tuple[Items, Span | None]]) -> Str:
 
 def blurred(value: Str, high: float = math.inf) -> Unknown:
     """What is left of a string after an operation that we cannot follow."""
-    from_parameter = any(isinstance(part, Unknown) and part.from_parameter for part in nodes(value.parts))
-    return Unknown(taint=taint_of(value), from_parameter=from_parameter, high=high)
+    return replace(derived(value), high=high)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.values.taint import Log, Taint
+from promptflight.static.values.taint import Given, Log, Taint
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -49,8 +49,7 @@ class Unknown(Value):
     taint: Taint | None = None
     imported: bool = False
     """The path starts at a module outside the project."""
-    from_parameter: bool = False
-    """A caller might know more."""
+    given: Given = Given.NOWHERE
     high: float = math.inf
     """The most characters that it can have."""
     reason: str | None = None
@@ -196,6 +195,10 @@ class Class(Value):
     lineage: "list[Class] | None" = None
     """Itself and its bases in the project, nearest first."""
     foreign_bases: list[Unknown] = field(default_factory=list)
+    fields: "dict[str, tuple[Class, ast.AnnAssign]] | None" = None
+    affected_by: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The attributes that each method may change."""
+    blind: "dict[Given, Instance]" = field(default_factory=dict)
     statements: dict[str, list[ast.stmt]] | None = None
     members: dict[str, Value | None] = field(default_factory=dict)
 
@@ -208,6 +211,7 @@ class Call:
     more_args: Value | None = None
     more_kwargs: Value | None = None
     """What `*` and `**` may add beyond the known arguments."""
+    wants_result: bool = True
 
     def get(self, position: int | None, *names: str) -> Value | None:
         if position is not None and position < len(self.args):
@@ -224,14 +228,18 @@ class Instance(Value):
     cls: Class
     phase: Rate
     """How often it is made anew. One that is slower than a call keeps state between calls."""
-    unrun: Call | None
-    """The constructor's arguments, until something needs the constructor to have run."""
+    arguments: Call | None
+    """The constructor's. It is run for one attribute at a time, when that is first needed."""
     backing: Unknown | None = None
-    """Set when only its class is known."""
+    """Where attributes that we know nothing of come from."""
+    is_blind: bool = False
+    """It was made out of sight."""
+    born: int = 0
     fields: dict[str, Cell[Value]] = field(default_factory=dict)
-    constructing: bool = False
-    constructed_by: set[ast.AST] = field(default_factory=set)
-    """The functions that its constructor ran."""
+    constructing: str | None = None
+    """The attribute for which the constructor is running."""
+    constructed_by: dict[str, set[ast.AST]] = field(default_factory=dict)
+    """The functions that were run to construct each attribute."""
     steadied: set[str] = field(default_factory=set)
     """The attributes that already allow for what other calls do to them."""
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from promptflight.core.change import Source
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.merging import is_nothing, merge, merge_entries
-from promptflight.static.values.sequences import bounded, contents, leaves, merge_runs
-from promptflight.static.values.taint import Log, Taint, strongest
+from promptflight.static.values.sequences import MAX_PATH, bounded, derived, leaves, merge_runs
+from promptflight.static.values.taint import Log, Taint
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import (
     NO_ENTRIES,
@@ -23,18 +23,6 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-
-MAX_PATH = 200
-
-
-def derived(*inputs: Value, path: str = "") -> Unknown:
-    """The result of a computation that changes whenever its inputs do."""
-    unknowns = [item for item in contents(*inputs) if isinstance(item, Unknown)]
-    return Unknown(
-        path[-MAX_PATH:],
-        strongest([unknown.taint for unknown in unknowns]),
-        from_parameter=any(unknown.from_parameter for unknown in unknowns),
-    )
 
 
 def looked_up(*inputs: Value, path: str = "") -> Unknown:
@@ -58,7 +46,7 @@ def member(owner: Unknown, suffix: str) -> Value:
         if taint and taint.parameter is not None:
             taint = replace(taint, parameter=(taint.parameter + suffix)[-MAX_PATH:])
         path = (owner.path + suffix)[-MAX_PATH:]
-        found = Unknown(path, taint, owner.imported, owner.from_parameter, log=owner.log)
+        found = Unknown(path, taint, owner.imported, owner.given, log=owner.log)
         found.reason = owner.reason
         owner.members[suffix] = found
     return current(found)
@@ -70,8 +58,8 @@ def current(value: Value) -> Value:
 
 def run_of(value: Unknown) -> Repeat:
     if value.run is None:
-        log = value.log or Log(value.path, taint=value.taint, from_parameter=value.from_parameter)
-        element = Unknown(f"{value.path}[]", value.taint, from_parameter=value.from_parameter, log=log)
+        log = value.log or Log(value.path, taint=value.taint)
+        element = Unknown(f"{value.path}[]", value.taint, given=value.given, log=log)
         element.reason = value.reason
         value.run = Repeat((element,), log)
     return value.run

@@ -1,0 +1,74 @@
+"""Says what is wanted of a function that is about to be evaluated."""
+
+import ast
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import Rate
+from promptflight.static.evaluator import classes
+from promptflight.static.evaluator.slicing import Goal, Need
+from promptflight.static.rules import matches
+from promptflight.static.source.statement_facts import SELF, FunctionFacts
+from promptflight.static.source.syntax import CONSTRUCTORS
+from promptflight.static.values.types import Choice, Class, DictObj, Func, Instance, ListObj, Unknown, Value
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_INIT = CONSTRUCTORS[0]
+
+
+def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result: bool, need: Need) -> Goal:
+    """`need` is that of the calling statement."""
+    run = ev.run
+    instance = function.receiver if isinstance(function.receiver, Instance) else None
+    if instance and instance.constructing:
+        wanted = f"{SELF}.{instance.constructing}"
+        helpers = _helpers(ev, instance.cls, facts, {wanted}) | _initialisers(ev, function, facts, instance)
+        return Goal(wants_result, wanted, helpers)
+    if run.wanted in facts.affecting:
+        return Goal(wants_result, run.wanted)
+    in_focus = function.node in run.focus
+    # An object that is being put together for a prompt may need any of its attributes later.
+    is_building = bool(instance and instance.phase is Rate.CALL) and not in_focus and need is Need.STRONG
+    attributes = facts.attributes if is_building else facts.attributes & run.asked
+    helpers = frozenset[str]()
+    if instance:
+        helpers = frozenset(facts.own_calls) if is_building else _helpers(ev, instance.cls, facts, run.asked)
+        run.passed_over |= {name for call in facts.own_calls - helpers for name in _affected(ev, instance.cls, call)}
+    containers = frozenset(name for name, cell in ev.frame.scope.names.items() if _is_container(ev, cell.content))
+    run.passed_over |= facts.attributes - attributes
+    if not in_focus:
+        return Goal(wants_result, attributes=attributes, helpers=helpers, containers=containers)
+    leads = run.leads & facts.names
+    lines = ev.sign_lines.get(function.node, ())
+    return Goal(wants_result, None, leads, run.builders & leads, lines, attributes, helpers, containers)
+
+
+def _is_container(ev: "Evaluator", value: Value | None) -> bool:
+    if isinstance(value, Unknown):
+        return bool(value.run or value.log or value.shadow) or matches(ev.rules.parameters.histories, value.path)
+    return isinstance(value, ListObj | DictObj) or (
+        isinstance(value, Choice) and any(_is_container(ev, each) for each in value.options)
+    )
+
+
+def _helpers(ev: "Evaluator", cls: Class, caller: FunctionFacts, wanted: set[str]) -> frozenset[str]:
+    """Of the methods that `caller` calls for their effect, those that change a wanted attribute."""
+    return frozenset(name for name in caller.own_calls if not wanted.isdisjoint(_affected(ev, cls, name)))
+
+
+def _affected(ev: "Evaluator", cls: Class, name: str) -> frozenset[str]:
+    if name not in cls.affected_by:
+        cls.affected_by[name] = frozenset()
+        method = classes.find(ev, cls, name)
+        if isinstance(method, Func) and not isinstance(method.node, ast.Lambda):
+            facts = ev.facts_of(method.node)
+            cls.affected_by[name] = facts.attributes.union(*(_affected(ev, cls, call) for call in facts.own_calls))
+    return cls.affected_by[name]
+
+
+def _initialisers(ev: "Evaluator", function: Func, facts: FunctionFacts, instance: Instance) -> frozenset[str]:
+    """`super().__init__(...)` matters if a base of the project's takes part, or if it is given the attribute."""
+    in_project = function.owner is not None and classes.find(ev, instance.cls, _INIT, after=function.owner) is not None
+    matters = in_project or instance.constructing in facts.keywords
+    return frozenset(facts.names & {"setattr", _INIT if matters else ""})

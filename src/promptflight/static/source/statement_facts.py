@@ -1,0 +1,154 @@
+"""What each statement of a function reads, writes and calls, by name alone. `self.x` counts as a name."""
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from promptflight.static.source.syntax import child_statements, last_name
+
+SELF = "self"
+_MUTATORS = frozenset(
+    {
+        "append",
+        "appendleft",
+        "extend",
+        "insert",
+        "pop",
+        "popleft",
+        "remove",
+        "clear",
+        "sort",
+        "reverse",
+        "add",
+        "update",
+        "setdefault",
+    }
+)
+_VIEWS = frozenset(
+    {"enumerate", "reversed", "zip", "list", "sorted", "get", "setdefault", "values", "items", "next", "cast"}
+)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_BLOCKS = frozenset({"body", "orelse", "finalbody", "handlers", "cases", "annotation", "ctx", "op", "ops"})
+
+
+@dataclass(eq=False, slots=True)
+class Fact:
+    """Of a compound statement, only the heading."""
+
+    node: ast.stmt
+    parent: "Fact | None"
+    last_line: int
+    reads: set[str] = field(default_factory=set)
+    writes: set[str] = field(default_factory=set)
+    changes: set[str] = field(default_factory=set)
+    """Surely changed in place."""
+    lends: set[str] = field(default_factory=set)
+    """Given to a call that is made for its effect, which may change them."""
+    calls: set[str] = field(default_factory=set)
+    keywords: set[str] = field(default_factory=set)
+    """Those of a call that is made for its effect."""
+    own_call: str | None = None
+    yields: bool = False
+    is_view: bool = False
+    """What it writes may share objects with what it reads."""
+    exits: "list[Fact]" = field(default_factory=list)
+    """Of a loop, its `break` and `continue` statements."""
+
+
+def variable(node: ast.expr) -> str:
+    """`self.a` for `self.a.b[0]`, and `a` for `a.b()`."""
+    attribute = ""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call | ast.Starred | ast.Await):
+        attribute = node.attr if isinstance(node, ast.Attribute) else ""
+        node = node.func if isinstance(node, ast.Call) else node.value
+    name = node.id if isinstance(node, ast.Name) else ""
+    return f"{SELF}.{attribute}" if name == SELF and attribute else name
+
+
+class FunctionFacts:
+    def __init__(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        self.facts: list[Fact] = []
+        pending: list[tuple[ast.AST, Fact | None]] = [(child, None) for child in node.body]
+        while pending:
+            child, parent = pending.pop()
+            if isinstance(child, ast.stmt):
+                self.facts.append(parent := _fact_of(child, parent))
+            if not isinstance(child, _DEFINITIONS):
+                pending += [(inner, parent) for inner in child_statements(child)]
+        self.names = {name for fact in self.facts for name in fact.calls | fact.reads}
+        self.keywords = {name for fact in self.facts for name in fact.keywords}
+        self.own_calls = {fact.own_call for fact in self.facts if fact.own_call}
+        """The methods of `self` that it calls for their effect."""
+        self.is_generator = any(fact.yields for fact in self.facts)
+        self.affecting: defaultdict[str, list[Fact]] = defaultdict(list)
+        self.reading: defaultdict[str, list[Fact]] = defaultdict(list)
+        for fact in self.facts:
+            for name in fact.writes | fact.changes | fact.lends:
+                self.affecting[name].append(fact)
+            for name in fact.reads:
+                self.reading[name].append(fact)
+        self.attributes = frozenset(name for name in self.affecting if name.startswith(f"{SELF}."))
+        """Those of `self` that it may change."""
+        signature = node.args
+        self.parameters = {arg.arg for arg in (*signature.posonlyargs, *signature.args, *signature.kwonlyargs)}
+
+
+def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
+    first_child = None if isinstance(node, _DEFINITIONS) else next(child_statements(node), None)
+    last_line = max(node.lineno, getattr(first_child, "lineno", node.lineno) - 1) if first_child else node.end_lineno
+    fact = Fact(node, parent, last_line or node.lineno)
+    if isinstance(node, _DEFINITIONS):
+        fact.writes.add(node.name)
+        fact.changes.update(variable(each) for each in node.decorator_list)
+        inner = [each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Call)]
+        fact.reads.update(each.id for each in inner if isinstance(each, ast.Name))
+        fact.calls.update(last_name(each) for each in inner if isinstance(each, ast.Call))
+        return fact
+    _scan(fact)
+    value = getattr(node, "iter", None) or getattr(node, "value", None)
+    value = value.value if isinstance(value, ast.Await) else value
+    fact.is_view = not isinstance(value, ast.Call | ast.JoinedStr) or last_name(value) in _VIEWS
+    if isinstance(node, ast.Expr) and isinstance(value, ast.Call):
+        given = [*value.args, *(keyword.value for keyword in value.keywords)]
+        receiver = [value.func.value] if isinstance(value.func, ast.Attribute) else []
+        fact.keywords.update(keyword.arg for keyword in value.keywords if keyword.arg)
+        fact.own_call = last_name(value) if receiver and variable(receiver[0]) == SELF else None
+        is_storing = last_name(value) in _MUTATORS
+        fact.lends.update(map(variable, receiver if is_storing else [*receiver, *given]))
+    elif isinstance(node, ast.AugAssign):
+        fact.reads.add(name := variable(node.target))
+        fact.changes.update(() if isinstance(node.value, ast.Constant | ast.JoinedStr) else [name])
+    elif isinstance(node, ast.Break | ast.Continue):
+        loop = parent
+        while loop and not isinstance(loop.node, ast.For | ast.AsyncFor | ast.While):
+            loop = loop.parent
+        (loop or fact).exits.append(fact)
+    return fact
+
+
+def _scan(fact: Fact) -> None:
+    pending: list[object] = [value for name, value in ast.iter_fields(fact.node) if name not in _BLOCKS]
+    while pending:
+        node = pending.pop()
+        kind = type(node)
+        if kind is ast.Constant or node is None:
+            continue
+        if isinstance(node, list):
+            pending += node
+        elif isinstance(node, ast.Name):
+            (fact.reads if isinstance(node.ctx, ast.Load) else fact.writes).add(node.id)
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == SELF:
+            (fact.reads if isinstance(node.ctx, ast.Load) else fact.writes).add(f"{SELF}.{node.attr}")
+            fact.calls.add(node.attr)
+        elif isinstance(node, ast.AST):
+            if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+                fact.changes.add(variable(node))
+            elif isinstance(node, ast.Attribute):
+                fact.calls.add(node.attr)
+                if node.attr in _MUTATORS:
+                    fact.changes.add(variable(node.value))
+            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+                fact.calls.add(node.func.id)
+            elif isinstance(node, ast.Yield | ast.YieldFrom):
+                fact.yields = True
+            pending += [getattr(node, name, None) for name in node._fields if name != "ctx"]
