@@ -13,7 +13,7 @@ from promptflight.core.change import Change, Position, Rate, Source
 from promptflight.core.estimate import Estimate
 from promptflight.core.holes import holes_of
 from promptflight.core.prompt import Block, Kind, Prompt, Section
-from promptflight.pricing import Model
+from promptflight.pricing import Model, service_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +164,7 @@ class Layout:
 
     def dollars_per_1000_misses(self, tokens: int) -> Decimal | None:
         """What it costs to send `tokens` anew, a thousand times, rather than to read them."""
-        rates = self.model.rates(self.estimate.tokens)
+        rates = self.model.rates(self.estimate.tokens, service_of(self.prompt.settings))
         if rates is None:
             return None
         missed = rates.of(f"cache_write:{self.breakpoints[-1].ttl}") if self.breakpoints else None

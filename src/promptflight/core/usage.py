@@ -23,3 +23,13 @@ class Usage:
     @property
     def input(self) -> int:
         return self.fresh + self.cache_read + self.cache_write
+
+    def __add__(self, other: "Usage") -> "Usage":
+        """The five kinds alone: a sum is for showing, since each call is priced by itself."""
+        return Usage(
+            self.fresh + other.fresh,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            self.output + other.output,
+            self.reasoning + other.reasoning,
+        )

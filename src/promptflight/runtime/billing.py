@@ -1,11 +1,12 @@
 """`promptflight.cost`."""
 
 from dataclasses import replace
-from datetime import date, datetime, time
+from datetime import date, datetime
 
 from promptflight.apis.usage import read_bill
 from promptflight.config import Config, ambient_config
 from promptflight.core.errors import InputError
+from promptflight.core.moments import moment_of
 from promptflight.pricing import STANDARD, Cost, price, resolve_model, service_tier_named
 
 
@@ -22,7 +23,7 @@ def cost(
     Takes a response or its usage block, as a dict or an SDK object, of any supported API. `model` and `service_tier`
     (such as "batch" or "flex") default to what the response reports. `at` is the date of the prices; today if None.
     """
-    config, moment, bill = config or ambient_config(), _moment(at), read_bill(response_or_usage)
+    config, moment, bill = config or ambient_config(), moment_of(at), read_bill(response_or_usage)
     name = model or bill.model or config.model
     if not name:
         raise InputError("the usage names no model; pass model=")
@@ -38,14 +39,3 @@ def cost(
     total = sum(costs[1:], costs[0])
     left_out = tuple(f"fees for {fee} are not included" for fee in bill.fees)
     return replace(total, notes=total.notes + left_out) if left_out else total
-
-
-def _moment(at: datetime | date | str | None) -> datetime | None:
-    if at is None or isinstance(at, datetime):
-        return at
-    if isinstance(at, date):
-        return datetime.combine(at, time())
-    try:
-        return datetime.fromisoformat(at)
-    except (TypeError, ValueError):
-        raise InputError(f"at must be a datetime, a date or an ISO date such as 2026-09-06, not {at!r}") from None

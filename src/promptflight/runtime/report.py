@@ -12,7 +12,7 @@ from promptflight.core.change import Change
 from promptflight.core.estimate import Estimate
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.prompt import Prompt
-from promptflight.pricing import Cost, Model, price
+from promptflight.pricing import STANDARD, Cost, Model, price, service_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Report:
     cache: CacheUse
     model: Model = field(repr=False)
     fail_on: Severity = field(repr=False)
+    service_tier: str = STANDARD
 
     @property
     def ok(self) -> bool:
@@ -34,7 +35,7 @@ class Report:
     @property
     def cost(self) -> Cost | None:
         """The predicted cost of the input. None when the price is unknown."""
-        return price(self.cache.usage, self.model)
+        return price(self.cache.usage, self.model, self.service_tier)
 
 
 def build_report(
@@ -53,4 +54,4 @@ def build_report(
         store, write = CacheStore(), False
     use = store.visit(prompt, model, estimate, at, write=write)
     findings = run_checks(Subject(prompt, changes, model, estimate, config, use))
-    return Report(tuple(findings), estimate, use, model, config.fail_on)
+    return Report(tuple(findings), estimate, use, model, config.fail_on, service_of(prompt.settings))

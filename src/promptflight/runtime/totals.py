@@ -59,14 +59,7 @@ class Totals:
             table[key] = table.get(key, 0) + amount
 
     def add_bill(self, usage: Usage, cost: Cost | None, predicted: CacheUse, *, is_estimated: bool) -> None:
-        before = self.usage
-        self.usage = Usage(
-            before.fresh + usage.fresh,
-            before.cache_read + usage.cache_read,
-            before.cache_write + usage.cache_write,
-            before.output + usage.output,
-            before.reasoning + usage.reasoning,
-        )
+        self.usage += usage
         self.recorded += 1
         self.estimated += is_estimated
         self.unpriced += cost is None
