@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from promptflight.core.estimate import Estimate as Estimate
     from promptflight.core.finding import Finding as Finding
     from promptflight.core.finding import Severity as Severity
+    from promptflight.forecasting import Forecast as Forecast
+    from promptflight.forecasting import forecast as forecast
     from promptflight.pricing import Cost as Cost
     from promptflight.runtime.billing import cost as cost
     from promptflight.runtime.checking import check as check
@@ -26,6 +28,7 @@ _HOMES = {
     "Cost": "pricing",
     "Estimate": "core.estimate",
     "Finding": "core.finding",
+    "Forecast": "forecasting",
     "Guard": "runtime.guard",
     "InputError": "core.errors",
     "PreflightError": "runtime.guard",
@@ -35,6 +38,7 @@ _HOMES = {
     "check_template": "runtime.templates",
     "cost": "runtime.billing",
     "count": "runtime.counting",
+    "forecast": "forecasting",
     "wrap": "runtime.guard",
 }
 __all__ = list(_HOMES)

@@ -5,6 +5,7 @@ from promptflight.cache.prefixes import cached_settings, fingerprint
 from promptflight.cache.rules import CacheRules, Style, cache_rules, rules_for
 from promptflight.cache.stated import StatedMessage, stated_prompt
 from promptflight.cache.store import CacheStore
+from promptflight.cache.strip import Stretch, Strip, strip_of
 from promptflight.cache.use import CacheUse, Miss, MissReason
 
 __all__ = [
@@ -16,10 +17,13 @@ __all__ = [
     "Miss",
     "MissReason",
     "StatedMessage",
+    "Stretch",
+    "Strip",
     "Style",
     "cache_rules",
     "cached_settings",
     "fingerprint",
     "rules_for",
     "stated_prompt",
+    "strip_of",
 ]

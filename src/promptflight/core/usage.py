@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+KINDS = ("fresh", "cache_read", "cache_write", "output", "reasoning")
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:

@@ -10,9 +10,9 @@ def suggestion(wrong: str, choices: Sequence[str]) -> str:
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}"
 
 
-def dollars(amount: Decimal) -> str:
-    """Cents, or two significant digits where cents would hide the amount."""
-    places = max(2, 1 - amount.adjusted()) if amount else 2
+def dollars(amount: Decimal, digits: int = 2) -> str:
+    """Cents, or that many significant digits where cents would hide the amount."""
+    places = max(2, digits - 1 - amount.adjusted()) if amount else 2
     whole, fraction = f"{amount:,.{places}f}".split(".")
     return f"${whole}.{fraction.rstrip('0'):0<2}"
 

@@ -4,7 +4,12 @@ import json
 from datetime import date
 from decimal import Decimal
 
+from promptflight.core.usage import KINDS
 from promptflight.output.terminal import Terminal
+
+
+def by_kind(usage_or_cost: object) -> dict[str, object]:
+    return {kind: getattr(usage_or_cost, kind) for kind in KINDS}
 
 
 def write_json(document: object, terminal: Terminal) -> None:

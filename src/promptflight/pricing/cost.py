@@ -6,13 +6,12 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Self
 
-from promptflight.core.usage import Usage
+from promptflight.core.usage import KINDS, Usage
 from promptflight.core.wording import counted, dollars
 from promptflight.pricing.model import Model
 from promptflight.pricing.rates import Rates
 from promptflight.pricing.services import STANDARD
 
-KINDS = ("fresh", "cache_read", "cache_write", "output", "reasoning")
 _MILLION = 1_000_000
 
 
