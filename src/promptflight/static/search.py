@@ -119,7 +119,7 @@ def _callers(project: Project, function: Definition, missing: Given) -> Iterator
     is_implicit = name in CONSTRUCTORS or name == "__call__"
     is_property = any(last_name(each).endswith("property") for each in function.node.decorator_list)
     # A function may also be passed on to something that calls it.
-    wanted = {name: rb"\b" if is_property else rb"\s*[(,)]"} if Given.BY_CALLER in missing and not is_implicit else {}
+    wanted = {name: rb"\b" if is_property else rb"\s*[(,)]"} if not is_implicit else {}
     wanted |= dict.fromkeys(class_names if is_implicit or Given.TO_CONSTRUCTOR in missing else (), rb"\(")
     for word, follows in wanted.items():
         seen: set[ast.AST] = {function.node}

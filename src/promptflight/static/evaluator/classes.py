@@ -5,13 +5,26 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import attributes, entry_points, functions
-from promptflight.static.evaluator.limits import MAX_FRAMES, SETUP_FUEL
+from promptflight.static.evaluator import attributes, entry_points, functions, side_calls
+from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.merging import merge, options_of
-from promptflight.static.values.types import Call, Cell, Class, Func, Instance, Modelled, Unknown, Value
-from promptflight.static.values.unknowns import member
+from promptflight.static.values.types import (
+    NONE,
+    Attribute,
+    Call,
+    Cell,
+    Class,
+    DictObj,
+    Func,
+    Instance,
+    ListObj,
+    Modelled,
+    Unknown,
+    Value,
+)
+from promptflight.static.values.unknowns import looked_up, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -140,14 +153,27 @@ def watch_constructor(ev: "Evaluator", instance: Instance) -> None:
 
 def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
     """The attribute's cell, once the constructor has done its part."""
-    cell = instance.fields.setdefault(name, Cell())
-    if instance.arguments is not None and name not in instance.constructed_by and len(ev.frames) < MAX_FRAMES:
-        outer, instance.constructing = instance.constructing, name
-        with ev.earlier(SETUP_FUEL, instance.born), ev.inside(_frame(instance.cls, instance.phase)):
-            instance.constructed_by[name] = ev.run.entered
-            cell.content = _field(ev, instance, name)
+    cell = instance.fields.setdefault(name, Attribute())
+    if instance.arguments is None or name in instance.constructed_by or len(ev.frames) >= MAX_FRAMES:
+        return cell
+    instance.constructed_by[name] = set()
+    kind, is_judged = (instance.cls, name), all(map(side_calls.is_dull, instance.arguments.values))
+    if is_judged and kind in ev.experience.dull:
+        cell.content = looked_up(*instance.arguments.values, *filter(None, [instance.backing]), path=f"self.{name}")
+        return cell
+    outer, instance.constructing = instance.constructing, name
+    with ev.earlier(CONSTRUCTOR_FUEL, instance.born), ev.inside(_frame(instance.cls, instance.phase)):
+        instance.constructed_by[name] = ev.run.entered
+        cell.content = _field(ev, instance, name)
+        try:
             _call_constructors(ev, instance, instance.arguments)
-        instance.constructing = outer
+        finally:
+            is_plain = not any(
+                isinstance(each, ListObj | DictObj | Instance) for each in options_of(cell.content or NONE)
+            )
+            if is_judged and is_plain and not instance.is_blind:
+                ev.experience.note_result(kind, cell.content, (CONSTRUCTOR_FUEL - ev.fuel) // 4)
+    instance.constructing = outer
     return cell
 
 

@@ -6,37 +6,28 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import entry_points, goals
+from promptflight.core.span import Span
+from promptflight.static.evaluator import entry_points, goals, side_calls
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import (
-    ENTRY_FUEL,
     MAX_CALL_DEPTH,
-    SIDE_CALL_FUEL,
-    WEAK_CALL_FUEL,
-    OutOfFuelError,
 )
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.source.syntax import last_name
-from promptflight.static.values.concrete import is_concrete
 from promptflight.static.values.merging import is_nothing, merge, options_of, or_else
-from promptflight.static.values.sequences import contents, derived
+from promptflight.static.values.sequences import derived
+from promptflight.static.values.text import moved
 from promptflight.static.values.types import (
     ABSENT,
     NONE,
     Call,
     Cell,
-    Const,
-    DictObj,
     Entries,
     Func,
     FunctionNode,
-    Instance,
-    Lit,
     Method,
     Modelled,
-    Repeat,
-    Shuffle,
     Str,
     Unknown,
     Value,
@@ -47,10 +38,7 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _MEMOISERS = ("cache", "lru_cache", "cached_property", "cache_resource", "cache_data", "cached")
-_CHEAP = 12
-_SHORT = 80
-_RESERVE = ENTRY_FUEL // 3
-"""Once only this much is left of an entry's fuel, it goes to the way to the prompt."""
+RETURNED = "comes from this call"
 
 
 def define(ev: "Evaluator", node: FunctionNode) -> Func:
@@ -71,63 +59,31 @@ def modelled_decorator(ev: "Evaluator", node: ast.expr) -> Value | None:
 
 
 def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = False) -> Value:
-    node, frame = function.node, ev.frame
-    is_recursive = not must_run and any(each.node is node for each in ev.frames[ev.setup_depth :])
+    is_recursive = not must_run and any(frame.node is function.node for frame in ev.frames[ev.setup_depth :])
     if is_recursive or len(ev.frames) > MAX_CALL_DEPTH + ev.setup_depth:
-        return _unseen(function, arguments, "calls are nested too deeply")
-    if must_run or node in ev.run.focus:
-        return _run(ev, function, arguments)
-    kind = (node, function.receiver.cls if isinstance(function.receiver, Instance) else None, frame.need)
-    in_focus = ev.run.entry is not None and (frame.node is None or frame.node in ev.run.focus)
-    if kind in ev.too_costly or (in_focus and ev.fuel < _RESERVE):
-        return _unseen(function, arguments, "it takes too long to evaluate")
-    if arguments.wants_result and kind in ev.dull and _is_blind(function, arguments):
-        return looked_up(*arguments.values, path=f"{getattr(node, 'name', '')}()")
-    allowed = SIDE_CALL_FUEL if frame.need is Need.STRONG else WEAK_CALL_FUEL
-    held_back, mark, fuel = max(0, ev.fuel - allowed), len(ev.journal.log), min(ev.fuel, allowed)
-    ev.fuel = fuel
-    try:
-        result = _run(ev, function, arguments)
-        if arguments.wants_result and fuel - ev.fuel > _CHEAP and _is_blind(function, arguments) and _is_dull(result):
-            ev.dull.add(kind)
-        return result
-    except OutOfFuelError:
-        if not held_back:
-            raise
-        ev.journal.undo(mark)
-        ev.too_costly.add(kind)
-        return _unseen(function, arguments, "it takes too long to evaluate")
-    finally:
-        ev.fuel += held_back
+        return unseen(function, arguments, "calls are nested too deeply")
+    if must_run or function.node in ev.run.focus:
+        return run(ev, function, arguments)
+    return _returned(side_calls.call(ev, function, arguments), arguments.span)
 
 
-def _is_blind(function: Func, arguments: Call) -> bool:
-    """Whether a call is given nothing that could make its result matter."""
-    receiver = function.receiver
-    is_made_here = isinstance(receiver, Instance) and receiver.phase is Rate.CALL
-    return not (function.closure or is_made_here) and all(map(_is_dull, arguments.values))
+def _returned(value: Value, span: Span) -> Value:
+    """`value`, with the call added to the trails of what changes in it."""
+    if isinstance(value, Str) and value.text is None:
+        return Str(moved(value.parts, span, RETURNED))
+    if isinstance(value, Unknown) and value.taint and not value.taint.is_conditional and not value.shadow:
+        return replace(value, taint=value.taint.through(span, RETURNED), members=None)
+    return value
 
 
-def _is_dull(value: Value) -> bool:
-    """Whether a value holds no prompt text, no message and nothing that is known to change."""
-    for item in contents(value):
-        if isinstance(item, Unknown | Repeat | Shuffle):
-            if (item.taint and not item.taint.is_conditional) or getattr(item, "reason", None):
-                return False
-        elif isinstance(item, Lit | Str):
-            if len(item.text or "") > _SHORT:
-                return False
-        elif isinstance(item, Modelled | Func) or (isinstance(item, DictObj) and "role" in item.entries.known):
-            return False
-    return not is_concrete(value) or isinstance(value, Const)
-
-
-def _unseen(function: Func, arguments: Call, why: str) -> Value:
+def unseen(function: Func, arguments: Call, why: str | None) -> Value:
     name = getattr(function.node, "name", "lambda")
-    return replace(looked_up(*arguments.values, path=f"{name}()"), reason=f"`{name}` was not followed: {why}")
+    result = looked_up(*arguments.values, path=f"{name}()")
+    result.reason = why and f"`{name}` was not followed: {why}"
+    return result
 
 
-def _run(ev: "Evaluator", function: Func, arguments: Call) -> Value:
+def run(ev: "Evaluator", function: Func, arguments: Call) -> Value:
     node = function.node
     ev.spend()
     ev.run.entered.add(node)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 from promptflight.static.values.merging import merge, merge_entries
 from promptflight.static.values.sequences import bounded, merge_runs
 from promptflight.static.values.taint import Taint
-from promptflight.static.values.types import Cell, Entries
+from promptflight.static.values.types import Cell, Entries, Value
 
 T = TypeVar("T")
 Delta: TypeAlias = dict[Cell[Any], Any]
@@ -33,7 +33,7 @@ class Journal:
         delta = self.delta(mark)
         self.undo(mark)
         # Containers first: combining two variables looks into the lists that they hold.
-        for cell, after in sorted(delta.items(), key=lambda change: type(change[0]) is Cell):
+        for cell, after in sorted(delta.items(), key=lambda change: not isinstance(change[0], Value)):
             before = cell.content
             self.write(cell, after if before is None or before is after else combine(before, after))
 

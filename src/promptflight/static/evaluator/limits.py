@@ -6,7 +6,9 @@ SIDE_CALL_FUEL = 1_500
 WEAK_CALL_FUEL = 40
 """For a call in a test, or one that is made for its side effects."""
 SETUP_FUEL = 2_000
-"""For a top-level statement or a constructor."""
+"""For a top-level statement."""
+CONSTRUCTOR_FUEL = 800
+"""For each attribute."""
 MAX_CALL_DEPTH = 16
 MAX_FRAMES = 60
 MAX_UNROLLED = 400

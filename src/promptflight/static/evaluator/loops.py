@@ -12,6 +12,7 @@ from promptflight.static.evaluator import assignment, conditions, statements
 from promptflight.static.evaluator.journal import Junction, merge_contents
 from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.scopes import Loop
+from promptflight.static.source.syntax import child_statements, last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.sequences import bounded, leaves, repeats, shared_start
 from promptflight.static.values.taint import Log, Taint
@@ -34,6 +35,7 @@ from promptflight.static.values.unknowns import element_of, items_of
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
+_FEW_TRIES = 2
 _LABEL_LENGTH = 200
 """Known items this short are values that fill a slot. Longer ones are prompts of their own."""
 
@@ -49,7 +51,8 @@ def run_for(ev: "Evaluator", node: ast.For | ast.AsyncFor) -> bool:
     items = items_of(ev.eval(node.iter))
     runner = _Runner(ev, node, node.target)
     sent, mark = ev.run.watch.sent, len(ev.journal.log)
-    if len(items) <= MAX_UNROLLED:
+    is_retry = last_name(node.iter) == "range" and any(map(_may_leave, node.body))
+    if len(items) <= MAX_UNROLLED and not (is_retry and len(items) > _FEW_TRIES):
         goes_on = runner.over(items, until=lambda: ev.run.watch.sent > sent)
         if ev.run.watch.sent == sent or runner.has_repeated:
             return runner.finish(goes_on)
@@ -64,6 +67,12 @@ def run_for(ev: "Evaluator", node: ast.For | ast.AsyncFor) -> bool:
     )
     element = Unknown() if is_label else element_of(items)
     return runner.finish(runner.repeat(Repeat((element,), Log("", since=runner.loop.id))))
+
+
+def _may_leave(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Try | ast.Return) or any(
+        _may_leave(child) for child in child_statements(node) if isinstance(child, ast.stmt)
+    )
 
 
 def run_while(ev: "Evaluator", node: ast.While) -> bool:

@@ -1,7 +1,7 @@
 """The evaluator's state, and the few operations that all its parts share."""
 
 import ast
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -13,6 +13,7 @@ from promptflight.static.evaluator import attributes, calls, expressions, statem
 from promptflight.static.evaluator.journal import Journal, Junction
 from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_FRAMES, OutOfFuelError
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
+from promptflight.static.evaluator.side_calls import Experience
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
 from promptflight.static.rules import Rules
@@ -64,9 +65,7 @@ class Evaluator:
         self.fuel = ENTRY_FUEL
         self.setup_depth = 0
         """How many frames wait for earlier code to finish. They do not count towards its depth."""
-        self.too_costly: set[Hashable] = set()
-        self.dull: set[Hashable] = set()
-        """The calls that told us nothing when they were given nothing."""
+        self.experience = Experience()
         self.literals: dict[ast.AST, Value] = {}
         self.facts_of = cache(FunctionFacts)
         self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))

@@ -6,10 +6,10 @@ from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
-from promptflight.core.span import Step
+from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.rules import Rules, matches
-from promptflight.static.values.taint import Log, Taint
+from promptflight.static.values.taint import PLACED, Log, Taint
 
 
 @dataclass
@@ -17,6 +17,8 @@ class Facts:
     """What only the whole prompt shows."""
 
     histories: list[Log] = field(default_factory=list)
+    passed: list[Log] = field(default_factory=list)
+    """The histories that stand ahead of what is being lowered."""
     turn: set[str] = field(default_factory=set)
     """The parameters that make up the user's turn."""
 
@@ -41,8 +43,11 @@ class Evidence:
             # The user's name is the same on every turn of a conversation, as the user's question is not.
             is_per_call = cause.proven and not self.facts.histories
             return cause if is_per_call else replace(cause, rate=min(cause.rate, Rate.CONVERSATION))
-        if any(taint.born < log.since for log in self.facts.histories):
-            return replace(cause, rate=min(cause.rate, Rate.CONVERSATION))
+        behind = [log for log in self.facts.histories if log not in self.facts.passed]
+        is_stored = behind and (self.facts.passed or all(taint.born < log.since for log in behind))
+        if is_stored and cause.rate >= Rate.PROCESS and taint.born:
+            # It was made once for this conversation, and is sent again as it is.
+            return replace(cause, rate=Rate.CONVERSATION)
         return cause
 
     def _holds(self, taint: Taint, is_whole_field: bool) -> bool:
@@ -68,8 +73,17 @@ def _is_part(part: str, whole: str) -> bool:
     return part == whole or part.startswith((f"{whole}.", f"{whole}["))
 
 
-def entering(cause: Cause) -> Cause:
-    """`cause`, with the end of its trail named for what happens there."""
-    if len(cause.trail) < 2 or cause.source is Source.HISTORY:
+def entering(cause: Cause, request: Span) -> Cause:
+    """`cause`, with a trail that ends where it was last put into text, or else at the request. A line shows once."""
+    if cause.source is Source.HISTORY:
         return cause
-    return replace(cause, trail=(*cause.trail[:-1], Step(cause.trail[-1].span, "enters the prompt here")))
+    placed = [index for index, step in enumerate(cause.trail) if step.label == PLACED]
+    *way, end = cause.trail[: placed[-1] + 1] if placed else (*cause.trail, Step(request, ""))
+    lines, trail = {end.span[:2]}, way[:1]
+    for step in way:
+        if step.span[:2] not in lines and step.span[:2] != way[0].span[:2]:
+            lines.add(step.span[:2])
+            trail.append(step)
+    if trail and trail[0].span == end.span:
+        return replace(cause, trail=(*trail[1:], Step(end.span, f"{trail[0].label}, and enters the prompt")))
+    return replace(cause, trail=(*trail, Step(end.span, "enters the prompt here")))

@@ -15,7 +15,6 @@ from promptflight.static.judging.evidence import Evidence, entering
 from promptflight.static.values.merging import is_nothing
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.taint import Taint
-from promptflight.static.values.text import PLACED
 from promptflight.static.values.types import (
     ABSENT,
     Branch,
@@ -133,11 +132,8 @@ class Lowering:
         return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))] if cause else []
 
     def _at_request(self, cause: Cause) -> Cause:
-        """A value that is in no text enters the prompt where the request is made."""
-        is_placed = len(cause.trail) > 1 and cause.trail[-1].label == PLACED
-        placed = cause if is_placed else Taint(cause).through(self.evidence.sighting.span, "").cause
         self.marks.update(step.span for step in cause.trail[:1])
-        return entering(placed)
+        return entering(cause, self.evidence.sighting.span)
 
     def _dict(self, entries: Entries, where: Field) -> dict[str, Any]:
         result: dict[str, Any] = {}
@@ -145,11 +141,13 @@ class Lowering:
             result[""] = Text("", [(0, Hole(self._at_request(cause), high=0))])
         for key, value in entries.known.items():
             inner = FIELDS.get(key, where) if where is Field.SETTING else where
+            self._parameters = set() if inner is Field.MESSAGES else self._parameters
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
                 result[str(key)] = lowered
-            if inner is Field.MESSAGES and not isinstance(lowered, list):
-                self.turn = set(self._parameters)
+            if inner is Field.MESSAGES:
+                self.evidence.facts.passed.clear()
+                self.turn = self.turn if isinstance(lowered, list) else set(self._parameters)
         return result | ({UNSEEN_KEYS: Text("", [(0, Hole())])} if entries.rest else {})
 
     def _list(self, items: Items, where: Field) -> list[Any]:
@@ -183,6 +181,7 @@ class Lowering:
             if repeat.log not in self.evidence.facts.histories:
                 self.evidence.facts.histories.append(repeat.log)
             gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit)
+            self.evidence.facts.passed.append(repeat.log)
             self.marks.update(gap.hole.cause.trail[0].span for gap in gaps if gap.hole.cause and gap.hole.cause.trail)
             return gaps
         cause = self._strongest(repeat)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _RARE_STEP = 8
 """Messages dropped at once that leave the head in place for more than three turns."""
+_SAFETY_CAP = 200
+"""A window this wide is a last resort, which few conversations reach."""
 _TEXT_KEYS = ("content", "text", "output")
 
 
@@ -50,7 +52,9 @@ def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
     if (number := number_of(bound)) is None:
         path = bound.path if isinstance(bound, Unknown) else ""
         return all(limit == path or (isinstance(bound, Unknown) and bound.is_length) for limit in _thresholds(ev))
-    return -number > 2 and all(not isinstance(limit, str) and limit < _RARE_STEP - number for limit in _thresholds(ev))
+    return 2 < -number < _SAFETY_CAP and all(
+        not isinstance(limit, str) and limit < _RARE_STEP - number for limit in _thresholds(ev)
+    )
 
 
 def _counts_from_end(bound: Value) -> bool:
@@ -154,11 +158,11 @@ def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
     """Text is written into an item that was picked for its age, so each turn changes one that was already sent."""
     if key not in _TEXT_KEYS or any(frame.recovering for frame in ev.frames):
         return
-    by_position = any(
-        isinstance(test, Unknown) and test.is_length and test.taint and test.taint.log for test in ev.frame.conditions
-    )
+    counted = [
+        test.taint.log for test in ev.frame.conditions if isinstance(test, Unknown) and test.is_length and test.taint
+    ]
     for repeat in (loop.over for frame in ev.frames[-2:] for loop in frame.loops):
         is_compaction = any(isinstance(limit, str) or limit > 1_000 for limit in _thresholds(ev))
-        if repeat and (repeat.aged or by_position) and not is_compaction:
+        if repeat and (repeat.aged or repeat.log in counted) and not is_compaction:
             taint = repeat.aged.through(span, "rewritten here") if repeat.aged else edit(ev, span)
             repeat.log.rewrites.append(taint)

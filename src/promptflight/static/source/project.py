@@ -73,10 +73,6 @@ class Project:
     def python_files(self) -> list[PythonFile]:
         return [self.python(path) for path in self.paths if path.suffix.lower() in PYTHON_SUFFIXES]
 
-    @property
-    def opened(self) -> list[PythonFile]:
-        return list(self._python.values())
-
     def folders_above(self, path: Path) -> list[Path]:
         """From the file's own folder to the root."""
         return [folder for folder in path.parents if folder.is_relative_to(self.root)] or [path.parent]

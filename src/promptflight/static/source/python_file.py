@@ -87,6 +87,11 @@ class PythonFile:
             self.problem = Step(Span(self.path, 1), "it holds null bytes")
         return ast.Module([], [])
 
+    def check(self, parse: bool) -> Step | None:
+        """Why the file cannot be read. Broken syntax shows only if it is parsed, now or for a prompt."""
+        _ = self.tree if parse or b"\0" in self.data else self.data.isascii() or self.text
+        return self.problem
+
     def _parse_any_version(self) -> ast.Module:
         try:
             return _parse(self.text)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from promptflight.static.values.types import Item
 
 MAX_TRAIL = 8
+PLACED = "put into text here"
 
 
 class Given(IntFlag):
@@ -71,12 +72,13 @@ class Taint:
     def slowed(self, rate: Rate) -> "Taint":
         return self.but(rate=rate) if rate < self.cause.rate else self
 
-    def through(self, span: Span, label: str) -> "Taint":
-        trail = self.cause.trail
-        if self.settled or any(step.span == span for step in trail):
+    def through(self, span: Span, label: str, settles: bool = False) -> "Taint":
+        if self.settled:
             return self
-        moved = self.but(trail=(*trail[: MAX_TRAIL - 1], Step(span, label)))
-        return replace(moved, otherwise=self.otherwise.through(span, label)) if self.otherwise else moved
+        trail, step = self.cause.trail, Step(span, label)
+        cause = self.cause if step in trail else replace(self.cause, trail=(*trail[: MAX_TRAIL - 1], step))
+        otherwise = self.otherwise and self.otherwise.through(span, label, settles)
+        return replace(self, cause=cause, settled=settles, otherwise=otherwise)
 
 
 def strongest(taints: Iterable[Taint | None]) -> Taint | None:

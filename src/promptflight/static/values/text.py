@@ -7,11 +7,10 @@ from itertools import groupby
 
 from promptflight.core.span import Span
 from promptflight.static.values.sequences import MAX_WEIGHT, bounded, derived, flat_map, leaves, map_structure, nodes
-from promptflight.static.values.taint import Taint
+from promptflight.static.values.taint import PLACED, Taint
 from promptflight.static.values.types import Item, Items, Lit, Repeat, Shuffle, Str, Unknown, Value
 
 MAX_CHARACTERS = 20_000_000
-PLACED = "put into text here"
 _HOME_LENGTH = 200
 """A value's trail ends at the first string with this much fixed text: that is the one to edit."""
 
@@ -72,18 +71,21 @@ def is_travelling(parts: Items) -> bool:
 
 def embedded(parts: Items, span: Span, beside: int = 0) -> Items:
     """`parts`, placed at `span` into a string that has `beside` more fixed characters."""
+    return moved(parts, span, PLACED, settles=beside >= _HOME_LENGTH)
+
+
+def moved(parts: Items, span: Span, label: str, settles: bool = False) -> Items:
     if not is_travelling(parts):
         return parts
-    is_home = beside >= _HOME_LENGTH
 
-    def moved(taint: Taint) -> Taint:
-        return replace(taint.through(span, PLACED), settled=is_home or taint.settled)
+    def step(taint: Taint) -> Taint:
+        return taint.through(span, label, settles)
 
     def move_value(part: Value) -> Items:
-        return (replace(part, taint=moved(part.taint)) if isinstance(part, Unknown) and part.taint else part,)
+        return (replace(part, taint=step(part.taint)) if isinstance(part, Unknown) and part.taint else part,)
 
     def move_shuffle(part: Repeat | Shuffle) -> Items:
-        return (Shuffle(moved(part.taint)) if isinstance(part, Shuffle) else part,)
+        return (Shuffle(step(part.taint)) if isinstance(part, Shuffle) else part,)
 
     return map_structure(flat_map(parts, move_value), move_shuffle)
 

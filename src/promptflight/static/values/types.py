@@ -26,6 +26,10 @@ class Cell(Generic[T]):
         self.content = content
 
 
+class Attribute(Cell["Value"]):
+    __slots__ = ()
+
+
 class Value:
     __slots__ = ()
 

@@ -58,7 +58,7 @@ def current(value: Value) -> Value:
 
 def run_of(value: Unknown) -> Repeat:
     if value.run is None:
-        log = value.log or Log(value.path, taint=value.taint)
+        log = Log(value.path, taint=value.taint)
         element = Unknown(f"{value.path}[]", value.taint, given=value.given, log=log)
         element.reason = value.reason
         value.run = Repeat((element,), log)

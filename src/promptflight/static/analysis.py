@@ -1,0 +1,78 @@
+"""Finds the prompts of a project. Linting and listing both start from here."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from promptflight.config import Config
+from promptflight.core.prompt import Prompt
+from promptflight.core.span import Step
+from promptflight.static.evaluator.machine import Evaluator
+from promptflight.static.judging.prompts import blind_spot, fullest, lowered
+from promptflight.static.rules import built_in_rules
+from promptflight.static.search import search
+from promptflight.static.source.dependents import files_around
+from promptflight.static.source.project import Project
+from promptflight.static.source.python_file import PYTHON_SUFFIXES
+from promptflight.static.source.selection import select
+
+_RECURSION_LIMIT = 4_000
+
+
+@dataclass(frozen=True)
+class FoundPrompt:
+    """One form of a prompt. Forms that share `prompt.span` are sent from one place."""
+
+    prompt: Prompt
+    files: frozenset[Path]
+    """Those that it is made from."""
+    blind_spot: str | None
+    """Why its fixed part is not all known, if it is not."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    project: Project
+    targets: frozenset[Path]
+    """The files that were asked for."""
+    prompts: list[FoundPrompt]
+    """Also some that touch no target."""
+    read: frozenset[Path]
+    """The targets that are source or part of a prompt."""
+    unreadable: list[Step]
+    cut_short: list[Step]
+
+
+def analyse(paths: Sequence[Path], config: Config, root: Path) -> Analysis:
+    selection = select(paths, config, root)
+    project, targets = Project(root, selection.project), frozenset(selection.targets)
+    ev = Evaluator(project, built_in_rules())
+    with _deep_recursion():
+        found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
+        forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
+        prompts = [
+            FoundPrompt(prompt, frozenset(form.files), blind_spot(form, prompt))
+            for form in forms
+            if (prompt := form.prompt())
+        ]
+    scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
+    return Analysis(
+        project,
+        targets,
+        prompts,
+        targets & scripts.union(*(each.files for each in prompts)),
+        [problem for path in sorted(scripts) if (problem := project.python(path).check(path in selection.named))],
+        [failure for failure in dict.fromkeys(found.failures) if failure.span.path in targets],
+    )
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
