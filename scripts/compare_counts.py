@@ -7,13 +7,16 @@ The recordings are as for fit_framing.py. Needs litellm and the extra `fit`.
 
 import argparse
 import collections
+import math
 import os
 from pathlib import Path
 
 import numpy as np
 from fit_framing import Recording, load
 
+from promptflight.config import Config
 from promptflight.core.prompt import Api
+from promptflight.pricing import Model, resolve_model
 from promptflight.tokens import estimate
 
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # Else importing it downloads prices.
@@ -38,6 +41,11 @@ def litellm_error(recording: Recording) -> float | None:
     return abs(tokens / recording.billed - 1)
 
 
+def our_score(recording: Recording, model: Model) -> tuple[float, bool]:
+    found = estimate(recording.prompt, model)
+    return abs(found.tokens / recording.billed - 1), found.low <= recording.billed <= found.high < math.inf
+
+
 def cells(errors: list[float]) -> str:
     return " / ".join(f"{share:.1%}" for share in np.percentile(errors, [50, 95], method="lower")) if errors else ""
 
@@ -47,15 +55,15 @@ def main() -> None:
     parser.add_argument("recordings", type=Path)
     groups = collections.defaultdict(list)
     for recording in load(parser.parse_args().recordings):
-        found, theirs = estimate(recording.prompt, recording.model), litellm_error(recording)
-        score = abs(found.tokens / recording.billed - 1), found.low <= recording.billed <= found.high, theirs
-        names = [
-            f"`{recording.prompt.api}` {recording.kind}",
-            "all",
-            *(["all that litellm counts"] * (theirs is not None)),
-        ]
-        for name in names:
-            groups[name].append(score)
+        score = (*our_score(recording, recording.model), litellm_error(recording))
+        groups[f"`{recording.prompt.api}` {recording.kind}"].append(score)
+        groups["all"].append(score)
+        if score[2] is not None:
+            groups["all that litellm counts"].append(score)
+        if recording.endpoint == "vertex":
+            named = resolve_model(f"vertex_ai/{recording.model.name}", Config())
+            groups["on Vertex, as recorded"].append(score)
+            groups["on Vertex, with `vertex_ai/` in the name"].append((*our_score(recording, named), None))
     print("| Requests | Number | promptflight | Bill in range | litellm |\n|---|--:|--:|--:|--:|")
     for name, scores in sorted(groups.items()):
         ours, inside, others = zip(*scores, strict=True)

@@ -2,9 +2,10 @@
 
     python scripts/fit_framing.py RECORDINGS.jsonl[.gz] [--write]
 
-Each line has a `request`, and its `usage` or `input_tokens`. It may have `api`, `model`, `source` (where it came from)
-and `group` (shared by near copies). Lines whose `kind` is "opaque", or whose size has no bound, are left out.
-The score is reported with each source held back in turn from the fit. Needs the extra `fit`.
+Each line has a `request`, and its `usage` or `input_tokens`. It may have `api`, `model`, `endpoint` (such as "vertex"),
+`source` (where it came from) and `group` (shared by near copies). Lines whose `kind` is "opaque" are left out, and so
+are lines of no kind whose size has no bound. The score is also reported with each source held back in turn from the
+fit. The fit knows the endpoint; the score, like most callers, does not. Needs the extra `fit`.
 """
 
 import argparse
@@ -29,7 +30,7 @@ from promptflight.pricing import Model, resolve_model
 from promptflight.tokens import estimate
 from promptflight.tokens.counter import Counter
 from promptflight.tokens.estimator import estimate_with
-from promptflight.tokens.profile import profile_of
+from promptflight.tokens.profile import Profile, profile_of
 
 STEP = 100
 """An estimate is linear in each constant, but rounded. A long step measures its slope."""
@@ -37,9 +38,12 @@ OUTLIER = 0.01
 """Relative errors beyond this weigh less and less, so that an odd recording does not pull the fit."""
 SMALL = 100
 """Added to each bill before errors are taken relative to it, so that tiny prompts do not decide everything."""
-PULL = 0.00003
-"""A weak pull towards zero settles the constants that the recordings do not tell apart."""
-FRACTIONAL = ("text-weights.", "schema-node", "output-node", "argument")
+PULL = 0.0002
+"""A weak pull towards the value that a row inherits settles the constants that the recordings say little about."""
+FRACTIONAL = ("schema-node", "output-node", "argument")
+
+Family = tuple[str, str, str]
+"""A model, an API and an endpoint."""
 
 
 class Recording(NamedTuple):
@@ -49,6 +53,7 @@ class Recording(NamedTuple):
     source: str
     group: str
     kind: str
+    endpoint: str
     request: dict[str, Any]
 
 
@@ -56,11 +61,14 @@ class Constant(NamedTuple):
     row: Any
     key: str
 
-    def applies(self, subject: str, rows: list[Any]) -> bool:
-        """Whether its row is the last one that sets it for this model."""
+    def setters(self, family: Family, rows: list[Any]) -> list[Any]:
+        """The rows that set it for this family. The last one wins."""
         top = self.key.partition(".")[0]
-        setting = [row for row in rows if re.search(row["match"], subject) and top in (*row, *row.get("fitted", ()))]
-        return bool(setting) and setting[-1] is self.row
+        return [row for row in rows if top in row and re.search(row["match"], " ".join(family))]
+
+    def value_in(self, table: Any) -> float:
+        inner, key = self.place(table)
+        return float(inner.get(key, 0))
 
     def rounded(self, value: float) -> float:
         return round(value, 2) if self.key.startswith(FRACTIONAL) else round(value)
@@ -77,9 +85,9 @@ def load(path: Path) -> list[Recording]:
             prompt = read_request(line["request"], line.get("api"), line.get("model"))
             model = resolve_model(prompt.model, Config())
             billed = line.get("input_tokens") or read_usage(line["usage"]).input
-            if billed and line.get("kind") != "opaque" and math.isfinite(estimate(prompt, model).high):
+            if billed and (line["kind"] != "opaque" if "kind" in line else math.isfinite(estimate(prompt, model).high)):
                 labels = line.get("source", ""), line.get("group", number), line.get("kind", "")
-                recordings.append(Recording(prompt, model, billed, *labels, line["request"]))
+                recordings.append(Recording(prompt, model, billed, *labels, line.get("endpoint", ""), line["request"]))
     return recordings
 
 
@@ -87,14 +95,19 @@ class Problem:
     def __init__(self, recordings: list[Recording], rows: list[Any]) -> None:
         self.recordings = recordings
         self.constants = [Constant(row, str(key)) for row in rows for key in row.get("fitted", ())]
-        self.members: dict[tuple[str, str], list[int]] = collections.defaultdict(list)
+        self.members: dict[Family, list[int]] = collections.defaultdict(list)
         for index, recording in enumerate(recordings):
-            self.members[recording.model.id, recording.prompt.api].append(index)
-        self.used = {
-            family: [place for place, one in enumerate(self.constants) if one.applies(" ".join(family), rows)]
-            for family in self.members
-        }
-        self.current = np.array([dict.get(*self.current_place(one), 0.0) for one in self.constants], dtype=float)
+            self.members[recording.model.id, recording.prompt.api, recording.endpoint].append(index)
+        self.current = np.array([one.value_in(one.row) for one in self.constants])
+        self.ties, self.priors = np.eye(len(self.constants)), self.current.copy()
+        self.used: dict[Family, list[int]] = collections.defaultdict(list)
+        for family in sorted({*self.members, *((model, api, "") for model, api, _ in self.members)}):
+            for place, constant in enumerate(self.constants):
+                setters = constant.setters(family, rows)
+                if setters and setters[-1] is constant.row:
+                    self.used[family].append(place)
+                for depth in (depth for depth, row in enumerate(setters) if row is constant.row):
+                    self.inherit(place, setters[depth - 1] if depth else Profile().model_dump(by_alias=True))
         self.billed = np.array([recording.billed for recording in recordings])
         self.base = np.zeros(len(recordings))
         self.slopes = np.zeros((len(recordings), len(self.constants)))
@@ -104,11 +117,14 @@ class Problem:
                 moved = self.current + STEP * np.eye(len(self.constants))[place]
                 self.slopes[members, place] = (self.tokens(family, moved) - self.base[members]) / STEP
 
-    @staticmethod
-    def current_place(constant: Constant) -> tuple[dict[str, Any], str]:
-        return constant.place(constant.row.unwrap())
+    def inherit(self, place: int, parent: Any) -> None:
+        """A parent that is fitted too is followed as it moves, so that nothing of a held-back source leaks in."""
+        constant = self.constants[place]
+        fitted = np.array([other.row is parent and other.key == constant.key for other in self.constants])
+        self.ties[place] = np.eye(len(fitted))[place] - fitted
+        self.priors[place] = 0 if fitted.any() else constant.value_in(parent)
 
-    def estimates(self, family: tuple[str, str], values: np.ndarray, members: list[int]) -> list[Estimate]:
+    def estimates(self, family: Family, values: np.ndarray, members: list[int]) -> list[Estimate]:
         profile = profile_of(*family)
         facts = profile.model_dump(by_alias=True) | {"ctok-version": ""}
         for place in self.used[family]:
@@ -117,41 +133,43 @@ class Problem:
         counter = Counter(profile.model_validate(facts), self.recordings[members[0]].model.known)
         return [estimate_with(self.recordings[index].prompt, counter) for index in members]
 
-    def tokens(self, family: tuple[str, str], values: np.ndarray) -> np.ndarray:
+    def tokens(self, family: Family, values: np.ndarray) -> np.ndarray:
         return np.array([found.tokens for found in self.estimates(family, values, self.members[family])])
 
     def solve(self, chosen: np.ndarray) -> np.ndarray:
-        """Rounds the constants one at a time, the best determined first, and lets the others make up for it."""
+        """Rounds the constants a few at a time, the best determined first, and lets the others make up for it."""
         copies = collections.Counter(recording.group for recording in self.recordings)
         weight = np.array([copies[recording.group] ** -0.5 for recording in self.recordings]) * chosen
         scale = self.billed + SMALL
-        design = self.slopes / scale[:, None]
-        target = (self.billed - self.base + self.slopes @ self.current) / scale
+        design = np.vstack([self.slopes / scale[:, None], PULL * self.ties])
+        target = np.append((self.billed - self.base + self.slopes @ self.current) / scale, PULL * self.priors)
+        weight = np.append(weight, np.ones(len(self.constants)))
         values, free = np.zeros(len(self.constants)), np.ones(len(self.constants), dtype=bool)
-        for batch in np.array_split(np.argsort(-(design**2).T @ weight), 12):
-            for power in [1] * 15 + [2] * 5:
+        for step, batch in enumerate(np.array_split(np.argsort(-(design**2).T @ weight), 12)):
+            for power in [0] + [1] * 20 + [2] * 5 if step == 0 else [2] * 3:
                 trust = weight / np.hypot(1, (design @ values - target) / OUTLIER) ** power
                 part, rest = design[:, free], target - design[:, ~free] @ values[~free]
-                normal = part.T @ (part * trust[:, None]) + PULL**2 * np.eye(free.sum())
-                values[free] = np.linalg.solve(normal, part.T @ (trust * rest))
+                values[free] = np.linalg.solve(part.T @ (part * trust[:, None]), part.T @ (trust * rest))
             values[batch] = [self.constants[place].rounded(values[place]) for place in batch]
             free[batch] = False
         return values
 
     def scores(self, values: np.ndarray, chosen: np.ndarray) -> list[tuple[float, bool]]:
-        """The relative error of each chosen recording, and whether its range holds the bill."""
+        """The relative error of each chosen recording, and whether a range with a finite top holds the bill."""
         scores = []
-        for family, everyone in self.members.items():
+        for (model, api, _), everyone in self.members.items():
             if members := [index for index in everyone if chosen[index]]:
-                for billed, found in zip(self.billed[members], self.estimates(family, values, members), strict=True):
-                    scores.append((abs(found.tokens - billed) / billed, found.low <= billed <= found.high))
+                sizes = self.estimates((model, api, ""), values, members)
+                for billed, size in zip(self.billed[members], sizes, strict=True):
+                    scores.append((abs(size.tokens - billed) / billed, size.low <= billed <= size.high < math.inf))
         return scores
 
 
 def report(name: str, scores: list[tuple[float, bool]]) -> None:
     errors, inside = np.array(scores).T
     median, p95 = np.percentile(errors, [50, 95], method="lower")
-    print(f"{name:10} n={len(errors)}  median error {median:.1%}  p95 {p95:.1%}  in range {inside.mean():.1%}")
+    shares = f"within 5% {np.mean(errors <= 0.05):.1%}  in range {inside.mean():.1%}"
+    print(f"{name:10} n={len(errors)}  median error {median:.1%}  p95 {p95:.1%}  {shares}")
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ def test_openai_counts_what_it_stores():
 def test_gemini_counts_the_system_instruction_only_on_vertex(vertex):
     provider = Provider(totalTokens=1000)
     client = genai.Client(vertexai=vertex, api_key="k", http_options={"httpx_client": provider.http})
-    request = {"model": "gemini-2.5-pro", "contents": "Hi", "config": {"system_instruction": "the" + " the" * 98}}
+    request = {"model": "gemini-2.5-pro", "contents": "Hi", "config": {"system_instruction": " a" * 99}}
     size = count(request, client=client)
     [(path, body)] = provider.seen
     assert path.endswith("gemini-2.5-pro:countTokens")

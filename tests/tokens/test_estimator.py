@@ -92,6 +92,41 @@ def test_what_the_request_does_not_hold_is_said(request_, said):
     assert said in size.unknown[0]
 
 
+def test_a_tool_that_the_provider_runs_leaves_the_bill_without_a_bound():
+    searching = claude(tools=[{"type": "web_search_20250305", "name": "web_search"}])
+    assert searching.high == math.inf > searching.known_high > searching.tokens > 2000
+    assert "if it runs" in searching.unknown[0]
+    assert claude(tools=[{"type": "bash_20250124", "name": "bash"}]).high < math.inf
+
+
+def test_gemini_is_counted_as_vertex_bills_it_when_the_name_says_so():
+    request = {"contents": "Hi", "tools": [{"function_declarations": [WEATHER]}]}
+    vertex, direct, unsaid = (count(request, model=f"{host}gemini-2.5-pro") for host in ("vertex_ai/", "gemini/", ""))
+    assert unsaid.low <= vertex.tokens < direct.low < direct.tokens == unsaid.tokens
+
+
+@pytest.mark.parametrize(("model", "framing"), [("groq/llama-4-scout", 10), ("qwen3-32b", 8), ("mistral-large", 3)])
+def test_an_open_weight_model_is_framed_by_its_template(model, framing):
+    assert count([user("Hi")], model=model).parts["framing"] == framing
+
+
+def test_openai_opens_the_reply_with_the_name_of_the_chosen_tool():
+    def framing(name):
+        request = {"messages": [user("Hi")], "tool_choice": {"type": "function", "function": {"name": name}}}
+        return count(request, model="gpt-4o").parts["framing"]
+
+    assert framing("get_weather_for_city") == framing("get") + 3
+
+
+def test_openai_does_not_bill_the_limits_in_an_output_schema():
+    def size(**limits):
+        schema = {"type": "object", "properties": {"default": {"type": "integer", **limits}}}
+        shape = {"type": "json_schema", "json_schema": {"name": "rating", "schema": schema}}
+        return count({"model": "gpt-4o", "messages": [user("Hi")], "response_format": shape}).tokens
+
+    assert size(minimum=0, maximum=10, default=5) == size() < size(title="Rating")
+
+
 def test_a_holes_bounds_widen_the_range():
     prompt = read_request([user(Text("Hi", [(2, Hole(None, 10, 50))]))])
     size = estimate(prompt, resolve_model("gpt-4o", Config()))

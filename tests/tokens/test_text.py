@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from promptflight import Config
+from promptflight import Config, count
 from promptflight.pricing import resolve_model
 from promptflight.tokens import count_text, memo, vocabulary
 from promptflight.tokens.profile import profile_of
@@ -50,6 +50,19 @@ def test_gemini_spends_a_token_on_each_digit():
     assert tokens("1234567890", "gemini-2.5-pro") == 10
 
 
+@pytest.mark.parametrize(("word", "each"), [("goodbye", 1), ("farewell", 2)])  # As ctok counts them.
+@pytest.mark.parametrize("role", ["user", "tool"])
+def test_the_range_holds_a_word_said_a_thousand_times(word, each, role):
+    size = count([{"role": role, "content": f" {word}" * 1000}], model="claude-sonnet-4-5")
+    assert size.low <= 1000 * each + size.parts["framing"] <= size.high
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-4-5", "gemini-2.5-pro"])
+def test_varied_text_keeps_a_narrow_range(model):
+    size = count(inspect.getsource(textwrap), model=model)
+    assert size.high < 1.15 * size.tokens
+
+
 @pytest.mark.parametrize("model", ["claude-sonnet-4-5", "claude-opus-5"])
 def test_claude_is_estimated_close_to_ctok_and_counted_by_it(model):
     ctok = pytest.importorskip("ctok")
@@ -58,7 +71,7 @@ def test_claude_is_estimated_close_to_ctok_and_counted_by_it(model):
     for text in (inspect.getsource(textwrap), json.__doc__):
         exact = ctok.token_count(text, profile.ctok_version) - ctok.token_count("a", profile.ctok_version) + 1
         assert tokens(text, model) == exact
-        assert estimated(text) == pytest.approx(exact, rel=profile.text_error)
+        assert estimated(text)[0] == pytest.approx(exact, rel=profile.text_error)
 
 
 def test_the_newer_claude_tokenizer_yields_more():

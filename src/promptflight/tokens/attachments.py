@@ -67,7 +67,7 @@ def _document(content: bytes, attachment: Attachment, profile: Profile, count: C
         text = text_document_size(tokens, attachment.cited, profile, 0.5)  # Extractors differ in spacing and layout.
         pages = pdf.pages * profile.detail_scale.get(attachment.detail, 1)
         low, high = profile.page_range
-        unseen = profile.pages_need_citations and not attachment.cited and tokens > 0
+        unseen = profile.pages_need_citations and not attachment.cited
         return Size(
             text.tokens + pages * (0 if unseen else profile.page), text.low + pages * low, text.high + pages * high
         )

@@ -19,11 +19,11 @@ _UNKNOWN_BUILTIN = 300
 
 def count_text(text: str, model: Model) -> int:
     """The tokens of a text alone, with no framing."""
-    return counter_for(model.id, model.known, Api.OPENAI_CHAT).text(text)
+    return counter_for(model, Api.OPENAI_CHAT).text(text)
 
 
 def estimate(prompt: Prompt, model: Model) -> Estimate:
-    return estimate_with(prompt, counter_for(model.id, model.known, prompt.api))
+    return estimate_with(prompt, counter_for(model, prompt.api))
 
 
 def estimate_with(prompt: Prompt, counter: Counter) -> Estimate:
@@ -48,6 +48,8 @@ class _Tally:
         self.prompt, self.counter, self.profile = prompt, counter, counter.profile
         self.text = self.structured = 0
         """The tokens whose error is a share of them."""
+        self.stray = 0.0
+        """The error that repetitive text adds."""
         self.below = self.above = 0.0
         """How far the range reaches for everything else."""
         self.unbounded = bool(prompt.withheld)
@@ -63,14 +65,16 @@ class _Tally:
         """The tool whose name heads the next result. Results of parallel calls have no such head."""
 
     def estimate(self) -> Estimate:
-        blocks, count = self.prompt.blocks, self.counter.text
+        blocks, measure = self.prompt.blocks, self.counter.measure
         parts: dict[str, int] = {}
         sizes = frames(blocks, self.profile)
         framing, text, plain = sum(sizes), 0, Kind.TEXT
         for index, block in enumerate(blocks):
             if block.kind is plain and not block.data:
-                size = count(block.text)
+                size, stray = measure(block.text)
                 text += size
+                if stray:
+                    self.stray += stray
             else:
                 size = self.size(block, index)
             if isinstance(block.text, Text):
@@ -90,9 +94,10 @@ class _Tally:
         has_system = any(block.section is Section.SYSTEM for block in opening)
         if any(block.kind in (Kind.TOOL, Kind.BUILTIN_TOOL) for block in opening):
             parts[TOOL_PROMPT] = round(hidden.tool_prompt(self.prompt, profile, has_system, bool(self.deferred)))
-        if extra := round(hidden.settings_prompt(self.prompt.settings, profile)):
+        is_lone = bool(opening) and all(block.kind is Kind.SCHEMA for block in opening)
+        if extra := round(hidden.settings_prompt(self.prompt.settings, profile) + profile.lone_schema * is_lone):
             parts[SETTINGS_PROMPT] = extra
-        reply = round(hidden.reply_opening(self.prompt, profile))
+        reply = round(hidden.reply_opening(self.prompt, profile, self.counter.text))
         parts[FRAMING] += reply
         if sizes:
             first = next((index for index, block in enumerate(blocks) if "deferred" not in block.data), 0)
@@ -107,7 +112,8 @@ class _Tally:
         profile, tokens = self.profile, sum(parts.values())
         hidden_text = parts.get(TOOL_PROMPT, 0) + parts.get(SETTINGS_PROMPT, 0)
         error = self.counter.slack + profile.framing_error * (abs(parts[FRAMING]) + hidden_text)
-        error += self.counter.text_error * (self.text + 3 * math.sqrt(self.text))  # A short text strays further.
+        varied = self.counter.text_error * (self.text + 3 * math.sqrt(self.text))  # A short text strays further.
+        error += math.hypot(varied, self.stray)
         error += max(profile.tool_error, self.counter.text_error) * self.structured + 3 * bool(self.structured)
         self.below += profile.tool_discount * self.structured
         low, known_high = max(0, round(tokens - error - self.below)), round(tokens + error + self.above)
@@ -162,16 +168,15 @@ class _Tally:
 
     def words(self, block: Block) -> int:
         counter = self.counter
-        if block.kind is Kind.TEXT:
-            size = counter.text(block.text)
-        else:
-            size = counter.result(block.text)
-            if self.profile.result_style == "named" and not self.called:  # OpenAI packs parallel results as JSON.
+        style = self.profile.result_style if block.kind is Kind.TOOL_RESULT else "text"
+        size, stray = counter.measure(block.text)
+        self.stray += stray
+        if style == "pairs":
+            size = counter.result(block.text) + counter.text(block.data.get("name", ""))
+        elif style == "named":
+            if not self.called:  # OpenAI packs parallel results as JSON.
                 return self.rendered(size)
-            if self.profile.result_style != "text":
-                size += counter.text(
-                    self.called if self.profile.result_style == "named" else block.data.get("name", "")
-                )
+            size += counter.text(self.called)
         self.text += size
         return size
 
@@ -187,8 +192,9 @@ class _Tally:
         if listed is None:
             return self.bound(Size(_UNKNOWN_BUILTIN, 0, math.inf, "is a built-in tool of unknown size"), block.path)
         size = self.profile.builtin_tools[listed]
-        doubt = "" if kind.startswith(self.profile.client_tools) else "adds its results to the prompt if it runs"
-        return self.bound(Size(size, 0.7 * size, 1.3 * size, doubt), block.path)
+        if not kind.startswith(self.profile.client_tools):
+            self.bound(Size(0, 0, math.inf, "adds its results to the prompt if it runs"), block.path)
+        return self.bound(Size(size, 0.7 * size, 1.3 * size), block.path)
 
     def thinking(self, block: Block, index: int) -> int:
         """Reasoning is billed by its hidden payload, of which we know only the length."""

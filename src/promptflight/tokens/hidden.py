@@ -6,6 +6,7 @@ from typing import Any
 from promptflight.apis.values import fields, word
 from promptflight.core.prompt import Prompt
 from promptflight.tokens.profile import Profile
+from promptflight.tokens.text import CountText
 
 _CHOICE_KEYS = ("tool_choice", "toolConfig.toolChoice", "function_call")
 _NAMED = ("function", "tool", "name")
@@ -16,14 +17,20 @@ def tool_prompt(prompt: Prompt, profile: Profile, has_system: bool, defers: bool
     settings, choice = prompt.settings, _choice(prompt)
     serial = settings.get("parallel_tool_calls") is False or fields(choice).get("disable_parallel_tool_use") is True
     size = profile.tool_prompt + profile.tools_with_system * has_system
-    size += profile.serial_calls * serial + profile.deferred_tools * defers
-    return size + profile.forced_choice * (_mode(choice) in ("required", "any", *_NAMED))
+    size += profile.deferred_tools * defers
+    if _mode(choice) in ("required", "any", *_NAMED):
+        return size + profile.forced_choice + profile.forced_serial * serial
+    return size + profile.serial_calls * serial
 
 
-def reply_opening(prompt: Prompt, profile: Profile) -> float:
+def reply_opening(prompt: Prompt, profile: Profile, count: CountText) -> float:
     """The provider starts the reply, and with it the call of a tool that the request names."""
-    prefilled = bool(prompt.blocks) and prompt.blocks[-1].role == "assistant"
-    return profile.request + profile.prefill * prefilled + profile.named_choice * (_mode(_choice(prompt)) in _NAMED)
+    size = profile.request + profile.prefill * (bool(prompt.blocks) and prompt.blocks[-1].role == "assistant")
+    choice = _choice(prompt)
+    if (mode := _mode(choice)) in _NAMED:
+        named = fields(fields(choice).get(mode)) or fields(choice)
+        size += profile.named_choice + profile.chosen_name * count(word(named.get("name")))
+    return size
 
 
 def _choice(prompt: Prompt) -> object:

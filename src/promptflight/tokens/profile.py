@@ -10,7 +10,7 @@ class Profile(Data):
 
     sources: tuple[str, ...] = ()
     fitted: tuple[str, ...] = ()
-    """The keys of its row that `scripts/fit_framing.py` sets."""
+    """The keys of its row that `scripts/fit_framing.py` sets. Where no recording tells, they keep what they inherit."""
 
     vocabulary: Literal["o200k_base", "cl100k_base"] = "o200k_base"
     text_weights: dict[str, float] = {"token": 1.1}  # noqa: RUF012
@@ -37,13 +37,19 @@ class Profile(Data):
     tools_with_system: float = 0
     forced_choice: float = 0
     named_choice: float = 0
+    chosen_name: float = 0
+    """For each token of the name of the tool that must be called."""
     serial_calls: float = 0
-    """Added when parallel calls are turned off."""
+    """Added when parallel calls are turned off and no call is forced."""
+    forced_serial: float = 0
     tool: float = 4
     tool_parameters: float = 0
     schema_node: float = 0
     """For each property, item or alternative in a tool's schema."""
     nested_object: float = 0
+    optional_property: float = 0
+    schema_keys: dict[str, float] = {}  # noqa: RUF012
+    """For each use of a key in a tool's schema. The tool's own description counts as one."""
     deferred_tools: float = 0
     added_tools: float = 0
     """For each run of tools that are added in mid-conversation."""
@@ -52,9 +58,11 @@ class Profile(Data):
     client_tools: tuple[str, ...] = ()
     """The built-in tools that the caller runs. What the others find is added to the prompt by the provider."""
 
-    schema_style: Literal["json", "compact", "free"] = "json"
+    schema_style: Literal["json", "compact", "outline", "free"] = "json"
     output_schema: float = 10
     output_node: float = 0
+    lone_schema: float = 0
+    """Added when no system message or tool has opened the message that the schema goes in."""
 
     call_style: Literal["json", "pairs"] = "json"
     calls: float = 4
@@ -107,6 +115,6 @@ class Profile(Data):
     image_error: float = 0.9
 
 
-def profile_of(model_id: str, api: str) -> Profile:
-    """Rows match against the id, a space and the API."""
-    return model_facts("tokens", f"{model_id} {api}", Profile)
+def profile_of(model_id: str, api: str, endpoint: str = "") -> Profile:
+    """Rows match against these three, joined by spaces. Only some names tell the endpoint, such as "vertex"."""
+    return model_facts("tokens", f"{model_id} {api} {endpoint}", Profile)

@@ -11,6 +11,7 @@ from promptflight.tokens.typescript import declaration
 
 _CHILDREN = ("items", "anyOf", "any_of", "oneOf", "allOf")
 _NAMED_CHILDREN = ("properties", "$defs", "definitions")
+_UNSHOWN = ("required", "$schema", "default", "minimum", "maximum", "minItems", "maxItems")
 
 
 class Structured:
@@ -23,6 +24,9 @@ class Structured:
         size = profile.tool + profile.schema_node * (len(nodes) - 1)
         size += profile.tool_parameters * (len(nodes) > 1)
         size += profile.nested_object * max(0, sum("properties" in node for node in nodes) - 1)
+        size += profile.optional_property * sum(map(_optional_properties, nodes))
+        described = [*nodes, {"description"} if tool.description else set()]
+        size += sum(profile.schema_keys.get(key, 0) for node in described for key in node)
         if profile.tool_style == "typescript":
             size += self.count(declaration(tool))
         elif profile.tool_style == "json":
@@ -40,6 +44,8 @@ class Structured:
         if profile.schema_style == "compact":
             shown = json.dumps(_without_constraints(output.schema), ensure_ascii=False, separators=(",", ":"))
             size = self.count(output.name) + self.count(output.description) + self.count(shown)
+        elif profile.schema_style == "outline":
+            size = self.outline(list(_nodes(output.schema)))
         else:
             size = self.count(_spaced(output.schema))
         return max(0, round(size + profile.output_schema + profile.output_node * sum(1 for _ in _nodes(output.schema))))
@@ -87,11 +93,18 @@ def _nodes(schema: object) -> Iterator[dict[str, Any]]:
             waiting += [list(node[key].values()) for key in _NAMED_CHILDREN if isinstance(node.get(key), dict)]
 
 
+def _optional_properties(node: dict[str, Any]) -> int:
+    properties, required = node.get("properties"), node.get("required")
+    if not isinstance(properties, dict):
+        return 0
+    return len(properties.keys() - map(str, required if isinstance(required, list) else ()))
+
+
 def _without_constraints(schema: dict[str, Any]) -> dict[str, Any]:
     """OpenAI enforces these keys while it decodes, and does not show them."""
     for node in _nodes(schema):
-        node.pop("required", None)
-        node.pop("$schema", None)
+        for key in _UNSHOWN:
+            node.pop(key, None)
         if node.get("additionalProperties") is False:
             del node["additionalProperties"]
     return schema
