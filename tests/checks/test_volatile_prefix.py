@@ -121,7 +121,7 @@ def test_unknown_is_said_as_unknown():
     (finding,) = lint(chat(text(CLOCK, POLICY), HISTORY, ASK, model=None))
     assert finding.dollars_per_1000_calls is None
     assert "model is not known" in finding.message
-    assert "history of unknown length" in finding.message
+    assert "the whole history" in finding.message
 
 
 def test_claude_is_told_that_it_needs_a_marker():

@@ -137,14 +137,13 @@ def longest_origin(text: str, start: int = 0, stop: int | None = None) -> Span |
 
 
 def _what_is_lost(loss: Loss) -> str:
-    lost = []
-    if loss.behind:
-        lost.append(f"the {counted(loss.behind, 'token')} behind it")
+    lost = [f"the {counted(loss.behind, 'token')} behind it"] if loss.behind else []
     if loss.ahead:
         lost.append(f"the {counted(loss.ahead, 'token')} ahead of it in the same cache entry")
     if loss.unbounded:
-        lost.append("history of unknown length" if loss.history else "text of unknown size")
-    return f"each change keeps {' and '.join(lost) or 'what follows'} from being read from the cache"
+        lost.append("the whole history" if loss.history else "text of unknown size")
+    listed = " and ".join(filter(None, [", ".join(lost[:-1]), *lost[-1:]]))
+    return f"after each change the cache misses {listed or 'what follows'}"
 
 
 def _largest_text(layout: Layout, change: Change, loss: Loss) -> list[Step]:
@@ -156,6 +155,6 @@ def _largest_text(layout: Layout, change: Change, loss: Loss) -> list[Step]:
     else:
         start, tokens = max(layout.reusable(change), key=lambda piece: piece[1], default=(Position(0), 0))
         span = longest_origin(layout.blocks[start.block].text, start.offset) if tokens else None
-    if span is None or span in (step.span for step in change.cause.trail):
+    if span is None or span[:2] in (step.span[:2] for step in change.cause.trail):
         return []
     return [Step(span, "this text could be read from the cache")]

@@ -10,19 +10,18 @@ from operator import or_
 from promptflight.core.span import Step
 from promptflight.static.entries import Entry, Focus, entry_at, evaluate
 from promptflight.static.evaluator.machine import Evaluator
-from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, Sighting, role_of
+from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, Sighting, has_long_text, role_of
 from promptflight.static.judging.lowering import FIELDS, SYSTEM_KEYS, Field
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import Definition, PythonFile
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.taint import Given
-from promptflight.static.values.types import DictObj, Item, Lit, Str, Unknown, Value
+from promptflight.static.values.types import DictObj, Item, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
 MAX_CLIMB = 3
 MAX_CALLERS = 60
-_SHORT_TEXT = 1_000
 _NO_CALL = re.compile(r"\s*(#|(async def|def|class|from|import)\s)")
 
 Place = tuple[Entry, list[Definition]]
@@ -84,12 +83,8 @@ def _signs(ev: Evaluator, file: PythonFile) -> Iterator[Place]:
 def _missing(sighting: Sighting, height: int) -> Given:
     """Who might know more of a prompt. The further we are from it, the more must be at stake."""
     items = list(contents(sighting.request, limit=5_000))
-    texts = [item.text or "" for item in items if isinstance(item, Lit | Str)]
-    is_long = any(len(text) > _SHORT_TEXT for text in texts)
-    is_built_only = sighting.is_left_over or sighting.certainty is Certainty.MESSAGE
-    if is_built_only and not is_long and not any(text in SYSTEM_ROLES for text in texts):
-        return Given.NOWHERE
-    if height == 0 and not is_built_only:
+    is_long = has_long_text(sighting.request)
+    if height == 0 and sighting.certainty is not Certainty.MESSAGE and not sighting.is_left_over:
         unknowns = [item for item in items if isinstance(item, Unknown)]
     else:
         unknowns = [item for item in contents(*_leading_parts(sighting.request, is_long)) if isinstance(item, Unknown)]

@@ -59,8 +59,6 @@ def resolved(ev: "Evaluator", value: Value) -> Value:
 
 
 def member_of(ev: "Evaluator", module: Module, name: str) -> Value | None:
-    value = names.read_global(ev, module, name)
-    if value is None and module.path.name == "__init__.py":
-        path = ev.project.module_at(module.path.parent / name)
-        return ev.module(path) if path else None
-    return value
+    is_submodule = module.path.name == "__init__.py" and name not in names.statements_of(module)
+    path = ev.project.module_at(module.path.parent / name) if is_submodule else None
+    return ev.module(path) if path else names.read_global(ev, module, name)

@@ -65,7 +65,7 @@ def read_global(ev: "Evaluator", module: Module, name: str, before: int | None =
     """The value after the whole module has run, or just before its statement `before`."""
     if before is None and (cell := module.globals.get(name)):
         return cell.content
-    indexes = [index for index in _statements_of(module).get(name, ()) if before is None or index < before]
+    indexes = [index for index in statements_of(module).get(name, ()) if before is None or index < before]
     for index in indexes:
         _run_statement(ev, module, index)
     value = _last_bound(module, name, before) or _star_imported(ev, module, name)
@@ -79,7 +79,7 @@ def read_global(ev: "Evaluator", module: Module, name: str, before: int | None =
 
 
 def _last_bound(module: Module, name: str, before: int | None) -> Value | None:
-    for index in reversed(_statements_of(module).get(name, ())):
+    for index in reversed(statements_of(module).get(name, ())):
         if (before is None or index < before) and (value := module.bindings.get(index, {}).get(name)):
             return value
     return None
@@ -96,7 +96,7 @@ def _run_statement(ev: "Evaluator", module: Module, index: int) -> None:
 
 
 def _star_imported(ev: "Evaluator", module: Module, name: str) -> Value | None:
-    indexes = _statements_of(module).get(STAR, ())
+    indexes = statements_of(module).get(STAR, ())
     if not indexes or hasattr(builtins, name):
         return None
     module.globals.setdefault(name, Cell())  # Ends a cycle of star imports.
@@ -109,7 +109,7 @@ def _star_imported(ev: "Evaluator", module: Module, name: str) -> Value | None:
     return None
 
 
-def _statements_of(module: Module) -> dict[str, list[int]]:
+def statements_of(module: Module) -> dict[str, list[int]]:
     if module.statements_of is None:
         module.statements_of = {}
         for index, node in enumerate(module.file.tree.body):

@@ -10,14 +10,15 @@ from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.values.concrete import fixed_dict, fixed_list, frozen
 from promptflight.static.values.merging import options_of
-from promptflight.static.values.sequences import leaves
+from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.text import literal, text_of
-from promptflight.static.values.types import Call, DictObj, Entries, ListObj, Str, Unknown, Value
+from promptflight.static.values.types import Call, DictObj, Entries, Item, ListObj, Lit, Str, Unknown, Value
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 SYSTEM_ROLES = ("system", "developer")
+_SHORT_TEXT = 1_000
 _CHAT_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
 
 
@@ -60,9 +61,18 @@ def _role(value: Value) -> str | None:
     return None
 
 
-def _first_message(value: Value) -> DictObj | None:
+def _opening_message(value: Value, is_for_a_model: bool = False) -> DictObj | None:
+    """The first message of a list that is a prompt. Bare turns may be only stored or shown."""
     items = leaves(value.items) if isinstance(value, ListObj) else ()
-    return next((item for item in items if isinstance(item, DictObj) and _role(item)), None)
+    messages = [item for item in items if isinstance(item, DictObj) and _role(item)]
+    is_prompt = (
+        is_for_a_model or any(_role(message) in SYSTEM_ROLES for message in messages) or has_long_text(*messages)
+    )
+    return messages[0] if messages and is_prompt else None
+
+
+def has_long_text(*roots: Item) -> bool:
+    return any(isinstance(item, Lit | Str) and len(item.text or "") > _SHORT_TEXT for item in contents(*roots))
 
 
 @dataclass
@@ -107,7 +117,7 @@ class Watch:
         for value in (option for argument in call.values for option in options_of(argument)):
             if _is_body(value):
                 self.saw(ev, value, None, call.span, Certainty.MESSAGES)
-            elif _first_message(value):
+            elif _opening_message(value, "model" in call.kwargs):
                 self.saw(ev, _request(value, call.get(None, "model")), Api.OPENAI_CHAT, call.span, Certainty.MESSAGES)
 
     def everything(self, ev: "Evaluator") -> list[Sighting]:
@@ -121,7 +131,7 @@ class Watch:
                     _sighting(ev, _request(fixed_list((made,))), Api.OPENAI_CHAT, made.span, Certainty.MESSAGE)
                 )
         for messages in self._lists:
-            if (first := _first_message(messages)) and first.span:
+            if (first := _opening_message(messages)) and first.span:
                 built.append(_sighting(ev, _request(messages), Api.OPENAI_CHAT, first.span, Certainty.MESSAGES))
         return [*self.sightings, *self._pieces, *(replace(each, is_left_over=not self.sightings) for each in built)]
 
@@ -131,7 +141,7 @@ def _is_body(value: Value) -> bool:
     return (
         "messages" in known
         and ("model" in known or "system" in known)
-        and _first_message(known["messages"]) is not None
+        and _opening_message(known["messages"], True) is not None
     )
 
 

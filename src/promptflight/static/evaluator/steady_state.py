@@ -27,7 +27,7 @@ MAX_WRITERS_RUN = 3
 _USES = rb"""\b(?:
     (?P<counts>\s*\+=\s*\d)
   | (?P<grows>\.(?:append|appendleft|extend|insert|add|update|setdefault)\( | \s*\+= | \[[^\]\n:]*\]\s*=(?!=))
-  | (?P<trims>\.pop(?:left)?\( | \[[^\]\n]*:[^\]\n]*\]\s*(?:=(?!=)|$) | \[\d\]\s*$)
+  | (?P<trims>\.pop(?:left)?\( | \[[^\]\n]*:[^\]\n]*\]\s*(?:=(?!=)|\#|$) | \[\d\]\s*(?:\#|$))
   | (?P<assigns>\s*(?::[^=\n]+)?=(?!=))
 )"""
 

@@ -39,7 +39,7 @@ def history_gaps(
     )
     causes = {cause.kind: cause for cause in _rewrites(repeat, before, after, evidence)}
     gaps = [Gap(Hole(cause, high=0)) for cause in list(causes.values())[:1]]
-    return [*gaps, Gap(grows), *_stored_otherwise(repeat, after)]
+    return [*gaps, Gap(grows), *(() if gaps else _stored_otherwise(repeat, after))]
 
 
 def _views(items: Sequence[object], repeat: Repeat) -> list[Repeat]:

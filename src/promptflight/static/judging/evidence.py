@@ -12,6 +12,10 @@ from promptflight.static.rules import Rules, matches
 from promptflight.static.values.taint import PLACED, Log, Taint
 
 
+Parameters = dict[str, ast.AST | None]
+"""Each with the function that it belongs to."""
+
+
 @dataclass
 class Facts:
     """What only the whole prompt shows."""
@@ -19,8 +23,8 @@ class Facts:
     histories: list[Log] = field(default_factory=list)
     passed: list[Log] = field(default_factory=list)
     """The histories that stand ahead of what is being lowered."""
-    turn: set[str] = field(default_factory=set)
-    """The parameters that make up the user's turn."""
+    turn: Parameters = field(default_factory=dict)
+    """Those that make up the user's turn."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Evidence:
             return not is_whole_field or len(self.facts.turn) == 1
         names = re.findall(r"\w+", taint.parameter.lower())
         is_setting = any(matches(self.rules.parameters.settings, name) for name in names)
-        return not (is_setting or is_whole_field) and (taint.cause.proven or bool(self.facts.turn))
+        return not (is_setting or is_whole_field) and (taint.cause.proven or taint.function in self.facts.turn.values())
 
     def _is_in_turn(self, parameter: str) -> bool:
         return any(_is_part(parameter, other) or _is_part(other, parameter) for other in self.facts.turn)

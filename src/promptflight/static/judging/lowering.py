@@ -11,7 +11,7 @@ from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
 from promptflight.core.span import Span
 from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging import conversations
-from promptflight.static.judging.evidence import Evidence, entering
+from promptflight.static.judging.evidence import Evidence, Parameters, entering
 from promptflight.static.values.merging import is_nothing
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.taint import Taint
@@ -65,10 +65,10 @@ class Lowering:
     variants: int = 1
     marks: set[Hashable] = field(default_factory=set)
     """What the prompt is made of. A prompt whose marks are all in another is a part of that one."""
-    turn: set[str] = field(default_factory=set)
+    turn: Parameters = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
     """Why parts of it are not known."""
-    _parameters: set[str] = field(default_factory=set)
+    _parameters: Parameters = field(default_factory=dict)
 
     def lower(self, value: Value, where: Field = Field.SETTING) -> Any:
         if isinstance(value, Choice):
@@ -141,13 +141,13 @@ class Lowering:
             result[""] = Text("", [(0, Hole(self._at_request(cause), high=0))])
         for key, value in entries.known.items():
             inner = FIELDS.get(key, where) if where is Field.SETTING else where
-            self._parameters = set() if inner is Field.MESSAGES else self._parameters
+            self._parameters = {} if inner is Field.MESSAGES else self._parameters
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
                 result[str(key)] = lowered
             if inner is Field.MESSAGES:
                 self.evidence.facts.passed.clear()
-                self.turn = self.turn if isinstance(lowered, list) else set(self._parameters)
+                self.turn = self.turn if isinstance(lowered, list) else dict(self._parameters)
         return result | ({UNSEEN_KEYS: Text("", [(0, Hole())])} if entries.rest else {})
 
     def _list(self, items: Items, where: Field) -> list[Any]:
@@ -162,7 +162,7 @@ class Lowering:
             elif isinstance(item, Repeat):
                 result += self._repeat(item, where, flat[:index], flat[index + 1 :])
             else:
-                self._parameters = set() if where is Field.MESSAGES else self._parameters
+                self._parameters = {} if where is Field.MESSAGES else self._parameters
                 result.append(
                     lowered := self.lower(
                         item, where if where is Field.TOOLS or where is Field.SETTING else Field.CONTENT
@@ -191,7 +191,8 @@ class Lowering:
 
     def _strongest(self, repeat: Repeat) -> Cause | None:
         taints = [item.taint for item in contents(*repeat.body) if isinstance(item, Unknown | Shuffle) and item.taint]
-        self._parameters.update(name for taint in taints if (name := _parameter_of(taint)))
+        for taint in taints:
+            self._parameters |= _parameter_of(taint)
         return max(filter(None, map(self.evidence.cause, taints)), key=lambda cause: cause.rate, default=None)
 
     def _text(self, parts: Items, where: Field) -> Text:
@@ -218,17 +219,17 @@ class Lowering:
         else:
             cause = self.evidence.cause(part.taint, is_whole_field)
             high = part.high if isinstance(part, Unknown) else 0
-            self._parameters.update(filter(None, [_parameter_of(part.taint)]))
+            self._parameters |= _parameter_of(part.taint)
             self.unread += [part.reason] if isinstance(part, Unknown) and part.reason else []
         if cause:
             cause = self._at_request(cause)
         return Hole(cause, high=high if math.isinf(high) else math.ceil(high / _CHARACTERS_PER_TOKEN))
 
 
-def _parameter_of(taint: Taint | None) -> str | None:
+def _parameter_of(taint: Taint | None) -> Parameters:
     while taint and taint.parameter is None:
         taint = taint.otherwise
-    return taint.parameter if taint else None
+    return {taint.parameter: taint.function} if taint and taint.parameter else {}
 
 
 def _holds_prompt(value: Item) -> bool:

@@ -12,7 +12,7 @@ from promptflight.static.library import Model, paths
 from promptflight.static.values.concrete import computed, from_python, number_of, serialised
 from promptflight.static.values.merging import each
 from promptflight.static.values.sequences import derived
-from promptflight.static.values.text import origin_of, string
+from promptflight.static.values.text import embedded, fixed_length, origin_of, string
 from promptflight.static.values.types import FALSE, Call, Str, Unknown, Value
 
 if TYPE_CHECKING:
@@ -84,7 +84,8 @@ def _dumper(sorts_by_default: bool) -> Model:
         ):
             return text
         is_sorted = conditions.truth(options.get("sort_keys", FALSE)) if "sort_keys" in options else sorts_by_default
-        return string(serialised(call.args[0], sort_keys=is_sorted is not False))
+        parts = serialised(call.args[0], sort_keys=is_sorted is not False)
+        return string(embedded(parts, call.span, fixed_length(parts)))
 
     return dump
 

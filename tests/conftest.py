@@ -1,0 +1,37 @@
+import textwrap
+
+import pytest
+
+from promptflight.config import load_config
+from promptflight.static import lint
+
+pytest.register_assert_rewrite("static_support")
+
+POLICY = "".join(f"Rule {number}: a refund needs the receipt and is paid within five days.\n" for number in range(400))
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Writes files into a project that has long fixed text in `texts.POLICY` and `policy.md`."""
+
+    def write(files):
+        files = {"app.py": files} if isinstance(files, str) else files
+        defaults = {"promptflight.toml": "", "texts.py": f'POLICY = """{POLICY}"""\n', "policy.md": POLICY}
+        for name, content in (defaults | files).items():
+            path = tmp_path / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode())
+        return tmp_path
+
+    return write
+
+
+@pytest.fixture
+def linted(project):
+    """Lints a project, or only the named files of it."""
+
+    def run(files, *named):
+        root = project(files)
+        return lint([root / name for name in named] or [root], load_config(root), root)
+
+    return run

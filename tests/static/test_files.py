@@ -1,0 +1,162 @@
+"""Which files are read, and how."""
+
+import json
+
+import pytest
+
+from promptflight.core.errors import InputError
+
+APP = """\
+from openai import OpenAI
+from helper import heading
+from texts import POLICY
+
+
+def ask(q):
+    return OpenAI().responses.create(model="gpt-5", instructions=heading() + POLICY, input=q)
+"""
+HELPER = "import time\n\n\ndef heading():\n    return f'It is {time.time()}.'\n"
+BUG = APP.replace("from helper import heading", "from time import ctime as heading")
+
+
+def places(result):
+    return [(finding.rule, finding.span.path.name, finding.span.line) for finding in result.findings]
+
+
+@pytest.mark.parametrize("named", ["app.py", "helper.py", "texts.py"])
+def test_naming_any_file_of_a_prompt_reports_its_finding(linted, named):
+    assert places(linted({"app.py": APP, "helper.py": HELPER}, named)) == [("volatile-prefix", "app.py", 7)]
+
+
+def test_naming_a_prompt_file_reports_the_finding_of_the_code_that_reads_it(linted):
+    files = {"app.py": BUG.replace("+ POLICY", '+ open("policy.md").read()')}
+    assert places(linted(files, "policy.md")) == [("volatile-prefix", "app.py", 7)]
+
+
+def test_naming_a_caller_reports_what_it_hands_to_a_wrapper(linted):
+    files = {
+        "gateway.py": "def complete(system):\n    return client.responses.create(instructions=system, input='Hi')",
+        "job.py": "import gateway, texts, time\ndef run():\n    gateway.complete(time.ctime() + texts.POLICY)",
+    }
+    assert places(linted(files, "job.py")) == [("volatile-prefix", "job.py", 3)]
+
+
+def test_naming_another_file_reports_nothing(linted):
+    result = linted({"app.py": APP, "helper.py": HELPER, "other.py": "import helper"}, "other.py")
+    assert (result.findings, result.files, result.prompts) == ((), 1, 0)
+
+
+def test_one_clock_in_two_prompts_is_one_finding(linted):
+    (finding,) = linted({"app.py": APP, "second.py": APP, "helper.py": HELPER}).findings
+    assert {"app.py", "second.py"} <= {span.path.name for span in (finding.span, *(s.span for s in finding.related))}
+
+
+def test_a_helper_that_another_prompt_uses_well_is_not_blamed(linted):
+    sound = APP.replace("heading() + POLICY, input=q", "POLICY, input=heading()")
+    (finding,) = linted(
+        {"app.py": APP, "sound.py": sound, "helper.py": HELPER.replace("time()}", "time()} now")}
+    ).findings
+    assert finding.span.path.name == "app.py"
+    assert "helper.py:5" in finding.related[0].label
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests/helpers.py": BUG},
+        {"shop/test_chat.py": BUG},
+        {"build/app.py": BUG, ".gitignore": "\ufeff# Output\r\n\r\nbuild/\r\n"},
+        {"shop/old.py": BUG, "shop/.gitignore": "*.py\n!new.py\n"},
+        {"env/lib/app.py": BUG, "env/pyvenv.cfg": ""},
+        {"legacy/app.py": BUG, "promptflight.toml": 'exclude = ["legacy/"]'},
+    ],
+    ids=lambda files: next(iter(files)),
+)
+def test_left_out_unless_named(linted, files):
+    assert places(linted(files)) == []
+    assert len(linted(files, next(iter(files))).findings) == 1
+
+
+def test_force_exclude_leaves_out_named_tests(linted):
+    assert places(linted({"tests/a.py": BUG, "promptflight.toml": "force-exclude = true"}, "tests/a.py")) == []
+
+
+def test_a_missing_path_is_an_error(linted):
+    with pytest.raises(InputError, match=r"nowhere\.py: no such file"):
+        linted({}, "nowhere.py")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b"\xef\xbb\xbf" + BUG.encode(),
+        BUG.replace("\n", "\r\n").encode(),
+        BUG.replace("\n", "\r").encode(),
+        BUG.replace("from openai import OpenAI", "# coding: latin-1")
+        .replace("input=q", "input='caf\xe9'")
+        .encode("latin-1"),
+        BUG.replace("def ask(q)", "def ask[T](q: T)").encode(),
+        BUG.replace("\n\n\n", "\ntype Text = str\n\n")
+        .replace("heading() + POLICY", 'f"{heading()}{"\\n"}{POLICY}"')
+        .encode(),
+        BUG.replace("\n\n\n", "\nlater = t'{heading}' t'x'\n\n").encode(),
+    ],
+    ids=["bom", "crlf", "cr", "latin-1", "type parameters", "3.12 f-string", "t-string"],
+)
+def test_every_way_of_saving_gives_the_same_finding(linted, saved):
+    assert places(linted({"app.py": saved})) == [("volatile-prefix", "app.py", 7)]
+
+
+def test_columns_count_characters(linted):
+    (finding,) = linted({"app.py": BUG.replace("heading() +", '"é€" + heading() +')}).findings
+    line = finding.span.path.read_text(encoding="utf-8").split("\n")[6]
+    assert line[finding.span.column - 1 : finding.span.end_column - 1] == "heading()"
+
+
+def test_a_notebook_is_reported_at_the_line_of_its_file(linted):
+    imports, function = BUG.split("\n\n\n")
+    cells = [
+        ("markdown", "def ask(q):\n"),
+        ("code", "%pip install openai\n" + imports),
+        ("code", ""),
+        ("code", function),
+    ]
+    notebook = {"cells": [{"cell_type": kind, "source": text.splitlines(True)} for kind, text in cells], "nbformat": 4}
+    text = json.dumps(notebook, indent=1)
+    (finding,) = linted({"chat.ipynb": text}).findings
+    assert "responses.create" in text.split("\n")[finding.span.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("broken.py", b'def f(:\n    {"role": "system"}', "invalid syntax"),
+        ("binary.py", bytes(range(256)), "not UTF-8"),
+        ("wide.py", "x = 1".encode("utf-16"), "not UTF-8"),
+        ("nulls.py", b"x = 1\0", "null bytes"),
+        ("deep.py", b'{"role": "system"}' + b"(" * 5_000, "invalid syntax"),
+        ("empty.ipynb", b"{}", "notebook"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_file_hides_no_bug_beside_it(linted, name, content, cause):
+    bug, unreadable = linted({"app.py": BUG, name: content}).findings
+    assert (bug.rule, unreadable.rule, unreadable.span.path.name) == ("volatile-prefix", "unreadable-file", name)
+    assert cause in unreadable.message
+
+
+def test_nothing_outside_the_project_is_read(linted, project, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside") / "secret.txt"
+    outside.write_text("word " * 300_000)
+    root = project({})
+    (root / "link.txt").symlink_to(outside)
+    (root / "loop").symlink_to(root)
+    for name in (str(outside), "link.txt"):
+        result = linted({"app.py": BUG.replace("heading() + POLICY", f"open({name!r}).read()")})
+        assert result.findings == ()
+        assert "leads out of the project" in result.partly_resolved[0].label
+
+
+def test_the_code_is_never_run(linted, tmp_path):
+    linted({"app.py": f"open({str(tmp_path / 'ran')!r}, 'w').write('x')\n{BUG}"})
+    assert not (tmp_path / "ran").exists()
