@@ -4,6 +4,7 @@ import pytest
 
 from promptflight.config import load_config
 from promptflight.static import lint
+from promptflight.static.entries import OWN_FAULT
 
 pytest.register_assert_rewrite("static_support")
 
@@ -32,6 +33,8 @@ def linted(project):
 
     def run(files, *named):
         root = project(files)
-        return lint([root / name for name in named] or [root], load_config(root), root)
+        result = lint([root / name for name in named] or [root], load_config(root), root)
+        assert not [step for step in result.partly_resolved if step.label.startswith(OWN_FAULT)]
+        return result
 
     return run

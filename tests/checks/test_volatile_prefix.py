@@ -131,5 +131,5 @@ def test_claude_is_told_that_it_needs_a_marker():
 
 def test_request_values_of_one_block_are_one_finding_and_a_clock_is_another():
     findings = lint(chat(text(NAME, " owes ", DOCUMENTS, " at ", CLOCK, ", ", CLOCK, POLICY)))
-    assert [finding.cause_span for finding in findings] == [line(7), line(2)]
+    assert [finding.related[0].span for finding in findings] == [line(7), line(2)]
     assert line(105) in [step.span for step in findings[0].related]

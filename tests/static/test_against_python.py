@@ -31,12 +31,25 @@ def ask(client):
     return client.responses.create(model="gpt-5", input=build())
 """
 FORMS = [
-    "({} + {})", "'{{}}-{{x}}{{{{}}}}'.format({}, x={})", "('%s=%5s%%' % ({}, {}))", "{}.join([{}, b])",
-    "{}.replace('o', {})", "({} or {})", "({} if len({}) > 3 else b)", "wrap({}, {}, right='!')", "wrap(left={}, text={})",
-    "Template('$p ${{q}} $$').substitute(p={}, q={})", "table.get({}, {})", "','.join(sorted({{{}, {}}}))",
-    "{}.strip() + {}.upper()", "{}[1:4] + {}[::-1]", "textwrap.dedent('  ' + {} + '\\n  ' + {})", "repr({}) + str(len({}))",
-    "''.join(f'{{i}}:{{w!r:>6}}' for i, w in enumerate([{}, {}]) if w)", "({} * 2).title() + '_'.join({}.split())",
-]  # fmt: skip
+    "({} + {})",
+    "'{{}}-{{x}}{{{{}}}}'.format({}, x={})",
+    "('%s=%5s%%' % ({}, {}))",
+    "{}.join([{}, b])",
+    "{}.replace('o', {})",
+    "({} or {})",
+    "({} if len({}) > 3 else b)",
+    "wrap({}, {}, right='!')",
+    "wrap(left={}, text={})",
+    "Template('$p ${{q}} $$').substitute(p={}, q={})",
+    "table.get({}, {})",
+    "','.join(sorted({{{}, {}}}))",
+    "{}.strip() + {}.upper()",
+    "{}[1:4] + {}[::-1]",
+    "textwrap.dedent('  ' + {} + '\\n  ' + {})",
+    "repr({}) + str(len({}))",
+    "''.join(f'{{i}}:{{w!r:>6}}' for i, w in enumerate([{}, {}]) if w)",
+    "({} * 2).title() + '_'.join({}.split())",
+]
 texts = st.recursive(
     st.sampled_from(["a", "b", "items[-1]", "table['k']", "note.show()"]) | st.text("ao {%\n", max_size=4).map(repr),
     lambda inner: st.builds(
@@ -45,10 +58,22 @@ texts = st.recursive(
     max_leaves=4,
 )
 SIMPLE = [
-    "a = {}", "b += {}", "a, b = b, {}", "items.append({})", "items.insert(1, {})", "items = items + [{}]", "items[0] = {}",
-    "items.extend([{}, a])", "table[a] = {}", "table.setdefault('z', {})", "table.update(k={})", "note.add({})",
-    "note = Note({}, times=1)", "note.text = {}", "alias = items; alias.append({})",
-]  # fmt: skip
+    "a = {}",
+    "b += {}",
+    "a, b = b, {}",
+    "items.append({})",
+    "items.insert(1, {})",
+    "items = items + [{}]",
+    "items[0] = {}",
+    "items.extend([{}, a])",
+    "table[a] = {}",
+    "table.setdefault('z', {})",
+    "table.update(k={})",
+    "note.add({})",
+    "note = Note({}, times=1)",
+    "note.text = {}",
+    "alias = items; alias.append({})",
+]
 BLOCKS = ["if 'o' in {}:", "for b in [{}, 'y']:", "for _ in range(len({}) % 3):"]
 statements = st.recursive(
     st.builds(str.format, st.sampled_from(SIMPLE), texts),

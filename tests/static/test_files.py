@@ -99,7 +99,7 @@ def test_a_missing_path_is_an_error(linted):
         BUG.replace("\n\n\n", "\ntype Text = str\n\n")
         .replace("heading() + POLICY", 'f"{heading()}{"\\n"}{POLICY}"')
         .encode(),
-        BUG.replace("\n\n\n", "\nlater = t'{heading}' t'x'\n\n").encode(),
+        BUG.replace("\n\n\n", "\nlater = t'{heading!r} x'\n\n").encode(),
     ],
     ids=["bom", "crlf", "cr", "latin-1", "type parameters", "3.12 f-string", "t-string"],
 )

@@ -260,7 +260,7 @@ CLEAN = {
     "split at the time": "def ask(q):\n    return send(str(datetime.now()).split()[0] + POLICY, q)",
     "date()": 'def ask(q):\n    return send(f"{datetime.now().date().isoformat()} {POLICY}", q)',
     "year": 'def ask(q):\n    return send(f"(c) {datetime.now().year} {POLICY}", q)',
-    "zone": "def ask(q):\n    return send(f\"{datetime.now().astimezone().tzname()} {time.strftime('%Z')} {POLICY}\", q)",
+    "zone": "def ask(q):\n    return send(datetime.now().tzname() + time.strftime('%Z') + POLICY, q)",
     "midnight": """
         def ask(q):
             day = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)

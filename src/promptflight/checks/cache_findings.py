@@ -93,7 +93,9 @@ def loss_finding(
         details.append(sentence)
     if layout.needs_marker:
         remedy += f"; this model also needs a cache marker, so {layout.rules.remedies.marker}"
-    related = [*trail[:-1], *_largest_text(layout, change, loss)]
+    related, text = list(trail[:-1]), largest_text(layout, change, loss)
+    if text and text[:2] not in (step.span[:2] for step in trail):
+        related.append(Step(text, "this text could be read from the cache"))
     if trail and prompt.span and prompt.span not in (step.span for step in trail):
         related.append(Step(prompt.span, "sent here"))
     finding = Finding(
@@ -146,15 +148,12 @@ def _what_is_lost(loss: Loss) -> str:
     return f"after each change the cache misses {listed or 'what follows'}"
 
 
-def _largest_text(layout: Layout, change: Change, loss: Loss) -> list[Step]:
+def largest_text(layout: Layout, change: Change, loss: Loss) -> Span | None:
+    """Where most of what a change loses was written."""
     if loss.ahead > loss.behind:
         first, last = layout.after_last_entry(loss.start.block), loss.start
         stops = {index: last.offset if index == last.block else None for index in range(first, last.block + 1)}
         index = max(stops, key=lambda index: layout.steady_tokens(index, change.cause.rate, stop=stops[index]))
-        span = longest_origin(layout.blocks[index].text, stop=stops[index])
-    else:
-        start, tokens = max(layout.reusable(change), key=lambda piece: piece[1], default=(Position(0), 0))
-        span = longest_origin(layout.blocks[start.block].text, start.offset) if tokens else None
-    if span is None or span[:2] in (step.span[:2] for step in change.cause.trail):
-        return []
-    return [Step(span, "this text could be read from the cache")]
+        return longest_origin(layout.blocks[index].text, stop=stops[index])
+    start, tokens = max(layout.reusable(change), key=lambda piece: piece[1], default=(Position(0), 0))
+    return longest_origin(layout.blocks[start.block].text, start.offset) if tokens else None

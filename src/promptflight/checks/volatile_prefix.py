@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from promptflight.cache import Layout, Loss
 from promptflight.cache.layout import is_history, is_request_value
-from promptflight.checks.cache_findings import changing, loses_history, loss_finding, losses, one_per_cause
+from promptflight.checks.cache_findings import (
+    changing,
+    largest_text,
+    loses_history,
+    loss_finding,
+    losses,
+    one_per_cause,
+)
 from promptflight.checks.fixed_text import has_fixed_text_behind
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Rate, Source
@@ -39,7 +46,9 @@ def judged(subject: Subject) -> Iterator[tuple[Change, Finding]]:
         if change.cause.source is Source.HISTORY or is_a_setting or change.position.block >= loss.end:
             continue
         if finding := _judge(subject, layout, change, loss):
-            yield change, finding
+            # Whichever of a request's values comes first, the cause is that this text follows them.
+            text = largest_text(layout, change, loss) if is_request_value(change) else None
+            yield change, replace(finding, cause_span=text or finding.cause_span)
 
 
 def _judge(subject: Subject, layout: Layout, change: Change, loss: Loss) -> Finding | None:

@@ -1,5 +1,6 @@
 """Finds the prompts of a project. Linting and listing both start from here."""
 
+import gc
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -49,7 +50,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path) -> Analysis:
     selection = select(paths, config, root)
     project, targets = Project(root, selection.project), frozenset(selection.targets)
     ev = Evaluator(project, built_in_rules())
-    with _deep_recursion():
+    with _room_to_work():
         found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
         forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
         prompts = [
@@ -69,10 +70,13 @@ def analyse(paths: Sequence[Path], config: Config, root: Path) -> Analysis:
 
 
 @contextmanager
-def _deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
+def _room_to_work() -> Iterator[None]:
+    """Deeper recursion, and fewer passes of the cycle collector over syntax trees that all stay in use."""
+    limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+    gc.set_threshold(200_000, 50, 1_000)
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
+        gc.set_threshold(*thresholds)

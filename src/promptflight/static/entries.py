@@ -17,6 +17,7 @@ from promptflight.static.values.taint import Given
 from promptflight.static.values.types import Class, Func, Instance, Unknown, Value
 
 MAX_SUBCLASSES = 16
+OWN_FAULT = "its evaluation was cut short by a bug in promptflight"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Outcome:
     entered: set[ast.AST]
     """The functions that the entry's code calls."""
     failure: Step | None = None
+    handed_down: Given = Given.NOWHERE
 
 
 def entry_at(file: PythonFile, line: int) -> tuple[Entry, list[Definition]] | None:
@@ -120,6 +122,9 @@ def _run(ev: Evaluator, entry: Entry, focus: Focus, cls: Class | None, asked: se
         except (OutOfFuelError, RecursionError):
             outcome.failure = Step(where, "its evaluation was cut short, as it is too long or too deeply nested")
             outcome.entered |= run.entered - {entry.node}
+        except Exception as error:  # A fault of ours in one function must not hide the bugs in the others.
+            outcome.failure = Step(where, f"{OWN_FAULT} ({type(error).__name__})")
+        outcome.handed_down = run.handed_down & Given.BY_CALLER
         outcome.sightings += run.watch.everything(ev)
     ev.journal.undo(0)
     return outcome

@@ -63,6 +63,8 @@ class Parameters(Data):
     histories: Patterns
     token_counts: Patterns
     carriers: Patterns
+    counters: Patterns
+    compactors: Patterns
 
 
 class Sources(Data):

@@ -10,6 +10,7 @@ from operator import or_
 from promptflight.core.span import Step
 from promptflight.static.entries import Entry, Focus, entry_at, evaluate
 from promptflight.static.evaluator.machine import Evaluator
+from promptflight.static.evaluator.side_calls import is_counter
 from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, Sighting, has_long_text, role_of
 from promptflight.static.judging.lowering import FIELDS, SYSTEM_KEYS, Field
 from promptflight.static.source.project import Project
@@ -51,7 +52,9 @@ def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
             found.failures += filter(None, [outcome.failure])
             if any(sighting.is_left_over for sighting in outcome.sightings):
                 ev.builders.add(entry.node)
-            missing = reduce(or_, (_missing(each, height) for each in outcome.sightings), Given.NOWHERE)
+            elif outcome.handed_down or any(each.certainty is Certainty.SENT for each in outcome.sightings):
+                ev.senders[entry.node] = any(has_long_text(each.request) for each in outcome.sightings)
+            missing = reduce(or_, (_missing(each, height) for each in outcome.sightings), outcome.handed_down)
             if entry.definition and missing:
                 callers = list(_callers(ev.project, entry.definition, missing))
                 if callers and (height == MAX_CLIMB or len(callers) > MAX_CALLERS):
@@ -74,7 +77,7 @@ def _merged(places: Iterable[tuple[Place, Focus]]) -> dict[Entry, Focus]:
 
 def _signs(ev: Evaluator, file: PythonFile) -> Iterator[Place]:
     for line in sorted({line for word, pattern in ev.rules.signs for line, _ in file.search(word, pattern)}):
-        if place := entry_at(file, line):
+        if (place := entry_at(file, line)) and not is_counter(ev, place[0].node):
             for function in place[1]:
                 ev.sign_lines[function.node] = (*ev.sign_lines.get(function.node, ()), line)
             yield place

@@ -8,7 +8,7 @@ from promptflight.static.library import dicts, history, lists
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.sequences import plain
 from promptflight.static.values.text import text_of
-from promptflight.static.values.types import Const, DictObj, ListObj, Unknown, Value
+from promptflight.static.values.types import Choice, Const, DictObj, ListObj, Unknown, Value
 from promptflight.static.values.unknowns import as_dict, as_list, current, items_of
 
 if TYPE_CHECKING:
@@ -59,7 +59,9 @@ def _assign_item(ev: "Evaluator", target: ast.Subscript, value: Value) -> None:
         history.note_edit(ev, text_of(key), span)
         if isinstance(owner, Unknown) and not owner.imported:
             owner = as_list(owner) if isinstance(key, Const) else as_dict(owner)
-        if isinstance(owner, DictObj):
+        if isinstance(owner, DictObj) and isinstance(owners, Choice) and owners.coexist:
+            ev.journal.write(owner, dicts.with_item(owner.entries, Unknown(), Unknown()))
+        elif isinstance(owner, DictObj):
             history.note_stored(dicts.get(owner.entries, key, None), value)
             ev.journal.write(owner, dicts.with_item(owner.entries, key, value))
         elif isinstance(owner, ListObj):

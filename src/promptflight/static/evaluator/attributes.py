@@ -95,7 +95,9 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
 
 def write(ev: "Evaluator", owner: Value, name: str, value: Value) -> None:
     if isinstance(owner, Instance):
-        if owner.constructing not in (None, name):
+        # Runs share blind instances, so what earlier code does to one that it was only handed must not last.
+        is_borrowed = owner.is_blind and ev.run.born is not None and not (owner.constructing or ev.run.wanted)
+        if owner.constructing not in (None, name) or is_borrowed:
             return
         cell = classes.constructed(ev, owner, name)
         if not owner.constructing:

@@ -81,8 +81,8 @@ def equal(left: Value, right: Value) -> bool | None:
         return is_nothing(left) and is_nothing(right)
     if not all(isinstance(side, Const | Str) for side in (left, right)):
         return True if left is right else None
-    result = computed(operator.eq, left, right)
-    return truth(result) if result else None
+    one, other = key_of(left), key_of(right)
+    return None if one is ABSENT or other is ABSENT else one == other
 
 
 def _contains(container: Value, item: Value) -> bool | None:
@@ -113,6 +113,7 @@ def compare(ev: "Evaluator", node: ast.Compare) -> Value:
     result = derived(*operands)
     result.taint = strongest(map(decided_by, operands))
     result.is_length = any(isinstance(operand, Unknown) and operand.is_length for operand in operands)
+    result.is_limit_test = type(node.ops[0]) in _ORDERINGS
     if isinstance(node.ops[0], ast.Is | ast.IsNot):
         result.taint = None  # Whether something was given at all seldom differs between one call and the next.
     return result
@@ -120,7 +121,8 @@ def compare(ev: "Evaluator", node: ast.Compare) -> Value:
 
 def _compare_pair(op: ast.cmpop, left: Value, right: Value) -> bool | None:
     if type(op) in _ORDERINGS:
-        result = computed(_ORDERINGS[type(op)], left, right)
+        is_known = isinstance(left, Const | Str) and isinstance(right, Const | Str)
+        result = computed(_ORDERINGS[type(op)], left, right) if is_known else None
         return truth(result) if result else None
     verdict = _contains(right, left) if isinstance(op, ast.In | ast.NotIn) else equal(left, right)
     return None if verdict is None else verdict != isinstance(op, ast.NotIn | ast.NotEq | ast.IsNot)

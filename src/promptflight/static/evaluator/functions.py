@@ -2,15 +2,15 @@
 
 import ast
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.evaluator import entry_points, goals, side_calls
+from promptflight.static.evaluator import entry_points, goals, side_calls, sinks
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import (
     MAX_CALL_DEPTH,
+    MAX_PROVIDERS,
 )
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.slicing import Need
@@ -26,6 +26,8 @@ from promptflight.static.values.types import (
     Entries,
     Func,
     FunctionNode,
+    Instance,
+    ListObj,
     Method,
     Modelled,
     Str,
@@ -62,9 +64,31 @@ def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = Fals
     is_recursive = not must_run and any(frame.node is function.node for frame in ev.frames[ev.setup_depth :])
     if is_recursive or len(ev.frames) > MAX_CALL_DEPTH + ev.setup_depth:
         return unseen(function, arguments, "calls are nested too deeply")
-    if must_run or function.node in ev.run.focus:
+    if must_run:
         return run(ev, function, arguments)
+    if function.node in ev.run.focus:
+        return _call_sender(ev, function, arguments) if function.node in ev.senders else run(ev, function, arguments)
+    if function.node in ev.senders:
+        return sinks.answer(ev, arguments)
     return _returned(side_calls.call(ev, function, arguments), arguments.span)
+
+
+def _call_sender(ev: "Evaluator", function: Func, arguments: Call) -> Value:
+    """It has been evaluated by itself, so it is run again only for what this caller adds."""
+    state, receiver = ev.run, function.receiver
+    if ev.frame.node is state.entry:
+        state.sent_before_call = state.watch.sent
+    has_state = isinstance(receiver, Instance) and (not receiver.is_blind or receiver is state.receiver)
+    if not (ev.senders[function.node] or has_state or function.closure) and all(
+        map(side_calls.is_dull, arguments.values)
+    ):
+        state.entered.add(function.node)
+        state.handed_down |= derived(*arguments.values).given
+    elif state.watch.sent - state.sent_before_call < MAX_PROVIDERS:
+        result = run(ev, function, arguments)
+        if not all(is_nothing(each) or (isinstance(each, ListObj) and not each.items) for each in options_of(result)):
+            return result
+    return sinks.answer(ev, arguments)
 
 
 def _returned(value: Value, span: Span) -> Value:
@@ -72,13 +96,14 @@ def _returned(value: Value, span: Span) -> Value:
     if isinstance(value, Str) and value.text is None:
         return Str(moved(value.parts, span, RETURNED))
     if isinstance(value, Unknown) and value.taint and not value.taint.is_conditional and not value.shadow:
-        return replace(value, taint=value.taint.through(span, RETURNED), members=None)
+        return value.tainted(value.taint.through(span, RETURNED))
     return value
 
 
-def unseen(function: Func, arguments: Call, why: str | None) -> Value:
+def unseen(function: Func, arguments: Call, why: str | None, passes_on: bool = False) -> Value:
     name = getattr(function.node, "name", "lambda")
     result = looked_up(*arguments.values, path=f"{name}()")
+    result.taint = result.taint if passes_on else None
     result.reason = why and f"`{name}` was not followed: {why}"
     return result
 
@@ -97,8 +122,8 @@ def run(ev: "Evaluator", function: Func, arguments: Call) -> Value:
             _bind_defaults(ev, function, arguments, left_out)
             return ev.eval(node.body)
         facts = ev.facts_of(node)
-        frame.slice, used = ev.slice_of(facts, goals.goal_of(ev, function, facts, arguments.wants_result, need))
-        _bind_defaults(ev, function, arguments, [arg for arg in left_out if arg.arg in used])
+        frame.slice, frame.reads = ev.slice_of(facts, goals.goal_of(ev, function, facts, arguments.wants_result, need))
+        _bind_defaults(ev, function, arguments, [arg for arg in left_out if arg.arg in frame.reads])
         if facts.is_generator:
             frame.yields = ev.new_list((), "generator")
         body, last = node.body, node.body[-1]
@@ -151,7 +176,7 @@ def _bind(ev: "Evaluator", function: Func, arguments: Call) -> list[ast.arg]:
             left_out.append(arg)
         if type(value) is Unknown:
             if value.taint and not value.taint.is_conditional and not value.shadow:
-                value = replace(value, taint=value.taint.through(arguments.span, "passed on here"), members=None)
+                value = value.tainted(value.taint.through(arguments.span, "passed on here"))
             if arg.annotation:
                 entry_points.annotate(ev, value, arg.annotation, scope)
         scope.names[arg.arg] = Cell(value)

@@ -41,7 +41,17 @@ def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result:
         return Goal(wants_result, attributes=attributes, helpers=helpers, containers=containers)
     leads = run.leads & facts.names
     lines = ev.sign_lines.get(function.node, ())
-    return Goal(wants_result, None, leads, run.builders & leads, lines, attributes, helpers, containers)
+    return Goal(
+        wants_result,
+        None,
+        leads,
+        run.builders & leads,
+        lines,
+        attributes,
+        helpers,
+        containers,
+        function.node in ev.senders,
+    )
 
 
 def _is_container(ev: "Evaluator", value: Value | None) -> bool:

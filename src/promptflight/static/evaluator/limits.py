@@ -13,6 +13,8 @@ MAX_CALL_DEPTH = 16
 MAX_FRAMES = 60
 MAX_UNROLLED = 400
 MAX_CALLEES = 4
+MAX_PROVIDERS = 3
+"""How many of the SDK calls behind one wrapper a caller's prompt is followed to."""
 
 
 class OutOfFuelError(Exception):

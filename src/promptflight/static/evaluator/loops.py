@@ -12,6 +12,7 @@ from promptflight.static.evaluator import assignment, conditions, statements
 from promptflight.static.evaluator.journal import Junction, merge_contents
 from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.scopes import Loop
+from promptflight.static.evaluator.slicing import Need
 from promptflight.static.source.syntax import child_statements, last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.sequences import bounded, leaves, repeats, shared_start
@@ -87,7 +88,7 @@ class _Runner:
         self.ev, self.node, self.target = ev, node, target
         started = ev.tick()
         self.loop = Loop(started, started, Junction(ev.journal), Junction(ev.journal))
-        self.has_repeated = False
+        self.has_repeated = self.has_carried_over = False
 
     def finish(self, goes_on: bool) -> bool:
         goes_on = goes_on and self.ev.execute(self.node.orelse)
@@ -117,8 +118,9 @@ class _Runner:
         loop.turn_started, loop.after_turn = ev.tick(), Junction(ev.journal)
         if self.target:
             assignment.assign(ev, self.target, element)
-        elif isinstance(self.node, ast.While):
-            ev.eval(self.node.test)
+        outer_conditions = frame.conditions
+        if isinstance(self.node, ast.While):
+            frame.conditions = [*outer_conditions, ev.eval(self.node.test)]
         frame.loops.append(loop)
         phase = frame.phase
         if frame.function is None and ev.run.entry:
@@ -127,7 +129,7 @@ class _Runner:
             return loop.after_turn.join(None, also_current=ev.execute(self.node.body))
         finally:
             frame.loops.pop()
-            frame.phase = phase
+            frame.phase, frame.conditions = phase, outer_conditions
 
     def repeat(self, repeat: Repeat) -> bool:
         ev, watch = self.ev, self.ev.run.watch
@@ -144,7 +146,7 @@ class _Runner:
         # What a loop around a call appends is a history of its own, not a copy of what the loop runs over.
         shape = Repeat((), Log("", since=self.loop.id)) if is_around_call else repeat
         ev.journal.rewrite(mark, partial(self._widened, shape, shuffles))
-        if is_around_call:
+        if is_around_call and self.has_carried_over:
             watch.forget_since(sent)
             mark = len(ev.journal.log)
             self._turn(element)
@@ -155,12 +157,19 @@ class _Runner:
         def repeated(tail: Items) -> Items:
             return (*shuffles, replace(shape, body=tail))
 
-        if number_of(before) is not None and not (isinstance(after, Unknown) and after.taint):
-            span = self.ev.frame.scope.module.file.line_span(self.node.lineno)
-            counter = _per_turn(self.ev, "a counter", span, self.loop.id)
-            return Unknown(
-                after.path if isinstance(after, Unknown) else "", counter if isinstance(after, Const) else None
+        frame = self.ev.frame
+        if (
+            isinstance(before, Const)
+            and number_of(before) is not None
+            and not (isinstance(after, Unknown) and after.taint)
+        ):
+            wanted = (
+                cell for name, cell in frame.scope.names.items() if frame.reads.get(name, Need.STRONG) is Need.STRONG
             )
+            self.has_carried_over |= any(cell.content is before for cell in wanted)
+            counter = _per_turn(self.ev, "a counter", frame.scope.module.file.line_span(self.node.lineno), self.loop.id)
+            return Unknown(taint=counter if isinstance(after, Const) else None)
+        self.has_carried_over |= isinstance(after, tuple | ListObj) or (isinstance(after, Str) and len(after.parts) > 1)
         return _extended(self.ev, before, after, repeated) or merge_contents([before, after], None)
 
 

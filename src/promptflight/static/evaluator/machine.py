@@ -22,7 +22,7 @@ from promptflight.static.source.python_file import Definition, PythonFile
 from promptflight.static.source.statement_facts import FunctionFacts
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import bounded
-from promptflight.static.values.taint import Taint
+from promptflight.static.values.taint import Given, Taint
 from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, Items, ListObj, Unknown, Value
 
 
@@ -50,6 +50,9 @@ class Run:
     called: set[str] = field(default_factory=set)
     """The library functions called so far."""
     call_started: int = 0
+    handed_down: Given = Given.NOWHERE
+    """What the entry passed on, unchanged, to a function that calls a model."""
+    sent_before_call: int = 0
     wanted: str | None = None
     """The global or attribute whose writers are being run."""
     born: int | None = None
@@ -70,6 +73,8 @@ class Evaluator:
         self.facts_of = cache(FunctionFacts)
         self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
         self.asked_by: dict[ast.AST, set[str]] = {}
+        self.senders: dict[ast.AST, bool] = {}
+        """The functions that call a model, each with whether its prompt has a long text of its own."""
         self.builders: set[ast.AST] = set()
         """The functions that build messages and do not send them."""
         self.sign_lines: dict[ast.AST, tuple[int, ...]] = {}

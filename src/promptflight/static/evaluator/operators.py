@@ -37,6 +37,7 @@ _ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Pow: lambda base, power: base**power if abs(power) <= 64 else float(base) ** power,
 }
 _SPECIAL_NAMES = {ast.Add: "add", ast.BitOr: "or", ast.Div: "truediv"}
+_FEW_OPTIONS = 3
 _LARGEST_NUMBER = 1e30
 
 
@@ -94,6 +95,8 @@ def _apply(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: S
         return ev.new_list(items_of(left) + items_of(right), left.kind if isinstance(left, ListObj) else "list")
     if isinstance(op, ast.BitOr) and _is(DictObj, left, right):
         return ev.new_dict(dicts.updated(entries_of(left), entries_of(right)), span)
+    if len(options_of(left)) * len(options_of(right)) > _FEW_OPTIONS and not isinstance(op, ast.Mod | ast.Div):
+        return derived(left, right)
     return each(left, lambda one: each(right, lambda other: _apply_once(ev, op, one, other, span)))
 
 

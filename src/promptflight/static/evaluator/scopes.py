@@ -1,6 +1,7 @@
 """Where names live, and what is in progress."""
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,6 +52,7 @@ class Frame:
     exit: Junction | None = None
     slice: Slice | None = None
     """The statements to evaluate, or None for all."""
+    reads: Mapping[str, Need] = field(default_factory=dict)
     need: Need = Need.STRONG
     """That of the current statement."""
     ceiling: Need = Need.STRONG

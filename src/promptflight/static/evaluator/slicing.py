@@ -1,7 +1,7 @@
 """Picks the statements of a function that a prompt can depend on. Evaluating only those is what makes a run fast."""
 
 import ast
-from collections.abc import Set
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -35,6 +35,8 @@ class Goal:
     """The attributes of `self` whose changes matter, and the methods that are called to change them."""
     containers: frozenset[str] = frozenset()
     """The parameters that were given something that can be changed in place."""
+    sends: bool = False
+    """It calls a model. What it makes of the answer is not wanted, unless it hands back the messages too."""
 
 
 class _Slicer:
@@ -68,11 +70,11 @@ class _Slicer:
         seen: set[str] = set()
         while seeds:
             fact = seeds.pop()
-            self.keep(fact, Need.STRONG)
             is_carried = fact.is_view or not self.goal.builders.isdisjoint(fact.calls)
             carriers = fact.changes | {
                 name for name in fact.writes if is_carried or matches(carrier_names, name.lower())
             }
+            self.keep(fact, Need.STRONG if carriers - {""} and not isinstance(fact.node, ast.For) else Need.WEAK)
             for name in carriers - seen:
                 seen.add(name)
                 seeds += [
@@ -103,7 +105,7 @@ class _Slicer:
             pending += views
 
 
-def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tuple[Slice, Set[str]]:
+def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tuple[Slice, Mapping[str, Need]]:
     """The statements to evaluate, and the names that they read."""
     slicer = _Slicer(function, goal)
     facts = function.facts
@@ -117,10 +119,10 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
         seeds += function.affecting.get(goal.field, ())
     else:
         slicer.follow_forward(list(seeds), carrier_names)
-    for fact in (
-        *seeds,
-        *(fact for fact in facts if goal.wants_result and (fact.yields or isinstance(fact.node, ast.Return))),
-    ):
+    results = [fact for fact in facts if goal.wants_result and (fact.yields or isinstance(fact.node, ast.Return))]
+    if goal.sends:
+        results = [fact for fact in results if any(matches(carrier_names, name.lower()) for name in fact.reads)]
+    for fact in (*seeds, *results):
         slicer.keep(fact, Need.STRONG)
     if not goal.field:
         slicer.keep_side_effects()
@@ -133,4 +135,4 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
             slicer.keep(around, Need.WEAK)
         if isinstance(fact.node, (ast.Return, ast.Raise, *_ALWAYS)):
             leaving[fact.node] = Need.WEAK
-    return leaving | slicer.kept, slicer.names.keys()
+    return leaving | slicer.kept, slicer.names

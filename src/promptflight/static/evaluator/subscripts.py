@@ -2,19 +2,22 @@
 
 import ast
 import operator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
 from promptflight.static.library import clocks, dicts, history
-from promptflight.static.values.concrete import computed, key_of, number_of
-from promptflight.static.values.merging import each, is_nothing
+from promptflight.static.values.concrete import computed, fixed_list, key_of, number_of
+from promptflight.static.values.merging import each, is_nothing, merge
 from promptflight.static.values.sequences import derived, plain, repeats
 from promptflight.static.values.text import blurred, literal, origin_of
 from promptflight.static.values.types import (
     ABSENT,
     NONE,
+    Branch,
     Call,
+    Choice,
     Const,
     DictObj,
     Instance,
@@ -28,6 +31,8 @@ from promptflight.static.values.unknowns import current, element_of, items_of, l
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
+
+_FEW = 24
 
 
 def read(ev: "Evaluator", node: ast.Subscript) -> Value:
@@ -70,9 +75,18 @@ def _list_item(owner: ListObj, key: Value) -> Value:
         reached = plain(items[: index + 1] if index >= 0 else items[index:])
         if reached is not None:
             return reached[-1 if index >= 0 else 0]
+    if isinstance(index, int) and items and index in (0, -1) and isinstance(end := items[index], Branch):
+        rest = items[1:] if index == 0 else items[:-1]
+        runs = (arm + rest if index == 0 else rest + arm for arm in end.arms)
+        return (
+            merge([_list_item(fixed_list(run), key) for run in runs if run])
+            if end.weight + len(items) < _FEW
+            else Unknown()
+        )
     if isinstance(index, int) and (open_ended := repeats(items)):
-        return element_of(open_ended[0 if index >= 0 else -1].body)
-    return element_of(items, derived(key).taint)
+        items = open_ended[0 if index >= 0 else -1].body
+    found = element_of(items, derived(key).taint)
+    return replace(found, coexist=True) if isinstance(found, Choice) else found
 
 
 def _exact(bounds: list[Value]) -> slice | None:

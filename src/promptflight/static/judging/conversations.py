@@ -85,8 +85,15 @@ def _stored_otherwise(repeat: Repeat, after: Sequence[object]) -> list[Gap]:
     stored = [(message, text) for message in repeat.log.stored if (text := _user_text(message))]
     if not sent or not stored or any(text == sent for _, text in stored):
         return []
+    is_decorated = isinstance(after[-1], DictObj) and any(isinstance(each, Lit) for each in contents(after[-1]))
     for message, text in stored:
-        if set(text) < set(sent) and isinstance(message, DictObj) and message.span and isinstance(after[-1], DictObj):
+        if (
+            set(text) < set(sent)
+            and is_decorated
+            and isinstance(message, DictObj)
+            and message.span
+            and isinstance(after[-1], DictObj)
+        ):
             steps = (
                 Step(message.span, "the turn is stored in this form"),
                 Step(after[-1].span or message.span, "and sent in this one"),

@@ -11,7 +11,6 @@ from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.rules import Rules, matches
 from promptflight.static.values.taint import PLACED, Log, Taint
 
-
 Parameters = dict[str, ast.AST | None]
 """Each with the function that it belongs to."""
 
@@ -63,11 +62,13 @@ class Evidence:
             return True
         if taint.function in self.called:
             return False
-        if self._is_in_turn(taint.parameter):
-            return not is_whole_field or len(self.facts.turn) == 1
+        is_in_turn = self._is_in_turn(taint.parameter)
+        if is_in_turn and len(self.facts.turn) == 1:
+            return True
         names = re.findall(r"\w+", taint.parameter.lower())
-        is_setting = any(matches(self.rules.parameters.settings, name) for name in names)
-        return not (is_setting or is_whole_field) and (taint.cause.proven or taint.function in self.facts.turn.values())
+        if is_whole_field or any(matches(self.rules.parameters.settings, name) for name in names):
+            return False
+        return is_in_turn or taint.cause.proven or taint.function in self.facts.turn.values()
 
     def _is_in_turn(self, parameter: str) -> bool:
         return any(_is_part(parameter, other) or _is_part(other, parameter) for other in self.facts.turn)

@@ -12,7 +12,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging import conversations
 from promptflight.static.judging.evidence import Evidence, Parameters, entering
-from promptflight.static.values.merging import is_nothing
+from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import (
@@ -47,6 +47,7 @@ class Field(Enum):
     CONTENT = auto()
 
 
+_MARKERS = ("cache_control", "cachePoint")
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 FIELDS: dict[Hashable, Field] = {
     **dict.fromkeys(("messages", "input", "contents"), Field.MESSAGES),
@@ -62,7 +63,10 @@ class Lowering:
     token_limit: tuple[int, Span] | None = None
     variant: int = 0
     """Where several branches each hold a changing value, which of them to take."""
+    drops_optional_markers: bool = False
+    """Set where there are too many for all the branches that add one to be taken together."""
     variants: int = 1
+    markers: int = 0
     marks: set[Hashable] = field(default_factory=set)
     """What the prompt is made of. A prompt whose marks are all in another is a part of that one."""
     turn: Parameters = field(default_factory=dict)
@@ -142,6 +146,10 @@ class Lowering:
         for key, value in entries.known.items():
             inner = FIELDS.get(key, where) if where is Field.SETTING else where
             self._parameters = {} if inner is Field.MESSAGES else self._parameters
+            if key in _MARKERS:
+                self.markers += 1
+                if self.drops_optional_markers and ABSENT in options_of(value):
+                    continue
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
                 result[str(key)] = lowered

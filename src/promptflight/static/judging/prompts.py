@@ -18,6 +18,7 @@ from promptflight.static.judging.lowering import Lowering
 from promptflight.static.rules import Rules
 
 MAX_VARIANTS = 4
+_MOST_MARKERS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[
         survey = Lowering(evidence, variant=variant)
         survey.lower(sighting.request)
         evidence.facts.turn = survey.turn
-        lowering = Lowering(evidence, min(sighting.token_limits, default=None), variant)
+        lowering = Lowering(evidence, min(sighting.token_limits, default=None), variant, survey.markers > _MOST_MARKERS)
         request = lowering.lower(sighting.request)
         yield Seen(sighting, request, frozenset(lowering.marks), tuple(lowering.unread), sighting.entry in called)
         variant, variants = variant + 1, lowering.variants

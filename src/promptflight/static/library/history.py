@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import ChangeKind, Rate, Source
 from promptflight.core.span import Span
+from promptflight.static.rules import matches
 from promptflight.static.values.concrete import frozen, number_of
 from promptflight.static.values.merging import is_nothing, options_of
-from promptflight.static.values.sequences import map_structure, plain, repeats
+from promptflight.static.values.sequences import contents, map_structure, plain, repeats
 from promptflight.static.values.taint import Log, Taint
 from promptflight.static.values.types import NONE, Items, ListObj, Repeat, Shuffle, Unknown, Value
 from promptflight.static.values.unknowns import current
@@ -45,9 +46,16 @@ def _thresholds(ev: "Evaluator") -> list[float | str]:
     return [limit for frame in ev.frames[-2:] for limit in frame.thresholds]
 
 
+def _is_rare(ev: "Evaluator") -> bool:
+    """Whether this code runs only after an error, or as part of a compaction."""
+    names = [getattr(frame.node, "name", "") for frame in ev.frames[-2:]]
+    is_compaction = any(matches(ev.rules.parameters.compactors, name) for name in names)
+    return is_compaction or any(frame.recovering for frame in ev.frames)
+
+
 def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
     """Whether keeping the last messages, as `bound` says, moves the head on nearly every turn."""
-    if any(frame.recovering for frame in ev.frames):
+    if _is_rare(ev):
         return False
     if (number := number_of(bound)) is None:
         path = bound.path if isinstance(bound, Unknown) else ""
@@ -86,7 +94,7 @@ def sliced(ev: "Evaluator", items: Items, lower: Value, upper: Value, span: Span
         items = marked(items, taint=window(ev, span)) if _keeps_sliding(ev, lower) else items
     elif isinstance(start, int):
         items = items[min(start, certain) :]
-        if start > certain and ev.frame.conditions and _drops_often(ev, start - certain):
+        if start > certain and _drops_often(ev, start - certain):
             items = marked(items, taint=window(ev, span))
     return (*shuffles, *items)
 
@@ -95,8 +103,9 @@ def _drops_often(ev: "Evaluator", count: int) -> bool:
     """A few messages go whenever a limit is passed. Two limits, one to start and one to stop, make that rare."""
     limits = [limit for limit in _thresholds(ev) if isinstance(limit, str) or limit > 3]
     numbers = [limit for limit in limits if not isinstance(limit, str)]
+    is_guarded = any(isinstance(test, Unknown) and test.is_limit_test for test in contents(*ev.frame.conditions))
     has_slack = any(1.2 <= high / low <= 20 for high in numbers for low in numbers) or len({*limits} - {*numbers}) > 1
-    return bool(limits) and count < _RARE_STEP and not has_slack and not any(frame.recovering for frame in ev.frames)
+    return bool(limits) and count < _RARE_STEP and not has_slack and is_guarded and not _is_rare(ev)
 
 
 def note_dropped(ev: "Evaluator", items: Items, count: int, span: Span) -> None:
@@ -156,7 +165,7 @@ def note_appended(owner: ListObj, added: Items) -> None:
 
 def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
     """Text is written into an item that was picked for its age, so each turn changes one that was already sent."""
-    if key not in _TEXT_KEYS or any(frame.recovering for frame in ev.frames):
+    if key not in _TEXT_KEYS or _is_rare(ev):
         return
     counted = [
         test.taint.log for test in ev.frame.conditions if isinstance(test, Unknown) and test.is_length and test.taint

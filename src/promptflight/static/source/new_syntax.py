@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import libcst as cst
 
 _EMPTY = cst.Module([])
+_Strings = cst.FormattedString | cst.TemplatedString | cst.ConcatenatedString
 _Content = cst.BaseFormattedStringContent | cst.BaseTemplatedStringContent
 
 
-def _line_breaks(node: cst.CSTNode | None) -> str:
-    return "\n" * _EMPTY.code_for_node(node).count("\n") if node else ""
+def _line_breaks(*nodes: cst.CSTNode) -> str:
+    return "\n" * sum(_EMPTY.code_for_node(node).count("\n") for node in nodes)
 
 
 def _sum_of(parts: Sequence[_Content], is_raw: bool) -> str:
@@ -24,11 +25,25 @@ def _sum_of(parts: Sequence[_Content], is_raw: bool) -> str:
         elif isinstance(part, cst.FormattedStringExpression | cst.TemplatedStringExpression):
             before = _line_breaks(part.whitespace_before_expression)
             after = _line_breaks(part.whitespace_after_expression)
-            value = (
-                f"{'repr' if part.conversion == 'r' else ''}({before}{_EMPTY.code_for_node(part.expression)}{after})"
-            )
+            value = f"{'repr' if part.conversion == 'r' else ''}({before}{_code(part.expression)}{after})"
             terms.append(f"format({value}, {_sum_of(part.format_spec or (), is_raw)})")
     return " + ".join(terms)
+
+
+def _code(node: cst.CSTNode) -> str:
+    lowered = node.visit(_Lowering())
+    assert isinstance(lowered, cst.CSTNode)
+    return _EMPTY.code_for_node(lowered)
+
+
+def _as_sum(node: cst.BaseExpression) -> str:
+    terms = []
+    while isinstance(node, cst.ConcatenatedString):
+        terms.append(_as_sum(node.left) + _line_breaks(node.whitespace_between))
+        node = node.right
+    if isinstance(node, cst.FormattedString | cst.TemplatedString):
+        return " + ".join([*terms, _sum_of(node.parts, "r" in node.prefix)])
+    return " + ".join([*terms, _EMPTY.code_for_node(node)])
 
 
 class _Lowering(cst.CSTTransformer):
@@ -37,18 +52,11 @@ class _Lowering(cst.CSTTransformer):
         return lowered
 
     def on_visit(self, node: cst.CSTNode) -> bool:
-        return not isinstance(node, cst.ConcatenatedString)
+        return not isinstance(node, _Strings)
 
     def _lowered(self, node: cst.CSTNode) -> cst.CSTNode:
-        if isinstance(node, cst.FormattedString | cst.TemplatedString):
-            return cst.parse_expression(f"({_sum_of(node.parts, 'r' in node.prefix)})").with_changes(
-                lpar=[*node.lpar, cst.LeftParen()], rpar=[cst.RightParen(), *node.rpar]
-            )
-        if isinstance(node, cst.ConcatenatedString):
-            left, right = (side.visit(self) for side in (node.left, node.right))
-            assert isinstance(left, cst.BaseExpression) and isinstance(right, cst.BaseExpression)
-            plus = cst.Add(whitespace_after=node.whitespace_between)
-            return cst.BinaryOperation(left, plus, right, [*node.lpar, cst.LeftParen()], [cst.RightParen(), *node.rpar])
+        if isinstance(node, _Strings):
+            return cst.parse_expression(f"({_line_breaks(*node.lpar)}{_as_sum(node)}{_line_breaks(*node.rpar)})")
         if isinstance(node, cst.FunctionDef | cst.ClassDef) and node.type_parameters:
             padding = cst.SimpleWhitespace(_line_breaks(node.type_parameters).replace("\n", "\\\n"))
             return node.with_changes(type_parameters=None, whitespace_after_name=padding)
@@ -63,5 +71,5 @@ def lowered(source: str) -> str | None:
     """None if it is not Python of any version."""
     try:
         return cst.parse_module(source).visit(_Lowering()).code
-    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError):
+    except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, SyntaxError):
         return None

@@ -107,7 +107,7 @@ def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
     _scan(fact)
     value = getattr(node, "iter", None) or getattr(node, "value", None)
     value = value.value if isinstance(value, ast.Await) else value
-    fact.is_view = not isinstance(value, ast.Call | ast.JoinedStr) or last_name(value) in _VIEWS
+    fact.is_view = _is_view(value)
     if isinstance(node, ast.Expr) and isinstance(value, ast.Call):
         given = [*value.args, *(keyword.value for keyword in value.keywords)]
         receiver = [value.func.value] if isinstance(value.func, ast.Attribute) else []
@@ -124,6 +124,14 @@ def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
             loop = loop.parent
         (loop or fact).exits.append(fact)
     return fact
+
+
+def _is_view(value: ast.expr | None) -> bool:
+    while isinstance(value, ast.Attribute | ast.Subscript | ast.Await):
+        value = value.value
+    if isinstance(value, ast.Call):
+        return last_name(value) in _VIEWS
+    return value is not None and not isinstance(value, ast.JoinedStr | ast.Compare | ast.UnaryOp)
 
 
 def _scan(fact: Fact) -> None:

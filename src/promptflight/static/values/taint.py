@@ -67,18 +67,22 @@ class Taint:
         return self.cause.rate > Rate.DAILY, not self.is_conditional, self.cause.rate, self.log is not None
 
     def but(self, **changes: Any) -> "Taint":
-        return replace(self, cause=replace(self.cause, **changes))
+        return self._with(replace(self.cause, **changes), self.otherwise, self.settled)
+
+    def _with(self, cause: Cause, otherwise: "Taint | None", settled: bool) -> "Taint":
+        return Taint(cause, self.born, self.parameter, self.function, self.loop, self.log, otherwise, settled)
 
     def slowed(self, rate: Rate) -> "Taint":
         return self.but(rate=rate) if rate < self.cause.rate else self
 
     def through(self, span: Span, label: str, settles: bool = False) -> "Taint":
-        if self.settled:
+        cause, step = self.cause, Step(span, label)
+        if self.settled or (step in cause.trail and not settles):
             return self
-        trail, step = self.cause.trail, Step(span, label)
-        cause = self.cause if step in trail else replace(self.cause, trail=(*trail[: MAX_TRAIL - 1], step))
+        trail = cause.trail if step in cause.trail else (*cause.trail[: MAX_TRAIL - 1], step)
+        moved = Cause(cause.what, cause.rate, cause.source, cause.kind, cause.proven, trail)
         otherwise = self.otherwise and self.otherwise.through(span, label, settles)
-        return replace(self, cause=cause, settled=settles, otherwise=otherwise)
+        return self._with(moved, otherwise, settles or (self.is_conditional and len(trail) >= MAX_TRAIL // 2))
 
 
 def strongest(taints: Iterable[Taint | None]) -> Taint | None:

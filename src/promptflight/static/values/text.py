@@ -82,7 +82,7 @@ def moved(parts: Items, span: Span, label: str, settles: bool = False) -> Items:
         return taint.through(span, label, settles)
 
     def move_value(part: Value) -> Items:
-        return (replace(part, taint=step(part.taint)) if isinstance(part, Unknown) and part.taint else part,)
+        return (part.tainted(step(part.taint)) if isinstance(part, Unknown) and part.taint else part,)
 
     def move_shuffle(part: Repeat | Shuffle) -> Items:
         return (Shuffle(step(part.taint)) if isinstance(part, Shuffle) else part,)

@@ -63,6 +63,7 @@ class Unknown(Value):
     is_length: bool = False
     """It is a length, give or take a constant."""
     is_negated: bool = False
+    is_limit_test: bool = False
     owner: "Unknown | None" = None
     """What it is an attribute of."""
     members: dict[str, "Value"] | None = None
@@ -72,11 +73,19 @@ class Unknown(Value):
     typed: "Callable[[], Value | None] | None" = None
     """Gives what its annotation says that it is."""
 
+    def tainted(self, taint: Taint) -> "Unknown":
+        """The same value, further along its trail."""
+        if taint is self.taint:
+            return self
+        return Unknown(self.path, taint, self.imported, self.given, self.high, self.reason, self.log, run=self.run)
+
 
 @dataclass(eq=False, slots=True)
 class Choice(Value):
     options: tuple[Value, ...]
     by: Taint | None = None
+    coexist: bool = False
+    """They are items of one list, so a change is made to one of them and not to whichever exists."""
 
 
 @dataclass(eq=False, slots=True)
