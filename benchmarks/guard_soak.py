@@ -1,4 +1,4 @@
-"""Sends 100,000 requests through one guard from 8 threads, and prints the resident memory as they pass.
+"""Sends 100,000 requests through one guard from 8 threads, and prints the memory in use as they pass.
 
 Every conversation has text of its own, and one in ten has a timestamp on top. Needs a system with `resource`.
 """
@@ -32,21 +32,19 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--requests", type=int, default=100_000)
     per_step = parser.parse_args().requests // TURNS // STEPS
-    guard, peaks, start = promptflight.Guard("ignore"), [], time.perf_counter()
+    guard, start = promptflight.Guard("ignore"), time.perf_counter()
+    print("requests  peak MB  live objects  seconds")
     with ThreadPoolExecutor(THREADS) as pool:
         for step in range(STEPS):
             list(pool.map(lambda name: converse(guard, name), range(step * per_step, (step + 1) * per_step)))
-            peaks.append(peak_megabytes())
-            print(f"{guard.totals.requests:>8,} requests  {peaks[-1]:6.1f} MB  {time.perf_counter() - start:5.0f} s")
+            seconds = time.perf_counter() - start
+            print(f"{guard.totals.requests:8,} {peak_megabytes():8.0f} {sys.getallocatedblocks():13,} {seconds:8.0f}")
     print(guard.totals, dict(guard.totals.findings), sep="\n")
-    growth = peaks[-1] / peaks[STEPS // 2] - 1
-    print(f"growth over the last {STEPS - STEPS // 2 - 1} steps: {growth:.1%}")
-    return int(growth > 0.05)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

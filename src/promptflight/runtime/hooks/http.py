@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, contextmanager
 from typing import Any
 
 from promptflight.runtime.hooks.call import Call
@@ -35,22 +35,22 @@ class _Tap:
         call.end_with(response)
 
     def iter_bytes(self, *args: Any, **kwargs: Any) -> Iterator[bytes]:
-        try:
-            with closing(self._plain.iter_bytes(self._response(), *args, **kwargs)) as chunks:
-                for chunk in chunks:
-                    self._take(chunk)
-                    yield chunk
-            if not self._is_stream:
-                self._call.finish(bytes(self._unparsed))
-        finally:
-            self._call.end()
+        with self._reading(), closing(self._plain.iter_bytes(self._response(), *args, **kwargs)) as chunks:
+            for chunk in chunks:
+                self._take(chunk)
+                yield chunk
 
     async def aiter_bytes(self, *args: Any, **kwargs: Any) -> AsyncIterator[bytes]:
-        try:
+        with self._reading():
             async with aclosing(self._plain.aiter_bytes(self._response(), *args, **kwargs)) as chunks:
                 async for chunk in chunks:
                     self._take(chunk)
                     yield chunk
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
             if not self._is_stream:
                 self._call.finish(bytes(self._unparsed))
         finally:
