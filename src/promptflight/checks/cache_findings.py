@@ -111,6 +111,7 @@ def loss_finding(
         request_path=block.path if block else change.setting,
         tokens_at_stake=loss.tokens or None,
         dollars_per_1000_calls=amount if is_per_call else None,
+        trail=trail,
     )
     if layout.rules.style is Style.NONE:
         free = f"{layout.model.id} has no cached price, so this costs nothing until the model is changed"

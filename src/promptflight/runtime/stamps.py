@@ -29,7 +29,7 @@ _DATES = (
 )
 _DATE_ONLY = re.compile(_DATES, re.IGNORECASE)
 _CTIME = re.compile(rf"{_MONTH} {{1,2}}{_DAY} {_CLOCK}(?: [a-z]{{2,5}})? (?P<year>\d{{4}})", re.IGNORECASE)
-_STAMP = re.compile(
+STAMP = re.compile(
     rf"(?<![0-9a-z])(?:(?P<ctime>{_MONTH} {{1,2}}\d\d? \d\d:\d\d:\d\d(?: [a-z]{{2,5}})? \d{{4}})"
     rf"|(?P<date>{_DATES})(?:(?:t|,? {{1,2}}(?:\(?[a-z]{{3,9}}\)?,? |[-|@] )?)(?P<time>{_CLOCK}))?"
     rf"|(?P<alone>{re.sub(r'[?]P<[a-z]+>', '?:', _CLOCK)})|(?P<epoch>1\d{{9}}(?:\d{{3}}){{0,3}}(?:\.\d+)?))(?![0-9])",
@@ -112,7 +112,7 @@ def _ids(text: str, start: int, stop: int) -> Iterator[Stamp]:
 
 
 def _times(text: str, start: int, stop: int, now: datetime) -> Iterator[Stamp]:
-    for match in _STAMP.finditer(text, start, stop):
+    for match in STAMP.finditer(text, start, stop):
         if cause := _cause(match, text, now):
             yield Stamp(match.start(), len(match[0]), cause)
 

@@ -2,17 +2,19 @@
 
 import gc
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from promptflight.config import Config
+from promptflight.core.change import Change
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.judging.prompts import blind_spot, fullest, lowered
 from promptflight.static.rules import built_in_rules
+from promptflight.static.saved_requests import saved_requests
 from promptflight.static.search import search
 from promptflight.static.source.dependents import files_around
 from promptflight.static.source.project import Project
@@ -31,6 +33,8 @@ class FoundPrompt:
     """Those that it is made from."""
     blind_spot: str | None
     """Why its fixed part is not all known, if it is not."""
+    guesses: Sequence[Change] = ()
+    """What seems to change in a saved request, which has no holes."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,9 @@ class Analysis:
     cut_short: list[Step]
 
 
-def analyse(paths: Sequence[Path], config: Config, root: Path) -> Analysis:
-    selection = select(paths, config, root)
-    project, targets = Project(root, selection.project), frozenset(selection.targets)
+def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[Path, bytes] | None = None) -> Analysis:
+    selection = select(paths, config, root, unsaved or ())
+    project, targets = Project(root, selection.project, unsaved), frozenset(selection.targets)
     ev = Evaluator(project, built_in_rules())
     with _room_to_work():
         found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
@@ -58,13 +62,16 @@ def analyse(paths: Sequence[Path], config: Config, root: Path) -> Analysis:
             for form in forms
             if (prompt := form.prompt())
         ]
+    saved = saved_requests(project, targets.difference(*(each.files for each in prompts)), config)
+    prompts += [FoundPrompt(prompt, frozenset([path]), None, seen) for path, (prompt, seen) in saved.prompts.items()]
     scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
     return Analysis(
         project,
         targets,
         prompts,
         targets & scripts.union(*(each.files for each in prompts)),
-        [problem for path in sorted(scripts) if (problem := project.python(path).check(path in selection.named))],
+        [problem for path in sorted(scripts) if (problem := project.python(path).check(path in selection.named))]
+        + saved.unreadable,
         [failure for failure in dict.fromkeys(found.failures) if failure.span.path in targets],
     )
 

@@ -3,7 +3,7 @@
 import re
 
 from promptflight.core.change import Cause, Rate, Source
-from promptflight.runtime.stamps import _STAMP
+from promptflight.runtime.stamps import STAMP
 
 _TIME = Cause("a timestamp", Rate.CALL, Source.CLOCK)
 _DATE = Cause("a date", Rate.DAILY, Source.CLOCK)
@@ -20,7 +20,7 @@ _WEEKDAY = re.compile(r"[a-z]{1,9},? ", re.IGNORECASE)
 
 def cause_of(old: str, new: str, offset: int) -> tuple[Cause, int] | None:
     """What both texts hold where they first differ, if it is a time or an id, and where it ends in the new one."""
-    if _at(_STAMP, old, offset) and (stamp := _at(_STAMP, new, offset)):
+    if _at(STAMP, old, offset) and (stamp := _at(STAMP, new, offset)):
         return _DATE if stamp["date"] and not stamp["time"] else _TIME, stamp.end()
     if _at(_ID, old, offset) and (found := _at(_ID, new, offset)):
         return _RANDOM, found.end()

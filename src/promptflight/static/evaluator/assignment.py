@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import attributes, names, subscripts
 from promptflight.static.library import dicts, history, lists
-from promptflight.static.values.merging import options_of
+from promptflight.static.values.merging import merge_entries, options_of
 from promptflight.static.values.sequences import plain
 from promptflight.static.values.text import text_of
 from promptflight.static.values.types import Choice, Const, DictObj, ListObj, Unknown, Value
@@ -63,7 +63,11 @@ def _assign_item(ev: "Evaluator", target: ast.Subscript, value: Value) -> None:
             ev.journal.write(owner, dicts.with_item(owner.entries, Unknown(), Unknown()))
         elif isinstance(owner, DictObj):
             history.note_stored(dicts.get(owner.entries, key, None), value)
-            ev.journal.write(owner, dicts.with_item(owner.entries, key, value))
+            changed_entries = dicts.with_item(owner.entries, key, value)
+            is_sure = not isinstance(owners, Choice)
+            ev.journal.write(
+                owner, changed_entries if is_sure else merge_entries([changed_entries, owner.entries], None)
+            )
         elif isinstance(owner, ListObj):
             lists.set_item(ev, owner, key, value)
 

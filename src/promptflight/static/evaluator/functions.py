@@ -68,7 +68,7 @@ def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = Fals
         return run(ev, function, arguments)
     if function.node in ev.run.focus:
         return _call_sender(ev, function, arguments) if function.node in ev.senders else run(ev, function, arguments)
-    if function.node in ev.senders:
+    if function.node in ev.senders and function.node in ev.sign_lines:
         return sinks.answer(ev, arguments)
     return _returned(side_calls.call(ev, function, arguments), arguments.span)
 
@@ -88,7 +88,7 @@ def _call_sender(ev: "Evaluator", function: Func, arguments: Call) -> Value:
         result = run(ev, function, arguments)
         if not all(is_nothing(each) or (isinstance(each, ListObj) and not each.items) for each in options_of(result)):
             return result
-    return sinks.answer(ev, arguments)
+    return sinks.answer(ev, arguments) if function.node in ev.sign_lines else Unknown("response")
 
 
 def _returned(value: Value, span: Span) -> Value:

@@ -15,8 +15,8 @@ from promptflight.static.evaluator.scopes import Loop
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.source.syntax import child_statements, last_name
 from promptflight.static.values.concrete import number_of
-from promptflight.static.values.sequences import bounded, leaves, repeats, shared_start
-from promptflight.static.values.taint import Log, Taint
+from promptflight.static.values.sequences import bounded, leaves, nodes, repeats, shared_start
+from promptflight.static.values.taint import PLACED, Log, Taint
 from promptflight.static.values.text import string
 from promptflight.static.values.types import (
     NONE,
@@ -101,7 +101,7 @@ class _Runner:
             if isinstance(item, Shuffle):
                 mark = len(ev.journal.log)
                 goes_on = self.over(items[index + 1 :], until)
-                ev.journal.rewrite(mark, partial(_shuffled, ev, item))
+                ev.journal.rewrite(mark, partial(_shuffled, ev, self._taken(item)))
                 return goes_on
             if isinstance(item, Branch):
                 goes_on = statements.follow_any(
@@ -112,6 +112,10 @@ class _Runner:
             if not goes_on or (until() and not self.has_repeated):
                 return goes_on
         return True
+
+    def _taken(self, shuffle: Shuffle) -> Shuffle:
+        """This loop is where an order becomes that of what it builds."""
+        return Shuffle(shuffle.taint.through(self.ev.span(getattr(self.node, "iter", self.node)), PLACED))
 
     def _turn(self, element: Value) -> bool:
         ev, loop, frame = self.ev, self.loop, self.ev.frame
@@ -137,7 +141,7 @@ class _Runner:
         element = element_of(repeat.body)
         if self.target:
             element = loop_variable(ev, element, variable_taint(ev, self.target, self.loop.id))
-        shuffles = tuple(item for item in repeat.body if isinstance(item, Shuffle))
+        shuffles = tuple(self._taken(item) for item in nodes(repeat.body) if isinstance(item, Shuffle))[:1]
         mark, sent = len(ev.journal.log), watch.sent
         if not self._turn(element):
             ev.journal.undo(mark)

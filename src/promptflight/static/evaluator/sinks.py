@@ -35,7 +35,7 @@ def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
 def answer(ev: "Evaluator", call: Call) -> Unknown:
     """What a model says. It may be kept for a whole conversation, as a summary is."""
     taint = ev.taint("an earlier answer of the model", call.span, rate=Rate.CONVERSATION, label="answered here")
-    return Unknown("response", taint.but(proven=False))
+    return Unknown("response", taint.but(proven=False, rate=Rate.CONVERSATION))
 
 
 def message(ev: "Evaluator", path: str, call: Call) -> Value | None:

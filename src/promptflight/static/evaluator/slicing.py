@@ -121,7 +121,12 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
         slicer.follow_forward(list(seeds), carrier_names)
     results = [fact for fact in facts if goal.wants_result and (fact.yields or isinstance(fact.node, ast.Return))]
     if goal.sends:
-        results = [fact for fact in results if any(matches(carrier_names, name.lower()) for name in fact.reads)]
+        answered = _downstream(function, [fact for fact in seeds if not fact.is_view])
+        results = [
+            fact
+            for fact in results
+            if fact not in answered or any(matches(carrier_names, name.lower()) for name in fact.reads)
+        ]
     for fact in (*seeds, *results):
         slicer.keep(fact, Need.STRONG)
     if not goal.field:
@@ -136,3 +141,14 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
         if isinstance(fact.node, (ast.Return, ast.Raise, *_ALWAYS)):
             leaving[fact.node] = Need.WEAK
     return leaving | slicer.kept, slicer.names
+
+
+def _downstream(function: FunctionFacts, pending: list[Fact]) -> set[Fact]:
+    """The statements that use what the given ones make, at any remove."""
+    found, seen = set[Fact](), set[str]()
+    while pending:
+        found.add(fact := pending.pop())
+        names = (fact.writes | fact.changes) - seen
+        seen |= names
+        pending += [each for name in names for each in function.reading.get(name, ())]
+    return found

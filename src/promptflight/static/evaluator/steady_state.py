@@ -10,6 +10,7 @@ from promptflight.core.change import Rate
 from promptflight.static.evaluator import entry_points
 from promptflight.static.evaluator.limits import SETUP_FUEL
 from promptflight.static.evaluator.scopes import Module
+from promptflight.static.library import sets
 from promptflight.static.source.python_file import Definition, PythonFile
 from promptflight.static.source.syntax import CONSTRUCTORS
 from promptflight.static.values.concrete import frozen
@@ -17,7 +18,18 @@ from promptflight.static.values.merging import is_nothing, merge, options_of
 from promptflight.static.values.sequences import repeats
 from promptflight.static.values.taint import Log
 from promptflight.static.values.text import text_of
-from promptflight.static.values.types import Cell, Const, DictObj, Func, Instance, ListObj, Repeat, Unknown, Value
+from promptflight.static.values.types import (
+    Cell,
+    Const,
+    DictObj,
+    Func,
+    Instance,
+    ListObj,
+    Repeat,
+    Shuffle,
+    Unknown,
+    Value,
+)
 from promptflight.static.values.unknowns import as_list, current
 
 if TYPE_CHECKING:
@@ -101,6 +113,14 @@ def _settle(
     containers = [option for option in options_of(value) if isinstance(option, ListObj | DictObj)] if value else []
     for container in containers if grows or assigns else ():
         _open_up(ev, container, name)
+        if (
+            isinstance(container, ListObj)
+            and container.kind == "set"
+            and not any(isinstance(item, Shuffle) for item in container.items)
+        ):
+            function, line = (grows or assigns)[0]
+            order = sets.order_of_a_set(ev, function.file.line_span(line), "the set is filled here")
+            container.content = (Shuffle(replace(order.taint, born=0)), *container.items)
     if containers:
         # Only to see how they trim it, which the collection's log keeps.
         _run(ev, [writer for writer in (*writers.trims, *assigns) if _slices(*writer)], bind, Rate.CALL, name)

@@ -6,18 +6,28 @@ from dataclasses import replace
 from promptflight.checks import run_checks
 from promptflight.checks.subject import Subject
 from promptflight.config import Config
+from promptflight.core.change import Change
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
+from promptflight.core.wording import dollars
 from promptflight.pricing import resolve_model
 from promptflight.tokens import estimate
 
 MAX_OTHER_PLACES = 12
 
 
-def findings_of(prompt: Prompt, config: Config) -> list[Finding]:
+def findings_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> list[Finding]:
     model = resolve_model(prompt.model, config)
-    return run_checks(Subject(prompt, list(prompt.changes_in_holes()), model, estimate(prompt, model), config))
+    subject = Subject(prompt, [*prompt.changes_in_holes(), *guesses], model, estimate(prompt, model), config)
+    return [_by_the_month(finding, config) for finding in run_checks(subject)]
+
+
+def _by_the_month(finding: Finding, config: Config) -> Finding:
+    if not (amount := config.budget.monthly(finding.dollars_per_1000_calls)):
+        return finding
+    detail = f"at {config.budget.calls_per_month:,} calls a month, that is {dollars(amount)} a month"
+    return replace(finding, details=(*finding.details, detail), dollars_per_month=amount)
 
 
 def unreadable(problem: Step) -> Finding:
@@ -48,4 +58,8 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
             kept[_cause(finding)] = replace(
                 worst, related=(*worst.related, Step(finding.span, "it reaches another prompt here"))
             )
-    return sorted(kept.values(), key=lambda finding: (finding.severity.rank, finding.span[:3] if finding.span else ()))
+    return in_order(kept.values())
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.severity.rank, finding.span[:3] if finding.span else ()))

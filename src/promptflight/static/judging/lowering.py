@@ -63,8 +63,9 @@ class Lowering:
     token_limit: tuple[int, Span] | None = None
     variant: int = 0
     """Where several branches each hold a changing value, which of them to take."""
-    drops_optional_markers: bool = False
-    """Set where there are too many for all the branches that add one to be taken together."""
+    most_markers: float = math.inf
+    """Set where branches add markers, as not all of them need be taken together."""
+    has_optional_markers: bool = False
     variants: int = 1
     markers: int = 0
     marks: set[Hashable] = field(default_factory=set)
@@ -121,6 +122,9 @@ class Lowering:
         for item in contents(*arm):
             if isinstance(item, Unknown | Shuffle | Repeat) and (cause := self.evidence.cause(item.taint)):
                 rate = max(rate, cause.rate)
+            self.has_optional_markers |= isinstance(item, DictObj) and any(
+                key in item.entries.known for key in _MARKERS
+            )
             size += len(item.text or "") if isinstance(item, Lit | Str) else not isinstance(item, Unknown)
         return rate, size
 
@@ -148,7 +152,8 @@ class Lowering:
             self._parameters = {} if inner is Field.MESSAGES else self._parameters
             if key in _MARKERS:
                 self.markers += 1
-                if self.drops_optional_markers and ABSENT in options_of(value):
+                self.has_optional_markers |= ABSENT in options_of(value)
+                if self.markers > self.most_markers:
                     continue
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:

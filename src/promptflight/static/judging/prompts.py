@@ -1,6 +1,7 @@
 """Reads the sightings of all runs into prompts, and keeps each prompt once, in its fullest form."""
 
 import ast
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass
@@ -66,7 +67,12 @@ def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[
         survey = Lowering(evidence, variant=variant)
         survey.lower(sighting.request)
         evidence.facts.turn = survey.turn
-        lowering = Lowering(evidence, min(sighting.token_limits, default=None), variant, survey.markers > _MOST_MARKERS)
+        lowering = Lowering(
+            evidence,
+            min(sighting.token_limits, default=None),
+            variant,
+            _MOST_MARKERS if survey.has_optional_markers else math.inf,
+        )
         request = lowering.lower(sighting.request)
         yield Seen(sighting, request, frozenset(lowering.marks), tuple(lowering.unread), sighting.entry in called)
         variant, variants = variant + 1, lowering.variants

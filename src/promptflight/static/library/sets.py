@@ -39,10 +39,8 @@ def members(ev: "Evaluator", items: Items, span: Span) -> Items:
     return (order_of_a_set(ev, span), *unique)
 
 
-def order_of_a_set(ev: "Evaluator", span: Span) -> Shuffle:
-    return Shuffle(
-        ev.taint("the order of a set", span, rate=Rate.PROCESS, kind=ChangeKind.ORDER, label="a set is made here")
-    )
+def order_of_a_set(ev: "Evaluator", span: Span, label: str = "a set is made here") -> Shuffle:
+    return Shuffle(ev.taint("the order of a set", span, rate=Rate.PROCESS, kind=ChangeKind.ORDER, label=label))
 
 
 def new_set(ev: "Evaluator", items: Items, span: Span) -> ListObj:
@@ -66,6 +64,10 @@ def call_method(ev: "Evaluator", owner: ListObj, name: str, call: Call) -> Value
         return element_of(owner.items) if name == "pop" else None
     added = (call.args[0],) if name == "add" else items_of(call.args[0])
     # Items are only ever appended, so that a loop around this sees the set grow.
-    order = () if any(isinstance(item, Shuffle) for item in owner.items) else (order_of_a_set(ev, call.span),)
+    order = (
+        ()
+        if any(isinstance(item, Shuffle) for item in owner.items)
+        else (order_of_a_set(ev, call.span, "the set is filled here"),)
+    )
     ev.set_items(owner, (*owner.items, *order, *added))
     return NONE

@@ -4,7 +4,7 @@ import ast
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -21,21 +21,25 @@ class UnreadableError(Exception):
 
 
 class Project:
-    def __init__(self, root: Path, paths: Sequence[Path]) -> None:
+    def __init__(self, root: Path, paths: Sequence[Path], unsaved: Mapping[Path, bytes] | None = None) -> None:
         self.root = root
         self.paths = paths
         """The files that belong to it. Others under the root are read only when code asks for them."""
+        self._unsaved = unsaved or {}
         self._python: dict[Path, PythonFile] = {}
+        self.lines = lru_cache(None)(self._lines)
         self.read_text = lru_cache(None)(self._read_text)
         self.find_module = lru_cache(None)(self._find_module)
         self.subclasses = lru_cache(None)(self._subclasses)
         self.is_distinctive = lru_cache(None)(self._is_distinctive)
         self.files_under = lru_cache(None)(self._files_under)
-        self._is_file = lru_cache(None)(os.path.isfile)
+        self._is_file = lru_cache(None)(lambda path: path in self._unsaved or os.path.isfile(path))  # noqa: PTH113
 
-    def _read_bytes(self, path: Path) -> bytes:
+    def read_bytes(self, path: Path) -> bytes:
         try:
             real = Path(os.path.realpath(path))
+            if real in self._unsaved:
+                return self._unsaved[real]
             if not real.is_relative_to(self._real_root) and not (real == path and path in self._members):
                 raise UnreadableError("it leads out of the project")
             if not real.is_file():
@@ -56,14 +60,21 @@ class Project:
 
     def _read_text(self, path: Path, encoding: str = "utf-8-sig") -> str:
         try:
-            return self._read_bytes(path).decode(encoding).replace("\r\n", "\n")
+            return self.read_bytes(path).decode(encoding).replace("\r\n", "\n")
         except (UnicodeDecodeError, LookupError):
             raise UnreadableError(f"it is not {encoding.removesuffix('-sig').upper()} text") from None
+
+    def _lines(self, path: Path) -> list[str]:
+        """As spans count them. There are none if the file cannot be read."""
+        try:
+            return self.python(path).lines if path.suffix == ".py" else self.read_text(path).split("\n")
+        except UnreadableError:
+            return []
 
     def python(self, path: Path) -> PythonFile:
         if path not in self._python:
             try:
-                self._python[path] = PythonFile(path, self._read_bytes(path))
+                self._python[path] = PythonFile(path, self.read_bytes(path))
             except UnreadableError as error:
                 self._python[path] = PythonFile(path, b"")
                 self._python[path].problem = Step(Span(path, 1), str(error))
@@ -145,11 +156,7 @@ class Project:
 
     def locate(self, origin: Span, needle: str, skip: int = 0) -> Span:
         """Where `needle` stands in the text written at `origin`, after `skip` others like it."""
-        try:
-            is_script = origin.path.suffix == ".py"
-            lines = self.python(origin.path).lines if is_script else self.read_text(origin.path).split("\n")
-        except UnreadableError:
-            return origin
+        lines = self.lines(origin.path)
         for number, line in enumerate(lines[origin.line - 1 : origin.end_line], origin.line):
             at = line.find(needle, origin.column - 1 if number == origin.line else 0)
             while at >= 0 and skip:

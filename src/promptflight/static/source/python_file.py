@@ -132,6 +132,10 @@ class PythonFile:
             return span
         return span._replace(column=at + 2, end_column=at + 2 + span.end_column - span.column)
 
+    def script_line(self, line: int) -> int:
+        """The line of `tree` for the line of a span. They differ in a notebook."""
+        return bisect_right(self._file_lines, line) if self._file_lines else line
+
     def line_span(self, line: int) -> Span:
         text = self.lines[line - 1]
         return self._span(line, len(text) - len(text.lstrip()) + 1)

@@ -1,7 +1,7 @@
 """Which files a run reports on, and which others it may look at."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ class Selection:
     is_everything: bool
 
 
-def select(paths: Sequence[Path], config: Config, root: Path) -> Selection:
+def select(paths: Sequence[Path], config: Config, root: Path, unsaved: Container[Path] = ()) -> Selection:
     """A path that is named is checked even if it is a test or excluded, unless `force-exclude` is set."""
     try:
         left_out = GitIgnoreSpec.from_lines([*(() if config.include_tests else TESTS), *config.exclude])
@@ -37,7 +37,7 @@ def select(paths: Sequence[Path], config: Config, root: Path) -> Selection:
     targets: list[Path] = []
     named: list[Path] = []
     for given in paths:
-        if not os.path.lexists(given):
+        if given not in unsaved and not os.path.lexists(given):
             raise InputError(f"{given}: no such file or folder")
         path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
         if config.force_exclude and is_left_out(path, path.is_dir()):
