@@ -1,14 +1,16 @@
-"""More tokens or dollars in one request than the project allows."""
+"""More tokens or dollars in one request than the project allows, or too little that the cache can serve."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
+from promptflight.cache.steady import SteadyTraffic
+from promptflight.checks.cache_findings import layout_of
 from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing, upper_end
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.usage import Usage
-from promptflight.core.wording import dollars
+from promptflight.core.wording import dollars, percent
 from promptflight.pricing import price, service_of
 
 RULE = "over-budget"
@@ -20,6 +22,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield from _tokens(subject, budget.max_tokens)
     if budget.max_cost:
         yield from _dollars(subject, budget.max_cost)
+    if budget.min_cacheable:
+        yield from _share(subject, budget.min_cacheable)
 
 
 def _tokens(subject: Subject, limit: int) -> Iterator[Finding]:
@@ -31,7 +35,7 @@ def _tokens(subject: Subject, limit: int) -> Iterator[Finding]:
             Severity.ERROR if where is Standing.PAST else Severity.WARNING,
             f"the prompt {where.value} the budget of {limit:,} tokens",
             f"{size_of(subject)}, which {headroom(subject, limit)}",
-            remedy="shorten the prompt, or raise max-tokens under [budget]",
+            remedy="shorten the prompt, or raise the max-tokens setting",
         )
 
 
@@ -59,9 +63,31 @@ def _dollars(subject: Subject, limit: Decimal) -> Iterator[Finding]:
             f"the request {(Standing.PAST if shown else Standing.STRADDLES).value} {budget}",
             size_of(subject),
             f"uncached, the input costs {_between(least.total, most.fresh)} on {model.id}{output if reserved else ''}",
-            remedy="shorten the prompt, lower the cap on output, use a cheaper model, or raise max-cost under [budget]",
+            remedy="shorten the prompt, lower the cap on output, use a cheaper model, or raise the max-cost setting",
         )
         yield replace(finding, dollars_per_1000_calls=((least if shown else most).total - limit) * 1000)
+
+
+def _share(subject: Subject, least: float) -> Iterator[Finding]:
+    traffic, span = SteadyTraffic(layout_of(subject), subject.changes), subject.prompt.span
+    budget = f"the budget of {least * 100:g}% cacheable"
+    if traffic.use is None or traffic.share is None:
+        title = f"{budget} was not checked, because too little of the prompt is in sight"
+        yield Finding(RULE, Severity.NOTE, title, remedy="check it at run time, with a guard", span=span)
+    elif traffic.share < least:
+        is_shown = subject.model.known and not subject.prompt.has_unseen_keys
+        read, minimum = traffic.use.read, traffic.layout.rules.minimum
+        why = f"; the model caches nothing under {minimum:,}" if subject.estimate.tokens < minimum else ""
+        yield Finding(
+            RULE,
+            Severity.ERROR if is_shown else Severity.WARNING,
+            f"only {percent(traffic.share)} of the prompt can be read from the cache, which is under {budget}",
+            (f"a warm cache serves {read:,} of its {subject.estimate.tokens:,} known tokens{why}",),
+            "put what changes last, mark the fixed text if the model needs it, or lower the min-cacheable setting",
+            span=span,
+            label="sent here",
+            tokens_at_stake=subject.estimate.tokens - read,
+        )
 
 
 def _between(low: Decimal, high: Decimal) -> str:

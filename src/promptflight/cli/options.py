@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -27,6 +28,17 @@ at_option = click.option(
 def format_option(names: Sequence[str] = ("full", "json")) -> Callable[[_Command], _Command]:
     choice = click.Choice(names, case_sensitive=False)
     return click.option("--output-format", type=choice, default="full", show_default=True, help="How to print.")
+
+
+def project_of(paths: Sequence[Path]) -> tuple[list[Path], Path]:
+    """The paths to work on, and the root of their project."""
+    from promptflight.config import find_root
+
+    paths = [path.resolve() if path.exists() else path for path in paths] or [Path.cwd()]
+    try:
+        return paths, find_root(Path(os.path.commonpath([path.absolute() for path in paths])))
+    except ValueError:  # They are on several drives.
+        return paths, find_root(Path.cwd())
 
 
 def settings(config_file: Path | None, root: Path | None = None) -> "Config":

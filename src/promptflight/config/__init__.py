@@ -1,6 +1,22 @@
 """The user's settings. A section of them is a module here and one field of `Config`."""
 
-from promptflight.config.loading import ambient_config, find_root, load_config, read_config, with_options
+from promptflight.config.loading import (
+    ambient_config,
+    config_file_in,
+    find_root,
+    load_config,
+    read_config,
+    with_options,
+)
 from promptflight.config.settings import Config, known_rule
 
-__all__ = ["Config", "ambient_config", "find_root", "known_rule", "load_config", "read_config", "with_options"]
+__all__ = [
+    "Config",
+    "ambient_config",
+    "config_file_in",
+    "find_root",
+    "known_rule",
+    "load_config",
+    "read_config",
+    "with_options",
+]

@@ -27,11 +27,12 @@ def find_root(start: Path) -> Path:
     return folder
 
 
+def config_file_in(root: Path) -> Path | None:
+    return next((root / name for name in (_OWN_FILE, _SHARED_FILE) if (root / name).is_file()), None)
+
+
 def load_config(root: Path) -> Config:
-    for name in (_OWN_FILE, _SHARED_FILE):
-        if (root / name).is_file():
-            return read_config(root / name)
-    return Config()
+    return read_config(path) if (path := config_file_in(root)) else Config()
 
 
 def read_config(path: Path) -> Config:

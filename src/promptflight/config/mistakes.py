@@ -24,7 +24,7 @@ Location = Sequence[str | int]
 def explain(error: ValidationError, schema: type[BaseModel], table: str) -> Iterator[str]:
     """One line for each mistake. `table` is where the settings stand in their file."""
     for mistake in error.errors():
-        location, kind = mistake["loc"], mistake["type"]
+        location, kind = [step for step in mistake["loc"] if step != "[key]"], mistake["type"]
         if kind == "extra_forbidden":
             problem = f"unknown key; {_key_advice(schema, location)}"
         elif kind == "string_type" and isinstance(mistake["input"], dict):

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from promptflight.config.budget import Budget
 from promptflight.config.models import ModelSettings
+from promptflight.config.patterns import Pattern
 from promptflight.core.errors import ConfigError
 from promptflight.core.finding import Severity
 from promptflight.core.wording import suggestion
@@ -34,17 +35,24 @@ class Config(Data):
     model: ModelName | None = None
     """Stands in where a prompt names no model."""
     select: tuple[Rule, ...] | None = None
-    """None selects every rule."""
+    """The rules to run. Without it, all do."""
     ignore: tuple[Rule, ...] = ()
+    """Rules to leave out, even if selected."""
+    per_file_ignores: dict[Pattern, tuple[Rule, ...]] = Field(default_factory=dict)
+    """Rules to silence in some files, by patterns as in .gitignore."""
     fail_on: Annotated[Severity, BeforeValidator(_folded)] = Severity.WARNING
+    """The least severity that fails."""
     exclude: tuple[str, ...] = ()
     """Patterns as in .gitignore, relative to the project root."""
     include_tests: bool = False
+    """Check test files too."""
     force_exclude: bool = False
     """Leave out tests and excluded files even when they are named, as pre-commit names them."""
     warn_at: float = Field(default=0.9, gt=0, le=1, strict=True)
     """The share of a price threshold or context window from which a prompt is near it."""
     budget: Budget = Field(default_factory=Budget)
+    prompts: dict[Pattern, Budget] = Field(default_factory=dict)
+    """Budgets by a prompt's path or name. Later ones override earlier ones, and `budget`, key by key."""
     aliases: dict[ModelKey, ModelName] = Field(default_factory=dict)
     models: dict[ModelKey, ModelSettings] = Field(default_factory=dict)
 

@@ -41,6 +41,11 @@ class Finding:
     request_path: str | None = None
     tokens_at_stake: int | None = None
     dollars_per_1000_calls: Decimal | None = None
+    dollars_per_month: Decimal | None = None
+    trail: tuple[Step, ...] = ()
+    """The way of a changing value, from where it is made to where it enters the prompt."""
+    fingerprint: str = ""
+    """Of a finding in a file. It is unique in its run, and stays the same when lines move."""
 
     @property
     def message(self) -> str:

@@ -1,6 +1,8 @@
 """What a run over files found."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from promptflight.core.finding import Finding
 from promptflight.core.span import Step
@@ -14,3 +16,7 @@ class LintResult:
     prompts: int
     partly_resolved: tuple[Step, ...] = ()
     """The prompts whose fixed part could not all be read, each with the reason."""
+    baselined: int = 0
+    """The findings that the baseline holds. They are not among `findings`."""
+    unsaved: Mapping[Path, list[str]] = field(default_factory=dict)
+    """The lines of the files that were not read from the disk."""

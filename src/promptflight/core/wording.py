@@ -19,3 +19,8 @@ def dollars(amount: Decimal, digits: int = 2) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that a share under a limit never shows as reaching it."""
+    return f"{int(share * 100 + 1e-9)}%"

@@ -29,9 +29,7 @@ class Count:
 
     @property
     def threshold(self) -> int | None:
-        """The next one, or the last if the prompt is past them all."""
-        thresholds = [tier.above for tier in self.model.tiers_in(self.service_tier)]
-        return next((above for above in thresholds if above >= self.estimate.low), max(thresholds, default=None))
+        return self.model.next_threshold(self.estimate.low, self.service_tier)
 
     def headroom(self, limit: int) -> int:
         return limit - self.estimate.known_high

@@ -1,7 +1,7 @@
 """Source lines with their marks: carets under a finding's own span, dashes under the steps that lead to it."""
 
 import tokenize
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -23,9 +23,9 @@ class Mark:
 
 
 class Excerpts:
-    def __init__(self, terminal: Terminal) -> None:
+    def __init__(self, terminal: Terminal, unsaved: Mapping[Path, list[str]]) -> None:
         self._terminal = terminal
-        self._files: dict[Path, list[str]] = {}
+        self._files = dict(unsaved)
         self._gutter = 1
 
     def write(self, marks: Sequence[Mark]) -> int:

@@ -34,13 +34,18 @@ def write_summary(result: LintResult, terminal: Terminal, *, verbose: bool) -> N
     if verbose:
         for step in result.partly_resolved:
             terminal.line(f"{place(step.span)}: ", ("partly resolved", "strong"), f": {step.label}")
+    worst = result.findings[0].severity if result.findings else "good"
+    terminal.line((verdict(result), worst), coverage(result, "" if verbose else " (--verbose says where)"))
+
+
+def verdict(result: LintResult) -> str:
     counts = Counter(finding.severity for finding in result.findings)
-    found = [severity for severity in Severity if counts[severity]]
-    verdict = ", ".join(counted(counts[severity], severity) for severity in found) or "No findings"
-    partly = len(result.partly_resolved)
-    hint = "" if verbose else " (--verbose says where)"
-    terminal.line(
-        (verdict, found[0] if found else "good"),
-        f". Checked {counted(result.prompts, 'prompt')} in {counted(result.files, 'file')}",
-        f"; {partly:,} only partly resolved{hint}." if partly else ".",
-    )
+    found = ", ".join(counted(counts[severity], severity) for severity in Severity if counts[severity])
+    return found or ("No new findings" if result.baselined else "No findings")
+
+
+def coverage(result: LintResult, hint: str = "") -> str:
+    """What follows the verdict."""
+    held = f"; the baseline holds {result.baselined:,}" if result.baselined else ""
+    partly = f"; {len(result.partly_resolved):,} only partly resolved{hint}" if result.partly_resolved else ""
+    return f"{held}. Checked {counted(result.prompts, 'prompt')} in {counted(result.files, 'file')}{partly}."

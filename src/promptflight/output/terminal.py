@@ -58,14 +58,14 @@ class Terminal:
             self.line(*lead, (row, style))
             lead = (" " * indent,)
 
-    def table(self, rows: Sequence[Sequence[str]], *, header: bool = False) -> None:
-        """The first column is set left and the others, which hold figures, right."""
+    def table(self, rows: Sequence[Sequence[str]], *, header: bool = False, text_columns: int = 1) -> None:
+        """The text columns are set left and the others, which hold figures, right."""
         widths = [max(map(self.cells, column)) for column in zip(*rows, strict=True)]
-        for number, (first, *others) in enumerate(rows):
-            figures = "".join(
-                " " * (2 + width - self.cells(cell)) + cell for cell, width in zip(others, widths[1:], strict=True)
-            )
-            text = f"  {first}{' ' * (widths[0] - self.cells(first))}{figures}"
+        for number, row in enumerate(rows):
+            text = ""
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
+                padding = " " * (width - self.cells(cell))
+                text += f"  {cell}{padding}" if column < text_columns else f"  {padding}{cell}"
             self.line((text, "strong" if header and number == 0 else ""))
 
     def _painted(self, piece: Piece) -> str:

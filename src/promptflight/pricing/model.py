@@ -52,6 +52,11 @@ class Model:
         prices, limit = self.prices.get(service_tier) or self.prices.get(STANDARD), self.input_limit
         return tuple(tier for tier in prices.tiers if limit is None or tier.above < limit) if prices else ()
 
+    def next_threshold(self, input_tokens: int, service_tier: str) -> int | None:
+        """The last one, if the prompt is past them all."""
+        thresholds = [tier.above for tier in self.tiers_in(service_tier)]
+        return next((above for above in thresholds if above >= input_tokens), max(thresholds, default=None))
+
     def rates(self, input_tokens: int = 0, service_tier: str = STANDARD) -> Rates | None:
         """The prices of a request with that much input, cached input included."""
         prices = self.prices.get(service_tier)

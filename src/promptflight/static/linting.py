@@ -1,39 +1,112 @@
 """One run of the linter over files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from enum import Enum, auto
 from pathlib import Path
 
-from promptflight.config import Config
+from promptflight.config import Config, config_file_in
 from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Span, Step
-from promptflight.knowledge import rule_names
 from promptflight.static.analysis import Analysis, analyse
-from promptflight.static.judging.findings import findings_of, one_per_cause, unreadable
+from promptflight.static.baseline import Comparison, Entry, read_baseline, write_baseline
+from promptflight.static.identity import with_fingerprints
+from promptflight.static.judging.findings import findings_of, in_order, one_per_cause, unreadable
 from promptflight.static.judging.shared_helpers import SoundUses
+from promptflight.static.naming import named_prompts
+from promptflight.static.stale_settings import stale_settings
 from promptflight.static.suppressions import Suppressions
 
 
-def lint(paths: Sequence[Path], config: Config, root: Path) -> LintResult:
-    """Report every finding that touches `paths`, wherever in the project under `root` its prompt is built."""
-    analysis = analyse(paths, config, root)
-    suppressions, sound_uses = Suppressions(analysis.project), SoundUses()
-    findings = list(map(unreadable, analysis.unreadable)) if config.enables("unreadable-file") else []
-    for found in analysis.prompts:
-        sound_uses.note(found.prompt, own := findings_of(found.prompt, config))
-        findings += [finding for finding in own if not analysis.targets.isdisjoint(found.files | _paths(finding))]
-    findings = [sound_uses.spare(finding) for finding in findings if not suppressions.silence(finding)]
-    if config.enables("unused-ignore"):
-        enabled = set(filter(config.enables, rule_names()))
-        findings += [finding for path in sorted(analysis.read) for finding in suppressions.unused(path, enabled)]
+class Baseline(Enum):
+    """What a run does with the project's baseline."""
+
+    USE = auto()
+    IGNORE = auto()
+    WRITE = auto()
+    PRUNE = auto()
+
+
+def lint(
+    paths: Sequence[Path],
+    config: Config,
+    root: Path,
+    *,
+    baseline: Baseline = Baseline.USE,
+    config_file: Path | None = None,
+    unsaved: Mapping[Path, bytes] | None = None,
+) -> LintResult:
+    """Report every finding that touches `paths`, wherever in the project under `root` its prompt is built.
+
+    `unsaved` stands in for the content of files, by resolved path.
+    """
+    entries = [] if baseline is Baseline.IGNORE else read_baseline(root)
+    analysis = analyse(paths, config, root, unsaved)
+    project, sound_uses = analysis.project, SoundUses()
+    findings, leftovers = _judge(analysis, config, config_file or config_file_in(root), sound_uses)
+
+    comparison = Comparison(findings, entries, project)
+    stale = [entry for entry in comparison.unmatched if _was_looked_for(entry, analysis, config, paths)]
+    if baseline is Baseline.WRITE:
+        for occurrence in comparison.occurrences:
+            occurrence.entry = Entry(occurrence.identity, occurrence.severity)
+    if baseline is Baseline.WRITE or (baseline is Baseline.PRUNE and stale):
+        gone, held = set(stale), filter(None, (occurrence.entry for occurrence in comparison.occurrences))
+        write_baseline(root, [*held, *(entry for entry in comparison.unmatched if entry not in gone)])
+    elif config.enables("unused-ignore"):
+        leftovers += comparison.stale_notes(stale)
+
+    def merged(*, accepted: bool) -> list[Finding]:
+        chosen = (each for each in comparison.occurrences if each.is_accepted is accepted)
+        return one_per_cause(sound_uses.spare(finding) for each in chosen for finding in each.findings)
+
     sites = _sites(analysis)
     partly_resolved = [*(Step(span, reason) for span, reason in sites.items() if reason), *analysis.cut_short]
     return LintResult(
-        tuple(one_per_cause(findings)),
+        tuple(with_fingerprints(in_order([*merged(accepted=False), *leftovers]), project)),
         len(analysis.read),
         len(sites),
         tuple(sorted(partly_resolved, key=lambda step: step.span[:3])),
+        baselined=len(merged(accepted=True)),
+        unsaved={path: project.lines(path) for path in unsaved or ()},
     )
+
+
+def _judge(
+    analysis: Analysis, config: Config, config_file: Path | None, sound_uses: SoundUses
+) -> tuple[list[Finding], list[Finding]]:
+    """The findings that nothing silences, and the notes on comments and settings that do nothing."""
+    project, used_budgets = analysis.project, set[str]()
+    findings = list(map(unreadable, analysis.unreadable)) if config.enables("unreadable-file") else []
+    for named in named_prompts(analysis, config):
+        found = named.found
+        used_budgets.update(named.patterns)
+        sound_uses.note(found.prompt, own := findings_of(found.prompt, named.settings(config), found.guesses))
+        findings += [
+            replace(finding, span=finding.span or named.span)
+            for finding in own
+            if not analysis.targets.isdisjoint(found.files | _paths(finding))
+        ]
+    suppressions = Suppressions(project, config)
+    findings = [finding for finding in findings if not suppressions.silence(finding)]
+    leftovers = [note for path in sorted(analysis.read) for note in suppressions.unused(path)]
+    leftovers = [note for note in leftovers if not suppressions.is_ignored_by_path(note)]
+    if config_file and analysis.targets.issuperset(project.paths):
+        leftovers += stale_settings(config, config_file.resolve(), project, suppressions.used_settings, used_budgets)
+    return findings, [note for note in leftovers if config.enables(note.rule)]
+
+
+def _was_looked_for(entry: Entry, analysis: Analysis, config: Config, paths: Sequence[Path]) -> bool:
+    """Whether this run would have found the entry's finding, were it still there."""
+    path = analysis.project.root / entry.identity.path
+    if not config.enables(entry.identity.rule) or path in _failed(analysis):
+        return False
+    return path in analysis.targets or (not path.exists() and any(path.is_relative_to(at.resolve()) for at in paths))
+
+
+def _failed(analysis: Analysis) -> Iterator[Path]:
+    return (step.span.path for step in (*analysis.unreadable, *analysis.cut_short))
 
 
 def _paths(finding: Finding) -> set[Path]:

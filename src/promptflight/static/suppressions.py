@@ -1,4 +1,4 @@
-"""`promptflight: ignore[rule] reason` comments, in Python and in templates."""
+"""`promptflight: ignore[rule] reason` comments, in Python and in templates, and `per-file-ignores`."""
 
 import ast
 import io
@@ -8,10 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from promptflight.config import Config
+from promptflight.config.patterns import covers_path
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.span import Span
 from promptflight.core.wording import suggestion
 from promptflight.knowledge import rule_names
+from promptflight.static.naming import relative
 from promptflight.static.source.project import Project, UnreadableError
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.source.syntax import child_statements, first_line
@@ -85,8 +88,10 @@ def _in_template(path: Path, text: str) -> Iterator[Suppression]:
 
 
 class Suppressions:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, config: Config) -> None:
+        self._project, self._config = project, config
+        self.used_settings: set[tuple[str, str]] = set()
+        """Each pattern of `per-file-ignores` with each rule that it has silenced."""
         self._by_path: dict[Path, list[Suppression]] = {}
 
     def in_file(self, path: Path) -> list[Suppression]:
@@ -106,8 +111,20 @@ class Suppressions:
             self._by_path[path] = found
         return self._by_path[path]
 
+    def is_ignored_by_path(self, finding: Finding) -> bool:
+        """Only the finding's own place counts: new code that uses an old helper is still checked."""
+        used = {
+            (pattern, finding.rule)
+            for pattern, rules in self._config.per_file_ignores.items()
+            if finding.rule in rules
+            and finding.span
+            and covers_path(pattern, relative(finding.span.path, self._project.root))
+        }
+        self.used_settings |= used
+        return bool(used)
+
     def silence(self, finding: Finding) -> bool:
-        is_silenced = False
+        is_silenced = self.is_ignored_by_path(finding)
         for span in filter(None, (finding.span, *(step.span for step in finding.related))):
             for suppression in self.in_file(span.path):
                 if span.line in suppression.lines and (not suppression.rules or finding.rule in suppression.rules):
@@ -115,19 +132,18 @@ class Suppressions:
                     is_silenced = True
         return is_silenced
 
-    def unused(self, path: Path, enabled: set[str]) -> Iterator[Finding]:
+    def unused(self, path: Path) -> Iterator[Finding]:
         for suppression in self.in_file(path):
-            for rule in suppression.rules or ("",):
-                if rule and rule not in rule_names():
-                    title, remedy = (
-                        f"this comment names the unknown rule {rule!r}",
-                        suggestion(rule, rule_names()).removesuffix("?"),
-                    )
-                elif (rule in enabled and rule not in suppression.used_for) or not (rule or suppression.used_for):
-                    title, remedy = (
-                        f"this comment silences no {rule or 'such'} finding".replace(" such", ""),
-                        "remove it",
-                    )
-                else:
-                    continue
+            for title, remedy in self._faults(suppression):
                 yield Finding("unused-ignore", Severity.NOTE, title, remedy=remedy, span=suppression.span)
+
+    def _faults(self, suppression: Suppression) -> Iterator[tuple[str, str]]:
+        """A comment for a rule that did not run may well be needed."""
+        enables = self._config.enables
+        if not suppression.rules and not suppression.used_for and all(map(enables, rule_names())):
+            yield "this comment silences no finding", "remove it"
+        for rule in suppression.rules:
+            if rule not in rule_names():
+                yield f"this comment names the unknown rule {rule!r}", suggestion(rule, rule_names()).removesuffix("?")
+            elif enables(rule) and rule not in suppression.used_for:
+                yield f"this comment silences no {rule} finding", "remove it"

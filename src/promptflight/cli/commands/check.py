@@ -1,13 +1,13 @@
 """`promptflight check`."""
 
-import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from promptflight.cli.failures import FINDINGS
-from promptflight.cli.options import config_option, format_option, settings, standard_output
+from promptflight.cli.options import config_option, format_option, project_of, settings, standard_output
 from promptflight.core.finding import Severity
 from promptflight.output.formats import format_names, load_format
 
@@ -24,6 +24,12 @@ from promptflight.output.formats import format_names, load_format
 @click.option("--model", metavar="NAME", help="The model to assume where the code names none.")
 @click.option("--include-tests", is_flag=True, help="Check test files too.")
 @click.option("--force-exclude", is_flag=True, help="Leave out tests and excluded files even when they are named.")
+@click.option("--write-baseline", is_flag=True, help="Accept today's findings, so that only new ones fail.")
+@click.option("--prune-baseline", is_flag=True, help="Drop from the baseline what is fixed, and accept nothing new.")
+@click.option("--no-baseline", is_flag=True, help="Report what the baseline holds too.")
+@click.option(
+    "--stdin-filename", type=click.Path(dir_okay=False, path_type=Path), help="Check standard input as this file."
+)
 @click.option("-v", "--verbose", is_flag=True, help="Show every note in full, and what was only partly resolved.")
 @config_option
 @format_option(format_names())
@@ -35,19 +41,29 @@ def command(
     model: str | None,
     include_tests: bool,
     force_exclude: bool,
+    write_baseline: bool,
+    prune_baseline: bool,
+    no_baseline: bool,
+    stdin_filename: Path | None,
     verbose: bool,
     config_file: Path | None,
     output_format: str,
 ) -> None:
-    """Lint source and templates, without running them.
+    """Lint source, templates and saved requests, without running them.
 
     With no PATH, checks the working directory. Exits with 0 if clean, 1 on findings and 2 if it could not run.
     """
     from promptflight.config import with_options
-    from promptflight.static import lint
+    from promptflight.static.linting import Baseline, lint
 
-    paths = [path.resolve() if path.exists() else path for path in paths] or [Path.cwd()]
-    root = _root_of(paths)
+    flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
+    baseline, *others = [use for use, is_given in flags.items() if is_given] or [Baseline.USE]
+    if others:
+        raise click.UsageError("give only one of --write-baseline, --prune-baseline and --no-baseline")
+    if stdin_filename and (write_baseline or prune_baseline):
+        raise click.UsageError("the baseline is written from saved files, not from standard input")
+    unsaved = _standard_input(paths, stdin_filename)
+    paths, root = project_of(list(unsaved) or paths)
     config, selected = settings(config_file, root), _rules(select)
     config = with_options(
         config,
@@ -59,7 +75,7 @@ def command(
         include_tests=include_tests or None,
         force_exclude=force_exclude or None,
     )
-    result = lint(paths, config, root)
+    result = lint(paths, config, root, baseline=baseline, config_file=config_file, unsaved=unsaved)
     load_format(output_format).write(result, standard_output(), verbose=verbose)
     if any(finding.severity.reaches(config.fail_on) for finding in result.findings):
         raise click.exceptions.Exit(FINDINGS)
@@ -71,10 +87,17 @@ def _rules(options: Sequence[str]) -> list[str]:
     return [known_rule(name) for option in options for name in option.replace(",", " ").split()]
 
 
-def _root_of(paths: Sequence[Path]) -> Path:
-    from promptflight.config import find_root
+def _standard_input(paths: Sequence[Path], name: Path | None) -> dict[Path, bytes]:
+    from promptflight.static.source.project import MAX_FILE_BYTES
 
-    try:
-        return find_root(Path(os.path.commonpath([path.absolute() for path in paths])))
-    except ValueError:  # They are on several drives.
-        return find_root(Path.cwd())
+    dash = Path("-")
+    if name is None:
+        if dash in paths:
+            raise click.UsageError("standard input needs --stdin-filename, which gives its kind and its imports")
+        return {}
+    if set(paths) - {dash}:
+        raise click.UsageError("--stdin-filename takes the place of PATH")
+    data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise click.ClickException(f"standard input is larger than {MAX_FILE_BYTES // 1_000_000} MB")
+    return {name.resolve(): data}

@@ -50,7 +50,7 @@ def command(
         try:
             prompt = read_request(request, api, name)
         except InputError as error:
-            raise malformed(file, "as a request", error) from None
+            raise malformed(file, f"not valid as a request: {error}") from None
         model = resolve_model(prompt.model, config, at)
         counts.append(Count(model, estimate(prompt, model), service or service_of(prompt.settings), prompt.max_output))
     if output_format == "json":

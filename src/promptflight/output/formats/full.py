@@ -8,7 +8,7 @@ from promptflight.output.terminal import Terminal
 
 
 def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
-    excerpts = Excerpts(terminal)
+    excerpts = Excerpts(terminal, result.unsaved)
     has_notes = False
     for finding in result.findings:
         if finding.severity is Severity.NOTE:

@@ -13,7 +13,7 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
     document = {
         "findings": list(map(_finding, result.findings)),
         "partly_resolved": list(map(_step, result.partly_resolved)),
-        "summary": summary | counts,
+        "summary": summary | counts | {"baselined": result.baselined},
     }
     write_json(document, terminal)
 
@@ -26,6 +26,8 @@ def _finding(finding: Finding) -> dict[str, object]:
         **_place(finding.span),
         "tokens_at_stake": finding.tokens_at_stake,
         "dollars_per_1000_calls": finding.dollars_per_1000_calls,
+        "dollars_per_month": finding.dollars_per_month,
+        "fingerprint": finding.fingerprint,
         "title": finding.title,
         "label": finding.label,
         "remedy": finding.remedy,

@@ -17,10 +17,13 @@ from promptflight.tokens import estimate
 MAX_OTHER_PLACES = 12
 
 
-def findings_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> list[Finding]:
+def subject_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> Subject:
     model = resolve_model(prompt.model, config)
-    subject = Subject(prompt, [*prompt.changes_in_holes(), *guesses], model, estimate(prompt, model), config)
-    return [_by_the_month(finding, config) for finding in run_checks(subject)]
+    return Subject(prompt, [*prompt.changes_in_holes(), *guesses], model, estimate(prompt, model), config)
+
+
+def findings_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> list[Finding]:
+    return [_by_the_month(finding, config) for finding in run_checks(subject_of(prompt, config, guesses))]
 
 
 def _by_the_month(finding: Finding, config: Config) -> Finding:

@@ -1,0 +1,51 @@
+"""The row that says where a changing value comes from, in `rules/` and in a project's settings alike."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from promptflight.core.change import ChangeKind, Rate, Source
+from promptflight.core.wording import suggestion
+from promptflight.knowledge import Data
+
+Patterns = tuple[str, ...]
+
+
+def _rate_named(name: object) -> Rate:
+    rates = {rate.name.lower(): rate for rate in Rate}
+    if isinstance(name, Rate):
+        return name
+    if (key := str(name).strip().lower()) not in rates:
+        raise ValueError(f"unknown rate {name!r}; {suggestion(key, list(rates))}")
+    return rates[key]
+
+
+def _dotted(path: str) -> str:
+    if not all(name.isidentifier() for name in path.split(".")):
+        raise ValueError(f"should be a name, or names joined by dots such as 'gateway.ask', not {path!r}")
+    return path
+
+
+RateName = Annotated[Rate, BeforeValidator(_rate_named)]
+Dotted = tuple[Annotated[str, AfterValidator(_dotted)], ...]
+
+
+class SourceRow(Data):
+    what: str
+    source: Source = Source.OTHER
+    kind: ChangeKind = ChangeKind.VALUE
+    rate: RateName = Rate.CALL
+    calls: Patterns = ()
+    methods: Patterns = ()
+    values: Dotted = ()
+    unless_given_arguments: bool = False
+    unless_arguments_fixed: bool = False
+    unless_after: Patterns = ()
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.calls or self.methods or self.values):
+            raise ValueError("say where the value comes from, with `calls`, `methods` or `values`")
+        if any(path.endswith(")") for path in (*self.calls, *self.methods)):
+            raise ValueError("name a function without the brackets that call it")
+        return self

@@ -1,0 +1,144 @@
+"""The findings that a project has accepted for now, and the file that holds them."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from promptflight.config.mistakes import explain
+from promptflight.config.patterns import SEPARATOR
+from promptflight.core.errors import InputError
+from promptflight.core.finding import Finding, Severity
+from promptflight.core.span import Span
+from promptflight.knowledge import Data
+from promptflight.static.identity import Identity, identify
+from promptflight.static.saving import save
+from promptflight.static.source.project import Project
+
+FILE = ".promptflight-baseline.json"
+VERSION = 1
+_START_AFRESH = "mend it, or delete it and run `promptflight check --write-baseline`"
+
+
+class _Row(Data):
+    path: str
+    scope: str
+    rule: str
+    code: str
+    cause: str
+    severity: Severity
+
+
+class _Document(Data):
+    version: int
+    findings: tuple[_Row, ...]
+
+
+class Entry(NamedTuple):
+    identity: Identity
+    severity: Severity
+    line: int = 0
+    """In the baseline file."""
+
+
+def read_baseline(root: Path) -> list[Entry]:
+    path = root / FILE
+    if not path.exists():
+        return []
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        document = json.loads(text)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        problem = "it holds a merge conflict" if "\n=======" in text else f"not valid JSON: {error}"
+        raise InputError(f"{path}: {problem}; {_START_AFRESH}") from None
+    version = document.get("version") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path}: not a baseline, as it has no valid version; {_START_AFRESH}")
+    if version > VERSION:
+        raise InputError(f"{path}: its format is version {version}, and this promptflight reads {VERSION}; upgrade it")
+    try:
+        rows = _Document.model_validate(document).findings
+    except ValidationError as error:
+        raise InputError(f"{path}: {next(explain(error, _Document, ''))}; {_START_AFRESH}") from None
+    lines = (number for number, line in enumerate(text.split("\n"), 1) for _ in re.finditer(r'"rule"\s*:', line))
+    return [
+        Entry(Identity(row.path, row.scope, row.rule, row.code, row.cause), row.severity, next(lines, 1))
+        for row in rows
+    ]
+
+
+def write_baseline(root: Path, entries: Iterable[Entry]) -> None:
+    """One line for each entry, so that changes read and merge well."""
+    rows = [json.dumps({**entry.identity._asdict(), "severity": entry.severity}) for entry in sorted(entries)]
+    listed = "".join(f"{',' if number else ''}\n    {row}" for number, row in enumerate(rows)) + "\n  " * bool(rows)
+    save(root / FILE, f'{{\n  "version": {VERSION},\n  "findings": [{listed}]\n}}\n'.encode())
+
+
+@dataclass(eq=False)
+class Occurrence:
+    """One cause at one place. Each form of a prompt may report it."""
+
+    identity: Identity
+    severity: Severity
+    findings: list[Finding] = field(default_factory=list)
+    entry: Entry | None = None
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.entry is not None and self.entry.severity.reaches(self.severity)
+
+
+class Comparison:
+    """Pairs findings with entries. An entry answers for one occurrence only."""
+
+    def __init__(self, findings: Iterable[Finding], entries: Sequence[Entry], project: Project) -> None:
+        self._root = project.root
+        self.occurrences = _occurrences(findings, project)
+        self.unmatched = list(entries)
+        # The closest likeness comes first, so that of two findings the new one is reported.
+        self._pair(lambda it: it)
+        self._pair(lambda it: it._replace(code=""))
+        self._pair(lambda it: it._replace(cause=""))
+        self._pair(lambda it: it._replace(scope=""))
+        self._pair(lambda it: it._replace(path=""), only_if=lambda it: not (self._root / it.path).exists())
+
+    def _pair(self, key: Callable[[Identity], Identity], only_if: Callable[[Identity], bool] = bool) -> None:
+        free = defaultdict[Identity, list[int]](list)
+        for index, entry in reversed(list(enumerate(self.unmatched))):
+            if only_if(entry.identity):
+                free[key(entry.identity)].append(index)
+        taken = set()
+        for occurrence in self.occurrences:
+            if occurrence.entry is None and (indexes := free.get(key(occurrence.identity))):
+                alike = (index for index in indexes if self.unmatched[index].severity is occurrence.severity)
+                indexes.remove(index := next(alike, indexes[-1]))
+                taken.add(index)
+                occurrence.entry = self.unmatched[index]
+        self.unmatched = [entry for index, entry in enumerate(self.unmatched) if index not in taken]
+
+    def stale_notes(self, stale: Iterable[Entry]) -> Iterator[Finding]:
+        for identity, _, line in stale:
+            where = SEPARATOR.join(filter(None, (identity.path, identity.scope)))
+            yield Finding(
+                "unused-ignore",
+                Severity.NOTE,
+                f"the baseline holds a {identity.rule} finding in {where} that is gone",
+                remedy="run `promptflight check --prune-baseline`, so that it cannot come back unseen",
+                span=Span(self._root / FILE, line),
+            )
+
+
+def _occurrences(findings: Iterable[Finding], project: Project) -> list[Occurrence]:
+    found: dict[Hashable, Occurrence] = {}
+    for finding in sorted(findings, key=lambda finding: (finding.severity.rank, (finding.span or ())[:3])):
+        identity = identify(finding, project)
+        key = identity, finding.span, finding.cause_span
+        found.setdefault(key, Occurrence(identity, finding.severity)).findings.append(finding)
+    return list(found.values())

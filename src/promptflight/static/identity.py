@@ -1,0 +1,55 @@
+"""What tells one finding from another across edits."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from promptflight.core.finding import Finding
+from promptflight.core.span import Span
+from promptflight.static.naming import relative, scope_at, source_at
+from promptflight.static.source.project import Project
+
+_LAYOUT = re.compile(r"""[\s"',]+""")  # What a formatter may change.
+
+
+class Identity(NamedTuple):
+    path: str
+    scope: str
+    rule: str
+    code: str
+    """A digest of the code at the finding's place."""
+    cause: str
+    """A digest of the code that makes the cause or, with no cause, of the name of the text that is sent."""
+
+
+def identify(finding: Finding, project: Project) -> Identity:
+    assert finding.span
+    if finding.cause_span:
+        cause = _code_at(project, finding.cause_span)
+    else:
+        cause = source_at(project, finding.related[0].span) if finding.related else ""
+    path, scope = relative(finding.span.path, project.root), scope_at(project, finding.span)
+    return Identity(path, scope, finding.rule, _digest(_code_at(project, finding.span), 8), _digest(cause, 8))
+
+
+def with_fingerprints(findings: Iterable[Finding], project: Project) -> Iterator[Finding]:
+    seen = Counter[Identity]()
+    for finding in findings:
+        identity = identify(finding, project)
+        seen[identity] += 1
+        yield replace(finding, fingerprint=_digest(repr((*identity, seen[identity])), 32))
+
+
+def _code_at(project: Project, span: Span) -> str:
+    """The first line of a span. In a call that is only what is called, so that its arguments may be edited."""
+    lines = project.lines(span.path)
+    line = lines[span.line - 1] if span.line <= len(lines) else ""
+    end = span.end_column - 1 if span.end_column and span.end_line == span.line else None
+    return _LAYOUT.sub("", line[span.column - 1 : end]).partition("(")[0]
+
+
+def _digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]

@@ -1,0 +1,90 @@
+"""Requests that are saved as JSON or YAML. Most such files are something else, and are passed over."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from promptflight.apis import read_request
+from promptflight.apis.documents import FORMATS, DocumentError, parse_document
+from promptflight.config import Config
+from promptflight.core.change import Change
+from promptflight.core.errors import InputError
+from promptflight.core.prompt import Prompt
+from promptflight.core.span import Span, Step
+from promptflight.pricing import resolve_model
+from promptflight.runtime.guesses import guess_changes
+from promptflight.runtime.turns import mark_turns
+from promptflight.static.source.project import Project, UnreadableError
+from promptflight.tokens import estimate
+
+_TURNS = ("messages", "input", "contents")
+_SETTINGS = ("model", "modelId", "max_tokens", "anthropic_version", "inferenceConfig")
+_KEY = {"json": rb'"(?:%s)"\s*:', "yaml": rb"""(?m)(?:^|\r|\xef\xbb\xbf)["']?(?:%s)["']?\s*:"""}
+# Only a time that the text calls current counts, so that the verdict on a file does not depend on when we look.
+_LONG_AGO = datetime(1901, 1, 1, 3, 37, tzinfo=UTC)
+
+
+@dataclass
+class SavedRequests:
+    prompts: dict[Path, tuple[Prompt, list[Change]]] = field(default_factory=dict)
+    unreadable: list[Step] = field(default_factory=list)
+    """Those that look like requests and cannot be read."""
+
+
+def saved_requests(project: Project, paths: Iterable[Path], config: Config) -> SavedRequests:
+    saved = SavedRequests()
+    for path in sorted(path for path in paths if path.suffix.lower() in FORMATS):
+        form = FORMATS[path.suffix.lower()]
+        try:
+            if not _shows_signs(project.read_bytes(path), form):
+                continue
+        except UnreadableError:
+            continue
+        try:
+            request = parse_document(project.read_text(path), form)
+            if _is_request(request, config):
+                saved.prompts[path] = _read(request, Span(path, 1), project, config)
+        except DocumentError as error:
+            saved.unreadable += [] if error.is_several else [Step(Span(path, *error.place or (1,)), str(error))]
+        except (UnreadableError, InputError) as error:
+            saved.unreadable.append(Step(Span(path, 1), str(error)))
+    return saved
+
+
+def _shows_signs(data: bytes, form: str) -> bool:
+    def has(*keys: str) -> bool:
+        return any(key.encode() in data and re.search(_KEY[form] % key.encode(), data) for key in keys)
+
+    data = data.replace(b"\0", b"")  # A request in UTF-16 is to be refused aloud.
+    return (has(*_SETTINGS) and has(*_TURNS)) or (has("contents") and b"parts" in data)
+
+
+def _is_request(document: object, config: Config) -> bool:
+    if not isinstance(document, dict):
+        return False
+    turns, model = next((document[key] for key in _TURNS if key in document), None), document.get("model")
+    if isinstance(turns, str):  # Settings for other kinds of model have a `model` and an `input` too.
+        return "messages" not in document and isinstance(model, str) and resolve_model(model, config).known
+    if not isinstance(turns, list) or not any(
+        isinstance(turn, dict) and turn.keys() & {"role", "parts"} for turn in turns
+    ):
+        return False
+    return "contents" in document or not document.keys().isdisjoint(_SETTINGS)
+
+
+def _read(request: object, span: Span, project: Project, config: Config) -> tuple[Prompt, list[Change]]:
+    prompt = read_request(request)
+    prompt.span = span
+    mark_turns(prompt)
+    model = resolve_model(prompt.model, config)
+    return prompt, list(_located(guess_changes(prompt, model, estimate(prompt, model), _LONG_AGO), prompt, project))
+
+
+def _located(guesses: Iterable[Change], prompt: Prompt, project: Project) -> Iterator[Change]:
+    assert prompt.span
+    for guess in guesses:
+        block, offset = guess.position
+        span = project.locate(prompt.span, prompt.blocks[block].text[offset : offset + guess.length])
+        yield replace(guess, cause=replace(guess.cause, trail=(Step(span, "stands here"),)))
