@@ -55,6 +55,8 @@ class Flow(Data):
     pure: Patterns
     forwarders: dict[str, int]
     transparent: Patterns
+    queries: Patterns
+    row_readers: Patterns
 
 
 class Parameters(Data):

@@ -7,7 +7,7 @@ from promptflight.core.change import Rate
 from promptflight.static.evaluator import classes, imports, steady_state
 from promptflight.static.evaluator.scopes import Module
 from promptflight.static.evaluator.slicing import Need
-from promptflight.static.library import clocks, dicts, history, paths
+from promptflight.static.library import clocks, dicts, helpers, history, paths
 from promptflight.static.values.merging import each, merge
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import (
@@ -87,7 +87,7 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
         instance.steadied.add(name)
         cell.content = cell.content or inherited
         steady_state.of_attribute(ev, instance, name, cell)
-    if found := cell.content or inherited:
+    if found := cell.content or inherited or helpers.dumper(ev, instance, name):
         return found
     instance.backing = instance.backing or Unknown(instance.cls.node.name)
     return _of_unknown(ev, instance.backing, name)

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from promptflight.static import library
 from promptflight.static.evaluator import classes, entry_points, expressions, functions, names, sinks
 from promptflight.static.evaluator.limits import MAX_CALLEES
-from promptflight.static.library import clocks, dicts, helpers, lists, paths, sources, strings
+from promptflight.static.library import clocks, dicts, helpers, lists, paths, queries, sources, strings
 from promptflight.static.rules import matches
 from promptflight.static.values.merging import is_nothing, merge
 from promptflight.static.values.sequences import derived, plain
+from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
     NO_ENTRIES,
     Call,
@@ -80,7 +81,9 @@ def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
     if isinstance(callee, Choice):
         options = [option for option in callee.options if not is_nothing(option)]
         if all(isinstance(option, Unknown) for option in options):
-            options = list({getattr(option, "path", "").rpartition(".")[2]: option for option in options}.values())
+            options = list(
+                {getattr(option, "path", "").rpartition(".")[2]: option for option in reversed(options)}.values()
+            )
         options.sort(key=lambda option: not (isinstance(option, Func) and option.node in ev.run.focus))
         if all(isinstance(option, Method | Unknown) for option in options):
             # Each of several lists may be the one that is changed.
@@ -146,8 +149,10 @@ def _method_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -
         return dicts.call_method(ev, as_dict(owner), name, call)
     if clocks.is_clock(owner.taint):
         return clocks.call_method(ev, owner, name, call)
-    if result := dicts.view_of_unknown(ev, owner, name, call):
+    if result := dicts.view_of_unknown(ev, owner, name, call) or queries.call_method(ev, owner, name, call):
         return result
+    if name == "decode" and isinstance(tokens := call.get(0), Unknown):
+        return replace(tokens, high=tokens.high * CHARACTERS_PER_TOKEN)
     if name == "read_text" or name == "open":
         return paths.File(owner) if name == "open" else paths.read(ev, owner)
     return None if name in _COMMON_NAMES or owner.imported else _duck_typed(ev, owner, name, call)

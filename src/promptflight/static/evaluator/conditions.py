@@ -129,13 +129,12 @@ def _compare_pair(op: ast.cmpop, left: Value, right: Value) -> bool | None:
 
 
 def _note_threshold(ev: "Evaluator", node: ast.Compare, operands: list[Value]) -> None:
-    sides = list(zip((node.left, *node.comparators), operands, strict=True))[:2]
-    for (size_node, size), (_, limit) in (sides, sides[::-1]):
+    for size, limit in (operands[:2], operands[1::-1]):
         number = number_of(limit)
         if number is not None and number > 1:
             ev.frame.thresholds.append(number)
-            is_large = number >= _SMALLEST_TOKEN_LIMIT
-            if is_large and matches(ev.rules.parameters.token_counts, ast.unparse(size_node).lower()):
+            names = (ast.unparse(node), getattr(size, "path", "")) if number >= _SMALLEST_TOKEN_LIMIT else ()
+            if any(matches(ev.rules.parameters.token_counts, name.lower()) for name in names):
                 ev.run.watch.token_limits.append((int(number), ev.span(node)))
             return
         if isinstance(limit, Unknown) and not limit.is_length and number_of(size) is None:

@@ -46,9 +46,10 @@ def call_blind(
         def argument(arg: ast.arg) -> Value:
             value = Unknown(arg.arg, given=given)
             default = functions.default_value(ev, function, defaults[arg.arg]) if arg.arg in defaults else None
-            has_default = default is not None and not is_nothing(default) and not isinstance(default, Unknown)
+            is_injected = isinstance(default, Unknown) and (not default.imported or default.path.endswith(")"))
+            has_default = default is not None and not is_nothing(default) and not is_injected
             if as_request and (is_handler or not has_default):
-                value.taint = _request_taint(ev, function, arg, proven=is_handler and not isinstance(default, Unknown))
+                value.taint = _request_taint(ev, function, arg, proven=is_handler and not is_injected)
             if arg.annotation:
                 annotate(ev, value, arg.annotation, ev.frame.scope)
             is_changing_default = isinstance(default, Unknown) and default.taint is not None

@@ -1,6 +1,7 @@
 """Binary operators."""
 
 import ast
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
@@ -38,6 +39,8 @@ _ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 }
 _SPECIAL_NAMES = {ast.Add: "add", ast.BitOr: "or", ast.Div: "truediv"}
 _FEW_OPTIONS = 3
+_SHORTEST_CUT = 1_000
+"""An unknown that is cut to more items than this is text, not a list of messages."""
 _LARGEST_NUMBER = 1e30
 
 
@@ -54,7 +57,8 @@ def binary(ev: "Evaluator", node: ast.BinOp) -> Value:
         chain.append(left)
     nodes = [chain[-1].left, *(link.right for link in reversed(chain))]
     operands = [ev.eval(operand) for operand in nodes]
-    if isinstance(node.op, ast.Add) and _is(Str, *operands) and not _is(Modelled, *operands):
+    is_cut_text = any(isinstance(each, Unknown) and _SHORTEST_CUT < each.high < math.inf for each in operands)
+    if isinstance(node.op, ast.Add) and (is_cut_text or _is(Str, *operands)) and not _is(Modelled, *operands):
         return _sum_of_text(ev, operands, nodes)
     result = operands[0]
     for operand in operands[1:]:

@@ -13,6 +13,7 @@ from promptflight.static.values.merging import options_of
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import Call, DictObj, Entries, Item, ListObj, Lit, Str, Unknown, Value
+from promptflight.static.values.unknowns import entries_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -81,6 +82,7 @@ class Watch:
     token_limits: list[tuple[int, Span]] = field(default_factory=list)
     _dicts: list[DictObj] = field(default_factory=list)
     _lists: dict[ListObj, None] = field(default_factory=dict)
+    _sent: set[Value] = field(default_factory=set)
     _pieces: list[Sighting] = field(default_factory=list)
 
     @property
@@ -94,6 +96,8 @@ class Watch:
     def saw(self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> None:
         if ev.run.entry:
             self.sightings.append(_sighting(ev, request, api, span, certainty))
+            for value in entries_of(request).known.values():
+                self._sent.update(options_of(value))
 
     def saw_system_prompt(self, ev: "Evaluator", content: Value, model: Value | None, span: Span) -> None:
         if ev.run.entry and any(isinstance(option, Str) for option in options_of(content)):
@@ -131,7 +135,7 @@ class Watch:
                     _sighting(ev, _request(fixed_list((made,))), Api.OPENAI_CHAT, made.span, Certainty.MESSAGE)
                 )
         for messages in self._lists:
-            if (first := _opening_message(messages)) and first.span:
+            if messages not in self._sent and (first := _opening_message(messages)) and first.span:
                 built.append(_sighting(ev, _request(messages), Api.OPENAI_CHAT, first.span, Certainty.MESSAGES))
         return [*self.sightings, *self._pieces, *(replace(each, is_left_over=not self.sightings) for each in built)]
 

@@ -15,6 +15,7 @@ from promptflight.static.judging.evidence import Evidence, Parameters, entering
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.taint import Taint
+from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
     ABSENT,
     Branch,
@@ -35,9 +36,6 @@ from promptflight.static.values.types import (
     Value,
 )
 from promptflight.static.values.unknowns import entries_of, items_of
-
-_CHARACTERS_PER_TOKEN = 2
-"""At the least, for text in which any word can stand."""
 
 
 class Field(Enum):
@@ -236,7 +234,7 @@ class Lowering:
             self.unread += [part.reason] if isinstance(part, Unknown) and part.reason else []
         if cause:
             cause = self._at_request(cause)
-        return Hole(cause, high=high if math.isinf(high) else math.ceil(high / _CHARACTERS_PER_TOKEN))
+        return Hole(cause, high=high if math.isinf(high) else math.ceil(high / CHARACTERS_PER_TOKEN))
 
 
 def _parameter_of(taint: Taint | None) -> Parameters:

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import classes
 from promptflight.static.library import Model, dicts, history
-from promptflight.static.values.concrete import frozen, number_of
+from promptflight.static.values.concrete import frozen, number_of, parts_of
 from promptflight.static.values.merging import each, is_nothing, merge
 from promptflight.static.values.sequences import flat_map
+from promptflight.static.values.text import concatenated, literal
 from promptflight.static.values.types import (
     NONE,
     Call,
+    Cell,
     DictObj,
     Entries,
     Instance,
@@ -32,6 +34,24 @@ class Future(Modelled):
 
     def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
         return self.value if name == "result" else None
+
+
+@dataclass(eq=False)
+class Buffer(Modelled):
+    """`io.StringIO`. Its cell is journalled as a variable's is."""
+
+    text: Cell[Value]
+
+    def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
+        written = self.text.content or literal("")
+        if name == "write" and call.args:
+            ev.journal.write(self.text, concatenated((parts_of(each), call.span) for each in (written, call.args[0])))
+        return written if name in ("getvalue", "read") else NONE
+
+
+def _locals(ev: "Evaluator", call: Call) -> Value:
+    names = ev.frame.scope.names
+    return ev.new_dict(Entries({name: cell.content for name, cell in names.items() if cell.content}))
 
 
 def _partial(ev: "Evaluator", call: Call) -> Value | None:
@@ -80,6 +100,19 @@ def fields_of(ev: "Evaluator", instance: Instance) -> Value:
     return ev.new_dict(Entries({name: ev.attribute(instance, name) for name in names}, None if names else Unknown()))
 
 
+def dumper(ev: "Evaluator", instance: Instance, name: str) -> Native | None:
+    """The methods by which a pydantic model or a named tuple gives its fields."""
+    as_json = name in ("model_dump_json", "json")
+    if not (as_json or name in ("model_dump", "dict", "_asdict")) or not classes.declared_fields(ev, instance.cls):
+        return None
+
+    def dump(ev: "Evaluator", call: Call) -> Value:
+        fields = Unknown() if {"exclude", "include"} & call.kwargs.keys() else fields_of(ev, instance)
+        return ev.call(Unknown("json.dumps", imported=True), Call([fields], {}, call.span)) if as_json else fields
+
+    return Native(dump)
+
+
 def _as_dict(ev: "Evaluator", call: Call) -> Value | None:
     return fields_of(ev, call.args[0]) if call.args and isinstance(call.args[0], Instance) else call.get(0)
 
@@ -100,6 +133,8 @@ def _from_keys(ev: "Evaluator", call: Call) -> Value | None:
 
 MODELS: dict[str, Model] = {
     "functools.partial": _partial,
+    "builtins.locals": _locals,
+    "io.StringIO": lambda ev, call: Buffer(Cell(call.get(0) or literal(""))),
     "copy.copy": _copy,
     "copy.deepcopy": lambda ev, call: frozen(call.args[0]) if call.args else None,
     "collections.deque": _deque,

@@ -75,6 +75,11 @@ class FunctionFacts:
                 self.facts.append(parent := _fact_of(child, parent))
             if not isinstance(child, _DEFINITIONS):
                 pending += [(inner, parent) for inner in child_statements(child)]
+        for fact in self.facts:
+            if "locals" in fact.calls:
+                fact.reads |= {name for other in self.facts for name in other.writes} | {
+                    arg.arg for arg in node.args.args
+                }
         self.names = {name for fact in self.facts for name in fact.calls | fact.reads}
         self.keywords = {name for fact in self.facts for name in fact.keywords}
         self.own_calls = {fact.own_call for fact in self.facts if fact.own_call}
@@ -87,10 +92,23 @@ class FunctionFacts:
                 self.affecting[name].append(fact)
             for name in fact.reads:
                 self.reading[name].append(fact)
-        self.attributes = frozenset(name for name in self.affecting if name.startswith(f"{SELF}."))
+        self.attributes = frozenset(
+            name for name in (*self.affecting, *self._changed_through_views()) if name.startswith(f"{SELF}.")
+        )
         """Those of `self` that it may change."""
         signature = node.args
         self.parameters = {arg.arg for arg in (*signature.posonlyargs, *signature.args, *signature.kwonlyargs)}
+
+    def _changed_through_views(self) -> set[str]:
+        found = {name for fact in self.facts for name in fact.changes if not name.startswith(SELF)}
+        pending = list(found)
+        while pending:
+            name = pending.pop()
+            views = (fact for fact in self.affecting.get(name, ()) if fact.is_view and name in fact.writes)
+            new = {source for fact in views for source in fact.reads} - found
+            found |= new
+            pending += (source for source in new if not source.startswith(SELF))
+        return found
 
 
 def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:

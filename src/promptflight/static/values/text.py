@@ -11,6 +11,8 @@ from promptflight.static.values.taint import PLACED, Taint
 from promptflight.static.values.types import Item, Items, Lit, Repeat, Shuffle, Str, Unknown, Value
 
 MAX_CHARACTERS = 20_000_000
+CHARACTERS_PER_TOKEN = 4
+"""Of text that we cannot see."""
 _HOME_LENGTH = 200
 """A value's trail ends at the first string with this much fixed text: that is the one to edit."""
 
@@ -85,7 +87,9 @@ def moved(parts: Items, span: Span, label: str, settles: bool = False) -> Items:
         return (part.tainted(step(part.taint)) if isinstance(part, Unknown) and part.taint else part,)
 
     def move_shuffle(part: Repeat | Shuffle) -> Items:
-        return (Shuffle(step(part.taint)) if isinstance(part, Shuffle) else part,)
+        if isinstance(part, Repeat):
+            return (replace(part, body=map_structure(part.body, move_shuffle)),)
+        return (Shuffle(step(part.taint)),)
 
     return map_structure(flat_map(parts, move_value), move_shuffle)
 

@@ -1,0 +1,230 @@
+"""Shapes that applications have, beyond a single function."""
+
+import pytest
+from static_support import assert_findings
+
+CLAUDE = 'anthropic.Anthropic().messages.create(model="claude-sonnet-4-6", max_tokens=99'
+MARK = '"cache_control": {"type": "ephemeral"}'
+
+PROGRAMS = {
+    "unsorted rows": """
+        def ask(db, q):
+            cursor = db.cursor()
+            cursor.execute("SELECT name FROM plans")
+            plans = ", ".join(row[0] for row in cursor.fetchall())
+            return send(f"Plans: {plans}. {POLICY}", q)  # <- warning unstable-order
+    """,
+    "sorted rows": """
+        import sqlite3
+        DB = sqlite3.connect("shop.db")
+        def ask(q):
+            plans = ", ".join(name for (name,) in DB.execute("SELECT name FROM plans ORDER BY name").fetchall())
+            codes = sorted(DB.execute("SELECT code FROM plans"))
+            return send(f"Plans: {plans} {codes}. {POLICY}", q)
+    """,
+    "a folder of guides": {
+        "app.py": """
+            def ask(q):
+                guides = [path.read_text() for path in Path("guides").glob("*.md")]
+                return send("\\n".join(guides) + POLICY, q)  # <- warning unstable-order
+        """,
+        "guides/a.md": "One.",
+        "guides/b.md": "Two.",
+    },
+    "a sorted folder": {
+        "app.py": """
+            def ask(q):
+                return send("".join(open(f"guides/{name}").read() for name in sorted(os.listdir("guides"))) + POLICY, q)
+        """,
+        "guides/a.md": "One.",
+        "guides/b.md": "Two.",
+    },
+    "a set that is only tested": """
+        HIDDEN = {"a", "b"}
+        def ask(q):
+            return send(f"{[name for name in ('a', 'c') if name not in HIDDEN]} {len(HIDDEN)} {POLICY}", q)
+    """,
+    "a dict made from a set": """
+        def ask(q):
+            limits = {name: 3 for name in {"gold", "silver"}}
+            return send(json.dumps(limits) + POLICY, q)  # <- warning unstable-order
+    """,
+    "the same with sorted keys": """
+        def ask(q):
+            return send(json.dumps({name: 3 for name in {"gold", "silver"}}, sort_keys=True) + POLICY, q)
+    """,
+    "a cut past the tier": """
+        def ask(document, q):
+            text = document[:2_000_000] + q
+            return client.responses.create(model="gpt-5.6-terra", input=text)  # <- warning price-tier
+    """,
+    "a cut under the tier": """
+        def ask(document, q):
+            return client.responses.create(model="gpt-5.6-terra", input=document[:600_000] + q)
+    """,
+    "a token budget past the tier": """
+        BUDGET = 900_000
+        def ask(history, count_tokens):
+            if count_tokens(history) > BUDGET:
+                history[:] = history[-2:]
+            return client.responses.create(model="gpt-5.6-terra", input=history)  # <- warning price-tier
+    """,
+    "history from a store": """
+        def ask(store, session_id, q):
+            history = store.load(session_id)
+            system = {"role": "system", "content": f"{POLICY} It is {datetime.now()}."}  # <- warning volatile-prefix
+            return litellm.completion(model="gpt-4.1", messages=[system] + history + [{"role": "user", "content": q}])
+    """,
+    "the user's name ahead of history only": """
+        def ask(user, history, q):
+            system = {"role": "system", "content": f"{POLICY} You are helping {user.name}."}
+            return litellm.completion(model="gpt-4.1", messages=[system, *history, {"role": "user", "content": q}])
+    """,
+    "the system message is refreshed": """
+        class Chat:
+            def __init__(self):
+                self.messages = [{"role": "system", "content": POLICY}]
+            def ask(self, q):
+                self.messages[0]["content"] = f"{POLICY} It is {time.ctime()}."  # <- warning volatile-prefix
+                self.messages.append({"role": "user", "content": q})
+                return litellm.completion(model="gpt-4.1", messages=self.messages)
+    """,
+    "context inserted ahead of history": """
+        def ask(index, history, q):
+            messages = [{"role": "system", "content": POLICY}, *history, {"role": "user", "content": q}]
+            found = index.similarity_search(q)
+            messages.insert(1, {"role": "user", "content": f"Notes: {found}"})  # <- warning volatile-prefix
+            return litellm.completion(model="gpt-4.1", messages=messages)
+    """,
+    "context inserted before the question": """
+        def ask(index, history, q):
+            messages = [{"role": "system", "content": POLICY}, *history, {"role": "user", "content": q}]
+            messages.insert(-1, {"role": "user", "content": f"Notes: {index.similarity_search(q)}"})
+            return litellm.completion(model="gpt-4.1", messages=messages)
+    """,
+    "a marker that moves with the history": f"""
+        import copy
+        def ask(history, q):
+            history.append({{"role": "user", "content": [{{"type": "text", "text": q}}]}})
+            messages = copy.deepcopy(history)
+            messages[-1]["content"][-1].update({{{MARK}}})
+            return {CLAUDE}, system=POLICY, messages=messages)
+    """,
+    "a marker on every block": f"""
+        def ask(q):
+            system = [{{"type": "text", "text": POLICY + name, {MARK}}} for name in "abcde"]
+            return {CLAUDE}, system=system, messages=[])  # <- error invalid-breakpoint
+    """,
+    "a document that the caller keeps": f"""
+        def ask(document, q):
+            content = [{{"type": "text", "text": f"<doc>{{document}}</doc>", {MARK}}}, {{"type": "text", "text": q}}]
+            return {CLAUDE}, system=POLICY, messages=[{{"role": "user", "content": content}}])
+    """,
+    "a cache key for each user": """
+        def ask(user, q):
+            return client.responses.create(model="gpt-5", instructions=POLICY, input=q, prompt_cache_key=user.id)
+    """,
+    "a model for each question": """
+        def ask(q):
+            return client.responses.create(model="gpt-5" if len(q) > 99 else "gpt-5-mini", instructions=POLICY, input=q)
+    """,
+    "a clock in a tool": """
+        def tools():
+            about = f"Books a slot. It is {datetime.now()}."  # <- error volatile-prefix
+            return [{"type": "function", "name": "book", "description": about, "parameters": {}}]
+        def ask(q):
+            return client.responses.create(model="gpt-5", instructions=POLICY, tools=tools(), input=q)
+    """,
+    "a registry of tools": """
+        REGISTRY = {}
+        def tool(function):
+            REGISTRY[function.__name__] = {"type": "function", "name": function.__name__}
+            return function
+        def ask(q):
+            return client.responses.create(model="gpt-5", instructions=POLICY, tools=list(REGISTRY.values()), input=q)
+    """,
+    "tools found for each question": """
+        def ask(index, q):
+            tools = [hit.metadata["schema"] for hit in index.similarity_search(q)]
+            return client.responses.create(  # <- warning changing-tools
+                model="gpt-5", instructions=POLICY, tools=tools, input=q
+            )
+    """,
+    "a memoised prompt": """
+        from functools import lru_cache
+        @lru_cache
+        def system():
+            return f"Started {datetime.now():%H:%M}. {POLICY}"  # <- warning volatile-prefix
+        def ask(q):
+            return send(system(), q)
+    """,
+    "a context variable": """
+        from contextvars import ContextVar
+        REQUEST_ID = ContextVar("request_id")
+        def middleware():
+            REQUEST_ID.set(uuid.uuid4().hex)
+        def ask(q):
+            return send(f"Request {REQUEST_ID.get()}. {POLICY}", q)  # <- warning volatile-prefix
+    """,
+    "an injected clock": """
+        class Desk:
+            def __init__(self, clock=datetime.now):
+                self.clock = clock
+            def ask(self, q):
+                return send(f"It is {self.clock()}. {POLICY}", q)  # <- error volatile-prefix
+    """,
+    "a time that may be given": """
+        def ask(q, now=None):
+            now = now or datetime.now()
+            return send(f"It is {now:%H:%M}. {POLICY}", q)  # <- error volatile-prefix
+    """,
+    "sections as objects": """
+        class Clock:
+            def render(self):
+                return time.ctime()
+        class Rules:
+            def render(self):
+                return POLICY
+        SECTIONS = [Clock(), Rules()]
+        def ask(q):
+            return send("\\n".join(section.render() for section in SECTIONS), q)  # <- error volatile-prefix
+    """,
+    "a buffer": """
+        import io
+        def ask(q):
+            buffer = io.StringIO()
+            buffer.write(time.ctime())
+            buffer.write(POLICY)  # <- error volatile-prefix
+            return send(buffer.getvalue(), q)
+    """,
+    "locals": """
+        def ask(q):
+            now, rules = datetime.now(), POLICY
+            return send("It is {now}. {rules}".format(**locals()), q)  # <- error volatile-prefix
+    """,
+    "a model's fields": """
+        from pydantic import BaseModel, Field
+        class Context(BaseModel):
+            shop: str = "Acme"
+            at: datetime = Field(default_factory=datetime.now)
+        def ask(q):
+            return send(Context().model_dump_json() + POLICY, q)  # <- error volatile-prefix
+    """,
+    "a transcript in one string": """
+        def ask(turns, q):
+            return client.responses.create(model="gpt-5", input=POLICY + "\\n".join(turns) + f"{time.time()} {q}")
+    """,
+    "a pool of workers": """
+        from concurrent.futures import ThreadPoolExecutor
+        def grade(essay):
+            return send(f"Essay {essay.id}. {POLICY}", essay.text)  # <- warning volatile-prefix
+        def main(essays):
+            with ThreadPoolExecutor() as pool:
+                return list(pool.map(grade, essays))
+    """,
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program(linted, name):
+    assert_findings(linted, PROGRAMS[name])
