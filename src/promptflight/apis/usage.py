@@ -81,6 +81,8 @@ def read_usage(response_or_usage: object, api: Api | None = None) -> Usage:
 
 
 def read_bill(response_or_usage: object) -> Bill:
+    if isinstance(response_or_usage, Bill):
+        return response_or_usage
     if isinstance(response_or_usage, Usage):
         return Bill(response_or_usage, None, (), (), ())
     known = _shapes()

@@ -39,10 +39,7 @@ class Terminal:
         """`text` as it will be shown: on one line, with escapes for what a terminal would obey or cannot print."""
         if text.isascii() and text.isprintable():
             return text
-        shown = "".join(
-            ascii(char)[1:-1] if unicodedata.category(char) in _NOT_TEXT else char for char in text.replace("\t", _TAB)
-        )
-        return shown.encode(self._encoding, "backslashreplace").decode(self._encoding)
+        return as_text(text).encode(self._encoding, "backslashreplace").decode(self._encoding)
 
     def cells(self, text: str) -> int:
         return cell_len(self.visible(text))
@@ -72,6 +69,13 @@ class Terminal:
         text = self.visible(_text_of(piece))
         style = "" if isinstance(piece, str) else piece[1]
         return click.style(text, **_STYLES[style]) if self._colour and style and text else text
+
+
+def as_text(text: str) -> str:
+    """On one line, with escapes for what a terminal would obey or a reader could not see."""
+    return "".join(
+        ascii(char)[1:-1] if unicodedata.category(char) in _NOT_TEXT else char for char in text.replace("\t", _TAB)
+    )
 
 
 def _text_of(piece: Piece) -> str:

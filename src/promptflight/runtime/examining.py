@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from threading import Lock
+from typing import NamedTuple
 
 from promptflight.apis import read_request
 from promptflight.apis.reading import unpack
@@ -29,6 +30,12 @@ _CHAIN_KEYS = ("previous_response_id", "conversation")
 _SIZE_RULES = ("price-tier", "context-window", "over-budget", "unknown-model")
 
 
+class Waste(NamedTuple):
+    rule: str
+    tokens: int
+    dollars: Decimal
+
+
 @dataclass(slots=True)
 class Examined:
     """A request that was checked, and is not yet remembered."""
@@ -42,9 +49,12 @@ class Examined:
     has_guesses: bool
     thread: int | None
     """The key of the conversation that the provider keeps, if the request names one."""
+    changes: list[Change]
+    log_entry: tuple[str, bytes] | None = None
+    """Its id and its line, for a guard that keeps a log."""
 
-    def waste(self) -> tuple[str, int, Decimal] | None:
-        """The rule, tokens and dollars of what was sent before and is not read, if a finding says why."""
+    def waste(self) -> Waste | None:
+        """What was sent before and is not read, if a finding says why."""
         report, shares = self.report, self.diagnosis.new_shares
         finding = next(filter(is_about_cache, report.findings), None)
         if finding is None:
@@ -53,7 +63,7 @@ class Examined:
         layout, tokens = Layout(self.prompt, report.model, report.estimate), repeated - report.cache.read
         if tokens <= 0 or repeated < layout.rules.minimum:
             return None
-        return finding.rule, tokens, (layout.dollars_per_1000_misses(tokens) or Decimal(0)) / 1000
+        return Waste(finding.rule, tokens, (layout.dollars_per_1000_misses(tokens) or Decimal(0)) / 1000)
 
 
 def is_about_cache(finding: Finding) -> bool:
@@ -70,10 +80,22 @@ class Examiner:
         self.config, self.store, self.memory, self.lock = config, CacheStore(), Memory(), Lock()
 
     def examine(
-        self, request: object, api: Api | str | None, model: str | None, at: datetime, name: Hashable, span: Span | None
+        self,
+        request: object,
+        api: Api | str | None,
+        model: str | None,
+        at: datetime,
+        name: Hashable,
+        span: Span | None,
+        *,
+        service_tier: str | None = None,
+        clock: float | None = None,
     ) -> Examined:
+        """For a replay: `service_tier` overrides the request's, and `clock` stands in for a time that is not known."""
         prompt = read_request(request, api, model)
         prompt.span = span
+        if service_tier:
+            prompt.settings["service_tier"] = service_tier
         mark_turns(prompt)
         resolved = resolve_model(prompt.model, self.config, at)
         counted, rules = estimate(prompt, resolved), rules_for(prompt, resolved.id)
@@ -83,7 +105,7 @@ class Examiner:
             earlier = self.memory.turn(chain_key(chain)) if chain else None
             is_named = name is not None and not chain
             diagnosis = diagnose(
-                row, self.memory, rules, resolved.id, at.timestamp(), is_named=is_named, earlier=earlier
+                row, self.memory, rules, resolved.id, clock or at.timestamp(), is_named=is_named, earlier=earlier
             )
         size = _in_chain(counted, row, diagnosis, earlier, key) if chain else _learnt(counted, diagnosis)
 
@@ -97,7 +119,9 @@ class Examiner:
 
         basis = learning.Basis.of(size if chain else counted, row.start)
         thread = chain_key(chain) if key == "conversation" else None
-        return Examined(report, prompt, at, diagnosis, basis, learning.ceiling(prompt, size), bool(guesses), thread)
+        return Examined(
+            report, prompt, at, diagnosis, basis, learning.ceiling(prompt, size), bool(guesses), thread, changes
+        )
 
     def remember(self, examined: Examined) -> None:
         report, diagnosis = examined.report, examined.diagnosis

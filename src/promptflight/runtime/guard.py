@@ -1,6 +1,7 @@
 """`promptflight.Guard`: checks each request against those before it, before it is sent."""
 
 import logging
+import os
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,6 +25,7 @@ from promptflight.runtime.report import Report
 from promptflight.runtime.tally import Seen
 from promptflight.runtime.totals import Totals
 from promptflight.runtime.traffic import Traffic
+from promptflight.runtime.traffic_log import TrafficLog
 
 if TYPE_CHECKING:
     from promptflight.runtime.hooks.langchain import LangChainCallback
@@ -56,7 +58,8 @@ class Guard:
 
     `on_finding` is "warn" (log each finding once), "raise" (`PreflightError` on findings that reach `fail_on`, and
     log the rest), "ignore", or a callable that is given each distinct finding once. Findings hold no prompt text
-    unless `quote_text` is set.
+    unless `quote_text` is set. `log` is a file to which requests, with their text, and bills are appended for
+    `promptflight replay`.
     """
 
     def __init__(
@@ -66,13 +69,14 @@ class Guard:
         fail_on: Severity | str = Severity.ERROR,
         config: Config | None = None,
         quote_text: bool = False,
+        log: str | os.PathLike[str] | None = None,
     ) -> None:
         if not callable(on_finding) and on_finding not in _MODES:
             raise ConfigError(f"unknown on_finding {on_finding!r}; {suggestion(str(on_finding), _MODES)}")
         if fail_on not in list(Severity):
             raise ConfigError(f"unknown fail_on {fail_on!r}; {suggestion(str(fail_on), list(map(str, Severity)))}")
         self._on_finding, self._fail_on = on_finding, Severity(fail_on)
-        self._traffic = Traffic(config or ambient_config(), quote_text=quote_text)
+        self._traffic = Traffic(config or ambient_config(), quote_text=quote_text, log=TrafficLog(log) if log else None)
 
     @property
     def totals(self) -> Totals:
@@ -139,7 +143,13 @@ class Guard:
     ) -> Examined:
         self._traffic.record_ended_streams()
         name, at = _conversation.get() if name is None else name, at or datetime.now(UTC)
-        return self._traffic.examine(outgoing.request, outgoing.api, outgoing.model, at, name, span or calling_line())
+        examined = self._traffic.examine(
+            outgoing.request, outgoing.api, outgoing.model, at, name, span or calling_line()
+        )
+        if self._traffic.log:
+            with self._traffic.shield:
+                examined.log_entry = self._traffic.log.entry(outgoing.request, examined, name)
+        return examined
 
     def _watch(self, outgoing: Outgoing) -> GuardedFlight | None:
         examined, seen = None, []

@@ -14,6 +14,10 @@ _MOST_PROMPTS = 1000
 _MISSED_BELOW = 0.5
 
 
+def is_missed(predicted: CacheUse, billed: Usage) -> bool:
+    return billed.cache_read < _MISSED_BELOW * predicted.read
+
+
 @dataclass(slots=True)
 class Totals:
     requests: int = 0
@@ -64,7 +68,7 @@ class Totals:
         self.estimated += is_estimated
         self.unpriced += cost is None
         self.cost = self.cost + cost if self.cost and cost else self.cost or cost
-        if usage.cache_read < _MISSED_BELOW * predicted.read:
+        if is_missed(predicted, usage):
             self.missed_hits += 1
             self.missed_tokens += predicted.read - usage.cache_read
 

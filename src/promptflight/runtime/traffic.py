@@ -5,42 +5,40 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from promptflight.apis.usage import read_bill
-from promptflight.apis.values import fields, word
 from promptflight.config import Config
 from promptflight.core.errors import InputError
 from promptflight.core.prompt import Api
-from promptflight.pricing import Cost, price, service_of
+from promptflight.pricing import Cost, price
+from promptflight.runtime.answers import answer_of
 from promptflight.runtime.billing import cost
 from promptflight.runtime.diagnosis import Turn
-from promptflight.runtime.examining import Examined, Examiner, chain_key, is_about_cache
+from promptflight.runtime.examining import Examined, Examiner, Waste, chain_key, is_about_cache
 from promptflight.runtime.faults import Shield
 from promptflight.runtime.learning import Basis
 from promptflight.runtime.report import Report
 from promptflight.runtime.streams import StreamBill
 from promptflight.runtime.tally import Seen, Tally
 from promptflight.runtime.totals import Totals
-from promptflight.tokens import count_text
+from promptflight.runtime.traffic_log import TrafficLog
 
 
 @dataclass(frozen=True, slots=True)
 class _Unbilled:
     api: Api
     at: datetime
-    service: str
     turn: Turn
     counted: Basis
     ceiling: float
     thread: int | None
+    logged_as: str | None
 
 
 class Traffic(Examiner):
-    def __init__(self, config: Config, *, quote_text: bool) -> None:
+    def __init__(self, config: Config, *, quote_text: bool, log: TrafficLog | None = None) -> None:
         super().__init__(config, quote_text=quote_text)
-        self.shield = Shield()
+        self.shield, self.log = Shield(), log
         self.ended_streams: deque[tuple[Report, StreamBill]] = deque()
         """They are recorded later, since the garbage collector may end a stream while this thread holds a lock."""
         self._unbilled: WeakKeyDictionary[Report, _Unbilled] = WeakKeyDictionary()
@@ -79,18 +77,21 @@ class Traffic(Examiner):
             self._totals.refused += 1
             self.memory.refuse(examined.diagnosis.turn)
 
-    def send(self, examined: Examined) -> None:
+    def send(self, examined: Examined) -> Waste | None:
         self.remember(examined)
         prompt, diagnosis, waste = examined.prompt, examined.diagnosis, examined.waste()
-        service = service_of(prompt.settings)
+        call, line = examined.log_entry or (None, b"")
+        if self.log and line:
+            with self.shield:
+                self.log.append(line)
         with self.lock:
             self._unbilled[examined.report] = _Unbilled(
-                prompt.api, examined.at, service, diagnosis.turn, examined.counted, examined.ceiling, examined.thread
+                prompt.api, examined.at, diagnosis.turn, examined.counted, examined.ceiling, examined.thread, call
             )
             self._totals.requests += 1
             if waste:
-                rule, tokens, amount = waste
-                self._totals.add_waste(rule, diagnosis.family.name, tokens, amount)
+                self._totals.add_waste(waste.rule, diagnosis.family.name, waste.tokens, waste.dollars)
+        return waste
 
     def record_ended_streams(self) -> None:
         for report, stream in _drained(self.ended_streams):
@@ -102,16 +103,18 @@ class Traffic(Examiner):
             call = self._unbilled.get(report)
         if call is None:
             raise InputError("the report is not one of this guard's, or its call has been recorded already")
-        answer = _answer(report, call.api, response)
-        bill = read_bill(answer.usage)
+        answer = answer_of(report, call.api, response)
+        bill = answer.bill
+        if self.log and call.logged_as:
+            with self.shield:
+                self.log.append_bill(call.logged_as, answer)
         name = report.model.name if report.model.known else bill.model  # A deployment's name may say nothing.
         if name and (name != report.model.name or bill.iterations or bill.service_tiers):
-            charge = cost(answer.usage, name, call.at, config=self.config)
+            service = None if bill.service_tiers else report.service_tier
+            charge = cost(bill, name, call.at, service_tier=service, config=self.config)
         else:
-            charge = price(bill.usage, report.model, call.service)
-        # A server-side loop reads the prompt several times, so its bill says nothing of the prompt's size.
-        shows_size = answer.is_input_billed and len(bill.iterations) < 2
-        if basis := call.counted.with_bill(bill.usage, call.ceiling) if shows_size else None:
+            charge = price(bill.usage, report.model, report.service_tier)
+        if basis := call.counted.with_bill(bill.usage, call.ceiling) if answer.shows_size else None:
             self.store.correct(report.cache, bill.usage)
         with self.lock:
             if self._unbilled.pop(report, None):
@@ -121,29 +124,6 @@ class Traffic(Examiner):
                 for key in filter(None, (chain_key(answer.id) if answer.id else None, call.thread)):
                     self.memory.alias(call.turn, key)
         return charge
-
-
-class _Answer(NamedTuple):
-    usage: object
-    id: str | None
-    is_estimated: bool = False
-    is_input_billed: bool = True
-
-
-def _answer(report: Report, api: Api, response: object) -> _Answer:
-    if response is None or isinstance(response, list | tuple):
-        events, response = response or (), StreamBill(api)
-        for event in events:
-            response.see(event)
-    if not isinstance(response, StreamBill):
-        return _Answer(response, word(fields(response).get("id")))
-    if response.is_final and response.usage:
-        return _Answer(response.usage, response.response_id)
-    # The input as it was billed or else predicted, and the output that was seen.
-    opening = read_bill(response.usage).usage if response.usage and response.opens_with_usage else None
-    usage = opening or report.cache.usage
-    output = max(usage.output, count_text("".join(response.text), report.model))
-    return _Answer(replace(usage, output=output), response.response_id, True, opening is not None)
 
 
 def _drained(queue: deque[tuple[Report, StreamBill]]) -> Iterator[tuple[Report, StreamBill]]:

@@ -1,0 +1,95 @@
+"""Times `promptflight replay` beside `promptcachelint report` on generated logs of the same requests.
+
+pip install promptcachelint; python benchmarks/replay.py [MEGABYTES]      (Linux or macOS)
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from pydoc_data.topics import topics
+
+WORDS = " ".join(topics.values()).split()  # Python's own manual.
+AT_ONCE, TURNS, START = 50, 40, 1_790_000_000
+
+
+def passage(rng: random.Random, words: int) -> str:
+    start = rng.randrange(len(WORDS) - words)
+    return " ".join(WORDS[start : start + words])
+
+
+def conversation(rng: random.Random, systems: list[str]) -> Iterator[tuple[str, dict, dict]]:
+    """A provider, a request and its usage for each turn. One conversation in twenty has a clock on top."""
+    system, is_claude, is_busted = rng.choice(systems), rng.random() < 0.5, rng.random() < 0.05
+    messages, read = [], 0
+    for turn in range(rng.randint(1, TURNS)):
+        messages.append({"role": "user", "content": passage(rng, 150)})
+        text = f"Current time: 2026-09-21 14:{turn:02}:{rng.randrange(60):02}\n" * is_busted + system
+        tokens = (len(text) + sum(len(message["content"]) for message in messages)) // 4
+        if is_claude:
+            body = {"model": "claude-sonnet-4-6", "max_tokens": 1000, "system": text, "messages": messages}
+            usage = {"input_tokens": 0, "cache_read_input_tokens": read, "cache_creation_input_tokens": tokens - read}
+            yield "anthropic", body | {"cache_control": {"type": "ephemeral"}}, usage | {"output_tokens": 330}
+        else:
+            body = {"model": "gpt-5.6-terra", "messages": [{"role": "system", "content": text}, *messages]}
+            details = {"cached_tokens": read, "cache_write_tokens": tokens - read}
+            yield "openai", body, {"prompt_tokens": tokens, "completion_tokens": 330, "prompt_tokens_details": details}
+        messages.append({"role": "assistant", "content": passage(rng, 250)})
+        read = 0 if is_busted else tokens
+
+
+def write_logs(ours: Path, theirs: Path, megabytes: int) -> int:
+    from promptcachelint.providers import get_provider
+
+    rng = random.Random(0)
+    systems = [passage(rng, 2500) for _ in range(8)]
+    running, requests = [conversation(rng, systems) for _ in range(AT_ONCE)], 0
+    with ours.open("w") as our_log, theirs.open("w") as their_log:
+        while our_log.tell() < megabytes * 10**6:
+            slot = rng.randrange(AT_ONCE)
+            if (turn := next(running[slot], None)) is None:
+                running[slot] = conversation(rng, systems)
+                continue
+            (provider, body, usage), at, requests = turn, START + requests / 2, requests + 1
+            billed = get_provider(provider).usage({"usage": usage})
+            billed = {
+                key: getattr(billed, key) for key in ("input_tokens", "cache_read", "cache_write", "output_tokens")
+            }
+            opening = f'{{"at": {at}, "model": "{body["model"]}", "body": {json.dumps(body)}'
+            our_log.write(f'{opening}, "usage": {json.dumps(usage)}}}\n')
+            their_log.write(f'{opening}, "provider": "{provider}", "usage": {json.dumps(billed)}}}\n')
+    return requests
+
+
+def measure(*arguments: object) -> tuple[float, float]:
+    """CPU seconds, and peak megabytes."""
+    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{arguments[0]} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 1000)
+
+
+def main() -> int:
+    largest = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    print("log MB  requests  promptflight s    MB  promptcachelint s     MB  ratio")
+    with tempfile.TemporaryDirectory() as folder:
+        ours, theirs = Path(folder, "ours.jsonl"), Path(folder, "theirs.jsonl")
+        for megabytes in (largest // 10, largest):
+            requests = write_logs(ours, theirs, megabytes)
+            seconds, memory = measure("promptflight", "replay", ours)
+            peer_seconds, peer_memory = measure("promptcachelint.cli", "report", theirs)
+            print(
+                f"{megabytes:6} {requests:9,} {seconds:15.1f} {memory:5.0f} {peer_seconds:18.1f} {peer_memory:6.0f} "
+                f"{peer_seconds / seconds:5.1f}x",
+                flush=True,
+            )
+    return int(memory >= 500 or peer_seconds < 2 * seconds)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,98 @@
+"""`promptflight replay`."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+import click
+
+from promptflight.cli.failures import FINDINGS
+from promptflight.cli.options import config_option, format_option, settings, standard_output
+from promptflight.core.errors import InputError
+from promptflight.core.finding import Severity
+
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
+
+
+def rate(text: str) -> float:
+    found = re.fullmatch(rf"{_NUMBER}\s*(%?)", text.strip())
+    if not found or (value := float(found[1]) / (100 if found[2] else 1)) > 1:
+        raise ValueError(f"{text!r} is not a share such as 0.8 or 80%")
+    return value
+
+
+def amount(text: str) -> Decimal:
+    if not (found := re.fullmatch(rf"\$?{_NUMBER}", text.strip())):
+        raise ValueError(f"{text!r} is not an amount of dollars such as 12.50")
+    return Decimal(found[1])
+
+
+@click.command("replay")
+@click.argument("logs", nargs=-1, required=True, metavar="LOG...")
+@click.option("--min-hit-rate", type=rate, metavar="SHARE", help="Fail if less of the input is read, such as 80%.")
+@click.option("--max-cost", type=amount, metavar="USD", help="Fail if the requests cost more, or have no price.")
+@click.option("--fail-on", type=click.Choice(list(map(str, Severity))), help="Fail on findings of this severity.")
+@click.option("--model", metavar="NAME", help="The model to assume where a request names none.")
+@click.option("--service-tier", metavar="NAME", help="Price it as batch, flex, priority or fast, unless a bill says.")
+@click.option("--at", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="The day of requests that have no time.")
+@click.option("--quote-text", is_flag=True, help="Show short quotes of the prompts.")
+@config_option
+@format_option(("full", "json", "html"))
+def command(
+    logs: Sequence[str],
+    min_hit_rate: float | None,
+    max_cost: Decimal | None,
+    fail_on: str | None,
+    model: str | None,
+    service_tier: str | None,
+    at: datetime | None,
+    quote_text: bool,
+    config_file: Path | None,
+    output_format: str,
+) -> None:
+    """Show where the money went in recorded traffic.
+
+    LOG is JSON Lines, a batch's input, a HAR file, a VCR cassette or a guard's log, plain or gzipped, or a folder of
+    them. - is standard input.
+    """
+    from promptflight.output.documents import write_json
+    from promptflight.output.replay_sheet import bad_rows, replay_document, write_replay
+    from promptflight.pricing import service_tier_named
+    from promptflight.replay import gates, replay
+
+    config, service = settings(config_file), service_tier_named(service_tier) if service_tier else None
+    config = config.model_copy(update={"model": model}) if model else config
+    with _progress() as progress:
+        result = replay(logs, config, at=at, service_tier=service, quote_text=quote_text, progress=progress)
+    if not result.total.requests:
+        raise InputError("\n".join(["the logs hold no successful request with a prompt", *bad_rows(result)]))
+    failures = list(gates.failures(result, min_hit_rate, max_cost, Severity(fail_on) if fail_on else None))
+    if output_format == "html":
+        from promptflight.output.html.replay_page import replay_page
+
+        click.echo(replay_page(result, failures))
+    elif output_format == "json":
+        write_json(replay_document(result, failures), standard_output())
+    else:
+        write_replay(result, failures, standard_output())
+    if failures:
+        sys.exit(FINDINGS)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("reading", total=None)
+        yield lambda requests, read, size: bar.update(
+            task, description=f"{requests:,} requests", completed=read, total=size or None
+        )

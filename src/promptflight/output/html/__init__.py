@@ -1,0 +1,1 @@
+"""Self-contained pages. They hold no script and fetch nothing, and their policy forbids both."""
