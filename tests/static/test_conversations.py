@@ -31,8 +31,8 @@ def tools(body, finding=""):
         def ask(history, q):
             history.append({{"role": "user", "content": q}})
             options = {{"model": "gpt-5", "instructions": POLICY, "input": history, "tools": [A]}}
-            {body}
-            return client.responses.create(**options){finding and f"  # <- warning {finding}"}
+            {body}{f"  # <- warning {finding}" if finding.startswith("changing") else ""}
+            return client.responses.create(**options){"  # <- warning unstable-order" * (finding == "unstable-order")}
     """
 
 

@@ -48,7 +48,7 @@ def _generate(ev: "Evaluator", clauses: list[ast.comprehension], element: Callab
         assignment.assign(ev, clause.target, value)
         undecided = []
         for node in clause.ifs:
-            if (truth := conditions.truth(test := ev.eval(node))) is False:
+            if (truth := conditions.truth(test := conditions.test(ev, node))) is False:
                 return ()
             undecided += [test] if truth is None else []
         made = _generate(ev, clauses[1:], element)

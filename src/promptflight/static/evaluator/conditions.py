@@ -3,13 +3,14 @@
 import ast
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from promptflight.static.rules import matches
 from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, derived
-from promptflight.static.values.taint import Taint, strongest
+from promptflight.static.values.taint import DECIDES, Taint, strongest
 from promptflight.static.values.types import (
     ABSENT,
     FALSE,
@@ -70,6 +71,14 @@ def decided_by(test: Value) -> Taint | None:
             if isinstance(item, Choice | Branch | Unknown)
         ]
     )
+
+
+def test(ev: "Evaluator", node: ast.expr) -> Value:
+    """The value of a condition. If it changes, this place joins its trail."""
+    value = ev.eval(node)
+    if type(value) is Unknown and value.taint and not value.taint.settled:
+        return replace(value, taint=value.taint.through(ev.span(node), DECIDES))
+    return value
 
 
 def equal(left: Value, right: Value) -> bool | None:

@@ -112,7 +112,7 @@ def _unary(ev: "Evaluator", node: ast.UnaryOp) -> Value:
 
 
 def _conditional(ev: "Evaluator", node: ast.IfExp) -> Value:
-    test = ev.eval(node.test)
+    test = conditions.test(ev, node.test)
     if (truth := conditions.truth(test)) is not None:
         return ev.eval(node.body if truth else node.orelse)
     ev.frame.conditions.append(test)

@@ -77,7 +77,7 @@ def follow_any(ev: "Evaluator", test: Value, arms: Sequence[Callable[[], bool]])
 
 
 def _if(ev: "Evaluator", node: ast.If) -> bool:
-    test = ev.eval(node.test)
+    test = conditions.test(ev, node.test)
     if (truth := conditions.truth(test)) is not None:
         return ev.execute(node.body if truth else node.orelse)
     return follow_any(ev, test, [partial(ev.execute, node.body), partial(ev.execute, node.orelse)])

@@ -9,7 +9,7 @@ from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.rules import Rules, matches
-from promptflight.static.values.taint import PLACED, Log, Taint
+from promptflight.static.values.taint import DECIDES, PLACED, Log, Taint
 
 Parameters = dict[str, ast.AST | None]
 """Each with the function that it belongs to."""
@@ -68,7 +68,8 @@ class Evidence:
         names = re.findall(r"\w+", taint.parameter.lower())
         if is_whole_field or any(matches(self.rules.parameters.settings, name) for name in names):
             return False
-        return is_in_turn or taint.cause.proven or taint.function in self.facts.turn.values()
+        is_shown = is_in_turn or taint.is_run_input or taint.cause.proven
+        return is_shown or taint.function in self.facts.turn.values()
 
     def _is_in_turn(self, parameter: str) -> bool:
         return any(_is_part(parameter, other) or _is_part(other, parameter) for other in self.facts.turn)
@@ -82,7 +83,7 @@ def entering(cause: Cause, request: Span) -> Cause:
     """`cause`, with a trail that ends where it was last put into text, or else at the request. A line shows once."""
     if cause.source is Source.HISTORY:
         return cause
-    placed = [index for index, step in enumerate(cause.trail) if step.label == PLACED]
+    placed = [index for index, step in enumerate(cause.trail) if step.label in (PLACED, DECIDES)]
     *way, end = cause.trail[: placed[-1] + 1] if placed else (*cause.trail, Step(request, ""))
     lines, trail = {end.span[:2]}, way[:1]
     for step in way:
@@ -91,4 +92,4 @@ def entering(cause: Cause, request: Span) -> Cause:
             trail.append(step)
     if trail and trail[0].span == end.span:
         return replace(cause, trail=(*trail[1:], Step(end.span, f"{trail[0].label}, and enters the prompt")))
-    return replace(cause, trail=(*trail, Step(end.span, "enters the prompt here")))
+    return replace(cause, trail=(*trail, end if end.label == DECIDES else Step(end.span, "enters the prompt here")))

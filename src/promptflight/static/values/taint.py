@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MAX_TRAIL = 8
 PLACED = "put into text here"
+DECIDES = "decides what is sent"
 
 
 class Given(IntFlag):
@@ -55,6 +56,8 @@ class Taint:
     """Counts only if this collection is the prompt's history."""
     otherwise: "Taint | None" = None
     """What counts where this does not."""
+    is_run_input: bool = False
+    """The parameter is handed to one run of a framework, which is evidence that it differs between runs."""
     settled: bool = False
     """The trail has reached the text that the value belongs to."""
 
