@@ -7,6 +7,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from promptflight.config.budget import Budget
 from promptflight.config.models import ModelSettings
 from promptflight.config.patterns import Pattern
+from promptflight.config.sinks import Sinks
+from promptflight.config.sources import SourceRow
+from promptflight.config.slots import SlotSettings
 from promptflight.core.errors import ConfigError
 from promptflight.core.finding import Severity
 from promptflight.core.wording import suggestion
@@ -55,6 +58,12 @@ class Config(Data):
     """Budgets by a prompt's path or name. Later ones override earlier ones, and `budget`, key by key."""
     aliases: dict[ModelKey, ModelName] = Field(default_factory=dict)
     models: dict[ModelKey, ModelSettings] = Field(default_factory=dict)
+    slots: dict[ModelKey, SlotSettings] = Field(default_factory=dict)
+    """How often a template's variable changes and how large it gets, by its name."""
+    sinks: Sinks = Field(default_factory=Sinks)
+    """Where libraries that we do not know take prompts."""
+    sources: tuple[SourceRow, ...] = ()
+    """More calls that give changing values. They override the built-in ones."""
 
     def enables(self, rule: str) -> bool:
         return rule not in self.ignore and (self.select is None or rule in self.select)

@@ -9,17 +9,19 @@ from pathlib import Path
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
-from promptflight.static.evaluator import attributes, calls, expressions, statements
+from promptflight.static.evaluator import attributes, calls, expressions, sinks, statements
 from promptflight.static.evaluator.journal import Journal, Junction
 from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_FRAMES, OutOfFuelError
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.side_calls import Experience
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
+from promptflight.static.frameworks.ledger import Ledger
 from promptflight.static.rules import Rules
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import Definition, PythonFile
 from promptflight.static.source.statement_facts import FunctionFacts
+from promptflight.static.templates.record import TemplateRecord
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import bounded
 from promptflight.static.values.taint import Given, Taint
@@ -69,6 +71,8 @@ class Evaluator:
         self.setup_depth = 0
         """How many frames wait for earlier code to finish. They do not count towards its depth."""
         self.experience = Experience()
+        self.templates = TemplateRecord(project)
+        self.ledger = Ledger()
         self.literals: dict[ast.AST, Value] = {}
         self.facts_of = cache(FunctionFacts)
         self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
@@ -186,6 +190,7 @@ class Evaluator:
         result = DictObj(span, is_record)
         self.journal.write(result, entries)
         self.run.watch.dict_made(result)
+        sinks.note_envelope(self, result)
         return result
 
     def taint(

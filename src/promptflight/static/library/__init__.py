@@ -13,11 +13,13 @@ if TYPE_CHECKING:
 Model = Callable[["Evaluator", Call], Value | None]
 
 _MODULES = ("builtin_functions", "clocks", "data_files", "helpers", "paths", "strings")
+_ELSEWHERE = ("templates.jinja_objects", "templates.libraries")
 
 
 @cache
 def _models() -> dict[str, Model]:
-    return {path: model for name in _MODULES for path, model in import_module(f"{__name__}.{name}").MODELS.items()}
+    modules = [*(f"{__name__}.{name}" for name in _MODULES), *(f"promptflight.static.{name}" for name in _ELSEWHERE)]
+    return {path: model for name in modules for path, model in import_module(name).MODELS.items()}
 
 
 def model_of(path: str) -> Model | None:

@@ -69,7 +69,7 @@ def filled(ev: "Evaluator", template: Str, slots: Slots, span: Span) -> Value:
             if isinstance(piece, str):
                 result += literal(piece, origin).parts
                 continue
-            spelling, parts = piece
+            spelling, parts = piece[0], ev.templates.filled(*piece, part.origin)
             if (room := room - 1 - fixed_length(parts)) < 0:
                 return ()
             if is_travelling(parts):
@@ -123,7 +123,7 @@ def argument_of(call: Call, key: str | int) -> Value:
     return dicts.get(dicts.of_keywords(call), literal(key), None)
 
 
-def _by_pattern(pattern: re.Pattern[str], fill: Callable[[re.Match[str]], Items]) -> Slots:
+def by_pattern(pattern: re.Pattern[str], fill: Callable[[re.Match[str]], Items]) -> Slots:
     def slots(text: str) -> Iterator[str | tuple[str, Items]]:
         end = 0
         for match in pattern.finditer(text):
@@ -146,7 +146,7 @@ def percent(ev: "Evaluator", template: Str, values: Value, span: Span) -> Value:
         value = dicts.get(entries_of(values), literal(key), None) if key else next(remaining, None) or derived(values)
         return field(ev, (spec != "s" and computed(lambda known: f"%{spec}" % (known,), value)) or value)
 
-    return filled(ev, template, _by_pattern(_PERCENT_FIELD, fill), span)
+    return filled(ev, template, by_pattern(_PERCENT_FIELD, fill), span)
 
 
 def dollars(ev: "Evaluator", template: Str, look_up: Callable[[str], Value | None], span: Span) -> Value:
@@ -156,7 +156,7 @@ def dollars(ev: "Evaluator", template: Str, look_up: Callable[[str], Value | Non
         value = literal("$") if match[2] else look_up(match[3] or match[4])
         return field(ev, value) if value else (Lit(match[0]),)
 
-    return filled(ev, template, _by_pattern(_DOLLAR_FIELD, fill), span)
+    return filled(ev, template, by_pattern(_DOLLAR_FIELD, fill), span)
 
 
 def replaced(ev: "Evaluator", template: Str, old: str, new: Value, count: int, span: Span) -> Value:

@@ -1,0 +1,1 @@
+MODELS: dict[str, object] = {}
