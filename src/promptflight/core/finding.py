@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 
+from promptflight.core.site import Site
 from promptflight.core.span import Span, Step
 
 
@@ -46,6 +47,8 @@ class Finding:
     """The way of a changing value, from where it is made to where it enters the prompt."""
     fingerprint: str = ""
     """Of a finding in a file. It is unique in its run, and stays the same when lines move."""
+    site: Site | None = None
+    """Of a finding in source: what a fix needs to know of the request."""
 
     @property
     def message(self) -> str:

@@ -20,3 +20,8 @@ class LintResult:
     """The findings that the baseline holds. They are not among `findings`."""
     unsaved: Mapping[Path, list[str]] = field(default_factory=dict)
     """The lines of the files that were not read from the disk."""
+    fixed: int | None = None
+    """The findings that were fixed. This and the next two are None unless they were asked for."""
+    fixable: int | None = None
+    """Those among `findings` that `--fix --unsafe-fixes` would mend."""
+    ignores_added: int | None = None

@@ -36,6 +36,17 @@ def write_summary(result: LintResult, terminal: Terminal, *, verbose: bool) -> N
             terminal.line(f"{place(step.span)}: ", ("partly resolved", "strong"), f": {step.label}")
     worst = result.findings[0].severity if result.findings else "good"
     terminal.line((verdict(result), worst), coverage(result, "" if verbose else " (--verbose says where)"))
+    if made := fixes_made(result):
+        terminal.line(made)
+
+
+def fixes_made(result: LintResult) -> str:
+    if result.ignores_added is not None:
+        return f"Added {counted(result.ignores_added, 'suppression')}."
+    fixed = "" if result.fixed is None else f"Fixed {counted(result.fixed, 'finding')}."
+    if not result.fixable:
+        return fixed or ("No finding can be fixed." if result.fixable == 0 and result.findings else "")
+    return f"{fixed} {result.fixable:,}{' more' * bool(result.fixed)} can be fixed with --fix --unsafe-fixes.".strip()
 
 
 def verdict(result: LintResult) -> str:

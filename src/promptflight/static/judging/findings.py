@@ -12,6 +12,7 @@ from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.core.wording import dollars
 from promptflight.pricing import resolve_model
+from promptflight.static.judging.sites import with_site
 from promptflight.tokens import estimate
 
 MAX_OTHER_PLACES = 12
@@ -23,7 +24,8 @@ def subject_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -
 
 
 def findings_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> list[Finding]:
-    return [_by_the_month(finding, config) for finding in run_checks(subject_of(prompt, config, guesses))]
+    subject = subject_of(prompt, config, guesses)
+    return [_by_the_month(with_site(finding, subject), config) for finding in run_checks(subject)]
 
 
 def _by_the_month(finding: Finding, config: Config) -> Finding:

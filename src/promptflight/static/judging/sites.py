@@ -1,0 +1,46 @@
+"""Tells a finding what a fix needs to know of its request."""
+
+from dataclasses import replace
+from itertools import takewhile
+
+from promptflight.cache.layout import is_history, is_unseen
+from promptflight.cache.rules import rules_for
+from promptflight.checks.subject import Subject
+from promptflight.core.change import Rate
+from promptflight.core.finding import Finding
+from promptflight.core.holes import holes_of
+from promptflight.core.prompt import Block, Kind, Section
+from promptflight.core.site import Site
+
+
+def with_site(finding: Finding, subject: Subject) -> Finding:
+    prompt, blocks = subject.prompt, subject.prompt.blocks
+    if prompt.span is None or not blocks:
+        return finding
+    rules = rules_for(prompt, subject.model.id)
+    here = [change for change in subject.changes if change.span == finding.span and change.setting is None]
+    # Several values may enter at one call of `join` or `format`.
+    change = next((change for change in here if change.cause.what in finding.title), None)
+    fixed = list(takewhile(_is_fixed, blocks[:-1] if blocks[-1].role == "user" else blocks))
+    site = Site(
+        prompt.api,
+        prompt.span,
+        rules.style if rules.sources else "",
+        change.cause if change else None,
+        is_in_system=change is not None and blocks[change.position.block].section is Section.SYSTEM,
+        has_history=any(
+            block.section is Section.MESSAGES and (is_history(block) or is_unseen(block)) for block in blocks
+        ),
+        is_automatic=prompt.automatic is not None,
+        marked_in_system=tuple(block.path for block in blocks if block.marker and block.section is Section.SYSTEM),
+        marked_in_turns=tuple(block.path for block in blocks if block.marker and block.section is Section.MESSAGES),
+        last_fixed=next((block.path for block in reversed(fixed) if block.kind in (Kind.TEXT, Kind.TOOL)), None),
+    )
+    return replace(finding, site=site)
+
+
+def _is_fixed(block: Block) -> bool:
+    is_steady = all(hole.cause and hole.cause.rate <= Rate.HOURLY for _, hole in holes_of(block.text))
+    return (
+        is_steady and block.rate <= Rate.HOURLY and block.kind in (Kind.TEXT, Kind.TOOL, Kind.BUILTIN_TOOL, Kind.SCHEMA)
+    )
