@@ -1,0 +1,136 @@
+"""The options of `promptflight check` that change files, with ruff's meaning."""
+
+import difflib
+import io
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from promptflight.cli.failures import FINDINGS
+from promptflight.core.finding import Finding
+from promptflight.core.lint_result import LintResult
+from promptflight.core.wording import counted
+
+if TYPE_CHECKING:
+    from promptflight.config import Config
+    from promptflight.static.fixes.workspace import Workspace
+
+_OPTIONS = (
+    click.option("--fix", is_flag=True, help="Apply the safe fixes, and report what is left."),
+    click.option("--unsafe-fixes", is_flag=True, help="Include the fixes that change what the model reads."),
+    click.option("--diff", is_flag=True, help="Print the changes as a diff, and write nothing."),
+    click.option("--add-ignore", is_flag=True, help="Write a comment that silences each finding that fails the run."),
+    click.option("--reason", default="", metavar="TEXT", help="The reason to give in those comments."),
+)
+
+
+@dataclass(frozen=True)
+class Fixing:
+    """What was asked for. It is false if that is nothing."""
+
+    fix: bool
+    unsafe_fixes: bool
+    diff: bool
+    add_ignore: bool
+    reason: str
+
+    def __bool__(self) -> bool:
+        return self.fix or self.unsafe_fixes or self.diff or self.add_ignore
+
+    def run(
+        self,
+        lint: Callable[..., LintResult],
+        paths: Sequence[Path],
+        config: "Config",
+        root: Path,
+        unsaved: Mapping[Path, bytes],
+    ) -> LintResult:
+        """What is left to report. Exits if standard output was used for a diff or for the fixed standard input."""
+        from promptflight.static.fixes.fixing import Fixer
+        from promptflight.static.fixes.ignores import add_ignores
+        from promptflight.static.fixes.workspace import Workspace
+
+        def linted(contents: Mapping[Path, bytes], config: "Config" = config) -> LintResult:
+            return lint(paths, config, root, unsaved=contents)
+
+        def fails(finding: Finding) -> bool:
+            return finding.severity.reaches(config.fail_on)
+
+        workspace = Workspace(paths, config, root, unsaved)
+        if self.add_ignore:
+            added, result = add_ignores(workspace, linted, fails, self.reason)
+            changed = workspace.changed
+            result = replace(result, ignores_added=added)
+        else:
+            every_rule = config.model_copy(update={"select": None, "ignore": ()})
+            fixer = Fixer(workspace, lambda contents: linted(contents, every_rule), config.enables)
+            fixed = fixer.run(unsafe=self.unsafe_fixes) if self.fix or self.diff else None
+            changed = workspace.changed
+            result = fixer.result if config == every_rule else linted(workspace.as_unsaved())
+            # The rest is fixed only in memory, to be counted.
+            is_done = self.unsafe_fixes and (self.fix or self.diff)
+            result = replace(result, fixed=fixed, fixable=0 if is_done else fixer.run(unsafe=True))
+        if self.diff:
+            _write_diff(workspace, changed)
+            done = (
+                f"add {counted(added, 'suppression')}" if self.add_ignore else f"fix {counted(fixed or 0, 'finding')}"
+            )
+            _tell(f"Would {done}.", replace(result, fixed=None, fixable=result.fixable or None, ignores_added=None))
+            raise click.exceptions.Exit(FINDINGS if changed else 0)
+        if unsaved and (self.fix or self.add_ignore):
+            sys.stdout.buffer.writelines(changed.get(path, data) for path, data in unsaved.items())
+            _tell("", result, result.findings)
+            raise click.exceptions.Exit(FINDINGS if any(map(fails, result.findings)) else 0)
+        workspace.save(changed)
+        return result
+
+
+def fixing_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command all of them as one argument, `fixing`."""
+
+    @wraps(command)
+    def gathered(**options: Any) -> None:
+        fixing = Fixing(**{name: options.pop(name) for name in Fixing.__annotations__})
+        if fixing.add_ignore and (fixing.fix or fixing.unsafe_fixes):
+            raise click.UsageError("--add-ignore silences what --fix would mend: run --fix first, on its own")
+        if fixing.reason and not (fixing.add_ignore and fixing.reason.isprintable()):
+            raise click.UsageError("--reason takes one line of text, and goes with --add-ignore")
+        if fixing and (options["write_baseline"] or options["prune_baseline"]):
+            raise click.UsageError("fix the files first, then write the baseline in a run of its own")
+        command(fixing=fixing, **options)
+
+    for option in reversed(_OPTIONS):
+        option(gathered)
+    return gathered
+
+
+def _tell(lead: str, result: LintResult, findings: Sequence[Finding] = ()) -> None:
+    from promptflight.output.summary import fixes_made, write_one_line
+    from promptflight.output.terminal import Terminal
+
+    terminal = Terminal(sys.stderr)
+    for finding in findings:
+        write_one_line(finding, finding.title, terminal)
+    terminal.line(f"{lead} {fixes_made(result)}".strip())
+
+
+def _write_diff(workspace: "Workspace", changed: Mapping[Path, bytes]) -> None:
+    """In the files' own bytes, for `patch -p0`. A terminal is given only text."""
+    from promptflight.output.terminal import Terminal, shown_path
+
+    for path, data in sorted(changed.items()):
+        name = shown_path(path).encode(errors="surrogateescape")
+        old, new = (io.BytesIO(each).readlines() for each in (workspace.original(path), data))
+        for line in difflib.diff_bytes(difflib.unified_diff, old, new, name, name):
+            whole = line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+            if sys.stdout.isatty():
+                for row in whole.splitlines():
+                    style = {b"+": "good", b"-": "error", b"@": "frame"}.get(row[:1], "")
+                    Terminal(sys.stdout).line((row.decode(errors="backslashreplace"), style))
+            else:
+                sys.stdout.buffer.write(whole)

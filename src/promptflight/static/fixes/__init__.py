@@ -1,0 +1,1 @@
+"""Rewrites source so that findings go away. Importing the modules of this package imports LibCST."""

@@ -1,0 +1,56 @@
+"""Edits, and how they are made to a file's bytes so that every other byte stays as it is."""
+
+import io
+import re
+import tokenize
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Edit(NamedTuple):
+    """Offsets count characters of the text in which every line ends in a line feed."""
+
+    start: int
+    end: int
+    text: str = ""
+
+
+def insertion(at: int, text: str) -> Edit:
+    return Edit(at, at, text)
+
+
+@dataclass(frozen=True)
+class Fix:
+    path: Path
+    edits: tuple[Edit, ...]
+    """Those that insert at one place are made in this order."""
+    is_safe: bool = False
+
+
+def decoded(data: bytes) -> tuple[str, str]:
+    """The text, with its own line endings, and its encoding."""
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")).readline)
+    return data.decode(encoding), encoding
+
+
+def edited(data: bytes, edits: Iterable[Edit]) -> bytes | None:
+    """None if the edits overlap, or the file's encoding cannot keep it as it is."""
+    text, encoding = decoded(data)
+    doubles = [match.start() - count for count, match in enumerate(re.finditer("\r\n", text))]
+    pieces, done = [], 0
+    for edit in sorted(edits, key=lambda edit: edit[:2]):
+        start, end = (offset + bisect_left(doubles, offset) for offset in edit[:2])
+        if start < done:
+            return None
+        line_end = _LINE_END.search(text, start) or _LINE_END.search(text)
+        pieces += [text[done:start], edit.text.replace("\n", line_end[0] if line_end else "\n")]
+        done = end
+    try:
+        return "".join([*pieces, text[done:]]).encode(encoding) if text.encode(encoding) == data else None
+    except UnicodeEncodeError:
+        return None

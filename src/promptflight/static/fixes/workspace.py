@@ -1,0 +1,76 @@
+"""The project's files as fixes have left them so far. Nothing is written until `save`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from promptflight.config import Config
+from promptflight.core.errors import InputError
+from promptflight.core.span import Span
+from promptflight.static.fixes.code import Code, parsed
+from promptflight.static.fixes.edits import Edit, edited
+from promptflight.static.saving import save
+from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.selection import select
+
+
+class Workspace:
+    def __init__(self, paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[Path, bytes]) -> None:
+        selection = select(paths, config, root, unsaved)
+        self._project = Project(root, selection.project, unsaved)
+        self._targets, self._unsaved = frozenset(selection.targets), unsaved
+        self._originals: dict[Path, bytes] = {}
+        self._parsed: dict[tuple[Path, bytes], Code | None] = {}
+        self.changed: dict[Path, bytes] = {}
+
+    def original(self, path: Path) -> bytes:
+        if path not in self._originals:
+            try:
+                self._originals[path] = self._project.read_bytes(path)
+            except UnreadableError:
+                self._originals[path] = b""
+        return self._originals[path]
+
+    def data(self, path: Path) -> bytes:
+        return self.changed.get(path) or self.original(path)
+
+    def code(self, path: Path, data: bytes | None = None) -> Code | None:
+        key = path, data or self.data(path)
+        if key not in self._parsed:
+            self._parsed[key] = parsed(*key)
+        return self._parsed[key]
+
+    def editable(self, path: Path) -> Code | None:
+        """Only a file that was asked for is changed. A link to another of them is changed as that one."""
+        is_writable = path in self._unsaved or os.access(path, os.W_OK)
+        is_second_name = path.resolve() != path and path.resolve() in self._targets
+        return self.code(path) if path in self._targets and is_writable and not is_second_name else None
+
+    def with_edits(self, path: Path, edits: Iterable[Edit]) -> bytes | None:
+        """None unless the file would still parse."""
+        data = edited(self.data(path), edits)
+        return data if data and self.code(path, data) else None
+
+    def as_unsaved(self, more: Mapping[Path, bytes] | None = None) -> dict[Path, bytes]:
+        """For the linter."""
+        return {path.resolve(): data for path, data in {**self._unsaved, **self.changed, **(more or {})}.items()}
+
+    def keep(self, files: Mapping[Path, bytes]) -> None:
+        self.changed = {**self.changed, **files}
+        self._parsed = {key: code for key, code in self._parsed.items() if key[1] == self.data(key[0])}
+
+    def is_imported(self, name: str, path: Path) -> bool:
+        """Whether another file may use a name of this one, as far as words show."""
+        return bool(name) and any(file.path != path for file in self._project.mentioning(name))
+
+    def function_at(self, span: Span) -> str:
+        code = self.code(span.path)
+        node = code and code.at(span)
+        name = getattr(code.scope(node), "name", None) if code and node else None
+        return str(name.value) if name else ""
+
+    def save(self, files: Mapping[Path, bytes]) -> None:
+        if moved_on := [path for path in files if path.read_bytes() != self.original(path)]:
+            raise InputError(f"{moved_on[0]} changed while it was being fixed, so no file was written")
+        for path, data in files.items():
+            save(path, data)
