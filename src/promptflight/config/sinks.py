@@ -41,8 +41,7 @@ class EnvelopeRow(Data):
     """One line of a batch: a dict with an id and a request."""
 
     id: str
-    request: str
-    api: Api | None = None
+    request: Names
 
 
 class Made(Data):
@@ -206,6 +205,8 @@ class AdaptedRow(Made):
 
     adapter: Literal["assign", "crew", "function", "graph", "passthrough", "pipeline", "task", "tool-picker"]
     runs: Names = ()
+    finishes: Names = ()
+    """Methods after which it is ready to run."""
 
 
 class Sinks(Data):
@@ -221,6 +222,8 @@ class Sinks(Data):
     """The request's key for each argument of a model, agent or run that bears on the cache."""
     settings_inside: Names = ()
     """Arguments that hold more arguments."""
+    pipes: Names = ()
+    """The methods that run a chain, if `|` makes one."""
     models: tuple[ModelRow, ...] = ()
     templates: tuple[TemplateRow, ...] = ()
     histories: tuple[HistoryRow, ...] = ()

@@ -13,7 +13,7 @@ from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.judging.prompts import blind_spot, fullest, lowered
-from promptflight.static.rules import built_in_rules
+from promptflight.static.rules import Rules
 from promptflight.static.saved_requests import saved_requests
 from promptflight.static.search import search
 from promptflight.static.source.dependents import files_around
@@ -53,7 +53,7 @@ class Analysis:
 def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[Path, bytes] | None = None) -> Analysis:
     selection = select(paths, config, root, unsaved or ())
     project, targets = Project(root, selection.project, unsaved), frozenset(selection.targets)
-    ev = Evaluator(project, built_in_rules())
+    ev = Evaluator(project, Rules(config))
     with _room_to_work():
         found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
         forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))

@@ -108,6 +108,7 @@ def _run(ev: Evaluator, entry: Entry, focus: Focus, cls: Class | None, asked: se
         entry.node, focus.functions, frozenset(focus.leads), frozenset(builders), call_started=ev.tick(), asked=asked
     )
     ev.fuel = ENTRY_FUEL
+    ev.ledger.fresh.clear()
     module = ev.module(entry.file.path)
     index = None if entry.definition else entry.file.tree.body.index(entry.node)
     where = entry.file.line_span(entry.node.lineno)
@@ -119,6 +120,7 @@ def _run(ev: Evaluator, entry: Entry, focus: Focus, cls: Class | None, asked: se
                 _run_statement(ev, entry.node)
             outcome.entered |= run.entered - {entry.node}
             _call_leftovers(ev)
+            ev.ledger.run_unused(ev, entry.node)
         except (OutOfFuelError, RecursionError):
             outcome.failure = Step(where, "its evaluation was cut short, as it is too long or too deeply nested")
             outcome.entered |= run.entered - {entry.node}

@@ -1,18 +1,16 @@
-"""The schemas of `rules/sources.toml` and `rules/sinks/`, and quick look-ups in them."""
+"""Quick look-ups in `rules/sources.toml`, in `rules/sinks/` and in the rows that a project declares."""
 
 import fnmatch
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
-from typing import Annotated, Any
 
-from pydantic import BeforeValidator
-
-from promptflight.core.change import ChangeKind, Rate, Source
-from promptflight.core.prompt import Api
+from promptflight.config import Config
+from promptflight.config.sinks import CallRow, Made, Sinks
+from promptflight.config.sources import RateName, SourceRow
 from promptflight.knowledge import RULES, Data, read_toml
 
-RateName = Annotated[Rate, BeforeValidator(lambda name: Rate[name.upper()] if isinstance(name, str) else name)]
 Patterns = tuple[str, ...]
 
 
@@ -28,19 +26,6 @@ def matches(patterns: Patterns, name: str) -> bool:
 def ends_with(methods: Iterable[str], path: str) -> bool:
     """Whether the last names of a dotted path are one of `methods`."""
     return any(path == method or path.endswith(f".{method}") for method in methods)
-
-
-class SourceRow(Data):
-    what: str
-    source: Source = Source.OTHER
-    kind: ChangeKind = ChangeKind.VALUE
-    rate: RateName = Rate.CALL
-    calls: Patterns = ()
-    methods: Patterns = ()
-    values: Patterns = ()
-    unless_given_arguments: bool = False
-    unless_arguments_fixed: bool = False
-    unless_after: Patterns = ()
 
 
 class Clock(Data):
@@ -76,42 +61,39 @@ class Sources(Data):
     parameters: Parameters
 
 
-class CallRow(Data):
-    api: Api
-    methods: Patterns
-    """The last names of the callee's dotted path."""
-    needs: Patterns
-    """One of these arguments tells it from a namesake in another library."""
-    positional: Patterns = ()
-    opens_conversation: str | None = None
-    """The key under which later calls add turns to this request."""
+class Library(Sinks):
+    sources: tuple[SourceRow, ...] = ()
 
 
-class Sinks(Data):
-    calls: tuple[CallRow, ...] = ()
-    records: Patterns = ()
-    """Classes that only hold their keyword arguments."""
-    system_keywords: Patterns = ()
-    message_classes: dict[str, Patterns]
-
-
-def _all_sink_files() -> dict[str, Any]:
-    merged: dict[str, Any] = {}
-    for path in sorted(RULES.glob("sinks/*.toml")):
-        for key, rows in read_toml(path).items():
-            merged[key] = merged.get(key, {}) | rows if isinstance(rows, dict) else merged.get(key, []) + rows
-    return merged
+@cache
+def _built_in() -> tuple[Sources, list[Library]]:
+    libraries = [Library.model_validate(read_toml(path)) for path in sorted(RULES.glob("sinks/*.toml"))]
+    return Sources.model_validate(read_toml(RULES / "sources.toml")), libraries
 
 
 class Rules:
-    def __init__(self) -> None:
-        known = Sources.model_validate(read_toml(RULES / "sources.toml"))
-        self.sources, self.clock, self.flow, self.parameters = known.sources, known.clock, known.flow, known.parameters
-        self.sinks = Sinks.model_validate(_all_sink_files())
+    """What we know, after what the project declares."""
+
+    def __init__(self, config: Config) -> None:
+        known, libraries = _built_in()
+        self.clock, self.flow, self.parameters = known.clock, known.flow, known.parameters
+        self.sources = (*config.sources, *known.sources, *(row for each in libraries for row in each.sources))
+        self.libraries: list[Sinks] = [config.sinks, *libraries]
+        self.declared = config.sinks, config.sources
+        self.calls = [row for each in self.libraries for row in each.calls]
+        self.envelopes = {row.id: row for each in reversed(self.libraries) for row in each.envelopes}
+        self.records = tuple(name for each in self.libraries for name in each.records)
+        self.system_keywords = [name for each in self.libraries for name in each.system_keywords]
+        self._message_classes = [pair for each in self.libraries for pair in each.message_classes.items()]
+        self._makers: defaultdict[str, list[tuple[Sinks, Made]]] = defaultdict(list)
+        for library, row in ((each, row) for each in self.libraries for row in each.made):
+            for name in {maker.rpartition(".")[2] for maker in row.makers}:
+                self._makers[name].append((library, row))
         self.source_called = lru_cache(None)(self._source_called)
         self.source_read = lru_cache(None)(self._source_read)
         self.sink_called = lru_cache(None)(self._sink_called)
         self.message_role = lru_cache(None)(self._message_role)
+        self.maker_called = lru_cache(None)(self._maker_called)
 
     def _source_called(self, path: str, imported: bool) -> SourceRow | None:
         for row in self.sources:
@@ -126,27 +108,32 @@ class Rules:
 
     def _sink_called(self, path: str) -> CallRow | None:
         path = re.sub(r"\.with_(raw|streaming)_response", "", path)
-        return next((row for row in self.sinks.calls if ends_with(row.methods, path)), None)
+        return next((row for row in self.calls if ends_with(row.methods, path)), None)
 
     def _message_role(self, path: str) -> str | None:
-        return next((role for role, names in self.sinks.message_classes.items() if ends_with(names, path)), None)
+        return next((role for role, names in self._message_classes if ends_with(names, path)), None)
+
+    def _maker_called(self, path: str, imported: bool) -> tuple[Sinks, Made] | None:
+        path = re.sub(r"\[[^\]]*\]", "", path)  # Type arguments.
+        for library, row in self._makers.get(path.rpartition(".")[2], ()):
+            modules = tuple(f"{module}.*" for module in library.imports)
+            is_its_own = row.on_any_object or not modules or (imported and matches(modules, path))
+            if is_its_own and ends_with(row.makers, path):
+                return library, row
+        return None
 
     @cached_property
     def signs(self) -> list[tuple[bytes, re.Pattern[bytes]]]:
         """What source that builds a prompt must contain: a word to search for, and what must match from there."""
         owners: dict[str, set[str]] = {}
-        for method in (method for row in self.sinks.calls for method in row.methods):
+        for method in (method for row in self.calls for method in row.methods):
             owners.setdefault(method.split(".")[0], set()).add(method)
         signs = {
             word: "|".join(method.replace(".", r"\s*\.(?:with_\w+\.)?") + r"\s*[(,)]" for method in sorted(methods))
             for word, methods in owners.items()
         }
-        signs |= {name: rf"{name}\(" for name in self.sinks.message_classes["system"]}
-        signs |= {keyword: f"{keyword}=" for keyword in self.sinks.system_keywords}
+        signs |= {name: rf"{name}\(" for role, names in self._message_classes if role == "system" for name in names}
+        signs |= {name: rf"{name}\b" for name in self.envelopes}
+        signs |= {keyword: f"{keyword}=" for keyword in self.system_keywords}
         signs["role"] = r"""role(?:["']\s*:|=)(?!\s*["'](?:assistant|tool|function|model))"""
         return [(word.encode(), re.compile(pattern.encode())) for word, pattern in signs.items()]
-
-
-@cache
-def built_in_rules() -> Rules:
-    return Rules()

@@ -12,6 +12,7 @@ from promptflight.static.entries import Entry, Focus, entry_at, evaluate
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.side_calls import is_counter
 from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, Sighting, has_long_text, role_of
+from promptflight.static.frameworks.signs import FrameworkSigns
 from promptflight.static.judging.lowering import FIELDS, SYSTEM_KEYS, Field
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import Definition, PythonFile
@@ -38,8 +39,9 @@ class Found:
 
 def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
     found = Found()
+    frameworks = FrameworkSigns(ev.project, ev.rules.libraries)
     covered: dict[Entry, set[ast.AST]] = {}
-    level = _merged([(place, Focus()) for file in files for place in _signs(ev, file)])
+    level = _merged([(place, Focus()) for file in files for place in _signs(ev, file, frameworks)])
     for height in range(MAX_CLIMB + 1):
         above: list[tuple[Place, Focus]] = []
         for entry, focus in level.items():
@@ -63,6 +65,7 @@ def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
                     (place, Focus(focus.functions, {*focus.leads, word})) for place, word in callers[:MAX_CALLERS]
                 ]
         level = _merged(above)
+    found.sightings = list(filter(ev.ledger.keeps, found.sightings))
     return found
 
 
@@ -75,8 +78,9 @@ def _merged(places: Iterable[tuple[Place, Focus]]) -> dict[Entry, Focus]:
     return level
 
 
-def _signs(ev: Evaluator, file: PythonFile) -> Iterator[Place]:
-    for line in sorted({line for word, pattern in ev.rules.signs for line, _ in file.search(word, pattern)}):
+def _signs(ev: Evaluator, file: PythonFile, frameworks: FrameworkSigns) -> Iterator[Place]:
+    signs = [*ev.rules.signs, *frameworks.of(file)]
+    for line in sorted({line for word, pattern in signs for line, _ in file.search(word, pattern)}):
         if (place := entry_at(file, line)) and not is_counter(ev, place[0].node):
             for function in place[1]:
                 ev.sign_lines[function.node] = (*ev.sign_lines.get(function.node, ()), line)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import classes, imports, steady_state
+from promptflight.static.evaluator import classes, imports, sinks, steady_state
 from promptflight.static.evaluator.scopes import Module
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, paths
@@ -79,6 +79,8 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
         ev.run.asked.add(f"self.{name}")
     if name == "__class__":
         return instance.cls
+    if instance.cls.node.decorator_list and (added := sinks.added_by_framework(ev, instance, name)):
+        return added
     inherited = classes.find(ev, instance.cls, name)
     if isinstance(inherited, Func) and name not in instance.fields:
         return classes.bound(ev, inherited, instance)
@@ -109,6 +111,8 @@ def write(ev: "Evaluator", owner: Value, name: str, value: Value) -> None:
         ev.journal.write(cell, value)
     elif isinstance(owner, DictObj):
         ev.journal.write(owner, dicts.with_item(owner.entries, literal(name), value))
+    elif isinstance(owner, Modelled):
+        owner.set_attribute(ev, name, value)
     elif isinstance(owner, Module):
         read(ev, owner, name)
         ev.journal.write(owner.globals.setdefault(name, Cell()), value)

@@ -66,7 +66,7 @@ def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
     if isinstance(callee, Unknown):
         return _call_unknown(ev, callee, call)
     if isinstance(callee, Func):
-        return functions.call(ev, callee, call)
+        return sinks.declared(ev, callee, call) or functions.call(ev, callee, call)
     if isinstance(callee, Method):
         return _call_method(ev, callee.receiver, callee.name, call) or derived(callee.receiver, *call.values)
     if isinstance(callee, Class):

@@ -110,6 +110,10 @@ class Watch:
         if "role" in made.entries.known or "messages" in made.entries.known:
             self._dicts.append(made)
 
+    def last_body(self) -> DictObj | None:
+        """The latest dict with messages in it. Text that `json.dumps` made does not say which dict it shows."""
+        return next((made for made in reversed(self._dicts) if "messages" in made.entries.known), None)
+
     def list_changed(self, ev: "Evaluator", changed: ListObj) -> None:
         if self._dicts and changed.kind == "list":
             self._lists[changed] = None

@@ -1,34 +1,61 @@
-"""Recognises the calls that send a prompt or build a message."""
+"""Recognises the calls that send a prompt, build a message or make one of a framework's objects."""
 
+import ast
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from promptflight.config.sinks import CallRow
 from promptflight.core.change import Rate
-from promptflight.static.evaluator.sightings import Certainty
-from promptflight.static.library import dicts, history
-from promptflight.static.rules import matches
+from promptflight.core.prompt import Api
+from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty
+from promptflight.static.library import dicts, history, sources
+from promptflight.static.rules import ends_with, matches
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.sequences import leaves
 from promptflight.static.values.text import literal
-from promptflight.static.values.types import Call, Entries, Unknown, Value
+from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, ListObj, Str, Unknown, Value
+from promptflight.static.values.unknowns import element_of, entries_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
+_CREW_ATTRIBUTES = ("agents", "tasks", "agents_config", "tasks_config")
+
 
 def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
-    row = ev.rules.sink_called(callee.path)
-    if row is None:
-        if callee.imported and matches(ev.rules.sinks.records, callee.path) and not call.args:
-            return ev.new_dict(dicts.of_keywords(call), call.span, is_record=True)
-        return message(ev, callee.path, call)
-    request: dict[Hashable, Value] = dict([*zip(row.positional, call.args, strict=False), *call.kwargs.items()])
-    if not any(key in request for key in row.needs) and not (
-        call.more_kwargs and (callee.imported or "." in row.methods[0])
-    ):
+    if row := ev.rules.sink_called(callee.path):
+        return _sent(ev, row, call, is_its_own=callee.imported or "." in row.methods[0])
+    if made := ev.rules.maker_called(callee.path, callee.imported):
+        from promptflight.static.frameworks.making import make
+
+        return make(ev, *made, call)
+    if callee.imported and matches(ev.rules.records, callee.path) and not call.args:
+        return ev.new_dict(dicts.of_keywords(call), call.span, is_record=True)
+    _note_pairs(ev, callee, call)
+    return message(ev, callee.path, call)
+
+
+def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value | None:
+    given = dict([*zip(row.positional, call.args, strict=False), *call.kwargs.items()])
+    if row.needs and given.keys().isdisjoint(row.needs) and not (call.more_kwargs and is_its_own):
         return None
+    known: dict[Hashable, Value] = {row.rename.get(name, name): value for name, value in given.items()}
+    request, api = Entries(known, call.more_kwargs), row.api
     if row.opens_conversation:
-        request[row.opens_conversation] = fixed_list((history.of_unknown_length(ev),))
-    ev.run.watch.saw(ev, fixed_dict(Entries(request, call.more_kwargs)), row.api, call.span, Certainty.SENT)
+        known[row.opens_conversation] = fixed_list((history.of_unknown_length(ev),))
+    if row.each:
+        inner = entries_of(element_of(items_of(known.pop(row.each, Unknown()))))
+        if not inner.known:
+            return None  # The name of a file, whose lines are seen where they are written.
+        request = dicts.updated(request, inner)
+    if row.json_body:
+        text = known.pop(row.json_body, None)
+        if not isinstance(text, Str | Unknown) or (body := ev.run.watch.last_body()) is None:
+            return None  # An embedding, an image or a bare completion.
+        request = dicts.updated(request, body.entries)
+        api = api if "anthropic_version" in request.known else None
+    ev.run.watch.saw(ev, fixed_dict(request), api, call.span, Certainty.SENT)
     return answer(ev, call)
 
 
@@ -42,13 +69,62 @@ def message(ev: "Evaluator", path: str, call: Call) -> Value | None:
     """A message object, as the dict that an SDK would be given."""
     fields: dict[Hashable, Value] = dict(call.kwargs.items())
     if role := ev.rules.message_role(path):
-        fields = {"role": literal(role), **fields, "content": call.get(0, "content", "text") or Unknown()}
+        fields = {
+            "role": literal(role),
+            **fields,
+            "content": call.get(0, "content", "text", "content_blocks") or Unknown(),
+        }
     elif "role" not in fields or "content" not in fields or not path.rpartition(".")[2][:1].isupper():
         return None
     return ev.new_dict(Entries(fields, call.more_kwargs), call.span, is_record=True)
 
 
 def note_system_keywords(ev: "Evaluator", call: Call) -> None:
-    for keyword in ev.rules.sinks.system_keywords:
+    for keyword in ev.rules.system_keywords:
         if keyword in call.kwargs:
             ev.run.watch.saw_system_prompt(ev, call.kwargs[keyword], call.get(None, "model"), call.span)
+
+
+def note_envelope(ev: "Evaluator", made: DictObj) -> None:
+    """A line of a batch is as good as sent where it is made, as the loop that makes the lines is around it there."""
+    known = made.entries.known
+    for key, row in ev.rules.envelopes.items():
+        for name in row.request if key in known and made.span else ():
+            if name in known and made.span and not {"messages", "input"}.isdisjoint(entries_of(known[name]).known):
+                ev.run.watch.saw(ev, known[name], None, made.span, Certainty.SENT)
+
+
+def _note_pairs(ev: "Evaluator", callee: Unknown, call: Call) -> None:
+    """A chat model that was made out of sight shows by being given `("system", text)`."""
+    given = call.get(0)
+    if isinstance(given, ListObj) and callee.path.endswith(("invoke", "stream")):
+        from promptflight.static.frameworks.messages import as_messages, pair_of
+
+        if any((pair := pair_of(item)) and pair[0] in SYSTEM_ROLES for item in leaves(given.items)):
+            request = Entries({"messages": fixed_list(as_messages(ev, given))}, Unknown())
+            ev.run.watch.saw(ev, fixed_dict(request), Api.OPENAI_CHAT, call.span, Certainty.SENT)
+
+
+def added_by_framework(ev: "Evaluator", instance: Instance, name: str) -> Value | None:
+    if name not in _CREW_ATTRIBUTES or "CrewBase" not in map(last_name, instance.cls.node.decorator_list):
+        return None
+    from promptflight.static.frameworks.crews import project_attribute
+
+    return project_attribute(ev, instance, name)
+
+
+def declared(ev: "Evaluator", function: Func, call: Call) -> Value | None:
+    """A function of the project that its settings call a source or a sink is taken at their word."""
+    sinks, rows = ev.rules.declared
+    if not (sinks.calls or rows) or isinstance(function.node, ast.Lambda):
+        return None
+    file = function.module.path.with_suffix("")
+    modules = (file.parent if file.name == "__init__" else file).parts[1:]
+    names = [*modules, *([function.owner.node.name] if function.owner else []), function.node.name]
+    # Which folder imports start from is not known, so any of them may.
+    paths = [".".join(names[start:]) for start in range(len(names))]
+    for row in rows:
+        if any(matches(row.calls, path) or (function.owner and matches(row.methods, path)) for path in paths):
+            return sources.made_by(ev, row, paths[-1], call)
+    sink = next((row for row in sinks.calls if ends_with(row.methods, paths[0])), None)
+    return sink and _sent(ev, sink, call, is_its_own=True)

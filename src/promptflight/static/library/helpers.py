@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from promptflight.static.evaluator import classes
+from promptflight.static.evaluator import classes, subscripts
 from promptflight.static.library import Model, dicts, history
 from promptflight.static.values.concrete import frozen, number_of, parts_of
 from promptflight.static.values.merging import each, is_nothing, merge
@@ -61,6 +61,13 @@ def _partial(ev: "Evaluator", call: Call) -> Value | None:
         return ev.call(call.args[0], whole)
 
     return Native(run) if call.args else None
+
+
+def _item_getter(ev: "Evaluator", call: Call) -> Value | None:
+    def get(ev: "Evaluator", later: Call) -> Value:
+        return subscripts.item(ev, later.get(0) or Unknown(), call.args[0], later.span)
+
+    return Native(get) if len(call.args) == 1 else None
 
 
 def _copy(ev: "Evaluator", call: Call) -> Value | None:
@@ -135,6 +142,7 @@ MODELS: dict[str, Model] = {
     "functools.partial": _partial,
     "builtins.locals": _locals,
     "io.StringIO": lambda ev, call: Buffer(Cell(call.get(0) or literal(""))),
+    "operator.itemgetter": _item_getter,
     "copy.copy": _copy,
     "copy.deepcopy": lambda ev, call: frozen(call.args[0]) if call.args else None,
     "collections.deque": _deque,

@@ -10,16 +10,17 @@ from promptflight.static.values.concrete import frozen, number_of
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, map_structure, plain, repeats
 from promptflight.static.values.taint import Log, Taint
-from promptflight.static.values.types import NONE, Items, ListObj, Repeat, Shuffle, Unknown, Value
+from promptflight.static.values.types import NONE, Const, Items, ListObj, Repeat, Shuffle, Unknown, Value
 from promptflight.static.values.unknowns import current
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
-_RARE_STEP = 8
+RARE_STEP = 8
 """Messages dropped at once that leave the head in place for more than three turns."""
 _SAFETY_CAP = 200
 """A window this wide is a last resort, which few conversations reach."""
+_SAFETY_TOKENS = 100_000
 _TEXT_KEYS = ("content", "text", "output")
 
 
@@ -61,8 +62,29 @@ def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
         path = bound.path if isinstance(bound, Unknown) else ""
         return all(limit == path or (isinstance(bound, Unknown) and bound.is_length) for limit in _thresholds(ev))
     return 2 < -number < _SAFETY_CAP and all(
-        not isinstance(limit, str) and limit < _RARE_STEP - number for limit in _thresholds(ev)
+        not isinstance(limit, str) and limit < RARE_STEP - number for limit in _thresholds(ev)
     )
+
+
+def within_messages(ev: "Evaluator", items: Items, size: Value | float, span: Span) -> Items:
+    """`items`, of which a library keeps the last `size`."""
+    bound = size if isinstance(size, Value) else Const(-size)
+    return marked(items, taint=window(ev, span)) if _keeps_sliding(ev, bound) else items
+
+
+def within_tokens(ev: "Evaluator", items: Items, size: Value, span: Span) -> Items:
+    """`items`, of which a library keeps as many of the last as fit in `size` tokens."""
+    number = number_of(size)
+    if number is None:
+        return within_messages(ev, items, size, span)
+    note_token_limit(ev, number, span)
+    has_slack = any(isinstance(limit, str) or limit >= 1.2 * number for limit in _thresholds(ev))
+    return items if number >= _SAFETY_TOKENS or has_slack or _is_rare(ev) else marked(items, taint=window(ev, span))
+
+
+def note_token_limit(ev: "Evaluator", tokens: float, span: Span) -> None:
+    if tokens >= _SAFETY_TOKENS:
+        ev.run.watch.token_limits.append((int(tokens), span))
 
 
 def _counts_from_end(bound: Value) -> bool:
@@ -105,7 +127,7 @@ def _drops_often(ev: "Evaluator", count: int) -> bool:
     numbers = [limit for limit in limits if not isinstance(limit, str)]
     is_guarded = any(isinstance(test, Unknown) and test.is_limit_test for test in contents(*ev.frame.conditions))
     has_slack = any(1.2 <= high / low <= 20 for high in numbers for low in numbers) or len({*limits} - {*numbers}) > 1
-    return bool(limits) and count < _RARE_STEP and not has_slack and is_guarded and not _is_rare(ev)
+    return bool(limits) and count < RARE_STEP and not has_slack and is_guarded and not _is_rare(ev)
 
 
 def note_dropped(ev: "Evaluator", items: Items, count: int, span: Span) -> None:

@@ -4,10 +4,10 @@ import ast
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from promptflight.config.sources import SourceRow
 from promptflight.core.change import ChangeKind, Source
 from promptflight.core.span import Span
 from promptflight.static.library.lists import lists_in
-from promptflight.static.rules import SourceRow
 from promptflight.static.values.concrete import is_concrete
 from promptflight.static.values.sequences import derived, repeats
 from promptflight.static.values.taint import Taint
@@ -34,7 +34,11 @@ def when_read(ev: "Evaluator", value: Unknown, node: ast.expr) -> Value:
 
 def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
     row = ev.rules.source_called(callee.path, callee.imported)
-    if row is None or (row.unless_given_arguments and call.values) or not ev.run.called.isdisjoint(row.unless_after):
+    return row and made_by(ev, row, callee.path, call)
+
+
+def made_by(ev: "Evaluator", row: SourceRow, path: str, call: Call) -> Value | None:
+    if (row.unless_given_arguments and call.values) or not ev.run.called.isdisjoint(row.unless_after):
         return None
     if row.unless_arguments_fixed and all(map(is_concrete, call.values)):
         return None
@@ -43,9 +47,9 @@ def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
         inputs = call.get(0)
         items = items_of(inputs if isinstance(inputs, ListObj) else derived(*call.values))
         return ev.new_list((Shuffle(taint), *items))
-    if callee.path.endswith(".shuffle"):
+    if path.endswith(".shuffle"):
         _shuffle(ev, call, taint)
-    return Unknown(f"{callee.path}()", taint)
+    return Unknown(f"{path}()", taint)
 
 
 def _shuffle(ev: "Evaluator", call: Call, taint: Taint) -> None:

@@ -278,6 +278,9 @@ class Modelled(Value):
     def attribute(self, ev: "Evaluator", name: str) -> Value:
         return Method(self, name)
 
+    def set_attribute(self, ev: "Evaluator", name: str, value: Value) -> None:
+        pass
+
     def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
         """Operators and calls arrive by their special names, such as `__or__` and `__call__`."""
         return None

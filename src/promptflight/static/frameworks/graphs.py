@@ -1,0 +1,76 @@
+"""LangGraph's graphs. The nodes are run once each, in the order in which they were added, on one state."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from promptflight.config.sinks import AdaptedRow
+from promptflight.static.evaluator import side_calls
+from promptflight.static.frameworks import inputs
+from promptflight.static.frameworks.histories import earlier_turns
+from promptflight.static.frameworks.messages import listed
+from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, option
+from promptflight.static.library import dicts
+from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.sequences import leaves
+from promptflight.static.values.text import literal
+from promptflight.static.values.types import Call, Entries, Func, Unknown, Value
+from promptflight.static.values.unknowns import entries_of, items_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_MESSAGES = literal("messages")
+
+
+class Graph(Part[AdaptedRow]):
+    @property
+    def methods(self) -> Iterable[str]:
+        return self.row.runs
+
+    def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
+        if name in self.row.runs:
+            return self.run(ev, inputs.as_input(call.get(0, "input") or Unknown()), call)
+        if name in ("compile", "with_config"):
+            return self.changed(
+                ev, arguments_of(self.library, call, ("checkpointer",) * (name == "compile")), call.span
+            )
+        if name == "add_node" and (node := call.get(1, "action") or call.get(0, "node")):
+            self.append_to(ev, "nodes", node)
+        elif name == "add_sequence" and call.args:
+            for node in leaves(items_of(call.args[0])):
+                self.append_to(ev, "nodes", node if isinstance(node, Func | Part) else leaves(items_of(node))[-1])
+        return self if name.startswith(("add_", "set_")) else None
+
+    def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:
+        with inputs.running(ev):
+            state, is_unseen = entries_of(value), isinstance(call, UnseenCall)
+            if is_unseen and isinstance(value, Unknown):
+                state = Entries({"messages": Unknown("messages")}, inputs.unseen_input(ev, "state", self.span))
+            if "messages" in state.known:
+                earlier = earlier_turns(ev) if "checkpointer" in self.arguments.known and not is_unseen else ()
+                messages = (*earlier, *listed(ev, state.known["messages"]).items)
+                state = dicts.with_item(state, _MESSAGES, fixed_list(messages))
+            context = inputs.unseen_input(ev, "context", self.span) if is_unseen else call.get(None, "context")
+            named = {
+                "runtime": inputs.record({"context": inputs.as_input(context or Unknown())}),
+                "config": inputs.run_config(ev, call.get(1, "config"), call),
+            }
+            for node in leaves(items_of(self.arguments.known.get("nodes") or fixed_list(()))):
+                update = entries_of(self._step(ev, node, state, named, call))
+                # The messages that a node gives are added to those that are there.
+                known = dicts.without(update, _MESSAGES).known
+                state = dicts.updated(state, Entries(known))
+        return fixed_dict(Entries(dicts.without(state, _MESSAGES).known, Unknown("state")))
+
+    def _step(self, ev: "Evaluator", node: Value, state: Entries, named: dict[str, Value], call: Call) -> Value:
+        given = fixed_dict(state, is_record=False)
+        if (part := option(node, Part)) and part is not self:
+            return part.run(ev, given, call)
+        if not isinstance(node, Func):
+            return Unknown()
+        sent, was_entered = ev.run.watch.sent, node.node in ev.run.entered
+        result = side_calls.call(ev, node, inputs.call_for(node, [given], named, self.span))
+        if ev.run.watch.sent == sent and not was_entered:
+            # Its prompt, if it has one, was not reached from here, so what it shows by itself still counts.
+            ev.run.entered.discard(node.node)
+        return result

@@ -1,0 +1,45 @@
+"""Remembers which of a framework's objects were seen in use. One that never is still holds a prompt."""
+
+import ast
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from promptflight.core.span import Span
+from promptflight.static.evaluator import names
+from promptflight.static.evaluator.sightings import Certainty, Sighting
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+    from promptflight.static.frameworks.parts import AnyPart
+
+MAX_UNUSED = 40
+"""For one entry."""
+
+
+@dataclass
+class Ledger:
+    fresh: "list[AnyPart]" = field(default_factory=list)
+    """What the present run has made."""
+    made: set[Span] = field(default_factory=set)
+    used: set[Span] = field(default_factory=set)
+
+    def run_unused(self, ev: "Evaluator", entry: ast.AST) -> None:
+        """Run what this entry made and left, as somebody out of sight will. The outermost object is made last."""
+        pending, self.fresh = self.fresh[-MAX_UNUSED:], []
+        for part in reversed(pending):
+            if part.span not in self.used:
+                ev.run.call_started = ev.tick()
+                _finished(ev, part, entry).run_unseen(ev)
+        self.fresh = []
+
+    def keeps(self, sighting: Sighting) -> bool:
+        """Whether it is more than a guess at an object that is known better from where it is used."""
+        guessed = self.made if sighting.certainty is Certainty.MESSAGE else self.used
+        return sighting.certainty is Certainty.SENT or sighting.span not in guessed
+
+
+def _finished(ev: "Evaluator", part: "AnyPart", entry: ast.AST) -> "AnyPart":
+    """A global, with what the statements below it add."""
+    target = entry.targets[0] if isinstance(entry, ast.Assign) else getattr(entry, "target", None)
+    final = names.read_global(ev, ev.frame.scope.module, target.id) if isinstance(target, ast.Name) else None
+    return final if isinstance(final, type(part)) and final.span == part.span else part

@@ -1,0 +1,87 @@
+"""A chat model, and the request that a framework makes of it."""
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
+
+from promptflight.config.sinks import ModelRow, Sinks
+from promptflight.core.prompt import Api
+from promptflight.static.evaluator import conditions, sinks
+from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, role_of
+from promptflight.static.frameworks.inputs import as_input
+from promptflight.static.frameworks.messages import as_messages
+from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, first, option
+from promptflight.static.frameworks.piping import Piped
+from promptflight.static.library import dicts
+from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.text import literal
+from promptflight.static.values.types import NO_ENTRIES, Call, DictObj, Entries, Items, Unknown, Value
+from promptflight.static.values.unknowns import element_of, items_of
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+
+class ChatModel(Piped[ModelRow]):
+    @property
+    def methods(self) -> Iterable[str]:
+        return (*self.row.runs, *self.row.binds)
+
+    def attribute(self, ev: "Evaluator", name: str) -> Value:
+        return self if name in self.row.through else super().attribute(ev, name)
+
+    def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
+        row = self.row
+        if name in row.binds:
+            return self.changed(ev, arguments_of(self.library, call, row.binds[name]), self.span)
+        if (name in row.runs or name in row.batches) and (value := call.get(0, *row.takes, "inputs")):
+            if template := option(value, Part):
+                value = template.run(ev, as_input(fixed_dict(dicts.of_keywords(call))), call)
+            value = element_of(items_of(value)) if name in row.batches else value
+            return send(ev, call, self, as_messages(ev, value), self.library, arguments_of(self.library, call))
+        if (result := super().call_method(ev, name, call)) is None:
+            ev.run.watch.passed_out(ev, call)
+        return result
+
+    def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:
+        return send(ev, call, self, as_messages(ev, value), self.library)
+
+    def noted(self, ev: "Evaluator") -> "ChatModel":
+        return self  # By itself it holds no prompt.
+
+    def note_use(self, ev: "Evaluator", call: Call) -> None:
+        pass
+
+
+def send(
+    ev: "Evaluator",
+    call: Call,
+    model: Value | None,
+    messages: Items,
+    library: Sinks,
+    arguments: Entries = NO_ENTRIES,
+) -> Value:
+    """Note the request, in the one shape that serves every provider's model. `arguments` override the model's own."""
+    is_complete = False
+    if chat := option(model, ChatModel):
+        arguments = dicts.updated(chat.arguments, arguments)
+        model = first(arguments, chat.row.name)
+        is_complete = chat.row.is_complete and arguments.rest is None
+        if conditions.truth(first(arguments, chat.row.marks_system) or literal("")):
+            messages = _with_marked_system(messages)
+    request: dict[Hashable, Value] = {"model": model} if model else {}
+    for name, key in ({"tools": "tools"} | (chat.library.settings if chat else {}) | library.settings).items():
+        if name in arguments.known:
+            request[key] = arguments.known[name]
+    request["messages"] = fixed_list(messages)
+    certainty = Certainty.MESSAGES if isinstance(call, UnseenCall) else Certainty.SENT
+    whole = fixed_dict(Entries(request, None if is_complete else Unknown()))
+    ev.run.watch.saw(ev, whole, Api.OPENAI_CHAT, call.span, certainty)
+    return sinks.answer(ev, call)
+
+
+def _with_marked_system(messages: Items) -> Items:
+    opening = messages[0] if messages else None
+    if not isinstance(opening, DictObj) or role_of(opening.entries.known.get("role")) not in SYSTEM_ROLES:
+        return messages
+    marker = fixed_dict(Entries({"type": literal("ephemeral")}))
+    return (fixed_dict(dicts.with_item(opening.entries, literal("cache_control"), marker)), *messages[1:])
