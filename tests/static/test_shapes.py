@@ -39,6 +39,14 @@ PROGRAMS = {
         "guides/a.md": "One.",
         "guides/b.md": "Two.",
     },
+    "futures as keys": """
+        from concurrent.futures import as_completed
+        def ask(pool, q):
+            pending, texts = {pool.submit(lambda: POLICY): name for name in ("a", "b")}, {}
+            for future in as_completed(pending):
+                texts[pending[future]] = future.result()
+            return send("".join(texts.values()), q)  # <- warning unstable-order
+    """,
     "a set that is only tested": """
         HIDDEN = {"a", "b"}
         def ask(q):

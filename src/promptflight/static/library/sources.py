@@ -11,7 +11,7 @@ from promptflight.static.library.lists import lists_in
 from promptflight.static.values.concrete import is_concrete
 from promptflight.static.values.sequences import derived, repeats
 from promptflight.static.values.taint import Taint
-from promptflight.static.values.types import Call, ListObj, Shuffle, Unknown, Value
+from promptflight.static.values.types import Call, DictObj, ListObj, Shuffle, Unknown, Value
 from promptflight.static.values.unknowns import items_of
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def made_by(ev: "Evaluator", row: SourceRow, path: str, call: Call) -> Value | N
     taint = taint_from(ev, row, call.span)
     if row.kind is ChangeKind.ORDER:
         inputs = call.get(0)
-        items = items_of(inputs if isinstance(inputs, ListObj) else derived(*call.values))
+        items = items_of(inputs if isinstance(inputs, ListObj | DictObj) else derived(*call.values))
         return ev.new_list((Shuffle(taint), *items))
     if path.endswith(".shuffle"):
         _shuffle(ev, call, taint)

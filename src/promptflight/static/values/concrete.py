@@ -12,13 +12,16 @@ from promptflight.static.values.text import MAX_CHARACTERS, literal
 from promptflight.static.values.types import (
     ABSENT,
     Choice,
+    Class,
     Const,
     DictObj,
     Entries,
+    Func,
     Item,
     Items,
     ListObj,
     Lit,
+    Modelled,
     Shuffle,
     Str,
     Unknown,
@@ -127,6 +130,8 @@ def key_of(value: Value) -> Hashable:
     """The dict key that `value` is, or `ABSENT` if it is not known."""
     if isinstance(value, Str):
         return ABSENT if value.text is None else value.text
+    if isinstance(value, Modelled | Func | Class):
+        return value  # Such objects are keys by their identity.
     return value.value if isinstance(value, Const) else ABSENT
 
 

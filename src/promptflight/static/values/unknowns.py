@@ -77,7 +77,7 @@ def items_of(value: Value) -> Items:
         return bounded(merge_runs(runs, value.by)) if runs else ()
     if isinstance(value, DictObj):
         entries = value.entries
-        keys = tuple(literal(key) if isinstance(key, str) else Const(key) for key in entries.known)
+        keys = tuple(_key_value(key) for key in entries.known)
         more = (run_of(derived(entries.rest)),) if entries.rest else ()
         return (*([Shuffle(entries.order)] if entries.order else []), *keys, *more)
     if isinstance(value, Str) and value.text is not None and len(value.text) <= 100:
@@ -85,6 +85,10 @@ def items_of(value: Value) -> Items:
     if isinstance(value, Instance) and value.backing:
         return items_of(value.backing)
     return () if is_nothing(value) else (run_of(derived(value)),)
+
+
+def _key_value(key: object) -> Value:
+    return key if isinstance(key, Value) else literal(key) if isinstance(key, str) else Const(key)
 
 
 def element_of(items: Items, by: Taint | None = None) -> Value:
