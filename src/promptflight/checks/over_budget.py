@@ -9,6 +9,7 @@ from promptflight.checks.cache_findings import layout_of
 from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing, upper_end
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
+from promptflight.core.holes import holes_of
 from promptflight.core.usage import Usage
 from promptflight.core.wording import dollars, percent
 from promptflight.pricing import price, service_of
@@ -69,24 +70,24 @@ def _dollars(subject: Subject, limit: Decimal) -> Iterator[Finding]:
 
 
 def _share(subject: Subject, least: float) -> Iterator[Finding]:
-    traffic, span = SteadyTraffic(layout_of(subject), subject.changes), subject.prompt.span
-    budget = f"the budget of {least * 100:g}% cacheable"
-    if traffic.use is None or traffic.share is None:
-        title = f"{budget} was not checked, because too little of the prompt is in sight"
-        yield Finding(RULE, Severity.NOTE, title, remedy="check it at run time, with a guard", span=span)
-    elif traffic.share < least:
-        is_shown = subject.model.known and not subject.prompt.has_unseen_keys
-        read, minimum = traffic.use.read, traffic.layout.rules.minimum
-        why = f"; the model caches nothing under {minimum:,}" if subject.estimate.tokens < minimum else ""
+    prompt, tokens = subject.prompt, subject.estimate.tokens
+    traffic, budget = SteadyTraffic(layout_of(subject), subject.changes), f"the budget of {least * 100:g}% cacheable"
+    minimum = traffic.layout.rules.minimum
+    if traffic.use is None or tokens < max(minimum, 1):
+        short = f"the {tokens:,} known tokens are under the cache minimum of {minimum:,}"
+        why = short if traffic.use else "the request may hold markers that are out of sight"
+        yield Finding(RULE, Severity.NOTE, f"{budget} was not checked, because {why}", span=prompt.span)
+    elif (share := traffic.use.read / tokens) < least:
+        is_unread = any(hole.cause is None for block in prompt.blocks[:-1] for _, hole in holes_of(block.text))
         yield Finding(
             RULE,
-            Severity.ERROR if is_shown else Severity.WARNING,
-            f"only {percent(traffic.share)} of the prompt can be read from the cache, which is under {budget}",
-            (f"a warm cache serves {read:,} of its {subject.estimate.tokens:,} known tokens{why}",),
+            Severity.ERROR if subject.model.known and not (is_unread or prompt.has_unseen_keys) else Severity.WARNING,
+            f"only {percent(share)} of the prompt can be read from the cache, which is under {budget}",
+            (f"a warm cache serves {traffic.use.read:,} of its {tokens:,} known tokens",),
             "put what changes last, mark the fixed text if the model needs it, or lower the min-cacheable setting",
-            span=span,
+            span=prompt.span,
             label="sent here",
-            tokens_at_stake=subject.estimate.tokens - read,
+            tokens_at_stake=tokens - traffic.use.read,
         )
 
 

@@ -25,7 +25,9 @@ def explain(error: ValidationError, schema: type[BaseModel], table: str) -> Iter
     """One line for each mistake. `table` is where the settings stand in their file."""
     for mistake in error.errors():
         location, kind = [step for step in mistake["loc"] if step != "[key]"], mistake["type"]
-        if kind == "extra_forbidden":
+        if location[:1] in (["prompts"], ["per-file-ignores"]) and isinstance(mistake["input"], dict):
+            problem = f"should not be a table; {_QUOTE_IT}"
+        elif kind == "extra_forbidden":
             problem = f"unknown key; {_key_advice(schema, location)}"
         elif kind == "string_type" and isinstance(mistake["input"], dict):
             problem = f"should be a string; {_QUOTE_IT}"

@@ -4,12 +4,17 @@ import json
 from datetime import date
 from decimal import Decimal
 
+from promptflight.core.span import Span
 from promptflight.core.usage import KINDS
-from promptflight.output.terminal import Terminal
+from promptflight.output.terminal import Terminal, shown_path
 
 
 def by_kind(usage_or_cost: object) -> dict[str, object]:
     return {kind: getattr(usage_or_cost, kind) for kind in KINDS}
+
+
+def place_document(span: Span | None) -> dict[str, object]:
+    return {**span._asdict(), "path": shown_path(span.path)} if span else dict.fromkeys(Span._fields)
 
 
 def write_json(document: object, terminal: Terminal) -> None:

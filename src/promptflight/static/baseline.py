@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -98,16 +98,23 @@ class Occurrence:
 class Comparison:
     """Pairs findings with entries. An entry answers for one occurrence only."""
 
-    def __init__(self, findings: Iterable[Finding], entries: Sequence[Entry], project: Project) -> None:
+    def __init__(
+        self, findings: Iterable[Finding], entries: Sequence[Entry], project: Project, targets: Set[Path]
+    ) -> None:
+        def is_gone(identity: Identity) -> bool:
+            return not (project.root / identity.path).exists()
+
         self._root = project.root
         self.occurrences = _occurrences(findings, project)
         self.unmatched = list(entries)
         # The closest likeness comes first, so that of two findings the new one is reported.
         self._pair(lambda it: it)
         self._pair(lambda it: it._replace(code=""))
-        self._pair(lambda it: it._replace(cause=""))
+        # Outside the targets a free entry proves nothing: its own cause may be out of this run's sight.
+        self._pair(lambda it: it._replace(cause=""), only_if=lambda it: project.root / it.path in targets)
         self._pair(lambda it: it._replace(scope=""))
-        self._pair(lambda it: it._replace(path=""), only_if=lambda it: not (self._root / it.path).exists())
+        self._pair(lambda it: it._replace(path=""), only_if=is_gone)
+        self._pair(lambda it: it._replace(path="", cause=""), only_if=is_gone)
 
     def _pair(self, key: Callable[[Identity], Identity], only_if: Callable[[Identity], bool] = bool) -> None:
         free = defaultdict[Identity, list[int]](list)

@@ -22,15 +22,15 @@ class Identity(NamedTuple):
     code: str
     """A digest of the code at the finding's place."""
     cause: str
-    """A digest of the code that makes the cause or, with no cause, of the name of the text that is sent."""
+    """A digest of the code that makes the cause or, with no cause, of the name of the text; and of its file."""
 
 
 def identify(finding: Finding, project: Project) -> Identity:
     assert finding.span
-    if finding.cause_span:
-        cause = _code_at(project, finding.cause_span)
-    else:
-        cause = source_at(project, finding.related[0].span) if finding.related else ""
+    cause = ""
+    if origin := finding.cause_span or next((step.span for step in finding.related), None):
+        cause = (_code_at if finding.cause_span else source_at)(project, origin)
+        cause += "" if origin.path == finding.span.path else relative(origin.path, finding.span.path.parent)
     path, scope = relative(finding.span.path, project.root), scope_at(project, finding.span)
     return Identity(path, scope, finding.rule, _digest(_code_at(project, finding.span), 8), _digest(cause, 8))
 

@@ -46,7 +46,7 @@ def lint(
     project, sound_uses = analysis.project, SoundUses()
     findings, leftovers = _judge(analysis, config, config_file or config_file_in(root), sound_uses)
 
-    comparison = Comparison(findings, entries, project)
+    comparison = Comparison(findings, entries, project, analysis.targets)
     stale = [entry for entry in comparison.unmatched if _was_looked_for(entry, analysis, config, paths)]
     if baseline is Baseline.WRITE:
         for occurrence in comparison.occurrences:

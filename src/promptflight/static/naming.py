@@ -92,8 +92,8 @@ def named_prompts(analysis: Analysis, config: Config) -> Iterator[NamedPrompt]:
 
 
 def source_at(project: Project, span: Span) -> str:
-    """The name of the constant, function or file in which some text is written."""
-    scope = scope_at(project, span)
+    """The name of the constant, function, class or file in which some text is written."""
+    scope = scope_at(project, span).partition(".")[0]
     return span.path.name if scope in ("", _MODULE) else scope
 
 

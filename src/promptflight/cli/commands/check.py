@@ -2,14 +2,23 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 
 from promptflight.cli.failures import FINDINGS
+from promptflight.cli.fixing import Fixing, fixing_options
 from promptflight.cli.options import config_option, format_option, project_of, settings, standard_output
 from promptflight.core.finding import Severity
 from promptflight.output.formats import format_names, load_format
+
+
+def _report(text: str) -> tuple[str, Path]:
+    name, _, file = text.partition("=")
+    if name.lower() not in format_names() or not file:
+        raise ValueError(f"{text!r} is not FORMAT=FILE; the formats are {', '.join(format_names())}")
+    return name.lower(), Path(file)
 
 
 @click.command("check")
@@ -33,7 +42,10 @@ from promptflight.output.formats import format_names, load_format
 @click.option("-v", "--verbose", is_flag=True, help="Show every note in full, and what was only partly resolved.")
 @config_option
 @format_option(format_names())
+@click.option("--also-write", multiple=True, type=_report, metavar="FORMAT=FILE", help="Write a report to a file too.")
+@fixing_options
 def command(
+    fixing: Fixing,
     paths: Sequence[Path],
     select: Sequence[str],
     ignore: Sequence[str],
@@ -48,12 +60,15 @@ def command(
     verbose: bool,
     config_file: Path | None,
     output_format: str,
+    also_write: Sequence[tuple[str, Path]],
 ) -> None:
     """Lint source, templates and saved requests, without running them.
 
     With no PATH, checks the working directory. Exits with 0 if clean, 1 on findings and 2 if it could not run.
     """
     from promptflight.config import with_options
+    from promptflight.output.terminal import Terminal, shown_path
+    from promptflight.static.baseline import FILE as BASELINE_FILE
     from promptflight.static.linting import Baseline, lint
 
     flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
@@ -75,8 +90,15 @@ def command(
         include_tests=include_tests or None,
         force_exclude=force_exclude or None,
     )
-    result = lint(paths, config, root, baseline=baseline, config_file=config_file, unsaved=unsaved)
+    run = partial(lint, baseline=baseline, config_file=config_file)
+    result = fixing.run(run, paths, config, root, unsaved) if fixing else run(paths, config, root, unsaved=unsaved)
+    if write_baseline:
+        Terminal(sys.stderr).line(f"Wrote {shown_path(root / BASELINE_FILE)}.")
     load_format(output_format).write(result, standard_output(), verbose=verbose)
+    for name, path in also_write:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding="utf-8", newline="\n") as file:
+            load_format(name).write(result, Terminal(file), verbose=verbose)
     if any(finding.severity.reaches(config.fail_on) for finding in result.findings):
         raise click.exceptions.Exit(FINDINGS)
 

@@ -2,14 +2,16 @@
 
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
-from promptflight.core.span import Span, Step
-from promptflight.output.documents import write_json
-from promptflight.output.terminal import Terminal, shown_path
+from promptflight.core.span import Step
+from promptflight.output.documents import place_document, write_json
+from promptflight.output.terminal import Terminal
 
 
 def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
     counts = {f"{level}s": sum(finding.severity is level for finding in result.findings) for level in Severity}
     summary = {"files": result.files, "prompts": result.prompts, "partly_resolved": len(result.partly_resolved)}
+    fixes = {"fixed": result.fixed, "fixable": result.fixable, "ignores_added": result.ignores_added}
+    summary |= {name: count for name, count in fixes.items() if count is not None}
     document = {
         "findings": list(map(_finding, result.findings)),
         "partly_resolved": list(map(_step, result.partly_resolved)),
@@ -23,7 +25,7 @@ def _finding(finding: Finding) -> dict[str, object]:
         "rule": finding.rule,
         "severity": finding.severity,
         "message": finding.message,
-        **_place(finding.span),
+        **place_document(finding.span),
         "tokens_at_stake": finding.tokens_at_stake,
         "dollars_per_1000_calls": finding.dollars_per_1000_calls,
         "dollars_per_month": finding.dollars_per_month,
@@ -37,8 +39,4 @@ def _finding(finding: Finding) -> dict[str, object]:
 
 
 def _step(step: Step) -> dict[str, object]:
-    return {**_place(step.span), "label": step.label}
-
-
-def _place(span: Span | None) -> dict[str, object]:
-    return {**span._asdict(), "path": shown_path(span.path)} if span else dict.fromkeys(Span._fields)
+    return {**place_document(step.span), "label": step.label}
