@@ -87,7 +87,13 @@ def _cut(block: Block, tokens: int, changes: Sequence[Change]) -> Iterator[tuple
     """The stretches of a block with their offsets. Its known tokens are spread evenly over its characters."""
     text, holes, name = block.text, holes_of(block.text), _name(block)
     values = [
-        (offset, 0, Stretch(cause.what if cause else "not known", hole.low, cause and cause.rate, hole.high > hole.low))
+        (
+            offset,
+            0,
+            Stretch(
+                cause.what if cause else "not known", hole.low, cause.rate if cause else None, hole.high > hole.low
+            ),
+        )
         for offset, hole in holes
         for cause in [hole.cause]
     ]

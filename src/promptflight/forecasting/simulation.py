@@ -117,7 +117,7 @@ class Simulation:
         own = min(last.tokens, self.script.tokens(turn.first, turn.end))
         head = StatedMessage("head", "system", self.script.head)
         prompt, estimate = self.caching.request(head, _said("history", last.tokens - own), _said("new", own))
-        changes = [Change(_VALUE, Position(0))] if strategy.is_busted else []
+        changes = [Change(_VALUE, Position(0))] if strategy.is_busted and prompt.blocks else []
         slides = strategy.caches and len(sent) > 1 and sent[-2].opening != last.opening and not last.summarised
         for index, block in enumerate(prompt.blocks):
             block.rate = {"history": Rate.CONVERSATION, "new": Rate.CALL}.get(block.path, Rate.CONSTANT)

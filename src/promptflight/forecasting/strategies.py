@@ -67,9 +67,7 @@ def _older_messages(limits: Limits) -> str:
 
 
 def _detail(limits: Limits) -> str:
-    return (
-        f"what a summary of {counted(limits.summary, 'token')} leaves out, each time it reaches {limits.compact_at:,}"
-    )
+    return f"what a {limits.summary:,}-token summary of {limits.compact_at:,} tokens leaves out"
 
 
 STRATEGIES = (

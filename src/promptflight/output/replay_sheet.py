@@ -183,6 +183,10 @@ def write_replay(result: Replay, failures: Sequence[str], terminal: Terminal) ->
         terminal.paragraph(f"--output-format json or html has {counted(more, 'more finding')}.")
     for note in notes(result):
         terminal.paragraph(note)
+    write_trouble(result, failures, terminal)
+
+
+def write_trouble(result: Replay, failures: Sequence[str], terminal: Terminal) -> None:
     if result.bad_rows:
         terminal.line((f"{counted(result.counts['bad_rows'], 'row')} could not be read", "warning"))
     for line in bad_rows(result):

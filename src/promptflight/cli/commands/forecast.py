@@ -1,6 +1,7 @@
 """`promptflight forecast`."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from promptflight.cli.options import at_option, config_option, format_option, se
 
 _COUNT = re.compile(r"(\d{1,3}(?:[,_]\d{3})+|\d+(?:\.\d+(?=[km]))?)([km]?)")
 _FACTORS = {"": 1, "k": 1000, "m": 1_000_000}
+_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 _PRICES = ("input", "output", "cache_read", "cache_write")
 
 
@@ -21,11 +23,11 @@ def whole_number(text: str) -> int:
     return int(Decimal(found[1].replace(",", "")) * _FACTORS[found[2]])
 
 
-def _number(name: str, unit: str, help: str) -> Any:
+def _number(name: str, unit: str, help: str) -> _Decorator:
     return click.option(name, type=whole_number, metavar=unit, help=help)
 
 
-def _price(name: str, kind: str) -> Any:
+def _price(name: str, kind: str) -> _Decorator:
     return click.option(name, metavar="USD", help=f"The price of a million tokens {kind}.")
 
 

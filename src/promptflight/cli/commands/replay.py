@@ -60,7 +60,8 @@ def command(
     them. - is standard input.
     """
     from promptflight.output.documents import write_json
-    from promptflight.output.replay_sheet import bad_rows, replay_document, write_replay
+    from promptflight.output.replay_sheet import bad_rows, replay_document, write_replay, write_trouble
+    from promptflight.output.terminal import Terminal
     from promptflight.pricing import service_tier_named
     from promptflight.replay import gates, replay
 
@@ -79,6 +80,8 @@ def command(
         write_json(replay_document(result, failures), standard_output())
     else:
         write_replay(result, failures, standard_output())
+    if output_format != "full":  # That output goes to a file or a program, where nobody may look.
+        write_trouble(result, failures, Terminal(sys.stderr))
     if failures:
         sys.exit(FINDINGS)
 

@@ -13,7 +13,7 @@ from pygal.style import Style  # type: ignore[import-untyped]
 from promptflight.core.wording import dollars
 
 _MOST_POINTS = 400
-_LIMIT_COLOUR = "#57606a"
+_LIMIT_COLOUR, _GRID_COLOUR = "#1f2328", "#e6eaef"
 
 
 class Line(NamedTuple):
@@ -31,7 +31,7 @@ class Chart(NamedTuple):
 
 
 def limit_line(name: str, *points: tuple[float, float]) -> Line:
-    return Line(name, points, _LIMIT_COLOUR, "2,4")
+    return Line(name, points, _LIMIT_COLOUR, "2,5")
 
 
 def money(amount: float) -> str:
@@ -56,6 +56,11 @@ def line_chart(title: str, x_title: str, lines: Sequence[Line], label: Callable[
         major_label_font_size=12,
         title_font_size=12,
         stroke_opacity=1,
+        stroke_width=2,
+        guide_stroke_color=_GRID_COLOUR,
+        major_guide_stroke_color=_GRID_COLOUR,
+        guide_stroke_dasharray="none",
+        major_guide_stroke_dasharray="none",
     )
     top = max(y for line in lines for _, y in line.points)
     chart = pygal.XY(
@@ -75,7 +80,7 @@ def line_chart(title: str, x_title: str, lines: Sequence[Line], label: Callable[
     )
     for line in lines:
         points = [*line.points[: -1 : 1 + len(line.points) // _MOST_POINTS], line.points[-1]]
-        chart.add("", points, stroke_style={"width": 2, "dasharray": line.dashes or "none"})
+        chart.add("", points, stroke_style={"dasharray": line.dashes or "none"})
     etree.to_etree()  # Else the tree would be lxml's wherever that is installed.
     svg = chart.render_tree()
     for parent in list(svg.iter()):

@@ -51,6 +51,6 @@ def _sizes(forecast: Forecast) -> Chart:
     lines = [line(label, forecast.strategies[name]) for name, label in labels.items()]
     limits = dict.fromkeys(forecast.thresholds, "price tier") | {forecast.model.input_limit or 0: "input limit"}
     for tokens, name in limits.items():
-        if 0 < tokens <= 3 * lines[0].points[-1][1]:  # A line far above the rest would flatten them.
+        if 0 < tokens <= 2 * lines[0].points[-1][1]:  # A line far above the rest would flatten them.
             lines.append(limit_line(f"{name}, {tokens:,}", (0, tokens), (forecast.turns, tokens)))
     return line_chart("Tokens in each request", "turn", lines, whole)

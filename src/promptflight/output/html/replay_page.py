@@ -8,7 +8,7 @@ from promptflight.output.html.page import render_page
 from promptflight.output.replay_sheet import bad_rows, heading, notes, origin, spent, tables, verdict
 from promptflight.replay import PromptAccount, Replay
 
-_MOST_STRIPS, _MOST_PROMPTS = 20, 50
+_MOST_STRIPS, _MOST_PROMPTS = 12, 50
 
 
 def replay_page(result: Replay, failures: Sequence[str]) -> str:

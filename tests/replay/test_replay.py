@@ -1,0 +1,88 @@
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from guard_support import GPT, POLICY, START, chat, claude, history, prose
+from replay_support import conversation, lines, replayed, run, saved, usage
+
+import promptflight
+from promptflight.replay.result import Curve
+
+
+def test_billed_totals_are_the_sum_of_the_costs(tmp_path):
+    anthropic = {"input_tokens": 9, "cache_creation_input_tokens": 3300, "output_tokens": 70}
+    rows = [
+        *conversation(),
+        {"at": START.isoformat(), "request": claude(history("b", 0)), "usage": anthropic},
+        {"at": START.isoformat(), "request": chat(history("c", 0), model="no-such-model"), "usage": usage(3280)},
+    ]
+    costs = [promptflight.cost(row["usage"], row["request"]["model"], row["at"]) for row in rows]
+    result = replayed(saved(tmp_path / "log.jsonl", rows))
+    assert result["billed"]["cost"] == result["cost"] == float(sum(cost.total for cost in costs if cost))
+    assert (result["requests"], result["unpriced"], result["unpriced_models"]) == (8, 1, ["no-such-model"])
+    assert result["estimate_error"]["median"] < 0.05
+
+
+def test_waste_is_put_down_to_its_cause_and_its_prompt(tmp_path):
+    rows = [*conversation(system=prose("other", 3000)), *conversation("b", busted=True)]
+    result = replayed(saved(tmp_path / "log.jsonl", rows))
+    (cause,), (busted, healthy) = result["waste_by_cause"], result["prompts"]
+    assert (cause["cause"], cause["requests"]) == ("volatile-prefix", 5)
+    assert cause["dollars"] == busted["wasted"] == pytest.approx(cause["tokens"] * (2.5 - 0.2) / 10**6)
+    assert busted["first_seen"].endswith("log.jsonl:7")
+    assert (busted["hit_rate"], healthy["wasted"]) == (0, 0)
+    assert busted["reachable_hit_rate"] == pytest.approx(healthy["hit_rate"], abs=0.02)
+
+
+def test_the_bill_overrules_the_prediction():
+    missed = [row | {"usage": usage(3500, write=3500)} for row in conversation()]
+    assert [cause["cause"] for cause in replayed("-", stdin=lines(missed))["waste_by_cause"]] == ["unexplained-miss"]
+    slow = [row | {"at": (START + timedelta(hours=n)).isoformat()} for n, row in enumerate(conversation())]
+    assert replayed("-", stdin=lines(slow))["wasted"] == 0
+
+
+def test_requests_near_and_past_a_tier():
+    rows = [{"request": chat(history(n, 0)), "usage": usage(n, output=500)} for n in (9000, 272_000, 272_001)]
+    (tier,) = replayed("-", "--at", START.date(), stdin=lines(rows))["tiers"]
+    assert tier == {"model": GPT, "above": 272_000, "near": 1, "past": 1, "surcharge": pytest.approx(0.547, abs=1e-4)}
+
+
+def test_a_log_without_times_still_shows_a_value_that_keeps_changing():
+    rows = [chat(history(n, 0), f"You are helping {prose(n, 4)}.\n{POLICY}") for n in range(60)]
+    assert replayed("-", stdin=lines(rows))["waste_by_cause"][0]["cause"] == "volatile-prefix"
+
+
+@pytest.mark.parametrize(
+    ("busted", "options", "code"),
+    [
+        (False, ["--min-hit-rate", "80%", "--max-cost", "$1", "--fail-on", "note"], 0),
+        (True, [], 0),
+        (True, ["--min-hit-rate", "0.5"], 1),
+        (True, ["--fail-on", "error"], 1),
+        (False, ["--max-cost", "0.001"], 1),
+        (False, ["--min-hit-rate", "80"], 2),
+    ],
+)
+def test_gates(busted, options, code):
+    assert run("replay", "-", *options, stdin=lines(conversation(busted=busted))).exit_code == code
+
+
+def test_an_unknown_price_does_not_pass_the_cost_gate():
+    result = replayed("-", "--max-cost", "100", stdin=lines([chat(history("a", 0), model="no-such-model")]))
+    assert result["cost"] is None and "no price known" in result["failures"][0]
+
+
+def test_prompt_text_is_shown_only_on_request_and_as_text():
+    log = lines(conversation(busted=True, system=f"\x1b[2J[red]SECRET {POLICY}"))
+    for output in ("full", "json", "html"):
+        assert "SECRET" not in run("replay", "-", "--output-format", output, stdin=log).stdout
+    shown = run("replay", "-", "--quote-text", stdin=log).stdout
+    assert "x1b[2J[red]SECRET" in shown and "\x1b" not in shown
+
+
+def test_the_curve_stays_short_and_keeps_its_peak():
+    curve = Curve()
+    for number in range(5001):
+        curve.add(Decimal(1), Decimal(0), 999 if number == 777 else 1)
+    assert len(curve.points) <= 400
+    assert curve.points[-1][:2] == (5001, 5001) and max(point.largest for point in curve.points) == 999
