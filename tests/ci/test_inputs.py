@@ -53,6 +53,7 @@ def test_only_a_time_that_is_called_current_counts(files):
         ("lines.json", f"{json.dumps(chat(POLICY))}\n" * 2),
         ("several.yaml", yaml.dump_all([chat(POLICY)] * 2)),
         ("empty.json", ""),
+        ("team.yaml", "model: matrix\nmessages:\n  - role: editor\n    content: Hello\n"),
     ],
 )
 def test_other_data_files_are_passed_over(files, name, content):
@@ -63,7 +64,11 @@ def test_other_data_files_are_passed_over(files, name, content):
 
 @pytest.mark.parametrize(
     ("content", "reason"),
-    [(json.dumps(chat(POLICY))[:-1].encode(), "not valid JSON"), (json.dumps(chat("")).encode("utf-16"), "not UTF-8")],
+    [
+        (json.dumps(chat(POLICY))[:-1].encode(), "not valid JSON"),
+        (json.dumps(chat("")).encode("utf-16"), "not UTF-8"),
+        (json.dumps(chat(POLICY)).replace("system", "System").encode(), "a role that no API takes"),
+    ],
 )
 def test_a_broken_request_is_reported_without_its_text(files, content, reason):
     files({"saved.json": content})

@@ -21,6 +21,7 @@ from promptflight.tokens import estimate
 
 _TURNS = ("messages", "input", "contents")
 _SETTINGS = ("model", "modelId", "max_tokens", "anthropic_version", "inferenceConfig")
+_ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
 _KEY = {"json": rb'"(?:%s)"\s*:', "yaml": rb"""(?m)(?:^|\r|\xef\xbb\xbf)["']?(?:%s)["']?\s*:"""}
 # Only a time that the text calls current counts, so that the verdict on a file does not depend on when we look.
 _LONG_AGO = datetime(1901, 1, 1, 3, 37, tzinfo=UTC)
@@ -67,11 +68,15 @@ def _is_request(document: object, config: Config) -> bool:
     turns, model = next((document[key] for key in _TURNS if key in document), None), document.get("model")
     if isinstance(turns, str):  # Settings for other kinds of model have a `model` and an `input` too.
         return "messages" not in document and isinstance(model, str) and resolve_model(model, config).known
-    if not isinstance(turns, list) or not any(
-        isinstance(turn, dict) and turn.keys() & {"role", "parts"} for turn in turns
-    ):
+    turns = [turn for turn in turns if isinstance(turn, dict)] if isinstance(turns, list) else []
+    if "contents" in document:
+        return any("parts" in turn for turn in turns)
+    roles = [role for turn in turns if isinstance(role := turn.get("role"), str)]
+    if document.keys().isdisjoint(_SETTINGS) or _ROLES.isdisjoint(map(str.lower, roles)):
         return False
-    return "contents" in document or not document.keys().isdisjoint(_SETTINGS)
+    if not _ROLES.issuperset(roles):
+        raise InputError(f"a message has a role that no API takes; the roles are {', '.join(sorted(_ROLES))}")
+    return True
 
 
 def _read(request: object, span: Span, project: Project, config: Config) -> tuple[Prompt, list[Change]]:
