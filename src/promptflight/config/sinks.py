@@ -4,15 +4,30 @@ A row names arguments by their keywords. Where it lists several, they are spelli
 given counts.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from promptflight.config.sources import Dotted, Patterns
 from promptflight.core.prompt import Api
 from promptflight.knowledge import Data
 
+
+def _bare(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError(f"should be the bare name of a method, not {name!r}")
+    return name
+
+
+def _some(items: tuple[object, ...]) -> tuple[object, ...]:
+    if not items:
+        raise ValueError("should not be empty")
+    return items
+
+
+_NOT_EMPTY = AfterValidator(_some)
 Names = tuple[str, ...]
+Methods = tuple[Annotated[str, AfterValidator(_bare)], ...]
 Syntax = Literal["f-string", "names", "jinja2", "mustache"]
 """`names` fills `{name}` and leaves all other braces alone."""
 Unit = Literal["messages", "turns", "tokens"]
@@ -22,7 +37,7 @@ class CallRow(Data):
     """A call whose arguments are a request."""
 
     api: Api
-    methods: Dotted = Field(min_length=1)
+    methods: Annotated[Dotted, _NOT_EMPTY]
     """The last names of the callee's dotted path."""
     needs: Names = ()
     """One of these arguments tells it from a namesake in another library."""
@@ -47,7 +62,7 @@ class EnvelopeRow(Data):
 class Made(Data):
     """Something that a framework makes."""
 
-    makers: Dotted = Field(min_length=1)
+    makers: Annotated[Dotted, _NOT_EMPTY]
     """The last names of the dotted path of its class or factory."""
     on_any_object: bool = False
     """The makers are methods, with names that no other library uses."""
@@ -58,9 +73,9 @@ class Made(Data):
 
 class ModelRow(Made):
     name: Names = ("model",)
-    runs: Names = ()
+    runs: Methods = ()
     """Methods whose first argument is a text, messages or a template."""
-    batches: Names = ()
+    batches: Methods = ()
     """Methods whose first argument lists many of those."""
     takes: Names = ("messages",)
     """The keywords of that argument."""
@@ -75,19 +90,21 @@ class ModelRow(Made):
 
 
 class TemplateRow(Made):
-    parts: Names
+    parts: Annotated[Names, _NOT_EMPTY]
     """The arguments that hold its text or its messages, in order."""
     role: str | None = None
     """Set if its text makes a message."""
     from_file: bool = False
     syntax: Syntax = "f-string"
     syntax_argument: str | None = None
+    clock_tag: str | None = None
+    """Set if Jinja's `{% now %}` works in it: the default `strftime` format."""
     fills_message_objects: bool = False
     partials: Names = ()
     """Arguments that map variables to values, or to functions that are called for each prompt."""
     keywords_are_partials: bool = False
     binds: Names = ()
-    renders: Names = ()
+    renders: Methods = ()
     variables: Names = ()
     """Where a rendering takes a table of variables, besides its keywords and its first argument."""
     result_key: str | None = None
@@ -115,7 +132,7 @@ class HistoryRow(Made):
 
 
 class ChainRow(Made):
-    steps: Names
+    steps: Annotated[Names, _NOT_EMPTY]
     """The arguments that are run, in order."""
     tools: Names = ()
     memory: Names = ()
@@ -159,11 +176,11 @@ def _spelt_out(piece: object) -> object:
 
 
 class AgentRow(Made):
-    system: tuple[Annotated[Piece, BeforeValidator(_spelt_out)], ...] = Field(min_length=1)
+    system: Annotated[tuple[Annotated[Piece, BeforeValidator(_spelt_out)], ...], _NOT_EMPTY]
     model: Names = ("model",)
     tools: Names = ("tools",)
-    runs: Names = ()
-    turn: Names = ("input",)
+    runs: Methods = ()
+    turn: Annotated[Names, _NOT_EMPTY] = ("input",)
     """The argument of a run that is the user's turn. It may also come first."""
     turn_is_state: bool = False
     """That argument is a table with `messages` in it, and the functions of `system` build all the messages from it."""
@@ -204,8 +221,8 @@ class AdaptedRow(Made):
     """It has control flow of its own, which a module of `static/frameworks/` follows."""
 
     adapter: Literal["assign", "crew", "function", "graph", "passthrough", "pipeline", "task", "tool-picker"]
-    runs: Names = ()
-    finishes: Names = ()
+    runs: Methods = ()
+    finishes: Methods = ()
     """Methods after which it is ready to run."""
 
 
@@ -222,7 +239,7 @@ class Sinks(Data):
     """The request's key for each argument of a model, agent or run that bears on the cache."""
     settings_inside: Names = ()
     """Arguments that hold more arguments."""
-    pipes: Names = ()
+    pipes: Methods = ()
     """The methods that run a chain, if `|` makes one."""
     models: tuple[ModelRow, ...] = ()
     templates: tuple[TemplateRow, ...] = ()
@@ -243,10 +260,3 @@ class Sinks(Data):
             *self.runners,
             *self.adapted,
         )
-
-    @model_validator(mode="after")
-    def _runs_are_names(self) -> Self:
-        methods = [name for row in self.made for name in getattr(row, "runs", ())]
-        if wrong := [name for name in methods if not name.isidentifier()]:
-            raise ValueError(f"`runs` lists the bare names of methods, not {wrong[0]!r}")
-        return self

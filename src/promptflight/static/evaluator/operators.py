@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from promptflight.core.span import Span
-from promptflight.static.library import clocks, dicts, formatting, lists, paths, sets
+from promptflight.static.library import clocks, dicts, formatting, lists, paths, sets, sources
 from promptflight.static.values.concrete import computed, number_of, parts_of
 from promptflight.static.values.merging import each, options_of
 from promptflight.static.values.sequences import MAX_WEIGHT, derived
@@ -93,6 +93,8 @@ def _apply(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: S
         for owner, method, other in ((left, f"__{name}__", right), (right, f"__r{name}__", left)):
             if isinstance(owner, Modelled) and (result := owner.call_method(ev, method, Call([other], {}, span))):
                 return result
+    if isinstance(op, ast.BitOr) and (source := sources.in_pipe(ev, left, right)):
+        return source
     if sets.is_set(left) or sets.is_set(right):
         return sets.combine(ev, op, left, right, span)
     if isinstance(op, ast.Add) and _is(ListObj, left, right):

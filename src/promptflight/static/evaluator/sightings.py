@@ -80,6 +80,8 @@ def has_long_text(*roots: Item) -> bool:
 class Watch:
     sightings: list[Sighting] = field(default_factory=list)
     token_limits: list[tuple[int, Span]] = field(default_factory=list)
+    dumped: Value | None = None
+    """What `json.dumps` was last given. The text that it makes no longer shows the keys."""
     _dicts: list[DictObj] = field(default_factory=list)
     _lists: dict[ListObj, None] = field(default_factory=dict)
     _sent: set[Value] = field(default_factory=set)
@@ -109,10 +111,6 @@ class Watch:
     def dict_made(self, made: DictObj) -> None:
         if "role" in made.entries.known or "messages" in made.entries.known:
             self._dicts.append(made)
-
-    def last_body(self) -> DictObj | None:
-        """The latest dict with messages in it. Text that `json.dumps` made does not say which dict it shows."""
-        return next((made for made in reversed(self._dicts) if "messages" in made.entries.known), None)
 
     def list_changed(self, ev: "Evaluator", changed: ListObj) -> None:
         if self._dicts and changed.kind == "list":

@@ -12,9 +12,9 @@ from promptflight.static.library import dicts, history, sources
 from promptflight.static.rules import ends_with, matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
-from promptflight.static.values.sequences import leaves
+from promptflight.static.values.sequences import derived, leaves
 from promptflight.static.values.text import literal
-from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, ListObj, Str, Unknown, Value
+from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, ListObj, Unknown, Value
 from promptflight.static.values.unknowns import element_of, entries_of, items_of
 
 if TYPE_CHECKING:
@@ -50,10 +50,11 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
             return None  # The name of a file, whose lines are seen where they are written.
         request = dicts.updated(request, inner)
     if row.json_body:
-        text = known.pop(row.json_body, None)
-        if not isinstance(text, Str | Unknown) or (body := ev.run.watch.last_body()) is None:
+        text, body = known.pop(row.json_body, Unknown()), entries_of(ev.run.watch.dumped or Unknown())
+        if "messages" not in body.known:
+            ev.run.handed_down |= derived(text).given
             return None  # An embedding, an image or a bare completion.
-        request = dicts.updated(request, body.entries)
+        request = dicts.updated(request, body)
         api = api if "anthropic_version" in request.known else None
     ev.run.watch.saw(ev, fixed_dict(request), api, call.span, Certainty.SENT)
     return answer(ev, call)

@@ -119,6 +119,9 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
         seeds += function.affecting.get(goal.field, ())
     else:
         slicer.follow_forward(list(seeds), carrier_names)
+        # What a sign makes may be given more by decorators, as an agent is.
+        made = {name for fact in seeds for name in fact.writes}
+        seeds += [fact for fact in facts if hasattr(fact.node, "decorator_list") and not made.isdisjoint(fact.changes)]
     results = [fact for fact in facts if goal.wants_result and (fact.yields or isinstance(fact.node, ast.Return))]
     if goal.sends:
         answered = _downstream(function, [fact for fact in seeds if not fact.is_view])

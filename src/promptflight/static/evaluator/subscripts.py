@@ -13,7 +13,6 @@ from promptflight.static.values.merging import each, is_nothing, merge
 from promptflight.static.values.sequences import derived, plain, repeats
 from promptflight.static.values.text import blurred, literal, origin_of
 from promptflight.static.values.types import (
-    ABSENT,
     NONE,
     Branch,
     Call,
@@ -57,7 +56,7 @@ def _item(ev: "Evaluator", owner: Value, key: Value, span: Span) -> Value:
     if isinstance(owner, ListObj):
         return _list_item(owner, key)
     if isinstance(owner, Unknown):
-        if (known := key_of(key)) is ABSENT:
+        if isinstance(known := key_of(key), Value):  # Not known, or an object such as a type argument.
             found = looked_up(key, path=f"{owner.path}[]")
             return found if found.taint and not owner.taint else member(owner, "[]")
         return clocks.piece_of(owner, known) or member(owner, f"[{known!r}]")

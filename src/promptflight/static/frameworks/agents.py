@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from promptflight.config.sinks import AgentRow, Piece, Registrar
-from promptflight.core.change import Rate, Source
+from promptflight.core.change import Rate
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions
 from promptflight.static.evaluator.scopes import Frame, Scope
@@ -16,7 +16,7 @@ from promptflight.static.frameworks.models import send
 from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, first, option
 from promptflight.static.frameworks.piping import Piped
 from promptflight.static.frameworks.templates import filled, with_names
-from promptflight.static.library import clocks, dicts
+from promptflight.static.library import dicts
 from promptflight.static.rules import matches
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.merging import each
@@ -95,6 +95,7 @@ class _Run:
         self.inputs = {name: self._input(name) for name in (*self.row.inputs, *self.row.stored_inputs)}
         self.context = inputs.record(self.inputs)
         self.state = self._state() if self.row.turn_is_state else None
+        self.hooks = leaves(tuple(item for name in self.row.hooks for item in _as_list(self.arguments.known.get(name))))
         self.history = self._history()
 
     def _input(self, name: str) -> Value:
@@ -128,7 +129,9 @@ class _Run:
             elif conditions.truth(value) is not False:
                 earlier = earlier or earlier_turns(ev)
         if row.keeps_history != "never" and not repeats(earlier):
-            earlier += earlier_turns(ev, outlive_the_call=row.keeps_history == "in-session")
+            earlier += earlier_turns(ev, self.agent.born if row.keeps_history == "in-object" else None)
+        if isinstance(self.call, UnseenCall) and self.state is None and any(map(middleware.trims, self.hooks)):
+            earlier = earlier or earlier_turns(ev)  # Nobody trims a history that is never given.
         for name, unit in row.window.items():
             earlier = windowed(ev, earlier, known[name], unit, self._place_of(name)) if name in known else earlier
         return (*earlier, *turn)
@@ -154,8 +157,7 @@ class _Run:
             builder, request.system = None, self._system(last=False)
         for name in (name for name in row.picks_tools if name in arguments.known):
             request.pick_tools(ev, self._place_of(name))
-        hooks = leaves(tuple(item for name in row.hooks for item in _as_list(arguments.known.get(name))))
-        for hook in hooks:
+        for hook in self.hooks:
             middleware.apply(ev, hook, request)
         messages = (*request.system, *request.history, *self._system(last=True))
         if builder:
@@ -165,7 +167,7 @@ class _Run:
             settings | request.settings.known | ({"tools": request.tools} if request.tools else {})
         )
         # A hook that we cannot see into may add cache markers.
-        rest = Unknown() if hooks or not row.turn_is_state else arguments.rest
+        rest = Unknown() if self.hooks or not row.turn_is_state else arguments.rest
         return send(ev, self.call, request.model, messages, self.agent.library, Entries(known, rest))
 
     def _called(self, function: Value, argument: Value) -> Value:
@@ -213,7 +215,8 @@ class _Run:
     def _resolved(self, piece: Piece, value: Value) -> Value:
         ev, is_once = self.ev, piece.once
         if isinstance(value, DictObj) and "is_once" in value.entries.known:
-            value, is_once = value.entries.known["function"], value.entries.known["is_once"] is TRUE
+            registered = value.entries.known
+            value, is_once = registered["function"], registered["is_once"] is TRUE
         if isinstance(value, Part):
             return value.run(ev, fixed_dict(self._variables()), self.call)
         if inputs.is_function(value):
@@ -239,7 +242,8 @@ class _Run:
             return self._called(value, self.context) if inputs.is_function(value) else value
         # That a name stands in braces does not show that it changes, unless only a session can fill it.
         is_guess = isinstance(self.call, UnseenCall) and not self.row.stored_inputs
-        if is_guess or matches(self.row.shared_inputs, name):
+        is_shared = self.row.stored_inputs and inputs.is_always_literal(self.ev, name)
+        if is_guess or is_shared or matches(self.row.shared_inputs, name):
             return Unknown(name)
         sources = [value for value in self.inputs.values() if isinstance(value, Unknown) and value.taint]
         return member(sources[0], f"[{name!r}]") if sources else variables.rest and Unknown(name)
@@ -248,8 +252,7 @@ class _Run:
         ev, known = self.ev, self.arguments.known
         if conditions.truth(known[piece.argument]):
             span = self._place_of(piece.argument)
-            now = ev.taint("the current time", span, Source.CLOCK, label="this switch adds the time")
-            time = clocks.formatted(ev, now, known.get(piece.clock_format) or literal(default))
+            time = inputs.time_now(ev, known.get(piece.clock_format) or literal(default), span, "this adds the time")
             yield string(embedded((time,), span))
 
     def _switched(self, tools: Value) -> Value:

@@ -92,7 +92,8 @@ class Chain(Runnable):
             ev.ledger.used = used  # It ends before any model, so its templates still stand for themselves.
 
     def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:
-        assert isinstance(row := self.row, ChainRow)
+        row = self.row
+        assert isinstance(row, ChainRow)
         value = self._with_variables(ev, row, value, call)
         memory = option(first(self.arguments, row.memory), Keeper)
         kept = memory.kept(ev) if memory else ()
@@ -112,8 +113,8 @@ class Chain(Runnable):
         return value
 
     def _with_variables(self, ev: "Evaluator", row: ChainRow, value: Value, call: Call) -> Value:
-        for name in row.retrieved:
-            value = fixed_dict(dicts.with_item(entries_of(value), literal(name), inputs.retrieved(ev, self.span)))
+        for key in row.retrieved:
+            value = fixed_dict(dicts.with_item(entries_of(value), literal(key), inputs.retrieved(ev, self.span)))
         if not row.history_variable:
             return value
         if (name := text_of(first(self.arguments, row.history_variable))) is None:

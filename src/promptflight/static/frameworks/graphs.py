@@ -1,5 +1,6 @@
 """LangGraph's graphs. The nodes are run once each, in the order in which they were added, on one state."""
 
+import ast
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -9,9 +10,9 @@ from promptflight.static.frameworks import inputs
 from promptflight.static.frameworks.histories import earlier_turns
 from promptflight.static.frameworks.messages import listed
 from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, option
-from promptflight.static.library import dicts
+from promptflight.static.library import dicts, history
 from promptflight.static.values.concrete import fixed_dict, fixed_list
-from promptflight.static.values.sequences import leaves
+from promptflight.static.values.sequences import leaves, repeats
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import Call, Entries, Func, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, items_of
@@ -39,6 +40,8 @@ class Graph(Part[AdaptedRow]):
         elif name == "add_sequence" and call.args:
             for node in leaves(items_of(call.args[0])):
                 self.append_to(ev, "nodes", node if isinstance(node, Func | Part) else leaves(items_of(node))[-1])
+        elif name == "add_conditional_edges" and (router := call.get(1, "path")):
+            self.append_to(ev, "routers", router)
         return self if name.startswith(("add_", "set_")) else None
 
     def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:
@@ -73,4 +76,16 @@ class Graph(Part[AdaptedRow]):
         if ev.run.watch.sent == sent and not was_entered:
             # Its prompt, if it has one, was not reached from here, so what it shows by itself still counts.
             ev.run.entered.discard(node.node)
+        if ev.run.watch.sent == sent:
+            self._note_removals(ev, node, result)
         return result
+
+    def _note_removals(self, ev: "Evaluator", node: Func, update: Value) -> None:
+        """A node that removes all but the last messages, with no limit to wait for, does so on every turn."""
+        routers = leaves(items_of(self.arguments.known.get("routers") or fixed_list(())))
+        code = [each for function in (node, *routers) if isinstance(function, Func) for each in ast.walk(function.node)]
+        if any(isinstance(each, ast.Gt | ast.GtE | ast.Lt | ast.LtE) for each in code):
+            return
+        for older in repeats(items_of(entries_of(update).known.get("messages") or fixed_list(()))):
+            if older.aged and any(getattr(each, "path", "").endswith("RemoveMessage()") for each in older.body):
+                older.log.rewrites.append(history.window(ev, older.aged.cause.trail[0].span))

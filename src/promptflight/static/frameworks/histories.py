@@ -20,12 +20,11 @@ if TYPE_CHECKING:
 _MESSAGES_PER = {"messages": 1, "turns": 2}
 
 
-def earlier_turns(ev: "Evaluator", outlive_the_call: bool = True) -> Items:
-    """The turns that a framework keeps. If they outlive the call, what the call makes is new on each turn."""
+def earlier_turns(ev: "Evaluator", since: int | None = None) -> Items:
+    """The turns that a framework keeps, from before this call or else from the tick `since` on."""
     turns = history.of_unknown_length(ev)
-    if outlive_the_call:
-        loops = [loop for frame in ev.frames for loop in frame.loops]
-        turns.log.since = loops[-1].turn_started if loops else ev.run.call_started
+    loops = [loop for frame in ev.frames for loop in frame.loops]
+    turns.log.since = since if since is not None else loops[-1].turn_started if loops else ev.run.call_started
     return (turns,)
 
 

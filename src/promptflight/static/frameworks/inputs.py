@@ -1,5 +1,6 @@
 """The values that come with one run, and the functions that a framework calls with them."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator import functions
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.frameworks.parts import UnseenCall
+from promptflight.static.library import clocks
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import each
 from promptflight.static.values.types import Call, DictObj, Entries, Func, Native, Unknown, Value
@@ -90,3 +92,14 @@ def run_config(ev: "Evaluator", given: Value | None, call: Call) -> Value:
         return record({"configurable": as_input(table)}) if table else given
     is_unseen = isinstance(call, UnseenCall)
     return record({"configurable": unseen_input(ev, "configurable", call.span)}) if is_unseen else Unknown("config")
+
+
+def time_now(ev: "Evaluator", pattern: Value, span: Span, label: str) -> Unknown:
+    return clocks.formatted(ev, ev.taint("the current time", span, Source.CLOCK, label=label), pattern)
+
+
+def is_always_literal(ev: "Evaluator", key: str) -> bool:
+    """Whether the project puts values under this key, and each is a plain string or number."""
+    setting = re.compile(rb"""["']%b["'](?:\s*:|\]\s*=(?!=))\s*(["'\d])?""" % re.escape(key.encode()))
+    values = [value for file in ev.project.mentioning(key.rpartition(":")[2]) for value in setting.findall(file.data)]
+    return bool(values) and all(values)

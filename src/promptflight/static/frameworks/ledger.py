@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
 from promptflight.static.evaluator import names
-from promptflight.static.evaluator.sightings import Certainty, Sighting
+from promptflight.static.evaluator.sightings import Certainty, Sighting, Watch
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -22,20 +22,30 @@ class Ledger:
     """What the present run has made."""
     made: set[Span] = field(default_factory=set)
     used: set[Span] = field(default_factory=set)
+    _guesses: dict[Sighting, Span] = field(default_factory=dict)
 
     def run_unused(self, ev: "Evaluator", entry: ast.AST) -> None:
         """Run what this entry made and left, as somebody out of sight will. The outermost object is made last."""
         pending, self.fresh = self.fresh[-MAX_UNUSED:], []
         for part in reversed(pending):
             if part.span not in self.used:
-                ev.run.call_started = ev.tick()
-                _finished(ev, part, entry).run_unseen(ev)
+                self._guess(ev, _finished(ev, part, entry))
         self.fresh = []
+
+    def _guess(self, ev: "Evaluator", part: "AnyPart") -> None:
+        run = ev.run
+        watch, run.watch, run.call_started = run.watch, Watch(), ev.tick()
+        try:
+            part.run_unseen(ev)
+        finally:
+            self._guesses |= dict.fromkeys(run.watch.sightings, part.span)
+            watch.sightings += run.watch.sightings
+            run.watch = watch
 
     def keeps(self, sighting: Sighting) -> bool:
         """Whether it is more than a guess at an object that is known better from where it is used."""
-        guessed = self.made if sighting.certainty is Certainty.MESSAGE else self.used
-        return sighting.certainty is Certainty.SENT or sighting.span not in guessed
+        is_its_argument = sighting.certainty is Certainty.MESSAGE and sighting.span in self.made
+        return not is_its_argument and self._guesses.get(sighting) not in self.used
 
 
 def _finished(ev: "Evaluator", part: "AnyPart", entry: ast.AST) -> "AnyPart":

@@ -64,6 +64,10 @@ class Request:
         self.tools = fixed_list((Branch((items_of(self.tools or Unknown()), ()), taint),))
 
 
+def trims(hook: Value) -> bool:
+    return isinstance(hook, Keeper | Step) or inputs.is_function(hook)
+
+
 def apply(ev: "Evaluator", hook: Value, request: Request) -> None:
     if isinstance(hook, Keeper):
         request.history = hook.trimmed(ev, request.history)

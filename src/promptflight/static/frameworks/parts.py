@@ -48,6 +48,7 @@ def option(value: Value | None, kind: type[Kind]) -> Kind | None:
 class Part(Modelled, Generic[Row]):
     def __init__(self, library: Sinks, row: Row, arguments: Entries, span: Span) -> None:
         self.library, self.row, self.span = library, row, span
+        self.born = 0
         self._state = Cell(arguments)
         self._origins: frozenset[Span] = frozenset()
         """Where the objects that it is a copy of were made."""
@@ -80,6 +81,7 @@ class Part(Modelled, Generic[Row]):
         return twin.noted(ev)
 
     def noted(self, ev: "Evaluator") -> Self:
+        self.born = ev.now()
         ev.ledger.made.add(self.span)
         if ev.run.entry:
             ev.ledger.fresh.append(self)

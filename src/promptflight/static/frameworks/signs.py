@@ -27,7 +27,7 @@ class FrameworkSigns:
         for library in self._libraries:
             if library.is_imported_by(file):
                 yield from library.signs()
-                yield from library.calls_of_agents(file)
+                yield from library.uses_by_name(file)
             elif (modules := self._modules_using(library)) and modules.search(file.data):
                 yield from library.run_signs()
 
@@ -77,8 +77,11 @@ class _Library:
         signs = [_sign(method, rf"{owner}{method}\(") for method in sorted(methods - {"__call__", "format"})]
         return [*signs, *([_sign("agent", r"agent\(")] if "__call__" in methods else [])]
 
-    def calls_of_agents(self, file: PythonFile) -> Iterator[Sign]:
-        """An agent that is run by calling it shows only by the name that it was given."""
-        for maker in (maker for row in self._sinks.agents if "__call__" in row.runs for maker in row.makers):
-            for name in set(re.findall(rf"(\w+) = (?:\w+\.)*{re.escape(maker)}\(".encode(), file.data)):
-                yield name, re.compile(name + rb"\(")
+    def uses_by_name(self, file: PythonFile) -> Iterator[Sign]:
+        """An agent that is called, or a template that is piped, shows only by the name that it was given."""
+        called = [row for row in self._sinks.agents if "__call__" in row.runs]
+        piped = self._sinks.templates if self._sinks.pipes else ()
+        for rows, use in ((called, rb"\("), (piped, rb"\s*\|")):
+            makers = "|".join(re.escape(maker) for row in rows for maker in row.makers)
+            names = re.findall(rf"\b(\w+) = (?:\w+\.)?(?:{makers})\(".encode(), file.data) if makers else ()
+            yield from ((name, re.compile(name + use)) for name in set(names))

@@ -15,6 +15,7 @@ from promptflight.static.frameworks.parts import UnseenCall, first, option
 from promptflight.static.frameworks.piping import Piped
 from promptflight.static.library import dicts, formatting, paths
 from promptflight.static.rules import matches
+from promptflight.static.templates.render import render
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.merging import each
 from promptflight.static.values.sequences import flat_map
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _NAME_IN_BRACES = re.compile(r"(?<![${\\])\{([A-Za-z_][\w:.-]*)\??\}")
+_CLOCK_TAG = re.compile(r"""\{%-?\s*now\s[^,%]{0,80}(?:,\s*["']([^"']{0,80})["']\s*)?-?%\}""")
 _BOUND = "bound variables"
 LookUp = Callable[[str], Value | None]
 
@@ -44,8 +46,8 @@ LookUp = Callable[[str], Value | None]
 def filled(ev: "Evaluator", text: Value, syntax: Syntax, variables: Entries, span: Span) -> Value:
     """`text` with its variables put in. In a list of content blocks, each block's text is filled."""
 
-    def look_up(name: str | int) -> Value:
-        return dicts.get(variables, literal(str(name)), None)
+    def look_up(name: str) -> Value | None:
+        return dicts.get(variables, literal(name), None) if name in variables.known or variables.rest else None
 
     def fill(one: Value) -> Value:
         if isinstance(one, ListObj):
@@ -54,13 +56,9 @@ def filled(ev: "Evaluator", text: Value, syntax: Syntax, variables: Entries, spa
             return fixed_dict(dicts.with_item(one.entries, literal("text"), each(one.entries.known["text"], fill)))
         if not isinstance(one, Str):
             return one
-        if syntax == "f-string":
-            return formatting.braces(ev, one, look_up, span)
         if syntax == "names":
-            return with_names(
-                ev, one, lambda name: look_up(name) if name in variables.known or variables.rest else None, span
-            )
-        return one
+            return with_names(ev, one, look_up, span)
+        return render(ev, one, syntax, variables, span)
 
     return each(text, fill)
 
@@ -156,6 +154,8 @@ class Template(Piped[TemplateRow]):
     def _filled(self, ev: "Evaluator", text: Value, variables: Entries) -> Value:
         named = text_of(self.arguments.known.get(self.row.syntax_argument))
         syntax = next((each for each in get_args(Syntax) if each == named), self.row.syntax)
+        if self.row.clock_tag and isinstance(text, Str):
+            text = _with_clock_tags(ev, text, self.row.clock_tag, self.span)
         return filled(ev, text, syntax, variables, self.span)
 
     def _messages(self, ev: "Evaluator", item: Value, variables: Entries, call: Call) -> Items:
@@ -172,6 +172,13 @@ class Template(Piped[TemplateRow]):
         if role == "placeholder":
             return _placed(ev, (text_of(content) or "").strip("{}"), variables)
         return (message(role, self._filled(ev, content, variables), self.span),)
+
+
+def _with_clock_tags(ev: "Evaluator", text: Str, default: str, span: Span) -> Value:
+    def fill(match: re.Match[str]) -> Items:
+        return (inputs.time_now(ev, literal(match[1] or default), span, "this template reads the clock"),)
+
+    return formatting.filled(ev, text, formatting.by_pattern(_CLOCK_TAG, fill), span)
 
 
 def _is_callable(ev: "Evaluator", value: Value) -> bool:

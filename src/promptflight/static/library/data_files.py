@@ -3,9 +3,11 @@
 import json
 import re
 import tomllib
+from bisect import bisect_right
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from promptflight.apis.documents import parse_document
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions
 from promptflight.static.library import Model, paths
@@ -22,30 +24,56 @@ MAX_DATA_CHARACTERS = 2_000_000
 _SEARCH_REACH = 20_000
 
 
-def parse_yaml(text: str) -> object:
-    import yaml
+class _Placed(str):
+    """A string with the offset at which it is written."""
 
-    try:
-        # The loader in C would overflow its stack on deep nesting, where this one raises.
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise ValueError from error
+    __slots__ = ("offset",)
+    offset: int
+
+
+def _placed(text: str, offset: int) -> _Placed:
+    placed = _Placed(text)
+    placed.offset = offset
+    return placed
+
+
+def parse_yaml(text: str) -> object:
+    def scalar(loader: Any, node: Any) -> str:
+        start = node.start_mark.index
+        start = text.find("\n", start) + 1 if node.style in ("|", ">") else start
+        return _placed(loader.construct_scalar(node), start)
+
+    # What a project's own tag gives is not known, as a set's content is not.
+    return parse_document(text, "yaml", {"tag:yaml.org,2002:str": scalar, None: lambda loader, node: set()})
+
+
+def parse_json(text: str) -> object:
+    def scalar(source: str, start: int, strict: bool) -> tuple[str, int]:
+        found, end = json.decoder.scanstring(source, start, strict)  # type: ignore[attr-defined]
+        return _placed(found, start), end
+
+    decoder: Any = json.JSONDecoder()
+    decoder.parse_string = scalar
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    return decoder.decode(text)
 
 
 def _locator(source: str, origin: Span | None) -> Callable[[str], Span | None]:
-    """Finds each string's line by its opening words. Every format keeps its strings in the order of the file."""
-    cursor, line, ahead = 0, 1, 0
+    """A string whose parser kept no offset is found by its opening words, as strings come in the order of the file."""
+    starts = [0, *(match.end() for match in re.finditer("\n", source))]
+    cursor = ahead = 0
 
     def locate(text: str) -> Span | None:
-        nonlocal cursor, line, ahead
-        opening = re.search(r"[\w{$][\w {}$.,-]{0,24}", text[:200], re.ASCII)
-        if origin is None or origin.end_line is not None or opening is None:
+        nonlocal cursor, ahead
+        if origin is None or origin.end_line is not None or not text:
             return origin
-        found = source.find(opening[0].rstrip(), ahead, ahead + _SEARCH_REACH + len(text))
-        if found >= 0:
-            line += source.count("\n", cursor, found)
-            cursor, ahead = found, found + len(text) // 2
-        return Span(origin.path, line, cursor - source.rfind("\n", max(0, cursor - 200), cursor) if found >= 0 else 1)
+        if isinstance(text, _Placed):
+            cursor = text.offset
+        elif opening := re.search(r"[\w{$][\w {}$.,-]{0,24}", text[:200], re.ASCII):
+            found = source.find(opening[0].rstrip(), ahead, ahead + _SEARCH_REACH + len(text))
+            cursor, ahead = (found, found + len(text) // 2) if found >= 0 else (cursor, ahead)
+        line = bisect_right(starts, cursor)
+        return Span(origin.path, origin.line + line - 1, cursor - starts[line - 1] + 1)
 
     return locate
 
@@ -78,6 +106,7 @@ def _dumper(sorts_by_default: bool) -> Model:
     def dump(ev: "Evaluator", call: Call) -> Value | None:
         if not call.args:
             return None
+        ev.run.watch.dumped = call.args[0]
         options = {key: value for key, value in call.kwargs.items() if key != "default"}
         if (number_of(options.get("indent")) or 0) <= 16 and (
             text := computed(json.dumps, call.args[0], origin=call.span, **options)
@@ -90,8 +119,14 @@ def _dumper(sorts_by_default: bool) -> Model:
     return dump
 
 
+PARSERS: dict[str, Callable[[str], object]] = {
+    ".json": parse_json,
+    ".toml": tomllib.loads,
+    ".yaml": parse_yaml,
+    ".yml": parse_yaml,
+}
 MODELS: dict[str, Model] = {
-    **dict.fromkeys(("json.load", "json.loads", "orjson.loads"), _loader(json.loads)),
+    **dict.fromkeys(("json.load", "json.loads", "orjson.loads"), _loader(parse_json)),
     **dict.fromkeys(("yaml.safe_load", "yaml.load", "yaml.full_load", "ruamel.yaml.YAML().load"), _loader(parse_yaml)),
     **{f"{name}.{verb}": _loader(tomllib.loads) for name in ("tomllib", "tomli", "toml") for verb in ("load", "loads")},
     **dict.fromkeys(("json.dumps", "orjson.dumps"), _dumper(sorts_by_default=False)),

@@ -52,6 +52,12 @@ def made_by(ev: "Evaluator", row: SourceRow, path: str, call: Call) -> Value | N
     return Unknown(f"{path}()", taint)
 
 
+def in_pipe(ev: "Evaluator", *steps: Value) -> Value | None:
+    """A retriever stands for the chain that it is piped into, whose result changes as its own does."""
+    unknowns = (step for step in steps if isinstance(step, Unknown))
+    return next((step for step in unknowns if ev.rules.source_called(f"{step.path}.invoke", step.imported)), None)
+
+
 def _shuffle(ev: "Evaluator", call: Call, taint: Taint) -> None:
     for target in lists_in(call.args[0]) if call.args else ():
         if len(target.items) > 1 or repeats(target.items):

@@ -73,7 +73,8 @@ class Taint:
         return self._with(replace(self.cause, **changes), self.otherwise, self.settled)
 
     def _with(self, cause: Cause, otherwise: "Taint | None", settled: bool) -> "Taint":
-        return Taint(cause, self.born, self.parameter, self.function, self.loop, self.log, otherwise, settled)
+        conditions = self.parameter, self.function, self.loop, self.log
+        return Taint(cause, self.born, *conditions, otherwise, self.is_run_input, settled)
 
     def slowed(self, rate: Rate) -> "Taint":
         return self.but(rate=rate) if rate < self.cause.rate else self

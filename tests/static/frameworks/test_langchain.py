@@ -1,0 +1,483 @@
+"""LangChain's templates, chains, memories and agents, and LangGraph's graphs."""
+
+import pytest
+from framework_support import check, named
+
+IMPORTS = """
+from operator import itemgetter
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware, LLMToolSelectorMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import before_model, dynamic_prompt, wrap_model_call
+from langchain.chat_models import init_chat_model
+from langchain_anthropic import ChatAnthropic
+from langchain_classic.agents import AgentExecutor, create_tool_calling_agent
+from langchain_classic.chains import ConversationChain, LLMChain, create_retrieval_chain
+from langchain_classic.chains.combine_documents import create_stuff_documents_chain
+from langchain_classic.memory import ConversationBufferMemory, ConversationBufferWindowMemory
+from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage, trim_messages
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
+from langchain_core.prompts import HumanMessagePromptTemplate, SystemMessagePromptTemplate
+from langchain_core.runnables import RunnableLambda, RunnablePassthrough, RunnableWithMessageHistory
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import MessagesState, StateGraph
+from langgraph.prebuilt import create_react_agent
+from shop import index
+llm = ChatOpenAI(model="gpt-4.1")
+@tool
+def refund(order: str):
+    "Pay an order back."
+@tool
+def lookup(order: str):
+    "Find an order."
+"""
+
+MODELS = """
+# tuples
+def ask(q):
+    return llm.invoke([("system", f"It is {datetime.now()}. {POLICY}"), ("human", q)])  # <- error volatile-prefix
+
+# the time in the user's turn
+def ask(q):
+    return llm.invoke([("system", POLICY), ("human", f"{q} (asked at {datetime.now()})")])
+
+# a bare string
+def ask(q):
+    return llm.invoke(f"Trace {uuid.uuid4()}. {POLICY} {q}")  # <- error volatile-prefix
+
+# a model that was made out of sight
+class Desk:
+    def ask(self, q):
+        return self.llm.invoke([("system", f"{time.time()} {POLICY}"), ("human", q)])  # <- error volatile-prefix
+
+# tools from a set
+def ask(q):
+    return llm.bind_tools(list({refund, lookup})).invoke([SystemMessage(POLICY), q])  # <- warning unstable-order
+
+# tools by the user's role
+def ask(q, user):
+    tools = [lookup, refund] if user.is_admin else [lookup]  # <- warning changing-tools
+    return llm.bind_tools(tools).invoke([SystemMessage(POLICY), HumanMessage(q)])
+
+# tools by a setting
+def ask(q):
+    tools = [lookup, refund] if os.getenv("REFUNDS") else [lookup]
+    return llm.bind_tools(tools).invoke([SystemMessage(POLICY), HumanMessage(q)])
+
+# a new cache key for each call
+def ask(q):
+    model = ChatOpenAI(model="gpt-5", model_kwargs={"prompt_cache_key": uuid.uuid4().hex})
+    return model.invoke([SystemMessage(POLICY), HumanMessage(q)])  # <- warning changing-setting
+
+# a run id is no part of the request
+def ask(q):
+    return llm.invoke([SystemMessage(POLICY), HumanMessage(q)], config={"run_id": uuid.uuid4()})
+
+# the time behind a marked block
+def ask(q):
+    blocks = [{"type": "text", "text": POLICY, "cache_control": {"type": "ephemeral"}}]
+    blocks.append({"type": "text", "text": f"It is {datetime.now()}. Be brief."})
+    return ChatAnthropic(model="claude-sonnet-4-6").invoke([SystemMessage(blocks), HumanMessage(q)])
+
+# a marker on the question alone
+def ask(q):
+    turn = HumanMessage([{"type": "text", "text": q, "cache_control": {"type": "ephemeral"}}])
+    model = ChatAnthropic(model="claude-sonnet-4-6")
+    return model.invoke([SystemMessage(POLICY), turn])  # <- warning misplaced-breakpoint
+
+# a batch
+def grade(essays):
+    return llm.batch([f"{essay} {POLICY}" for essay in essays])  # <- warning volatile-prefix
+"""
+
+CHAINS = """
+# a partial that is called for each prompt
+prompt = ChatPromptTemplate([
+    ("system", "As of {now}: {policy}"),  # <- error volatile-prefix
+    ("human", "{q}"),
+]).partial(policy=POLICY, now=datetime.now)
+def ask(q):
+    return (prompt | llm | StrOutputParser()).invoke({"q": q})
+
+# a partial that gives the day
+prompt = ChatPromptTemplate([("system", "As of {day}: {policy}"), ("human", "{q}")])
+chain = prompt.partial(policy=POLICY, day=lambda: date.today().isoformat()) | llm
+def ask(q):
+    return chain.invoke({"q": q})
+
+# a chain that is only served
+prompt = PromptTemplate(
+    template="Request {id}. " + POLICY + "{q}",  # <- error volatile-prefix
+    partial_variables={"id": lambda: uuid.uuid4().hex},
+)
+chain = prompt | llm
+
+# a template that nothing is seen to fill
+prompt = ChatPromptTemplate.from_messages([("system", "{brand} " + POLICY), ("human", "{q}")])
+chain = prompt | llm
+
+# an input ahead of the policy
+prompt = ChatPromptTemplate.from_messages([("system", "For {name}: " + POLICY), ("human", "Go")])  # <- warning volatile-prefix
+def ask(name):
+    return (prompt | llm).invoke({"name": name})
+
+# an input that is always the same
+prompt = ChatPromptTemplate.from_messages([("system", "For {name}: " + POLICY), ("human", "{q}")])
+def ask(q, name):
+    return (prompt | llm).invoke({"name": name, "q": q})
+def main(q):
+    return ask(q, "Acme")
+
+# an input behind the policy
+prompt = ChatPromptTemplate.from_messages([("system", POLICY + "For {name} at {now}"), ("human", "{q}")])
+def ask(q, name):
+    return (prompt | llm).invoke({"name": name, "q": q, "now": datetime.now()})
+
+# doubled braces are no slot
+prompt = ChatPromptTemplate.from_messages([("system", "Never write {{now}}. " + POLICY), ("human", "{now} {q}")])
+def ask(q):
+    return (prompt | llm).invoke({"q": q, "now": datetime.now()})
+
+# a message object is not filled
+prompt = ChatPromptTemplate.from_messages([SystemMessage("Never write {now}. " + POLICY), ("human", "{now} {q}")])
+def ask(q):
+    return (prompt | llm).invoke({"q": q, "now": datetime.now()})
+
+# retrieved text first
+prompt = ChatPromptTemplate.from_template("{context}" + POLICY + "{question}")  # <- error volatile-prefix
+chain = {"context": index.as_retriever(), "question": RunnablePassthrough()} | prompt | llm
+def ask(q):
+    return chain.invoke(q)
+
+# retrieved text that is piped through a function
+def pages(documents):
+    return "".join(each.page_content for each in documents)
+prompt = ChatPromptTemplate.from_template("{context}" + POLICY + "{question}")  # <- error volatile-prefix
+retriever = index.as_retriever()
+chain = {"context": retriever | pages, "question": RunnablePassthrough()} | prompt | llm
+
+# retrieved text last
+prompt = ChatPromptTemplate.from_template(POLICY + "{context} {question}")
+chain = {"context": itemgetter("q") | index.as_retriever(), "question": itemgetter("q")} | prompt | llm
+def ask(q):
+    return chain.invoke({"q": q})
+
+# a retrieval chain
+prompt = ChatPromptTemplate([("system", "{context}" + POLICY), ("human", "{input}")])  # <- error volatile-prefix
+chain = create_retrieval_chain(index.as_retriever(), create_stuff_documents_chain(llm, prompt))
+
+# a key that is assigned on the way
+prompt = ChatPromptTemplate([
+    SystemMessagePromptTemplate.from_template("{now} " + POLICY),  # <- error volatile-prefix
+    HumanMessagePromptTemplate.from_template("{q}"),
+])
+chain = RunnablePassthrough.assign(now=lambda _: time.ctime()) | prompt | llm
+def ask(q):
+    return chain.invoke({"q": q})
+
+# messages that the code formats
+prompt = ChatPromptTemplate([("system", "{now} " + POLICY), ("human", "{q}")])  # <- error volatile-prefix
+def ask(model, q):
+    return model.invoke(prompt.format_messages(now=time.ctime(), q=q))
+
+# a chain that an object keeps
+class Desk:
+    def __init__(self, model):
+        self.chain = ChatPromptTemplate([("system", "{now}" + POLICY), ("human", "{q}")]) | model  # <- error volatile-prefix
+    async def ask(self, q):
+        return await self.chain.ainvoke({"q": q, "now": time.ctime()})
+
+# templates that are added
+prompt = ChatPromptTemplate([("system", "{now}")]) + ChatPromptTemplate([("system", POLICY)])  # <- error volatile-prefix
+def ask():
+    return (prompt | llm).invoke({"now": time.ctime()})
+
+# the time ahead of a kept history
+prompt = ChatPromptTemplate([
+    ("system", POLICY + "It is {now}."),  # <- warning volatile-prefix
+    MessagesPlaceholder("past"),
+    ("human", "{q}"),
+])
+chat = RunnableWithMessageHistory(prompt | llm, index.history, input_messages_key="q", history_messages_key="past")
+def ask(q):
+    return chat.invoke({"q": q, "now": time.ctime()})
+
+# a tool-calling agent
+prompt = ChatPromptTemplate([
+    ("system", "It is {now}. " + POLICY),  # <- error volatile-prefix
+    ("placeholder", "{chat_history}"),
+    ("human", "{input}"),
+    ("placeholder", "{agent_scratchpad}"),
+])
+executor = AgentExecutor(agent=create_tool_calling_agent(llm, [refund], prompt), tools=[refund])
+def ask(q):
+    return executor.invoke({"input": q, "now": time.ctime()})
+
+# Jinja
+prompt = ChatPromptTemplate(
+    [("system", "{{ now }}" + POLICY), ("human", "{{ q }}")],  # <- error volatile-prefix
+    template_format="jinja2",
+)
+def ask(q):
+    return (prompt | llm).invoke({"q": q, "now": time.ctime()})
+
+# Mustache
+prompt = PromptTemplate.from_template("{{now}}" + POLICY, template_format="mustache")  # <- error volatile-prefix
+def ask():
+    return (prompt | llm).invoke({"now": time.ctime()})
+"""
+
+HISTORY = """
+# a placeholder with a length
+prompt = ChatPromptTemplate([
+    ("system", POLICY),
+    MessagesPlaceholder("history", n_messages=10),  # <- warning sliding-window
+])
+def ask(history):
+    return (prompt | llm).invoke({"history": history})
+
+# a slice for a placeholder
+prompt = ChatPromptTemplate([("system", POLICY), ("placeholder", "{past}"), ("human", "{q}")])
+def ask(q, turns):
+    return (prompt | llm).invoke({"past": turns[-12:], "q": q})  # <- warning sliding-window
+
+# a trimmer in a chain
+trimmer = trim_messages(max_tokens=20, token_counter=len, include_system=True)  # <- warning sliding-window
+chain = RunnablePassthrough.assign(messages=itemgetter("messages") | trimmer)
+chain = chain | ChatPromptTemplate([("system", POLICY), MessagesPlaceholder("messages")]) | llm
+def ask(messages):
+    return chain.invoke({"messages": messages})
+
+# a trimmer that is called
+trimmer = trim_messages(max_tokens=4000, token_counter=llm)  # <- warning sliding-window
+def ask(messages):
+    return llm.invoke([SystemMessage(POLICY), *trimmer.invoke(messages)])
+
+# trimming that keeps the start
+def ask(messages):
+    return llm.invoke([SystemMessage(POLICY), *trim_messages(messages, max_tokens=4000, strategy="first")])
+
+# trimming in one large step
+def ask(messages):
+    if llm.get_num_tokens_from_messages(messages) > 60_000:
+        messages[:] = trim_messages(messages, max_tokens=20_000, token_counter=llm)
+    return llm.invoke([SystemMessage(POLICY), *messages])
+
+# trimming as a last resort
+def ask(messages):
+    return llm.invoke([SystemMessage(POLICY), *trim_messages(messages, max_tokens=150_000, token_counter=llm)])
+
+# a window memory
+memory = ConversationBufferWindowMemory(k=5, memory_key="past", return_messages=True)  # <- warning sliding-window
+prompt = ChatPromptTemplate([("system", POLICY), MessagesPlaceholder("past"), ("human", "{q}")])
+def ask(q):
+    return LLMChain(llm=llm, prompt=prompt, memory=memory).predict(q=q)
+
+# a window memory with the default prompt
+chain = ConversationChain(llm=llm, memory=ConversationBufferWindowMemory(k=6))  # <- warning sliding-window
+
+# a window memory that is read by hand
+memory = ConversationBufferWindowMemory(k=5, return_messages=True)  # <- warning sliding-window
+def ask(q):
+    return llm.invoke([SystemMessage(POLICY), *memory.load_memory_variables({})["history"], HumanMessage(q)])
+
+# a whole memory
+prompt = ChatPromptTemplate([("system", POLICY), MessagesPlaceholder("history"), ("human", "{q}")])
+chain = LLMChain(llm=llm, prompt=prompt, memory=ConversationBufferMemory(return_messages=True))
+"""
+
+AGENTS = """
+# an agent for each question
+def ask(q):
+    agent = create_agent("openai:gpt-4.1", [refund], system_prompt=f"{time.ctime()} {POLICY}")  # <- error volatile-prefix
+    return agent.invoke({"messages": [("user", q)]})
+
+# a dynamic prompt
+@dynamic_prompt
+def prompt(request):
+    return f"It is {datetime.now()}. {POLICY}"  # <- error volatile-prefix
+agent = create_agent(llm, middleware=[prompt])
+
+# a dynamic prompt from the context
+@dynamic_prompt
+def prompt(request):
+    return f"You serve {request.runtime.context.user_name}. {POLICY}"  # <- warning volatile-prefix
+agent = create_agent(llm, middleware=[prompt])
+
+# a context that is always the same
+@dynamic_prompt
+def prompt(request):
+    return f"You serve {request.runtime.context['shop']}. {POLICY}"
+agent = create_agent(llm, middleware=[prompt])
+def ask(q):
+    return agent.invoke({"messages": [("user", q)]}, context={"shop": "Acme"})
+
+# the context behind the policy
+@dynamic_prompt
+def prompt(request):
+    return f"{POLICY} You serve {request.runtime.context.user_name}."
+agent = create_agent(llm, middleware=[prompt], checkpointer=InMemorySaver())
+
+# middleware that adds the time ahead of the history
+class Clock(AgentMiddleware):
+    def wrap_model_call(self, request, handler):
+        note = {"type": "text", "text": f"It is {datetime.now()}."}  # <- warning volatile-prefix
+        blocks = [*request.system_message.content_blocks, note]
+        return handler(request.override(system_message=SystemMessage(content=blocks)))
+agent = create_agent(llm, system_prompt=POLICY, middleware=[Clock()], checkpointer=InMemorySaver())
+def ask(q):
+    return agent.invoke({"messages": [("user", q)]}, {"configurable": {"thread_id": "1"}})
+
+# middleware that adds the time behind the history
+@wrap_model_call
+def clock(request, handler):
+    return handler(request.override(messages=[*request.messages, HumanMessage(f"It is {datetime.now()}.")]))
+agent = create_agent(llm, system_prompt=POLICY, middleware=[clock], checkpointer=InMemorySaver())
+
+# middleware that picks tools by the user
+@wrap_model_call
+def guard(request, handler):
+    if request.runtime.context.role != "admin":  # <- warning changing-tools
+        request = request.override(tools=[each for each in request.tools if each.name != "refund"])
+    return handler(request)
+agent = create_agent(llm, [lookup, refund], system_prompt=POLICY, middleware=[guard])
+
+# middleware that picks tools by the turn
+@wrap_model_call
+def unlock(request, handler):
+    if len(request.state["messages"]) > 6:  # <- warning changing-tools
+        return handler(request.override(tools=[lookup, refund]))
+    return handler(request.override(tools=[lookup]))
+agent = create_agent(llm, [lookup, refund], system_prompt=POLICY, middleware=[unlock])
+
+# middleware that only watches
+@wrap_model_call
+def timed(request, handler):
+    started = time.time()
+    response = handler(request)
+    print(time.time() - started)
+    return response
+agent = create_agent(llm, [lookup, refund], system_prompt=POLICY, middleware=[timed])
+
+# a tool selector
+agent = create_agent(llm, [lookup], system_prompt=POLICY, middleware=[LLMToolSelectorMiddleware()])  # <- warning changing-tools
+
+# middleware that trims
+@before_model
+def trim(state, runtime):
+    messages = state["messages"]
+    if len(messages) <= 8:
+        return None
+    return {"messages": [RemoveMessage(id="all"), *messages[-8:]]}  # <- warning sliding-window
+agent = create_agent(llm, system_prompt=POLICY, middleware=[trim], checkpointer=InMemorySaver())
+
+# a summary below the tier
+agent = create_agent("openai:gpt-5.4", middleware=[SummarizationMiddleware(llm, trigger=("tokens", 150_000))])
+
+# a summary above the tier
+late = SummarizationMiddleware(llm, trigger=("tokens", 600_000))
+agent = create_agent(init_chat_model("openai:gpt-5.4"), system_prompt=POLICY, middleware=[late])  # <- warning price-tier
+
+# a prompt function
+def prompt(state, config):
+    name = config["configurable"]["user_name"]
+    return [("system", f"You serve {name}. {POLICY}"), *state["messages"]]  # <- warning volatile-prefix
+agent = create_react_agent(llm, [refund], prompt=prompt)
+
+# a hook ahead of the model
+def hook(state):
+    return {"llm_input_messages": trim_messages(state["messages"], max_tokens=3000)}  # <- warning sliding-window
+agent = create_react_agent(llm, [refund], prompt=POLICY, pre_model_hook=hook, checkpointer=InMemorySaver())
+def ask(q):
+    return agent.invoke({"messages": [("user", q)]})
+"""
+
+GRAPHS = """
+# the state ahead of the policy
+def reply(state):
+    system = SystemMessage(f"You serve {state['user_name']}. {POLICY}")  # <- warning volatile-prefix
+    return {"messages": [llm.invoke([system] + state["messages"])]}
+graph = StateGraph(MessagesState).add_node(reply).compile()
+
+# a state that is always the same
+def reply(state):
+    return {"messages": [llm.invoke([SystemMessage(f"For {state['shop']}. {POLICY}")] + state["messages"])]}
+builder = StateGraph(MessagesState)
+builder.add_node("reply", reply)
+graph = builder.compile()
+def ask(q):
+    return graph.invoke({"shop": "Acme", "messages": [("user", q)]})
+
+# what an earlier node retrieved
+def search(state):
+    return {"notes": index.similarity_search(state["question"])}
+def reply(state):
+    system = f"{state['notes']} {POLICY}"  # <- error volatile-prefix
+    return {"answer": llm.invoke([("system", system), ("user", state["question"])])}
+def build():
+    flow = StateGraph(dict)
+    flow.add_node("search", search)
+    flow.add_node("reply", reply)
+    return flow.compile()
+
+# what an earlier node loaded
+def load(state):
+    return {"rules": Path("policy.md").read_text()}
+def reply(state):
+    return {"answer": llm.invoke([("system", f"{state['rules']} {POLICY}"), ("user", state["question"])])}
+graph = StateGraph(dict).add_node(load).add_node(reply).compile()
+
+# a summary that the state keeps
+def reply(state):
+    system = SystemMessage(f"{POLICY} So far: {state.get('summary', '')}")
+    return {"messages": [llm.invoke([system, *state["messages"]])]}
+def summarize(state):
+    answer = llm.invoke([*state["messages"], HumanMessage("Sum this up.")])
+    return {"summary": answer.content, "messages": [RemoveMessage(id=m.id) for m in state["messages"][:-4]]}
+graph = StateGraph(MessagesState).add_node(reply).add_node(summarize).compile(checkpointer=InMemorySaver())
+
+# a node that removes the oldest messages
+def prune(state):
+    return {"messages": [RemoveMessage(id=m.id) for m in state["messages"][:-10]]}  # <- warning sliding-window
+def reply(state):
+    return {"messages": [llm.invoke([SystemMessage(POLICY), *state["messages"]])]}
+graph = StateGraph(MessagesState).add_node(prune).add_node(reply).compile(checkpointer=InMemorySaver())
+
+# nodes that are methods
+class Desk:
+    def __init__(self):
+        self.model = llm.bind_tools([refund])
+        flow = StateGraph(MessagesState)
+        flow.add_node("reply", self.reply)
+        self.graph = flow.compile()
+    def reply(self, state):
+        system = SystemMessage(f"{POLICY} It is {datetime.now()}.")  # <- warning volatile-prefix
+        return {"messages": [self.model.invoke([system, *state["messages"]])]}
+"""
+
+
+@pytest.mark.parametrize("source", named(MODELS, CHAINS, HISTORY, AGENTS, GRAPHS))
+def test_programs(linted, source):
+    check(linted, IMPORTS, source)
+
+
+def test_a_chain_that_another_file_runs_is_one_prompt(linted):
+    chain = """
+        from langchain_core.prompts import ChatPromptTemplate
+        from langchain.chat_models import init_chat_model
+        from texts import POLICY
+        prompt = ChatPromptTemplate([("system", "{now}" + POLICY), ("human", "{q}")])
+        chain = prompt | init_chat_model("openai:gpt-4.1")
+    """
+    app = """
+        import time
+        from desk import chain
+        def ask(q):
+            return chain.invoke({"q": q, "now": time.ctime()})
+    """
+    result = linted({"desk/__init__.py": "from .chains import chain", "desk/chains.py": chain, "app.py": app})
+    [finding] = result.findings
+    assert (finding.span.path.name, finding.span.line, result.prompts) == ("chains.py", 4, 1)
+    assert finding.dollars_per_1000_calls
