@@ -12,9 +12,22 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from pydoc_data.topics import topics
+from typing import NamedTuple
 
 WORDS = " ".join(topics.values()).split()  # Python's own manual.
-AT_ONCE, TURNS, START = 50, 40, 1_790_000_000
+AT_ONCE, START = 50, 1_790_000_000
+
+
+class Shape(NamedTuple):
+    name: str
+    turns: int
+    system: int
+    question: int
+    """Both are in words."""
+
+
+SHORT, DOCUMENTS = Shape("short questions", 1, 200, 60), Shape("new documents", 1, 200, 8000)
+CONVERSATIONS = Shape("conversations", 40, 2500, 150)
 
 
 def passage(rng: random.Random, words: int) -> str:
@@ -22,12 +35,12 @@ def passage(rng: random.Random, words: int) -> str:
     return " ".join(WORDS[start : start + words])
 
 
-def conversation(rng: random.Random, systems: list[str]) -> Iterator[tuple[str, dict, dict]]:
+def conversation(rng: random.Random, systems: list[str], shape: Shape) -> Iterator[tuple[str, dict, dict]]:
     """A provider, a request and its usage for each turn. One conversation in twenty has a clock on top."""
     system, is_claude, is_busted = rng.choice(systems), rng.random() < 0.5, rng.random() < 0.05
     messages, read = [], 0
-    for turn in range(rng.randint(1, TURNS)):
-        messages.append({"role": "user", "content": passage(rng, 150)})
+    for turn in range(rng.randint(1, shape.turns)):
+        messages.append({"role": "user", "content": passage(rng, shape.question)})
         text = f"Current time: 2026-09-21 14:{turn:02}:{rng.randrange(60):02}\n" * is_busted + system
         tokens = (len(text) + sum(len(message["content"]) for message in messages)) // 4
         if is_claude:
@@ -42,17 +55,17 @@ def conversation(rng: random.Random, systems: list[str]) -> Iterator[tuple[str, 
         read = 0 if is_busted else tokens
 
 
-def write_logs(ours: Path, theirs: Path, megabytes: int) -> int:
+def write_logs(ours: Path, theirs: Path, megabytes: int, shape: Shape) -> int:
     from promptcachelint.providers import get_provider
 
     rng = random.Random(0)
-    systems = [passage(rng, 2500) for _ in range(8)]
-    running, requests = [conversation(rng, systems) for _ in range(AT_ONCE)], 0
+    systems = [passage(rng, shape.system) for _ in range(8)]
+    running, requests = [conversation(rng, systems, shape) for _ in range(AT_ONCE)], 0
     with ours.open("w") as our_log, theirs.open("w") as their_log:
         while our_log.tell() < megabytes * 10**6:
             slot = rng.randrange(AT_ONCE)
             if (turn := next(running[slot], None)) is None:
-                running[slot] = conversation(rng, systems)
+                running[slot] = conversation(rng, systems, shape)
                 continue
             (provider, body, usage), at, requests = turn, START + requests / 2, requests + 1
             billed = get_provider(provider).usage({"usage": usage})
@@ -79,13 +92,18 @@ def main() -> int:
     print("log MB  requests  promptflight s    MB  promptcachelint s     MB  ratio")
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs = Path(folder, "ours.jsonl"), Path(folder, "theirs.jsonl")
-        for megabytes in (largest // 10, largest):
-            requests = write_logs(ours, theirs, megabytes)
+        for shape, megabytes in (
+            (SHORT, 20),
+            (DOCUMENTS, 30),
+            (CONVERSATIONS, largest // 10),
+            (CONVERSATIONS, largest),
+        ):
+            requests = write_logs(ours, theirs, megabytes, shape)
             seconds, memory = measure("promptflight", "replay", ours)
             peer_seconds, peer_memory = measure("promptcachelint.cli", "report", theirs)
             print(
                 f"{megabytes:6} {requests:9,} {seconds:15.1f} {memory:5.0f} {peer_seconds:18.1f} {peer_memory:6.0f} "
-                f"{peer_seconds / seconds:5.1f}x",
+                f"{peer_seconds / seconds:5.1f}x  {shape.name}",
                 flush=True,
             )
     return int(memory >= 500 or peer_seconds < 2 * seconds)
