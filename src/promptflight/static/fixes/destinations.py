@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import libcst as cst
 
 from promptflight.cache import Style
+from promptflight.core.change import Source
 from promptflight.core.site import Site
 from promptflight.static.fixes.code import Code, Display, dotted, last_name
 from promptflight.static.fixes.edits import Edit
@@ -37,16 +38,31 @@ class Destinations:
         site, request = self._site, self._code.at(self._site.span)
         if request is None:
             return
-        if site.marked_in_system and not (site.marked_in_turns or site.is_automatic or site.has_history):
+        if self._last_breakpoint_is_in_system():
             parts = self._requests.follow(request, site.marked_in_system[-1].rpartition("[")[0])
             yield from self._among_parts(parts.value) if parts else ()
         turns = request if isinstance(request, Display) else self._requests.value(request, self._shape.turns)
-        yield from self.among_turns(turns) if turns else ()
+        yield from self._among_turns(turns) if turns else ()
 
-    def among_turns(self, turns: cst.BaseExpression) -> Iterator[Destination]:
+    def built_in(self, function: cst.CSTNode) -> Iterator[Destination]:
+        """For the parts of a request that one function builds and another sends."""
+        requests, marker = self._requests, self._shape.marker(self._site.cache_style)
+        for display in reversed(self._code.all(cst.List, function)):
+            last = display.elements[-1].value if display.elements else display
+            if len(display.elements) > 1 and requests.role(last) == "user":
+                yield from self._among_turns(display)
+            elif marker and self._last_breakpoint_is_in_system() and requests.field(last, marker.key):
+                yield from self._among_parts(display)
+
+    def _last_breakpoint_is_in_system(self) -> bool:
+        """And no history follows, which a line ahead of it would keep from ever being cached."""
+        site = self._site
+        return bool(site.marked_in_system) and not (site.marked_in_turns or site.is_automatic or site.has_history)
+
+    def _among_turns(self, turns: cst.BaseExpression) -> Iterator[Destination]:
         site, shape, items = self._site, self._shape, self._requests.items(turns)
         if shape.turns_may_be_text and self._is_text(turns):
-            yield self._behind_text(turns)
+            yield behind_text(self._code, turns)
             return
         if not items or (shape.turns_may_be_text and len(items) == 1 and items[0].is_run and not site.has_history):
             return
@@ -57,10 +73,14 @@ class Destinations:
         breakpoint_moves = site.has_history and (site.is_automatic or site.cache_style == Style.BOUNDARIES)
         if breakpoint_moves and site.cache_style == Style.BOUNDARIES and shape.takes_late_instructions:
             yield self._at_the_end(turns, "system")
-        if role == "user" and (not breakpoint_moves or (is_stored and not self._is_made_here(last))):
+        is_remembered = is_stored and not self._is_made_here(last)
+        if role == "user" and not (breakpoint_moves or is_remembered):
             yield from self._in_turn(last, is_stored)
         if role in ("user", None) and not breakpoint_moves and not shape.content_is_a_list:
             yield self._at_the_end(turns, "user")
+        # The last resort changes what the program remembers. Retrieved text would pile up there.
+        if role == "user" and is_remembered and site.cause and site.cause.source is not Source.RETRIEVED:
+            yield from self._in_turn(last, is_stored)
 
     def _is_made_here(self, item: Item) -> bool:
         """Whether the list that the item is appended to is made anew for each request."""
@@ -79,7 +99,7 @@ class Destinations:
         site, shape = self._site, self._shape
         content = self._requests.value(turn.value, shape.content)
         if content is not None and self._is_text(content):
-            yield self._behind_text(content, is_stored)
+            yield behind_text(self._code, content, is_stored)
         elif content is not None and (parts := list(self._among_parts(content, is_stored))):
             yield from parts
         elif content is not None and shape.content_is_a_list:
@@ -110,9 +130,6 @@ class Destinations:
         if isinstance(turns, Display) and turns.elements:
             return self._beside(Item(turns.elements[-1].value, turns.elements[-1]), message)
         return Destination(turns, lambda line: as_operand(self._code, turns, "[*", f", {message(line)}]"))
-
-    def _behind_text(self, text: cst.BaseExpression, is_stored: bool = False) -> Destination:
-        return behind_text(self._code, text, is_stored)
 
     def _is_text(self, node: cst.BaseExpression) -> bool:
         variables = self._requests.variables

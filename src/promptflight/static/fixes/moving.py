@@ -8,14 +8,13 @@ import libcst as cst
 from promptflight.cache import Style
 from promptflight.core.change import Cause, Source
 from promptflight.core.site import Site
-from promptflight.static.fixes.code import Code, dotted
+from promptflight.static.fixes.code import Code, Strings, dotted, last_name
 from promptflight.static.fixes.destinations import Destination, Destinations, behind_text
 from promptflight.static.fixes.edits import Edit, Fix
 from promptflight.static.fixes.flow import Flow
 from promptflight.static.fixes.layout import line_before
 from promptflight.static.fixes.markers import marking_system
-from promptflight.static.fixes.origins import Origin, Origins
-from promptflight.static.fixes.requests import Requests
+from promptflight.static.fixes.origins import Origin, Origins, filler
 from promptflight.static.fixes.texts import Atom, expression, is_text
 from promptflight.static.fixes.variables import variables_of
 from promptflight.static.fixes.workspace import Workspace
@@ -25,14 +24,19 @@ _MAY_NOT_RUN = (cst.IfExp, cst.BooleanOperation, cst.Lambda, cst.BaseComp, cst.S
 
 
 def moves(site: Site, workspace: Workspace) -> Iterator[Fix]:
-    if site.cause is None:
+    if site.cause is None or not site.cause.trail:
         return
-    # A slot of a template is filled one step earlier.
-    for step in reversed(site.cause.trail[-2:]):
-        code = workspace.editable(step.span.path)
-        if code and (home := code.at(step.span)) and not isinstance(home, cst.SimpleString):
-            yield from _Mover(code, site, site.cause, workspace).fixes(home)
-            return
+    entry = site.cause.trail[-1].span
+    code = workspace.editable(entry.path)
+    home = code.at(entry) if code else None
+    if code and home and isinstance(home, Strings) and not isinstance(home, cst.FormattedString):
+        home = filler(code, home)  # The value enters at a slot of a template.
+    if code and home:
+        yield from _Mover(code, site, site.cause, workspace).fixes(home)
+
+
+def _joins(node: cst.CSTNode) -> bool:
+    return isinstance(node, cst.Call) and last_name(node) in ("join", "format")
 
 
 class _Mover:
@@ -60,30 +64,20 @@ class _Mover:
         code, trail, carriers = self._code, [], set()
         for step in self._cause.trail:
             node = code.at(step.span)
-            # The call that joins the value to the fixed text does not say which of its parts changes.
-            is_joint = node is home and isinstance(home, cst.Call) and len(self._cause.trail) > 1 and is_text(home)
-            if node is not None and not (is_joint and not self._is_value(home)):
+            # A call that joins the value to fixed text does not say which of its parts changes.
+            if node is not None and not isinstance(node, cst.SimpleString) and not (node is home and _joins(node)):
                 trail.append(node)
             if node is None or code.scope(node) is not code.scope(home):
                 carriers.add(self._workspace.function_at(step.span))
         return Origins(code, home, trail, carriers)
 
-    def _is_value(self, node: cst.CSTNode) -> bool:
-        return isinstance(self._code.parent(node), cst.FormattedStringExpression) or (
-            isinstance(node, cst.Call)
-            and not (isinstance(node.func, cst.Attribute) and node.func.attr.value in ("join", "format"))
-        )
-
     def _destinations(self, home: cst.CSTNode) -> Iterator[Destination]:
         code, site = self._code, self._site
-        destinations, requests = Destinations(code, site), Requests(code)
+        destinations = Destinations(code, site)
         yield from destinations
         request = code.at(site.span)
         if request is None or code.scope(request) is not code.scope(home):
-            # The messages may be built here and sent by a helper.
-            for display in reversed(code.all(cst.List, code.scope(home))):
-                if len(display.elements) > 1 and requests.role(display.elements[-1].value) == "user":
-                    yield from destinations.among_turns(display)
+            yield from destinations.built_in(code.scope(home))
         if site.cache_style == Style.STEPS and site.is_in_system and not site.has_history:
             # Any shared prefix is reused, so the end of the system text is late enough.
             for outer in code.outwards(home):

@@ -124,5 +124,13 @@ class Origins:
         return isinstance(display, cst.List) and isinstance(self._code.parent(display), cst.Assign | cst.AnnAssign)
 
 
+def filler(code: Code, literal: cst.CSTNode) -> cst.Call | None:
+    """The call of `format` on the template that a literal is, or is a part of."""
+    for call in filter(_is_format, code.all(cst.Call, code.module)):
+        if isinstance(call.func, cst.Attribute) and code.holds(variables_of(code).resolved(call.func.value), literal):
+            return call
+    return None
+
+
 def _is_format(node: cst.CSTNode) -> bool:
     return isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute) and node.func.attr.value == "format"

@@ -148,7 +148,7 @@ class _Sets:
             yield _Sorting(node, wrapped(code, comprehension, "sorted(", ")"))
         elif is_joined and isinstance(reader, cst.Call) and dotted(reader.func) in ("map", "list", "tuple"):
             yield _Sorting(node, wrapped(code, reader, "sorted(", ")"))
-        elif isinstance(reader, cst.Call | cst.StarredElement):
+        elif isinstance(reader, cst.Call | cst.StarredElement) or _looks_up(comprehension):
             # The items' own order is not known to exist, and their text may not be the same in each process.
             yield _sorted(code, node, _BY_TEXT, is_safe=False)
 
@@ -156,6 +156,14 @@ class _Sets:
         """For a set that another file makes, and this one only reads."""
         is_changed = any(write.how != "other" for write in variables_of(self._code).writes(dotted(node), node))
         return last_name(node) in self._names and not is_changed and _holds_strings(self._maker, self._made)
+
+
+def _looks_up(node: cst.CSTNode | None) -> bool:
+    """Whether a comprehension's items are keys, as in `[TOOLS[name] for name in names]`."""
+    match node:
+        case cst.ListComp(elt=cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=key))]), for_in=loop):
+            return dotted(key) == dotted(loop.target) != ""
+    return False
 
 
 def _operands(node: cst.CSTNode) -> list[cst.BaseExpression] | None:

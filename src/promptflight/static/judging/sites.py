@@ -22,18 +22,17 @@ def with_site(finding: Finding, subject: Subject) -> Finding:
     # Several values may enter at one call of `join` or `format`.
     change = next((change for change in here if change.cause.what in finding.title), None)
     fixed = list(takewhile(_is_fixed, blocks[:-1] if blocks[-1].role == "user" else blocks))
+    turns = [block for block in blocks if block.section is Section.MESSAGES]
     site = Site(
         prompt.api,
         prompt.span,
         rules.style if rules.sources else "",
         change.cause if change else None,
         is_in_system=change is not None and blocks[change.position.block].section is Section.SYSTEM,
-        has_history=any(
-            block.section is Section.MESSAGES and (is_history(block) or is_unseen(block)) for block in blocks
-        ),
+        has_history=not turns or any(is_history(block) or is_unseen(block) for block in turns),
         is_automatic=prompt.automatic is not None,
         marked_in_system=tuple(block.path for block in blocks if block.marker and block.section is Section.SYSTEM),
-        marked_in_turns=tuple(block.path for block in blocks if block.marker and block.section is Section.MESSAGES),
+        marked_in_turns=tuple(block.path for block in turns if block.marker),
         last_fixed=next((block.path for block in reversed(fixed) if block.kind in (Kind.TEXT, Kind.TOOL)), None),
     )
     return replace(finding, site=site)
