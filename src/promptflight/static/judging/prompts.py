@@ -10,7 +10,7 @@ from typing import Any
 
 from promptflight.apis import read_request
 from promptflight.core.errors import InputError
-from promptflight.core.holes import is_unknown
+from promptflight.core.holes import holes_of, is_unknown
 from promptflight.core.prompt import Kind, Prompt, Section
 from promptflight.core.span import Span
 from promptflight.static.evaluator.sightings import Certainty, Sighting
@@ -50,13 +50,16 @@ def blind_spot(seen: Seen, prompt: Prompt) -> str | None:
     """Why the fixed part of a prompt is not all known, if it is not."""
     if seen.unread:
         return seen.unread[0]
-    if any(block.section is Section.SYSTEM and is_unknown(block.text) for block in prompt.blocks):
+    unknown = [
+        block
+        for block in prompt.blocks
+        if is_unknown(block.text) and any(hole.high and not hole.cause for _, hole in holes_of(block.text))
+    ]
+    if any(block.section is Section.SYSTEM for block in unknown):
         return "its system prompt comes from code that is out of sight"
-    if not any(block.text and block.kind is not Kind.UNSEEN for block in prompt.blocks) and any(
-        block.kind is Kind.UNSEEN for block in prompt.blocks or ()
-    ):
+    if all(block.kind is Kind.UNSEEN for block in prompt.blocks if block.section is not Section.TOOLS):
         return "its messages come from code that is out of sight"
-    return None if prompt.blocks else "its arguments come from code that is out of sight"
+    return None
 
 
 def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[Seen]:
