@@ -1,6 +1,7 @@
 """Parses a request that was saved as JSON or YAML."""
 
 import json
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from promptflight.core.errors import InputError
@@ -18,9 +19,9 @@ class DocumentError(InputError):
         """A second document follows a sound one, as in a log."""
 
 
-def parse_document(text: str, form: str) -> object:
+def parse_document(text: str, form: str, yaml_tags: Mapping[Any, Callable[[Any, Any], object]] | None = None) -> object:
     try:
-        return json.loads(text) if form == "json" else _load_yaml(text)
+        return json.loads(text) if form == "json" else _load_yaml(text, yaml_tags or {})
     except json.JSONDecodeError as error:
         is_several = error.msg == "Extra data" and text[error.pos] == "{"
         raise DocumentError(
@@ -34,7 +35,7 @@ def parse_document(text: str, form: str) -> object:
         raise DocumentError(f"not valid {form.upper()}: it holds a number that cannot be read") from None
 
 
-def _load_yaml(text: str) -> object:
+def _load_yaml(text: str, tags: Mapping[Any, Callable[[Any, Any], object]]) -> object:
     import yaml
 
     def size(node: Any) -> int:
@@ -49,6 +50,7 @@ def _load_yaml(text: str) -> object:
         """An unquoted date in a prompt is text."""
 
     Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+    Loader.yaml_constructors |= tags
     sizes: dict[int, int] = {}
     try:
         loader = Loader(text)

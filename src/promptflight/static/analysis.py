@@ -20,6 +20,7 @@ from promptflight.static.source.dependents import files_around
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.selection import select
+from promptflight.static.templates.unrendered import with_templates
 
 _RECURSION_LIMIT = 4_000
 
@@ -54,15 +55,17 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     selection = select(paths, config, root, unsaved or ())
     project, targets = Project(root, selection.project, unsaved), frozenset(selection.targets)
     ev = Evaluator(project, Rules(config))
+    ev.templates.slots.declared = config.slots
     with _room_to_work():
         found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
         forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
+        templates = with_templates(ev, forms, selection, config)
         prompts = [
-            FoundPrompt(prompt, frozenset(form.files), blind_spot(form, prompt))
-            for form in forms
+            FoundPrompt(prompt, files, blind_spot(form, prompt))
+            for form, files in templates.forms
             if (prompt := form.prompt())
         ]
-    saved = saved_requests(project, targets.difference(*(each.files for each in prompts)), config)
+    saved = saved_requests(project, targets.difference(templates.problems, *(each.files for each in prompts)), config)
     prompts += [FoundPrompt(prompt, frozenset([path]), None, seen) for path, (prompt, seen) in saved.prompts.items()]
     scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
     return Analysis(
@@ -71,7 +74,8 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
         prompts,
         targets & scripts.union(*(each.files for each in prompts)),
         [problem for path in sorted(scripts) if (problem := project.python(path).check(path in selection.named))]
-        + saved.unreadable,
+        + saved.unreadable
+        + list(templates.problems.values()),
         [failure for failure in dict.fromkeys(found.failures) if failure.span.path in targets],
     )
 

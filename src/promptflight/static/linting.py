@@ -88,7 +88,7 @@ def _judge(
             for finding in own
             if not analysis.targets.isdisjoint(found.files | _paths(finding))
         ]
-    suppressions = Suppressions(project, config)
+    suppressions = Suppressions(project, config, (found.prompt for found in analysis.prompts))
     findings = [finding for finding in findings if not suppressions.silence(finding)]
     leftovers = [note for path in sorted(analysis.read) for note in suppressions.unused(path)]
     leftovers = [note for note in leftovers if not suppressions.is_ignored_by_path(note)]

@@ -4,13 +4,16 @@ import ast
 import io
 import re
 import tokenize
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from promptflight.config import Config
 from promptflight.config.patterns import covers_path
 from promptflight.core.finding import Finding, Severity
+from promptflight.core.holes import Text
+from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span
 from promptflight.core.wording import suggestion
 from promptflight.knowledge import rule_names
@@ -24,7 +27,7 @@ _IN_PYTHON = re.compile(_DIRECTIVE, re.IGNORECASE)
 # Only comments that rendering drops count: Jinja's, and Mustache's and Handlebars'.
 _IN_TEMPLATE = re.compile(r"\{(?:#[-+]?|\{!(?:--)?)\s*" + _DIRECTIVE, re.IGNORECASE)
 _IN_DATA = re.compile(r"^#\s*" + _DIRECTIVE, re.IGNORECASE)
-_DATA_SUFFIXES = (".yaml", ".yml")
+_DATA_SUFFIXES = (".yaml", ".yml", ".toml")
 
 
 @dataclass(eq=False)
@@ -34,6 +37,8 @@ class Suppression:
     """Empty for every rule."""
     lines: range
     used_for: set[str] = field(default_factory=set)
+    is_sent: bool = False
+    """It is no comment in the syntax by which its file is read, and so it is void."""
 
 
 def _rules_of(match: re.Match[str]) -> tuple[str, ...]:
@@ -87,9 +92,20 @@ def _in_template(path: Path, text: str) -> Iterator[Suppression]:
             yield Suppression(Span(path, number), _rules_of(match), range(1, len(lines) + 1))
 
 
+def _sending_comments(prompts: Iterable[Prompt]) -> set[Path]:
+    """The files from which a directive reaches the model."""
+    texts = (block.text for prompt in prompts for block in prompt.blocks if isinstance(block.text, Text))
+    return {
+        text.origins[max(0, bisect_right(text.origins, match.start(), key=lambda origin: origin[0]) - 1)][1].path
+        for text in texts
+        if text.origins and "romptflight" in text
+        for match in _IN_PYTHON.finditer(text)
+    }
+
+
 class Suppressions:
-    def __init__(self, project: Project, config: Config) -> None:
-        self._project, self._config = project, config
+    def __init__(self, project: Project, config: Config, prompts: Iterable[Prompt] = ()) -> None:
+        self._project, self._config, self._sending = project, config, _sending_comments(prompts)
         self.used_settings: set[tuple[str, str]] = set()
         """Each pattern of `per-file-ignores` with each rule that it has silenced."""
         self._by_path: dict[Path, list[Suppression]] = {}
@@ -100,16 +116,20 @@ class Suppressions:
                 if path.suffix.lower() in PYTHON_SUFFIXES:
                     file = self._project.python(path)
                     found = (
-                        [*_in_python(file), *_in_template(path, file.text)]
+                        [*_in_python(file), *self._in_text(path, file.text)]
                         if b"promptflight" in file.data.lower()
                         else []
                     )
                 else:
-                    found = list(_in_template(path, self._project.read_text(path)))
+                    found = self._in_text(path, self._project.read_text(path))
             except UnreadableError:
                 found = []
             self._by_path[path] = found
         return self._by_path[path]
+
+    def _in_text(self, path: Path, text: str) -> list[Suppression]:
+        found = list(_in_template(path, text))
+        return [replace(each, lines=range(0), is_sent=True) for each in found] if path in self._sending else found
 
     def is_ignored_by_path(self, finding: Finding) -> bool:
         """Only the finding's own place counts: new code that uses an old helper is still checked."""
@@ -140,6 +160,9 @@ class Suppressions:
     def _faults(self, suppression: Suppression) -> Iterator[tuple[str, str]]:
         """A comment for a rule that did not run may well be needed."""
         enables = self._config.enables
+        if suppression.is_sent:
+            yield "this is no comment here: it is sent to the model", "remove it, and silence the finding in the code"
+            return
         if not suppression.rules and not suppression.used_for and all(map(enables, rule_names())):
             yield "this comment silences no finding", "remove it"
         for rule in suppression.rules:

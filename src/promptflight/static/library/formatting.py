@@ -1,7 +1,6 @@
 """Fills the slots of a template: `str.format`, `%`, `string.Template` and home-made placeholders."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from string import Formatter
 from typing import TYPE_CHECKING
@@ -63,22 +62,24 @@ def filled(ev: "Evaluator", template: Str, slots: Slots, span: Span) -> Value:
         if not isinstance(part, Lit):
             return (part,)
         result: list[Item] = []
-        seen = Counter[str]()
+        offset = 0
         origin = part.origin
         for piece in slots(part.text):
             if isinstance(piece, str):
                 result += literal(piece, origin).parts
+                offset += len(piece)
                 continue
             spelling, parts = piece[0], ev.templates.filled(*piece, part.origin)
             if (room := room - 1 - fixed_length(parts)) < 0:
                 return ()
+            offset = max(offset, part.text.find(spelling, offset))  # Escapes make a stretch shorter than it is written.
             if is_travelling(parts):
                 parts = embedded(parts, span, 0 if part.origin else beside)
                 if part.origin:
-                    slot = ev.project.locate(part.origin, spelling, seen[spelling])
+                    slot = ev.templates.span_of(part, part.origin, spelling, offset)
                     parts = embedded(parts, slot, beside)
                     origin = part.origin._replace(line=slot.line, column=slot.end_column or slot.column)
-            seen[spelling] += 1
+            offset += len(spelling)
             result += parts
         return tuple(result)
 

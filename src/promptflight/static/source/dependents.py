@@ -7,6 +7,7 @@ from pathlib import Path
 
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
+from promptflight.static.templates.recognition import is_surely_no_prompt
 
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import\b[ \t]*(\([^)]*|(?:\\\n|.)*)", re.MULTILINE)
 
@@ -33,6 +34,8 @@ def files_around(project: Project, named: Iterable[Path]) -> list[PythonFile]:
                 if name in file.data or (path.stem == "__init__" and file.path.is_relative_to(path.parent))
             ]
             return [file for file in near if path in imports(file)]
+        if is_surely_no_prompt(project, path):
+            return [file for file in project.python_files if path.name.encode(errors="replace") in file.data]
         # Code may put a template's name together, or reach it through another template, so its folder counts too.
         clues = [
             name,

@@ -33,7 +33,7 @@ class Project:
         self.subclasses = lru_cache(None)(self._subclasses)
         self.is_distinctive = lru_cache(None)(self._is_distinctive)
         self.files_under = lru_cache(None)(self._files_under)
-        self._is_file = lru_cache(None)(lambda path: path in self._unsaved or os.path.isfile(path))  # noqa: PTH113
+        self.is_file = lru_cache(None)(lambda path: path in self._unsaved or os.path.isfile(path))  # noqa: PTH113
 
     def read_bytes(self, path: Path) -> bytes:
         try:
@@ -108,7 +108,7 @@ class Project:
     def module_at(self, stem: Path) -> Path | None:
         """The file of the module or package at `stem`, or the folder of a namespace package."""
         for candidate in (stem / "__init__.py", Path(f"{stem}.py")):
-            if self._is_file(candidate):
+            if self.is_file(candidate):
                 return candidate
         return stem if stem in self._code_folders else None
 
@@ -121,8 +121,8 @@ class Project:
         if not parts or parts[0] in sys.stdlib_module_names:
             return None
         # A module inside a package does not hide a library of the same name.
-        above = [folder for folder in self.folders_above(importer) if not self._is_file(folder / "__init__.py")]
-        outer = [self.root.parent] if parts[0] == self.root.name and self._is_file(self.root / "__init__.py") else []
+        above = [folder for folder in self.folders_above(importer) if not self.is_file(folder / "__init__.py")]
+        outer = [self.root.parent] if parts[0] == self.root.name and self.is_file(self.root / "__init__.py") else []
         found = [self.module_at(base.joinpath(*parts)) for base in (*above, self.root, *self._source_folders, *outer)]
         usable = [path for path in found if path and path != importer]
         return min(usable, key=lambda path: path.suffix != ".py", default=None)

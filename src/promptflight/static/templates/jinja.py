@@ -212,7 +212,7 @@ class Jinja(Renderer):
         module = fixed_dict(exported, is_record=True)
         if isinstance(node, nodes.Import):
             return self._set(node.target, module)
-        for name, alias in (each if isinstance(each, tuple) else (each, each) for each in node.names):
+        for name, alias in (one if isinstance(one, tuple) else (one, one) for one in node.names):
             self._set(alias, self.member(module, name))
         return None
 

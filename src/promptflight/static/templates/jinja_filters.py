@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from jinja2 import TemplateError
-from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
 
 from promptflight.static.evaluator import conditions, subscripts
 from promptflight.static.library import formatting, lists
@@ -26,16 +25,17 @@ if TYPE_CHECKING:
 Filter = Callable[["Jinja", Value, Call], Value]
 
 COMPARISONS: dict[str, type[ast.cmpop]] = {
-    **{
-        "eq": ast.Eq,
-        "equalto": ast.Eq,
-        "==": ast.Eq,
-        "ne": ast.NotEq,
-        "!=": ast.NotEq,
-        "in": ast.In,
-        "notin": ast.NotIn,
-    },
-    **{"gt": ast.Gt, "gteq": ast.GtE, "lt": ast.Lt, "lteq": ast.LtE},
+    "eq": ast.Eq,
+    "equalto": ast.Eq,
+    "==": ast.Eq,
+    "ne": ast.NotEq,
+    "!=": ast.NotEq,
+    "in": ast.In,
+    "notin": ast.NotIn,
+    "gt": ast.Gt,
+    "gteq": ast.GtE,
+    "lt": ast.Lt,
+    "lteq": ast.LtE,
 }
 _TEXT_FILTERS = frozenset({"capitalize", "center", "e", "escape", "forceescape", "indent", "lower", "striptags"})
 _TEXT_FILTERS |= {"title", "upper", "urlencode", "wordwrap"}
@@ -55,7 +55,7 @@ def apply(r: "Jinja", name: str, value: Value, call: Call) -> Value:
         return _by_jinja(name, value, call) or replace(derived(value), high=_NUMBER_LENGTH)
     if name in _TEXT_FILTERS:
         return each(value, lambda one: one if is_nothing(one) else _by_jinja(name, one, call) or one)
-    return value if name in DEFAULT_FILTERS else unseen_helper(r.ev, name, [value, *call.values])
+    return value if name in environment().filters else unseen_helper(r.ev, name, [value, *call.values])
 
 
 def _by_jinja(name: str, value: Value, call: Call) -> Value | None:
@@ -88,7 +88,7 @@ def test(r: "Jinja", name: str, value: Value, call: Call) -> Value:
         wanted = NONE if name == "none" else UNDEFINED
         verdicts = {None if isinstance(option, Unknown) else option is wanted for option in options_of(value)}
         return Unknown() if verdicts - {True} and verdicts - {False} else Const(verdicts.pop() != (name == "defined"))
-    known = name in DEFAULT_TESTS and computed(
+    known = name in environment().tests and computed(
         lambda *args: environment().call_test(name, args[0], args[1:]), value, *call.args
     )
     return known or Unknown(taint=conditions.decided_by(value))
@@ -153,7 +153,7 @@ def _sorted(name: str) -> Filter:
     def sort(r: "Jinja", value: Value, call: Call) -> Value:
         items = in_fixed_order(items_of(_items(r, value, call) if name == "dictsort" else value))
         settled = value if name == "dictsort" else r.ev.new_list(items)
-        return (isinstance(settled, ListObj | type(value)) and _by_jinja(name, settled, call)) or r.ev.new_list(items)
+        return _by_jinja(name, settled, call) or r.ev.new_list(items)
 
     return sort
 

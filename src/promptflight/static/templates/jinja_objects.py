@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from promptflight.core.span import Span
-from promptflight.static.library import Model, dicts, paths
-from promptflight.static.templates.loaders import Folders, Function, Loader, Several, Table, load, loader_of
+from promptflight.static.library import Model, dicts, helpers, paths
+from promptflight.static.templates.loaders import Folders, Function, Loader, Several, Table, folders_in, load, loader_of
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import leaves
@@ -21,7 +21,6 @@ from promptflight.static.values.types import (
     Entries,
     Func,
     Instance,
-    ListObj,
     Method,
     Modelled,
     Native,
@@ -64,6 +63,12 @@ class Environment(Modelled):
         }
         return own.get(name) or Method(self, name)
 
+    def set_attribute(self, ev: "Evaluator", name: str, value: Value) -> None:
+        changed = configured(ev, Call([], {name: value}, Span(ev.frame.scope.module.path, 1)), self)
+        self.loader, self.options = changed.loader, changed.options
+        if name in ("globals", "filters", "tests") and isinstance(value, DictObj):
+            setattr(self, name, value)
+
     def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
         first = call.get(0, "source", "name", "names", "template_name_or_list")
         if name == "overlay":
@@ -87,7 +92,7 @@ class Template(Modelled):
     def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
         if name not in ("render", "render_async", "generate", "stream"):
             return None
-        text = self.render(ev, variables_of(call, call.get(0)), call.span)
+        text = self.render(ev, variables_of(ev, call.get(0) or call.more_args, call), call.span)
         return text if name.startswith("render") else ev.new_list((text,))
 
     def render(self, ev: "Evaluator", variables: Entries, span: Span) -> Value:
@@ -97,8 +102,10 @@ class Template(Modelled):
         return Jinja(ev, variables, span, self.environment.loader, environment=self.environment).render(self.text)
 
 
-def variables_of(call: Call, mapping: Value | None) -> Entries:
-    return dicts.updated(entries_of(mapping or call.more_args or NONE), dicts.of_keywords(call))
+def variables_of(ev: "Evaluator", table: Value | None, call: Call | None = None) -> Entries:
+    """The keys of a table or the fields of an object, then the keywords of `call`."""
+    entries = entries_of(helpers.fields_of(ev, table) if isinstance(table, Instance) else table or NONE)
+    return dicts.updated(entries, dicts.of_keywords(call)) if call else entries
 
 
 def loop_state(index: int | None, items: Sequence[Value]) -> Value:
@@ -126,10 +133,6 @@ def configured(ev: "Evaluator", call: Call, base: Environment | None = None) -> 
     return replace(base, options=tuple(options.items()), loader=loader_of(loader) if loader else base.loader)
 
 
-def _in_folders(value: Value | None, encoding: Value | None = None) -> Folders:
-    return Folders(leaves(value.items) if isinstance(value, ListObj) else [value or Unknown()], encoding)
-
-
 def _in_package(ev: "Evaluator", call: Call) -> Value:
     package = paths.package_folder(ev, call.get(0, "package_name"))
     return Folders(
@@ -152,11 +155,11 @@ def _flask(from_file: bool) -> Model:
 
 
 def _starlette(ev: "Evaluator", call: Call) -> Value:
-    return call.get(None, "env") or configured(ev, call, Environment(_in_folders(call.get(0, "directory"))))
+    return call.get(None, "env") or configured(ev, call, Environment(Folders(folders_in(call.get(0, "directory")))))
 
 
 _LOADERS: dict[str, Model] = {
-    "FileSystemLoader": lambda ev, call: _in_folders(call.get(0, "searchpath"), call.get(1, "encoding")),
+    "FileSystemLoader": lambda ev, call: Folders(folders_in(call.get(0, "searchpath")), call.get(1, "encoding")),
     "PackageLoader": _in_package,
     "DictLoader": lambda ev, call: Table(call.get(0, "mapping") or NONE),
     "PrefixLoader": lambda ev, call: Table(call.get(0, "mapping") or NONE, text_of(call.get(1, "delimiter")) or "/"),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.span import Span, Step
 from promptflight.static.library import dicts, paths
 from promptflight.static.values.merging import each, is_nothing, options_of
+from promptflight.static.values.sequences import leaves
 from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import NONE, Call, DictObj, ListObj, Modelled, Unknown, Value
 from promptflight.static.values.unknowns import element_of, entries_of, looked_up
@@ -39,8 +40,6 @@ def load(ev: "Evaluator", loader: Loader, name: Value, span: Span, may_be_missin
             result.reason = "the name of a template is not known"
             return result
         for each_name in names:
-            if ".." in PurePosixPath(each_name).parts and not isinstance(loader, Folders):
-                return Unknown(reason=f"`{each_name}` was not read: it leads out of the templates' folder")
             if found := loader.find(ev, each_name, span):
                 return found
         return literal("") if may_be_missing else Unknown(reason=f"the template `{names[0]}` was not found")
@@ -62,15 +61,17 @@ class Folders(Loader):
     """Where one is not known, the project's only template of that name is taken."""
     encoding: Value | None = None
     suffixes: Sequence[str] = ("",)
+    prefixes: Sequence[str] = ("",)
 
     def find(self, ev: "Evaluator", name: str, span: Span) -> Value | None:
         places = [paths.path_of(option) for folder in self.folders for option in options_of(folder)]
-        for file_name in (name.lstrip("/") + suffix for suffix in self.suffixes):
+        folder, slash, last = name.lstrip("/").rpartition("/")
+        for file_name in (f"{folder}{slash}{start}{last}{end}" for start in self.prefixes for end in self.suffixes):
             for path in (paths.on_disk(ev, place / file_name) for place in places if place is not None):
                 is_outside = not path.is_relative_to(ev.project.root) and not ev.project.holds(path)
                 if is_outside and ".." in PurePosixPath(name).parts:
                     return Unknown(reason=f"`{name}` was not read: it leads out of the project")
-                if not is_outside and os.path.isfile(path):  # noqa: PTH113 - it never raises
+                if not is_outside and ev.project.is_file(path):
                     return _read(ev, path, self.encoding)
             if any(place is None or not ev.project.holds(paths.on_disk(ev, place)) for place in places):
                 ending = os.sep + os.path.normpath(file_name)
@@ -113,6 +114,10 @@ class Function(Loader):
         if is_nothing(found):
             return None
         return each(found, lambda one: element_of(one.items[:1]) if isinstance(one, ListObj) else one)
+
+
+def folders_in(value: Value | None) -> list[Value]:
+    return leaves(value.items) if isinstance(value, ListObj) else [value or Unknown()]
 
 
 def loader_of(value: Value | None) -> Loader:

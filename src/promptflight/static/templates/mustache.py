@@ -44,6 +44,10 @@ class Mustache(Renderer):
     """The values of the sections around the current tag, outermost first."""
     inline: dict[str, Node] = field(default_factory=dict)
 
+    @property
+    def marks_roles(self) -> bool:
+        return self.here.source.origin.path.suffix.lower() == ".prompt"
+
     def parse(self, text: str) -> tuple[list[Node], Sequence[Tag]]:
         return mustache_syntax.parse(text)
 
@@ -79,7 +83,7 @@ class Mustache(Renderer):
         if name in self.inline:
             return self.deeper(partial(self._within, next(iter(args), None), self.inline[name].body, named))
         template = load(self.ev, self.loader, literal(name), span)
-        return self.include(template, lambda tree: None if self._within(next(iter(args), None), tree, named) else None)
+        return self.include(template, partial(self._within, next(iter(args), None), bound=named))
 
     def _section(self, node: Node, span: Span) -> bool:
         name, *rest = node.words
@@ -131,12 +135,16 @@ class Mustache(Renderer):
     def _value(self, words: Sequence[str], span: Span) -> Value:
         """A variable, or the call of a helper."""
         name = words[0]
+        if self.marks_roles and list(words) == ["history"]:
+            return literal("\nhistory:\n", span)
         if len(words) == 1 and name not in self.helpers.known:
             return self._term(iter(words), span) or UNDEFINED
         args, named = self._arguments(iter(words[1:]), span)
         if helper := self.helpers.known.get(name):
             this = self.contexts[-1] if self.contexts else fixed_dict(self.variables)
             return self.ev.call(helper, Call([this, *args], named, span))
+        if name == "role" and args:  # Dotprompt's, as the marker that Prompty has for it.
+            return literal(f"\n{text_of(args[0])}:\n", span)
         if name == "json" and args:
             return self.library("json.dumps", span, args[0])
         guessed = self.ev.templates.slots.missing(name)
@@ -164,7 +172,7 @@ class Mustache(Renderer):
                 inner.append(word)
             return self._value(inner, span) if inner else None
         if word is None or word[0] in "\"'":
-            return word and literal(word[1:-1], span) or None
+            return (word and literal(word[1:-1], span)) or None
         if word in ("true", "false") or (word.isdecimal() and len(word) < 10):
             return Const(int(word) if word.isdecimal() else word == "true")
         value = self._path(word)

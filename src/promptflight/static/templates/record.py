@@ -9,7 +9,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static.source.project import Project
 from promptflight.static.templates.slots import Slots
 from promptflight.static.templates.source import MAX_TEMPLATE_CHARACTERS, BrokenTemplateError, FileText, Source, Tag
-from promptflight.static.values.types import Items, Str
+from promptflight.static.values.types import Items, Lit, Str
 
 Tree = TypeVar("Tree")
 _NAME = re.compile(r"[^\W\d][\w.]*")
@@ -31,6 +31,14 @@ class TemplateRecord:
         """What fills the placeholder spelt so, in the light of the settings."""
         self.rendered.update([origin.path] if origin else ())
         return self.slots.applied(_NAME.findall(spelling)[:1], parts) if self.slots.matter else parts
+
+    def span_of(self, part: Lit, origin: Span, spelling: str, offset: int) -> Span:
+        """Where the placeholder at `offset` of `part` is written."""
+        if (key := (part, spelling)) not in self._located:
+            source = self._located[key] = Source(Str((part,)), origin)
+            tags = [match.span() for match in re.finditer(re.escape(spelling), source.text)]
+            source.locate(tags, self._files, self._project)
+        return self._located[key].span(offset)
 
     def with_relatives(self, files: Set[Path]) -> frozenset[Path]:
         """`files`, and the templates that shape their prompt and give it no text, as one of only includes does."""

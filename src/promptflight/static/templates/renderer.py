@@ -128,7 +128,7 @@ class Renderer:
         ev.templates.families.add((frozenset(texts), frozenset(self._files)))
         return parts[0] if len(parts) == 1 and isinstance(parts[0], Unknown) else string(parts)
 
-    def include(self, template: Value, run: Callable[[Any], None] | None = None) -> bool:
+    def include(self, template: Value, run: Callable[[Any], object] | None = None) -> bool:
         """Render a template's text here."""
         if isinstance(template, Choice):
             arms = [partial(self.include, option, run) for option in template.options if not is_nothing(option)]

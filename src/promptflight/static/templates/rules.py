@@ -3,9 +3,10 @@
 from functools import cache
 from typing import Literal
 
+from promptflight.config.sources import RateName
 from promptflight.core.change import Rate, Source
 from promptflight.knowledge import RULES, Data, read_toml
-from promptflight.static.rules import Patterns, RateName
+from promptflight.static.rules import Patterns
 
 Syntax = Literal["jinja2", "mustache", "f-string"]
 

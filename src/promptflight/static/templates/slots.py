@@ -13,13 +13,12 @@ from promptflight.static.rules import matches
 from promptflight.static.templates.rules import template_rules
 from promptflight.static.values.sequences import derived, flat_map, leaves, map_structure
 from promptflight.static.values.taint import Taint
+from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import Items, Lit, Modelled, Repeat, Shuffle, Unknown, Value
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
-_CHARACTERS_PER_TOKEN = 2
-"""As in lowering, which turns characters back into tokens."""
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 
 
@@ -30,7 +29,7 @@ def _folded(name: str) -> str:
 @lru_cache(4096)
 def guess(name: str) -> Taint | None:
     row = next((row for row in template_rules().names if matches(row.names, _folded(name))), None)
-    return row and Taint(Cause(f"`{name}` ({row.what}, by its name)", row.rate, row.source, proven=False))
+    return Taint(Cause(f"`{name}` ({row.what}, by its name)", row.rate, row.source, proven=False)) if row else None
 
 
 def _by_name(name: str) -> Unknown:
@@ -69,7 +68,7 @@ class Slots:
             taint = next(filter(None, taints), None)
             return (Unknown(taint=taint, high=0), *parts, Unknown(high=0)) if taint and parts else parts
         if settings and settings.max_tokens:
-            parts = _capped(parts, settings.max_tokens * _CHARACTERS_PER_TOKEN)
+            parts = _capped(parts, settings.max_tokens * CHARACTERS_PER_TOKEN)
         return _at_rate(parts, name, settings.rate) if settings and settings.rate is not None else parts
 
     def _settings(self, name: str) -> SlotSettings | None:

@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from promptflight.core.span import Span
-from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.project import Project
 from promptflight.static.values.types import Item, Items, Lit, Str
 
 MAX_TEMPLATE_CHARACTERS = 5_000_000
@@ -18,6 +18,7 @@ _FIRST_STAND_IN = 0xF0000
 _STAND_IN = re.compile("([\U000f0000-\U000ffffd])")
 _UNESCAPED = re.compile(r"[^\\\"'\n]{1,80}")
 _REACH = 2_000
+_ANCHOR = 200
 
 
 class BrokenTemplateError(Exception):
@@ -29,11 +30,8 @@ class BrokenTemplateError(Exception):
 class FileText:
     def __init__(self, project: Project, path: Path) -> None:
         self.path = path
-        try:
-            self.text = project.python(path).text if path.suffix == ".py" else project.read_text(path)
-        except UnreadableError:
-            self.text = ""
-        self._starts = [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+        self.text = "\n".join(lines := project.lines(path))
+        self._starts = [0, *accumulate(len(line) + 1 for line in lines)]
 
     def offset(self, line: int, column: int = 1) -> int:
         return self._starts[min(line, len(self._starts)) - 1] + column - 1
@@ -77,11 +75,12 @@ class Source:
             file = files.get(origin.path) or files.setdefault(origin.path, FileText(project, origin.path))
             if index != stretch:
                 stretch, cursor, passed = index, file.offset(origin.line, origin.column), self._starts[index]
+                if origin.end_line is None:  # The text may have been cut out of the file.
+                    cursor = max(cursor, file.text.find(self.text[passed : passed + _ANCHOR], cursor))
             spelling, gap = self.text[start:end], start - passed
             limit = file.offset(origin.end_line + 1) if origin.end_line else cursor + 8 * (end - passed) + _REACH
-            at = cursor + gap
-            if not file.text.startswith(spelling, at, limit):
-                at = file.text.find(spelling, cursor, limit)
+            at = file.text.find(spelling, cursor + gap, limit)
+            at = file.text.find(spelling, cursor, limit) if at < 0 else at
             if at < 0 and (opening := _UNESCAPED.match(spelling)):
                 at = file.text.find(opening[0], cursor, limit)
             if at < 0:
@@ -102,7 +101,7 @@ class Source:
         first, last = bisect_right(self._starts, offset), bisect_right(self._starts, offset + len(text) - 1)
         cuts = [0, *(start - offset for start in self._starts[first:last]), len(text)]
         parts: list[Item] = []
-        for start, end in zip(cuts, cuts[1:], strict=False):
+        for start, end in pairwise(cuts):
             piece = text[start:end]
             if _STAND_IN.fullmatch(piece) and (index := ord(piece) - _FIRST_STAND_IN) < len(self.others):
                 parts.append(self.others[index])

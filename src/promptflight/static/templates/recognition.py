@@ -1,0 +1,112 @@
+"""Tells which files are prompt templates, and in which syntax. Most are decided by their path, unread."""
+
+import re
+from enum import Enum, auto
+from pathlib import Path
+
+from promptflight.static.rules import Patterns, matches
+from promptflight.static.source.project import Project
+from promptflight.static.source.python_file import PYTHON_SUFFIXES
+from promptflight.static.templates.rules import Syntax, template_rules
+
+_JINJA = re.compile(r"\{%[-+]?\s*[a-z]|\{#[-+]?\s[^#]{0,400}#\}")
+_MUSTACHE = re.compile(r"""\{\{~?\s*(?:[#^>!]|&\s*\w|role\s+["'])""")
+_DOUBLE = re.compile(r"(?<![${])\{\{[-{]?\s*[^\W\d][\w.]*\s*(?:[|(\[~][^{}\n]{0,200})?-?\}\}")
+_SINGLE = re.compile(r"(?<![${])\{[^\W\d][\w.\[\]]*(?:![rsa])?(?::(?! )[^{}\n]{0,40})?\}")
+_PROMPT_KEY = re.compile(
+    r"(?:prompts?|prompt_template|system_message|instructions?|backstory)\W{0,2}\s?[:=\]]|role\W{1,5}system"
+)
+DOLLAR = re.compile(r"\$\{([^\W\d]\w*)\}|(?<!\w)\$([a-z_]\w+)")
+_PROSE = re.compile(r"^[^#]{0,200}?(?:[^\s#]{1,30} ){8}|\{\{? ?\w[^{}]{0,80}\}|[^\x00-\x7f]{20}")
+_REFERENCE = re.compile(
+    r"""\{%[-+]?\s*(?:include|extends|import|from)\b([^%]{0,400})%\}|\{\{~?#?\s*>\s*["']?([^\s"'}~]+)"""
+)
+
+
+class Standing(Enum):
+    """What a file's path says."""
+
+    NEVER = auto()
+    BY_CONTENT = auto()
+    """It is a prompt if it reads like one."""
+    LIKELY = auto()
+    CERTAIN = auto()
+
+
+def is_called(patterns: Patterns, *names: str) -> bool:
+    return any(matches(patterns, name.lower()) for name in names)
+
+
+def standing_of(path: Path, root: Path, is_asked_for: bool = False) -> Standing:
+    known, suffix = template_rules().files, path.suffix.lower()
+    is_template = suffix in known.templates or suffix in known.any_syntax
+    is_listed = is_template or suffix in known.documents or suffix in known.texts or suffix in known.data
+    if suffix in PYTHON_SUFFIXES or not (is_listed or is_asked_for):
+        return Standing.NEVER
+    if suffix in known.documents:
+        return Standing.CERTAIN
+    output = Path(path.stem) if is_template else path
+    folders = path.parts[len(root.parts) : -1] if path.is_relative_to(root) else path.parts[-2:-1]
+    if output.suffix.lower() in known.other_outputs or is_called(known.never_names, output.name):
+        return Standing.NEVER
+    if is_asked_for and is_template:
+        return Standing.CERTAIN
+    says_prompt = is_called(known.prompt_paths, output.stem.lstrip("_"), *folders[-3:])
+    if any(is_called(known.never_folders, name) and not is_called(known.prompt_paths, name) for name in folders):
+        return Standing.NEVER
+    if not is_template and is_called(known.documentation_folders, *folders):
+        return Standing.NEVER
+    if is_asked_for and suffix not in known.data:
+        return Standing.CERTAIN
+    return Standing.LIKELY if says_prompt or is_asked_for else Standing.BY_CONTENT
+
+
+def syntax_of_suffix(path: Path) -> Syntax | None:
+    known = template_rules().files
+    return (known.documents | known.templates).get(path.suffix.lower())
+
+
+def syntax_of_text(text: str) -> Syntax | None:
+    """None if it has no slot in braces. In a format string, doubled braces stand for plain ones."""
+    if "{" not in text:
+        return None
+    if _JINJA.search(text):
+        return "jinja2"
+    if _MUSTACHE.search(text):
+        return "mustache"
+    if len(_SINGLE.findall(text)) > (doubles := len(_DOUBLE.findall(text))):
+        return "f-string"
+    return "jinja2" if doubles else None
+
+
+def reads_like_prompt(text: str, path: Path, standing: Standing) -> bool:
+    known = template_rules().files
+    if standing is Standing.CERTAIN:
+        return True
+    if path.suffix.lower() in known.data:
+        return standing is Standing.LIKELY or bool(_PROMPT_KEY.search(text) and syntax_of_text(text))
+    is_template = syntax_of_suffix(path) is not None or path.suffix.lower() in known.any_syntax
+    if standing is Standing.BY_CONTENT:
+        # A page about prompts quotes one further down. A prompt starts as one.
+        opening = text[:4_000] if is_template else text.lstrip("\n#- ")[:200].partition("```")[0]
+        if not re.search(known.prompt_words, opening):
+            return False
+    return (is_template or bool(syntax_of_text(text) or DOLLAR.search(text))) and not re.search(
+        known.markup, text[:4_000]
+    )
+
+
+def is_surely_no_prompt(project: Project, path: Path) -> bool:
+    """Such a file matters only to code that spells out its name."""
+    standing = standing_of(path, project.root, is_asked_for=path.suffix.lower() not in template_rules().files.data)
+    if standing is Standing.BY_CONTENT:  # Settings have no prose.
+        return not any(map(_PROSE.search, project.lines(path)))
+    return standing is Standing.NEVER
+
+
+def references(text: str) -> set[str]:
+    """The names of the templates that `text` includes, imports or extends."""
+    found = _REFERENCE.findall(text) if "{" in text else []
+    return {
+        name for quoted, bare in found for name in ([bare] if bare else re.findall(r"""["']([^"']+)["']""", quoted))
+    }

@@ -1,0 +1,135 @@
+"""Finds the prompt templates that no code was seen to render."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from promptflight.config import Config
+from promptflight.core.span import Span, Step
+from promptflight.static.evaluator.machine import Evaluator
+from promptflight.static.judging.prompts import Seen, lowered
+from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.python_file import PYTHON_SUFFIXES
+from promptflight.static.source.selection import Selection
+from promptflight.static.templates.alone import Alone
+from promptflight.static.templates.recognition import (
+    Standing,
+    reads_like_prompt,
+    references,
+    standing_of,
+    syntax_of_suffix,
+)
+from promptflight.static.templates.rules import template_rules
+
+_LARGEST_UNASKED = 300_000
+"""A larger file whose path does not say that it is a prompt is data."""
+
+
+@dataclass
+class WithTemplates:
+    forms: list[tuple[Seen, frozenset[Path]]]
+    """Each with the files that it is made from."""
+    problems: dict[Path, Step]
+    """Of the templates that were asked for."""
+
+
+def with_templates(ev: Evaluator, forms: Iterable[Seen], selection: Selection, config: Config) -> WithTemplates:
+    """The code's prompts, then those of the templates that are left."""
+    record, project = ev.templates, ev.project
+    result = WithTemplates([(form, record.with_relatives(form.files)) for form in forms], dict(record.problems))
+    taken = record.rendered.union(*(files for _, files in result.forms))
+    asked_for = set() if config.force_exclude else set(selection.named)
+    standings = {path: standing_of(path, project.root, path in asked_for) for path in selection.targets}
+    wanted = {path for path, standing in standings.items() if standing is not Standing.NEVER} - taken
+    texts = _prompt_texts(project, {path: standings[path] for path in sorted(wanted)}, result.problems)
+    if not selection.is_everything and any(path.suffix.lower() not in template_rules().files.data for path in wanted):
+        # A partial is judged inside the templates that use it, also when those were not asked for.
+        others = {path: standing_of(path, project.root) for path in project.paths if path not in standings}
+        texts |= _prompt_texts(project, {path: each for path, each in others.items() if _may_include(path, each)}, {})
+        standings |= others
+    alone = Alone.of(project, ev.rules, config)
+    for path, reached in _outermost(project, texts, taken):
+        sightings = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
+        lowerings = (lowered(sighting, ev.rules, frozenset()) for sighting in sightings)
+        result.forms += [(form, frozenset(form.files | reached)) for each in lowerings for form in each]
+    for path, problem in alone.ev.templates.problems.items():
+        if standings.get(path) is not Standing.BY_CONTENT or syntax_of_suffix(path):
+            result.problems.setdefault(path, problem)
+    reportable = {path for path in selection.targets if path.suffix.lower() not in PYTHON_SUFFIXES}
+    result.problems = {path: problem for path, problem in result.problems.items() if path in reportable}
+    return result
+
+
+def _outermost(project: Project, texts: dict[Path, str], taken: Set[Path]) -> Iterator[tuple[Path, set[Path]]]:
+    """The templates that no other one uses, each with all that it uses. Of a cycle, one stands for all."""
+    rendered = {path: "\n".join(project.lines(path)) for path in taken if texts and syntax_of_suffix(path)}
+    used = _uses(project, texts | rendered)
+    partials, covered = set().union(*used.values()), set().union(*(_reach(path, used) for path in taken))
+    for path in sorted(texts, key=lambda path: path in partials):
+        if path not in covered:
+            covered |= (reached := _reach(path, used))
+            yield path, reached
+
+
+def _may_include(path: Path, standing: Standing) -> bool:
+    is_likely = standing is not Standing.BY_CONTENT or syntax_of_suffix(path) is not None
+    return is_likely and standing is not Standing.NEVER and path.suffix.lower() not in template_rules().files.data
+
+
+def _prompt_texts(project: Project, standings: dict[Path, Standing], problems: dict[Path, Step]) -> dict[Path, str]:
+    texts: dict[Path, str] = {}
+    for path, standing in standings.items():
+        is_doubtful = standing is Standing.BY_CONTENT
+        try:
+            if is_doubtful and path.is_file() and path.stat().st_size > _LARGEST_UNASKED:
+                continue
+            if "\0" in (text := project.read_text(path)):
+                raise UnreadableError("it is not UTF-8 text")
+            texts |= {path: text} if reads_like_prompt(text, path, standing) else {}
+        except UnreadableError as error:
+            problems |= {} if is_doubtful else {path: Step(Span(path, 1), str(error))}
+    return texts
+
+
+def _stem(name: str) -> str:
+    return PurePosixPath(name).name.partition(".")[0].lstrip("_")
+
+
+def _uses(project: Project, texts: dict[Path, str]) -> dict[Path, set[Path]]:
+    """The files that each template names, and that those name in turn."""
+    used: dict[Path, set[Path]] = {}
+    by_stem: defaultdict[str, list[Path]] = defaultdict(list)
+    pending = list(texts.items())
+    while pending:
+        path, text = pending.pop()
+        names = references(text)
+        for other in project.paths if names and not by_stem else ():
+            by_stem[_stem(other.name)].append(other)
+        used[path] = {found for name in names for found in _named(name, path, by_stem[_stem(name)])} - {path}
+        for other in used[path] - used.keys() - texts.keys():
+            used[other] = set()
+            pending.append((other, "\n".join(project.lines(other))))
+    return used
+
+
+def _named(name: str, user: Path, namesakes: list[Path]) -> Iterator[Path]:
+    """The nearest file that fits."""
+    wanted = PurePosixPath(name)
+    steps = tuple(step for step in wanted.parent.parts if step not in ("..", "/"))
+    fitting = [
+        path
+        for path in namesakes
+        if (path.name.lstrip("_") in (wanted.name.lstrip("_"), wanted.name + user.suffix))
+        and path.parent.parts[len(path.parent.parts) - len(steps) :] == steps
+    ]
+    yield from sorted(fitting, key=lambda path: -len(set(path.parents) & set(user.parents)))[:1]
+
+
+def _reach(start: Path, used: dict[Path, set[Path]]) -> set[Path]:
+    reached, pending = {start}, [start]
+    while pending:
+        new = used.get(pending.pop(), set()) - reached
+        reached |= new
+        pending += new
+    return reached
