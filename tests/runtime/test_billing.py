@@ -119,3 +119,9 @@ def test_an_unknown_price_is_none():
 def test_mistakes_are_errors(arguments, message):
     with pytest.raises(promptflight.InputError, match=message):
         promptflight.cost(CHAT, **arguments)
+
+
+def test_details_that_are_written_flat_are_priced():
+    usage = {"prompt_tokens": 4947, "cached_tokens": 4837, "completion_tokens": 442, "reasoning_tokens": 300}
+    cost = promptflight.cost(usage, "gpt-5.6-terra", "2026-09-06")
+    assert (cost.total, cost.reasoning) == (Decimal("0.0064914"), Decimal("0.0036"))

@@ -1,4 +1,5 @@
 import copy
+import json
 from datetime import datetime
 
 import pytest
@@ -81,3 +82,27 @@ def test_the_cost_is_that_of_a_cold_cache_every_time():
 
 def test_an_unknown_price_is_none():
     assert promptflight.check("Hi", model="no-such-model", config=CONFIG).cost is None
+
+
+@pytest.mark.parametrize("form", [json.dumps, lambda body: json.dumps(body).encode("utf-8-sig")])
+def test_a_body_may_still_be_json(form):
+    body = chat(STAMP + POLICY, HI)
+    given, parsed = (promptflight.check(request, config=CONFIG, at=NOW.isoformat()) for request in (form(body), body))
+    assert str(given) == str(parsed)
+    assert str(given).startswith(f"{parsed.estimate.tokens:,} input tokens, 1 finding\nwarning[volatile-prefix]")
+
+
+@pytest.mark.parametrize("text", ['{"input": "Hi"}', "{name} is here", '{"a":' * 100_000], ids=len)
+def test_other_json_is_a_user_s_text(text):
+    assert promptflight.count(text, model=NEW_GPT) == promptflight.count([text], model=NEW_GPT)
+
+
+def test_the_arguments_of_invoke_model_are_read_through_their_body():
+    body, model = {"anthropic_version": "bedrock-2023-05-31", "messages": [HI]}, "us.anthropic.claude-sonnet-4-6"
+    assert promptflight.count({"modelId": model, "body": json.dumps(body)}) == promptflight.count(body, model=model)
+
+
+@pytest.mark.parametrize("api", ["gemini", "openai-responses"])
+def test_a_request_of_another_api_is_not_passed_as_empty(api):
+    with pytest.raises(promptflight.InputError, match=f"has `messages`, but the api {api} takes"):
+        promptflight.check(chat(POLICY, HI), api, config=CONFIG)

@@ -1,5 +1,6 @@
 """Hands a request to the reader of its API."""
 
+import json
 from collections.abc import Iterator
 
 from promptflight.apis import anthropic, bedrock, gemini, openai_chat, openai_responses
@@ -17,6 +18,7 @@ _READERS = {
     Api.GEMINI: (gemini.read, "contents"),
     Api.BEDROCK_CONVERSE: (bedrock.read, "messages"),
 }
+_TURN_KEYS = ("messages", "input", "contents")
 
 
 def read_request(request: object, api: Api | str | None = None, model: str | None = None) -> Prompt:
@@ -35,12 +37,39 @@ def unpack(request: object, api: Api | str | None, model: str | None) -> tuple[F
     """The fields that the request sends, its API and its model."""
     if api is not None and api not in _READERS:
         raise InputError(f"unknown api {api!r}; the choices are {', '.join(Api)}")
+    request = _parsed(request)
     if isinstance(request, (str, Iterator, *LISTS)):
         api = Api(api) if api else _api_of_list(request, model)
         return {_READERS[api][1]: request}, api, model
     body = _sent_fields(request)
     model = model or word(body.get("model", body.get("modelId"))) or None
-    return body, Api(api) if api else detect_api(body, model), model
+    if "modelId" in body and type(body.get("body")) in (str, bytes):  # The arguments of Bedrock's InvokeModel.
+        body = _sent_fields(_json_object(body["body"]))
+    if api is None:
+        return body, detect_api(body, model), model
+    key, held = _READERS[Api(api)][1], [key for key in _TURN_KEYS if key in body]
+    if held and key not in held and UNSEEN_KEYS not in body:
+        raise InputError(f"the request has `{held[0]}`, but the api {api} takes `{key}`")
+    return body, Api(api), model
+
+
+def _parsed(request: object) -> object:
+    """A body may still be JSON. Any other string is a user's text."""
+    if isinstance(request, bytes | bytearray):
+        return _json_object(request)
+    if type(request) is str and request.lstrip().startswith("{"):
+        body = _json_object(request)
+        if any(key in body and ("model" in body or isinstance(body[key], list)) for key in _TURN_KEYS):
+            return body
+    return request
+
+
+def _json_object(text: str | bytes | bytearray) -> Fields:
+    """Empty for whatever else the text is."""
+    try:
+        return fields(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _api_of_list(messages: object, model: str | None) -> Api:

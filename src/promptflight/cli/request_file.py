@@ -23,7 +23,7 @@ def read_request_file(name: str, input_format: str | None = None) -> object:
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
         input_format = input_format or _format_of(name, text)
         if input_format == "text":
-            return text
+            return [text]  # A bare string that holds a JSON body would be read as one.
         request = parse_document(text, input_format)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None

@@ -1,9 +1,10 @@
 """`promptflight.check`."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from promptflight.apis import read_request
 from promptflight.config import Config, ambient_config
+from promptflight.core.moments import moment_of
 from promptflight.core.prompt import Api
 from promptflight.pricing import resolve_model
 from promptflight.runtime.guesses import guess_changes
@@ -18,12 +19,12 @@ def check(
     model: str | None = None,
     *,
     config: Config | None = None,
-    at: datetime | None = None,
+    at: datetime | date | str | None = None,
 ) -> Report:
     """Check one request, as if it were sent at `at` (now by default) to a cold cache. Nothing is remembered."""
-    config = config or ambient_config()
+    config, at = config or ambient_config(), moment_of(at) or datetime.now(UTC)
     prompt = read_request(request, api, model)
     resolved = resolve_model(prompt.model, config, at)
-    size, at = estimate(prompt, resolved), at or datetime.now(UTC)
+    size = estimate(prompt, resolved)
     mark_turns(prompt)
     return build_report(prompt, guess_changes(prompt, resolved, size, at), resolved, size, config, at=at)

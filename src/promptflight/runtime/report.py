@@ -12,6 +12,7 @@ from promptflight.core.change import Change
 from promptflight.core.estimate import Estimate
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.prompt import Prompt
+from promptflight.core.wording import counted
 from promptflight.pricing import STANDARD, Cost, Model, price, service_of
 
 
@@ -36,6 +37,10 @@ class Report:
     def cost(self) -> Cost | None:
         """The predicted cost of the input. None when the price is unknown."""
         return price(self.cache.usage, self.model, self.service_tier)
+
+    def __str__(self) -> str:
+        size = f"{counted(self.estimate.tokens, 'input token')}, {counted(len(self.findings), 'finding')}"
+        return "\n".join([size, *map(str, self.findings)])
 
 
 def build_report(

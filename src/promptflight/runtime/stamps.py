@@ -45,19 +45,22 @@ _TIME_LABEL = re.compile(
 )
 _CLOCK_LABEL = re.compile(r"(?:time|clock|timestamp|it's|\bis)[^\w\n]{0,4}$", re.IGNORECASE)
 _LABELLED_ID = re.compile(
-    r"(?<![a-z])(?:(?P<session>session|conversation|thread|chat|run)|request|req|trace|correlation|invocation)"
-    r"[ _-]?(?:uu)?id(?: is)?[^\w\n.]{1,6}(?P<id>(?:[a-z]{2,8}[_-])?(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    r"|[0-9a-f]{16,64}))\b",
+    r"(?<![a-z])(?P<current>current[ _-])?"
+    r"(?:(?P<session>session|conversation|thread|chat|run)|request|req|trace|correlation|invocation)"
+    r"(?:[ _-]?(?:uu)?id|(?(current)|(?!)))(?: is)?[^\w\n.]{1,6}"
+    r"(?P<id>(?:[a-z]{2,8}[_-])?(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|(?=[a-z]*\d)(?=\d*[a-z])(?:[0-9a-f]{8,64}|[0-9a-z]{16,64})))\b",
     re.IGNORECASE,
 )
 _EXAMPLE = re.compile(
     r"\be\.g\.|\b(?:examples?|for instance|such as|format(?:ted)?|looks? like|sample)\b", re.IGNORECASE
 )
-_PLACEHOLDER_IDS = ("123e4567", "550e8400", "00000000", "12345678")
+_PLACEHOLDER_IDS = ("123e4567", "550e8400", "00000000", "12345678", "abcd1234", "1234abcd", "abc123", "a1b2c3")
 
 # One pass of `bytes.translate` and a few of `bytes.find` pick the places that are worth a regular expression.
 _SHAPES = bytes(48 if 48 <= byte <= 57 else byte for byte in bytes(range(256)).lower())
 _SEEDS = (b"0:00", b"0" * 10)
+_ID_SEEDS = (b" id", b"_id", b"-id", b"id:", b'id"', b"id=", b"current")
 _REACH = 100
 _MOST_PLACES = 300
 """For each seed. A text with more is a table or a log, and only its two ends are read."""
@@ -78,7 +81,7 @@ def find_stamps(text: str, now: datetime) -> list[Stamp]:
     places = [place for seed in _SEEDS for place in _places(shapes, seed)]
     places += [place for year in years for place in _places(narrow, year)]
     found = [stamp for start, stop in _windows(places) for stamp in _times(text, start, stop, now)]
-    labels = [place for seed in (b" id", b"_id", b"-id", b"id:", b'id"', b"id=") for place in _places(shapes, seed)]
+    labels = [place for seed in _ID_SEEDS for place in _places(shapes, seed)]
     found += [stamp for start, stop in _windows(labels) for stamp in _ids(text, start, stop)]
     return sorted(found, key=lambda stamp: stamp.offset)
 
