@@ -113,10 +113,6 @@ def test_gemini_2_5_pro_keeps_its_threshold_off_the_gemini_api(name, at, thresho
     assert ([tier.above for tier in model.tiers], bool(model.tier_doubt)) == (thresholds, doubted)
 
 
-def test_a_caller_may_know_the_endpoint():
-    assert resolve_model("gemini-2.5-pro", Config(), JANUARY, endpoint="gemini-api").tiers == ()
-
-
 def test_an_alias_serves_behind_a_prefix_and_in_any_case():
     model = resolve("azure/Prod-Chat", aliases={"PROD-chat": "gpt-5.6-terra"})
     assert (model.name, model.id, model.tiers[0].above) == ("azure/Prod-Chat", "gpt-5.6-terra", 272_000)

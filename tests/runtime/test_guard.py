@@ -245,3 +245,30 @@ def test_threads_share_a_guard():
     with ThreadPoolExecutor(8) as pool:
         assert min(pool.map(converse, range(64))) > 3000
     assert (guard.totals.recorded, guard.totals.missed_hits, guard.findings) == (320, 0, ())
+
+
+@pytest.mark.parametrize(("tools", "is_learnt"), [([], True), ([{"type": "web_search"}], False)])
+def test_a_bill_that_the_provider_s_tools_have_swollen_is_not_learnt(tools, is_learnt):
+    guard = new_guard()
+    first, second = ({"model": GPT, "instructions": POLICY, "input": history("a", n), "tools": tools} for n in (0, 1))
+    report = guard.check(first)
+    guard.record(report, claude_usage(fresh=90_000))
+    assert (guard.check(second).estimate.tokens > 90_000) is is_learnt
+    assert guard.totals.usage.input == 90_000
+
+
+def test_what_gemini_s_tools_fed_back_is_not_part_of_the_next_prompt():
+    guard, request = new_guard(), {"model": "gemini-3.8-flash", "contents": POLICY}
+    guard.record(guard.check(request), {"promptTokenCount": 3333, "toolUsePromptTokenCount": 50_000})
+    assert guard.check(request).estimate.tokens == 3333
+
+
+def test_mistakes_in_use_are_named():
+    async def tell(finding):
+        pass
+
+    with pytest.raises(ConfigError, match="cannot be async"):
+        Guard(tell)
+    guard = new_guard()
+    with pytest.raises(InputError, match="and then the response"):
+        guard.record(claude_usage(), guard.check(stamped(0)))

@@ -78,3 +78,13 @@ def test_a_clock_that_is_read_on_import(assert_stable_prompt, tmp_path, monkeypa
 def test_a_build_that_fails_shows_why(assert_stable_prompt):
     with pytest.raises(AssertionError, match="ZeroDivisionError"):
         assert_stable_prompt(lambda: 1 / 0)
+
+
+def test_a_build_may_be_async_but_must_be_a_function(assert_stable_prompt):
+    async def build():
+        return messages(str(uuid.uuid4()))
+
+    with pytest.raises(AssertionError, match="not the same every time"):
+        assert_stable_prompt(build)
+    with pytest.raises(ValueError, match="give a function"):
+        assert_stable_prompt(messages(POLICY))

@@ -48,11 +48,11 @@ def loses_history(change: Change, loss: Loss) -> bool:
 
 
 def matters(layout: Layout, change: Change, loss: Loss) -> bool:
-    return loss.tokens >= layout.rules.minimum or loses_history(change, loss)
+    return loss.tokens >= layout.rules.minimum or (loses_history(change, loss) and could_be_cached(layout, loss))
 
 
 def could_be_cached(layout: Layout, loss: Loss) -> bool:
-    """Whether the place of a change to the history is cached at all, or may come to be."""
+    """Whether the place of a change is cached at all, or may come to be."""
     return loss.start.block < loss.end and layout.estimate.high >= layout.rules.minimum
 
 
@@ -87,7 +87,11 @@ def loss_finding(
     details, amount = [_what_is_lost(loss)], None
     if block and block.text and not isinstance(block.text, Text):
         details.insert(0, f"in the request this is {block.path}, character {change.position.offset:,}")
-    if loss.tokens:
+    if layout.estimate.high < layout.rules.minimum:
+        details[-1] = (
+            f"this costs nothing until the prompt reaches the cache minimum of {layout.rules.minimum:,} tokens"
+        )
+    elif loss.tokens:
         per = "per 1,000 calls" if is_per_call else "per 1,000 changes"
         sentence, amount = tokens_and_price(layout, loss.tokens, per)
         details.append(sentence)

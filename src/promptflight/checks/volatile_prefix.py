@@ -7,6 +7,7 @@ from promptflight.cache import Layout, Loss
 from promptflight.cache.layout import is_history, is_request_value
 from promptflight.checks.cache_findings import (
     changing,
+    could_be_cached,
     largest_text,
     loses_history,
     loss_finding,
@@ -71,11 +72,12 @@ def _judge(subject: Subject, layout: Layout, change: Change, loss: Loss) -> Find
     if loss.behind >= minimum:
         is_shown = cause.proven and cause.rate is Rate.CALL
         return finding(Severity.ERROR if is_shown else Severity.WARNING, "ahead of text that could be cached")
-    if loses_history(change, loss):
+    is_sure_to_change = cause.source in (Source.CLOCK, Source.RANDOM)
+    if loses_history(change, loss) and (is_sure_to_change or could_be_cached(layout, loss)):
         return finding(Severity.WARNING, "ahead of the conversation's history")
     if block.section is Section.MESSAGES:
         return None
-    if cause.source in (Source.CLOCK, Source.RANDOM):
+    if is_sure_to_change:
         return finding(Severity.WARNING, "ahead of fixed text") if precedes_fixed_text() else None
     opens = block.section is Section.SYSTEM and layout.steady_ahead(change.position, cause.rate) < loss.behind
     if is_request_value(change) and opens and precedes_fixed_text():

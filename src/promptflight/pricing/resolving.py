@@ -19,11 +19,8 @@ _PRICE_PERIOD = 1800  # Seconds. Prices change by date, and off-peak prices on t
 _NO_MODEL = Model()
 
 
-def resolve_model(name: str | None, config: Config, at: datetime | None = None, *, endpoint: str = "") -> Model:
-    """What is known of `name`, or of the configured model, at the prices of `at` (UTC if naive; now if None).
-
-    `endpoint` is "gemini-api" or "vertex" where the caller knows that and the name does not say.
-    """
+def resolve_model(name: str | None, config: Config, at: datetime | None = None) -> Model:
+    """What is known of `name`, or of the configured model, at the prices of `at` (UTC if naive; now if None)."""
     name = str(name) if name else config.model
     if not name:
         return _NO_MODEL
@@ -33,7 +30,7 @@ def resolve_model(name: str | None, config: Config, at: datetime | None = None, 
         keys = (*_keys(name), *_keys(target), look_up(parse_name(target)).id)
         settings = next((config.models[key] for key in keys if key in config.models), None)
     moment = time.time() if at is None else (at if at.tzinfo else at.replace(tzinfo=UTC)).timestamp()
-    return _resolve(name, target, settings, endpoint, int(moment // _PRICE_PERIOD))
+    return _resolve(name, target, settings, int(moment // _PRICE_PERIOD))
 
 
 def unknown_model_advice(model: Model) -> str:
@@ -49,9 +46,8 @@ def _keys(name: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=1024)
-def _resolve(name: str, target: str, settings: ModelSettings | None, endpoint: str, period: int) -> Model:
+def _resolve(name: str, target: str, settings: ModelSettings | None, period: int) -> Model:
     spelling = parse_name(target)
-    spelling = replace(spelling, endpoint=spelling.endpoint or endpoint)
     listings = look_up(spelling)
     model = Model(name, listings.id)
     if listing := listings.host or listings.maker:

@@ -129,7 +129,16 @@ class Examiner:
         with self.lock:
             if diagnosis.supersedes and diagnosis.earlier:
                 self.memory.retire(diagnosis.earlier)
-            self.memory.add(diagnosis.turn)
+            if not diagnosis.turn.is_unanswered:
+                self.memory.add(diagnosis.turn)
+            diagnosis.turn.is_unanswered = False
+
+    def expect(self, examined: Examined) -> None:
+        """Remember a conversation's opening ahead of its answer, or requests that leave together are never compared."""
+        if examined.diagnosis.earlier is None:
+            with self.lock:
+                examined.diagnosis.turn.is_unanswered = True
+                self.memory.add(examined.diagnosis.turn)
 
     def _with_growth(self, report: Report, prompt: Prompt, diagnosis: Diagnosis) -> Report:
         turn, earlier = diagnosis.turn, diagnosis.earlier

@@ -7,11 +7,13 @@ from promptflight.runtime.traffic import Traffic
 
 
 class GuardedFlight:
-    """The request is remembered only once the provider takes it, so a failed attempt leaves no trace."""
+    """The request counts, and fills the cache, only once the provider takes it."""
 
     def __init__(self, traffic: Traffic, examined: Examined) -> None:
         self._traffic, self._report, self.api = traffic, examined.report, examined.prompt.api
         self._unsent: Examined | None = examined
+        with traffic.shield:
+            traffic.expect(examined)
 
     def accepted(self) -> None:
         examined, self._unsent = self._unsent, None

@@ -1,5 +1,6 @@
 """`promptflight.Guard`: checks each request against those before it, before it is sent."""
 
+import inspect
 import logging
 import os
 from collections.abc import Callable, Hashable, Iterator
@@ -43,11 +44,8 @@ class PreflightError(Exception):
     """A guard refused a request. Nothing was sent."""
 
     def __init__(self, findings: tuple[Finding, ...], report: Report | None = None) -> None:
-        super().__init__(findings)
+        super().__init__("\n".join(map(str, findings)))
         self.findings, self.report = findings, report
-
-    def __str__(self) -> str:
-        return "\n".join(map(str, self.findings))
 
     def __reduce__(self) -> tuple[type, tuple[tuple[Finding, ...]]]:
         return type(self), (self.findings,)  # A report belongs to its guard's process.
@@ -73,6 +71,8 @@ class Guard:
     ) -> None:
         if not callable(on_finding) and on_finding not in _MODES:
             raise ConfigError(f"unknown on_finding {on_finding!r}; {suggestion(str(on_finding), _MODES)}")
+        if inspect.iscoroutinefunction(on_finding):
+            raise ConfigError("on_finding is never awaited, so it cannot be async; start a task from a plain function")
         if fail_on not in list(Severity):
             raise ConfigError(f"unknown fail_on {fail_on!r}; {suggestion(str(fail_on), list(map(str, Severity)))}")
         self._on_finding, self._fail_on = on_finding, Severity(fail_on)
@@ -108,6 +108,8 @@ class Guard:
 
     def record(self, report: Report, response: object) -> Cost | None:
         """Take the bill: a response, its usage, a list of a stream's events, or None if no bill came."""
+        if not isinstance(report, Report):
+            raise InputError("record takes the report that check returned, and then the response")
         return self._traffic.record(report, response)
 
     def wrap(self, client: Client) -> Client:

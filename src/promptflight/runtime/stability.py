@@ -28,12 +28,13 @@ _BUILDS = 5  # A set of two keeps its order in all of them one time in sixteen.
 _STEP = timedelta(minutes=21, seconds=7, microseconds=123_457)
 _TIMEOUT = 120
 _BUILD = """
-import pickle, sys
+import asyncio, pickle, sys
 import time_machine
 with open(sys.argv[1], "rb") as job:
     sys.path[:], api, model = pickle.load(job)
     with time_machine.travel(float(sys.argv[2])):
         built = pickle.load(job)()  # Imports happen here, so a clock that is read on import is moved too.
+        built = asyncio.run(built) if asyncio.iscoroutine(built) else built
 from promptflight.apis import read_request
 with open(sys.argv[3], "wb") as result:
     pickle.dump(read_request(built, api, model), result)
@@ -48,6 +49,8 @@ def assert_stable_prompt(
     The last user turn may differ if anything stands ahead of it. The date may differ unless `across_days` is set.
     """
     __tracebackhide__ = True
+    if not callable(build):
+        raise InputError("give a function that builds the prompt, such as `lambda: build_request()`, not its result")
     start = datetime.now(UTC).replace(hour=1, minute=7)  # Almost nowhere does the date change in the next 90 minutes.
     clocks = [start + seed * (_STEP + timedelta(days=33 * across_days)) for seed in range(_BUILDS)]
     with TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:

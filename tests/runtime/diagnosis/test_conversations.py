@@ -273,3 +273,52 @@ def test_append_only_traffic_never_gives_a_finding(steps):
         messages = [{"role": "user", "content": "Hi"}, *history(name, turns[name])[1:]]
         request = claude(messages) if is_claude else chat(messages, prompt_cache_key=str(name))
         assert rules(guard.check(request, at=START)) == []
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_compaction_may_put_its_summary_in_the_system_text(shape):
+    summary = f"{POLICY}\nSo far: {prose('summary', 80)}"
+    requests = [shape(history("a", turn)) for turn in range(8)]
+    requests += [shape(history("a", turn)[12:], summary) for turn in range(8, 11)]
+    assert rules_by_turn(requests) == [[]] * 11
+
+
+@pytest.mark.parametrize("words", [5, 300])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_history_whose_every_message_gets_a_new_time(shape, words):
+    def restamped(turn):
+        return [{**said, "content": stamp(turn) + said["content"]} for said in history("a", turn, words)]
+
+    found = rules_by_turn(shape(restamped(turn)) for turn in range(4))
+    assert found == [[], [], ["edited-history"], ["edited-history"]]
+
+
+@pytest.mark.parametrize(("marked", "found"), [(0, []), (1, ["edited-history"])])
+def test_a_reminder_that_is_not_stored_costs_nothing_behind_the_marker(marked, found):
+    def request(turn):
+        *earlier, last = history("a", turn)
+        parts = [{"type": "text", "text": text} for text in (last["content"], stamp(turn))]
+        parts[marked] |= MARKER
+        return claude([*earlier, {"role": "user", "content": parts}], cache_control=None)
+
+    assert rules_by_turn(map(request, range(6)))[2:] == [[], found, found, found]
+
+
+@pytest.mark.parametrize(
+    ("build", "rule"),
+    [
+        (lambda turn, text: chat(history("a", turn, 5), text, tools=[tool(f"tool_{turn}")]), "changing-tools"),
+        (lambda turn, text: chat(history("a", turn, 5), text, reasoning_effort=str(turn)), "changing-setting"),
+        (lambda turn, text: chat(history("a", turn, 5), f"Step {turn}. {text}"), "volatile-prefix"),
+    ],
+)
+def test_a_change_is_a_finding_only_in_a_prompt_that_is_long_enough_to_cache(build, rule):
+    assert rules_by_turn(build(turn, prose(0, 50)) for turn in range(3)) == [[]] * 3
+    assert rules_by_turn(build(turn, POLICY) for turn in range(3)) == [[], [rule], [rule]]
+
+
+def test_a_clock_in_a_short_prompt_is_given_no_price():
+    *_, report = drive(new_guard(), [chat(history("a", turn, 5), stamp(turn) + "Be brief.") for turn in range(2)])
+    (finding,) = report.findings
+    assert "costs nothing until" in finding.message
+    assert finding.dollars_per_1000_calls is None

@@ -316,5 +316,35 @@ def test_concurrent_tasks_share_a_guard(server, run):
 
 
 def test_anything_else_is_refused_by_name():
-    with pytest.raises(promptflight.InputError, match="cannot wrap a dict"):
+    with pytest.raises(promptflight.InputError, match="cannot wrap this dict"):
         promptflight.wrap({})
+
+
+@pytest.mark.parametrize("sdk", ["openai-async", "anthropic-async"])
+def test_requests_that_leave_together_are_compared(server, run, sdk):
+    guard, call = new_guard(), Caller(sdk, "clone", server.url)
+    guard.wrap(call.client)
+
+    async def together():
+        await asyncio.gather(*(call(stamp(turn) + POLICY) for turn in range(3)))
+
+    run(together())
+    assert (guard.findings[0].finding.severity, guard.findings[0].count, guard.totals.recorded) == ("error", 2, 3)
+
+
+def test_a_rejected_call_may_be_sent_again_with_other_settings(server):
+    guard = new_guard()
+    client = guard.wrap(CLIENTS["openai"](server.url))
+    server.failures.append(400)
+    with pytest.raises(openai.BadRequestError):
+        client.chat.completions.create(**chat(history("a", 0), reasoning_effort="high"))
+    client.chat.completions.create(**chat(history("a", 0)))
+    assert guard.findings == ()
+
+
+@pytest.mark.parametrize(("vertex", "found"), [(False, {}), (True, {"price-tier": 1})])
+def test_a_gemini_client_says_which_host_s_tiers_hold(server, vertex, found):
+    guard = new_guard()
+    client = guard.wrap(genai.Client(vertexai=vertex, api_key="test", http_options={"base_url": server.url}))
+    client.models.generate_content(model="gemini-2.5-pro", contents=" the" * 250_000)
+    assert (guard.totals.findings, guard.totals.recorded) == (found, 1)

@@ -42,7 +42,7 @@ def diagnose(
     row: Row, memory: Memory, rules: CacheRules, model_id: str, at: float, *, is_named: bool, earlier: Turn | None
 ) -> Diagnosis:
     """`earlier` is the turn that the provider continues, for a request that does not hold its history."""
-    turn, known = row.turn(), memory.head(row.head.key)
+    turn, known = row.turn(rules), memory.head(row.head.key)
     link = Link(earlier, 0, earlier.count) if earlier else lineage.find_earlier(row, memory, is_named=is_named)
     head_anchors = [] if known else siblings.head_anchors(row)
     opening_anchors = [] if link else siblings.opening_anchors(row)
@@ -87,12 +87,18 @@ def _continue(diagnosis: Diagnosis, row: Row, link: Link, rules: CacheRules) -> 
         diagnosis.supersedes = False
         return  # Another prompt takes over the conversation, unless one does on every turn.
     diagnosis.changes = [_proven(change) if repeats[change.cause.kind] else change for change in changes]
-    if rewrite := rewrite_of(row, link, rules):
+    if rewrite := rewrite_of(row, link):
         had = set(earlier.keys)
         diagnosis.new_shares |= {row.start + index: 1 for index in range(link.end) if row.keys[index] not in had}
         # One count for both kinds: a history that is rewritten often is the fault, in whatever way.
         if _count_repeat(turn, ChangeKind.EDIT) or not (rewrite.may_be_rare or link.is_weak):
             diagnosis.changes.append(rewrite.change)
+        elif rewrite.may_be_rare:  # A compaction may put its summary in the system text.
+            diagnosis.changes = [
+                change
+                for change in diagnosis.changes
+                if change.cause.proven or change.cause.kind is not ChangeKind.VALUE
+            ]
 
 
 def _head_changes(diagnosis: Diagnosis, old: Head, row: Row) -> tuple[list[Change], Comparison]:
@@ -120,7 +126,7 @@ def _proven(change: Change) -> Change:
 
 def _vary_head(diagnosis: Diagnosis, row: Row, sibling: Turn, rules: CacheRules, at: float) -> None:
     changes, _ = _head_changes(diagnosis, sibling.head, row)
-    same_question = bool(row.keys) and sibling.keys == row.keys
+    same_question = bool(row.keys) and sibling.keys == row.keys and not sibling.is_unanswered
     if same_question:
         diagnosis.compared = len(row.prompt.blocks)
     for kind in dict.fromkeys(change.cause.kind for change in changes):

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from promptflight.cache import CacheRules
-from promptflight.cache.breakpoints import breakpoints
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
 from promptflight.core.wording import counted
 from promptflight.runtime.diagnosis.blocks import compare_blocks
@@ -19,13 +17,13 @@ class Rewrite(NamedTuple):
     """It looks like a compaction, or is weakly shown, so it counts only when it comes again soon."""
 
 
-def rewrite_of(row: Row, link: Link, rules: CacheRules) -> Rewrite | None:
+def rewrite_of(row: Row, link: Link) -> Rewrite | None:
     old, kept = link.turn, link.kept
     if kept == old.count:
         return None
     is_last_turn = kept >= old.last_reply_end > 0
-    if is_last_turn and not _caches_only_with_last_turn(row, rules):
-        return None  # Changing text in the last turn alone is where it belongs.
+    if is_last_turn and (old.first_entry is None or old.first_entry < kept):
+        return None  # Changing text belongs in the last turn, unless every entry that holds the history holds it too.
     old_end, end = link.matches[0][:2] if link.matches else (old.count, link.end)
     removed, inserted, block = old_end - kept, end - kept, row.start + kept
     if link.matches and not is_last_turn and (removed > inserted + 1 or (removed and not inserted and not kept)):
@@ -42,14 +40,8 @@ def rewrite_of(row: Row, link: Link, rules: CacheRules) -> Rewrite | None:
     size = sum(len(block.text) for block in row.prompt.blocks[row.start : row.start + link.end])
     shrank = size < _KEPT_BY_AN_EDIT * sum(map(len, old.texts))
     change = Change(_of_history(what, ChangeKind.EDIT), first.position, first.length)
-    return Rewrite(change, shrank or is_last_turn or not link.matches)
+    return Rewrite(change, shrank or is_last_turn or not (link.matches or first.cause.proven))
 
 
 def _of_history(what: str, kind: ChangeKind) -> Cause:
     return Cause(what, Rate.CALL, Source.HISTORY, kind)
-
-
-def _caches_only_with_last_turn(row: Row, rules: CacheRules) -> bool:
-    """Whether every entry that holds the history also holds the last turn, which will not be sent again."""
-    points = [point.block - row.start for point in breakpoints(row.prompt, rules) if point.block >= row.start]
-    return bool(points) and min(points) >= row.last_reply().stop

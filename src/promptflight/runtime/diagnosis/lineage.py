@@ -11,6 +11,7 @@ from typing import NamedTuple
 from promptflight.runtime.diagnosis.heads import likeness
 from promptflight.runtime.diagnosis.memory import Memory
 from promptflight.runtime.diagnosis.turn import Row, Turn
+from promptflight.runtime.diagnosis.values import without_stamps
 
 _TAIL_BLOCKS = 3
 _BLOCKS_SEARCHED = 200
@@ -39,6 +40,8 @@ def anchors(row: Row, turn: Turn, *, is_named: bool) -> Iterator[int]:
         yield row.prefixes[-1]
         for key in {*row.keys[-_TAIL_BLOCKS:], row.keys[max(0, turn.last_reply_end - 1)]}:
             yield hash((row.scope, key))
+        if (bare := without_stamps(turn.texts[-1])) != turn.texts[-1]:
+            yield hash((row.scope, bare))
     if is_named:
         yield row.scope
 
@@ -60,7 +63,21 @@ def find_earlier(row: Row, memory: Memory, *, is_named: bool) -> Link | None:
         latest = next((turn for turn in memory.anchored([row.scope], 1) if turn.keys), None)
         if latest and (kept := _kept(row, latest)) < min(latest.count, row.last_reply().start):
             return Link(latest, row.last_reply().start, kept)
-    return exact
+    return exact or _restamped(row, memory)
+
+
+def _restamped(row: Row, memory: Memory) -> Link | None:
+    """An earlier turn that shares no message with this one, only because each has been given a new time."""
+    count = row.last_reply().start
+    if count < 2:
+        return None  # Any user might have sent the same opening at another time.
+    texts = [block.text for block in row.prompt.blocks[row.start : row.start + count]]
+    for turn in memory.anchored([hash((row.scope, without_stamps(texts[-1])))], _CANDIDATES):
+        if len(turn.texts) == count and all(
+            without_stamps(old) == without_stamps(new) for old, new in zip(turn.texts, texts, strict=True)
+        ):
+            return Link(turn, count, _kept(row, turn))
+    return None
 
 
 def _sought(row: Row, floor: int) -> Iterator[int]:

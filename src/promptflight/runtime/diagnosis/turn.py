@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Self
 
 from promptflight.cache import CacheRules, cached_settings, fingerprint
+from promptflight.cache.breakpoints import breakpoints
 from promptflight.core.change import ChangeKind
 from promptflight.core.prompt import Kind, Prompt, Section
 from promptflight.runtime.learning import Basis
@@ -53,6 +54,8 @@ class Turn:
     texts: Sequence[str]
     """Both are of those blocks, and are let go once a later turn has taken its place."""
     last_reply_end: int
+    first_entry: int | None
+    """The first of those blocks at which a cache entry ends."""
     anchors: Sequence[int] = ()
     """Under which a later request can find it."""
     number: int = 0
@@ -62,6 +65,8 @@ class Turn:
     sizes: tuple[int, ...] = ()
     """Of the conversation's last few requests, in tokens."""
     basis: Basis | None = None
+    is_unanswered: bool = False
+    """It is still on its way, or the provider rejected it."""
 
 
 @dataclass(slots=True)
@@ -118,6 +123,8 @@ class Row:
         end = next((index + 1 for index in reversed(range(len(self.keys))) if self.is_reply(index)), 0)
         return range(next((index + 1 for index in reversed(range(end)) if not self.is_reply(index)), 0), end)
 
-    def turn(self) -> Turn:
+    def turn(self, rules: CacheRules) -> Turn:
         texts = [block.text for block in self.prompt.blocks[self.start :]]
-        return Turn(self.key(len(texts)), self.head, len(texts), self.keys, texts, self.last_reply().stop)
+        entries = (point.block - self.start for point in breakpoints(self.prompt, rules) if point.block >= self.start)
+        key, first_entry = self.key(len(texts)), min(entries, default=None)
+        return Turn(key, self.head, len(texts), self.keys, texts, self.last_reply().stop, first_entry)

@@ -27,6 +27,13 @@ def cause_of(old: str, new: str, offset: int) -> tuple[Cause, int] | None:
     return None
 
 
+def without_stamps(text: str) -> str:
+    """Less the times near its two ends, which is where a message is stamped."""
+    if len(text) <= 4 * _REACH:
+        return STAMP.sub("", text)
+    return STAMP.sub("", text[:_REACH]) + text[_REACH:-_REACH] + STAMP.sub("", text[-_REACH:])
+
+
 def _at(pattern: re.Pattern[str], text: str, offset: int) -> re.Match[str] | None:
     for match in pattern.finditer(text, max(0, offset - _REACH), offset + _REACH):
         if match.end() >= offset and (match.start() <= offset or _WEEKDAY.fullmatch(text, offset, match.start())):

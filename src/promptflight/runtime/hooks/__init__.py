@@ -21,6 +21,6 @@ def watchers_of(client: object) -> Watchers:
             watchers: Watchers = import_module(f"{__name__}.{module}").install(client)
             return watchers
     raise InputError(
-        f"cannot wrap a {type(client).__name__}: give an OpenAI, Anthropic, google-genai or boto3 bedrock-runtime "
+        f"cannot wrap this {type(client).__name__}: give an OpenAI, Anthropic, google-genai or boto3 bedrock-runtime "
         "client, or use guard.litellm_callback() or guard.langchain_callback()"
     )
