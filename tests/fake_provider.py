@@ -100,6 +100,7 @@ def _frame(event):
 _ROUTES = {
     "/chat/completions": _chat,
     "/responses": _responses,
+    "/count_tokens": lambda body, streams: {"input_tokens": FRESH + READ},
     "/messages": _anthropic,
     "/invoke": _invoke,
     "/converse": _converse,
