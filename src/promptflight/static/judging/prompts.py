@@ -86,7 +86,11 @@ def fullest(forms: Iterable[Seen]) -> list[Seen]:
     kept: list[Seen] = []
     holding: defaultdict[Hashable, list[Seen]] = defaultdict(list)
     at_site: defaultdict[Span, list[Seen]] = defaultdict(list)
-    for seen in sorted(forms, key=lambda seen: (seen.sighting.certainty, len(seen.marks), _length(seen)), reverse=True):
+    for seen in sorted(
+        forms,
+        key=lambda seen: (seen.sighting.certainty, len(seen.marks), _length(seen), bool(seen.unread)),
+        reverse=True,
+    ):
         if seen.sighting.certainty is Certainty.SENT:
             is_part = any(_repeats(seen, other) for other in at_site[seen.sighting.span])
         else:
