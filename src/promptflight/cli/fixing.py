@@ -51,7 +51,7 @@ class Fixing:
         unsaved: Mapping[Path, bytes],
     ) -> LintResult:
         """What is left to report. Exits if standard output was used for a diff or for the fixed standard input."""
-        from promptflight.static.fixes.fixing import Fixer
+        from promptflight.static.analysis import room_to_work
         from promptflight.static.fixes.ignores import add_ignores
         from promptflight.static.fixes.workspace import Workspace
 
@@ -62,32 +62,34 @@ class Fixing:
             return finding.severity.reaches(config.fail_on)
 
         workspace = Workspace(paths, config, root, unsaved)
-        if self.add_ignore:
-            added, result = add_ignores(workspace, linted, fails, self.reason)
-            changed = workspace.changed
-            result = replace(result, ignores_added=added)
-        else:
-            every_rule = config.model_copy(update={"select": None, "ignore": ()})
-            fixer = Fixer(workspace, lambda contents: linted(contents, every_rule), config.enables)
-            fixed = fixer.run(unsafe=self.unsafe_fixes) if self.fix or self.diff else None
-            changed = workspace.changed
-            result = fixer.result if config == every_rule else linted(workspace.as_unsaved())
-            # The rest is fixed only in memory, to be counted.
-            is_done = self.unsafe_fixes and (self.fix or self.diff)
-            result = replace(result, fixed=fixed, fixable=0 if is_done else fixer.run(unsafe=True))
+        with room_to_work():
+            if self.add_ignore:
+                result, changed = add_ignores(workspace, linted, fails, self.reason), workspace.changed
+            else:
+                result, changed = self._fixed(workspace, linted, config)
         if self.diff:
             _write_diff(workspace, changed)
-            done = (
-                f"add {counted(added, 'suppression')}" if self.add_ignore else f"fix {counted(fixed or 0, 'finding')}"
-            )
-            _tell(f"Would {done}.", replace(result, fixed=None, fixable=result.fixable or None, ignores_added=None))
+            _tell_what_would_be_done(result)
             raise click.exceptions.Exit(FINDINGS if changed else 0)
         if unsaved and (self.fix or self.add_ignore):
             sys.stdout.buffer.writelines(changed.get(path, data) for path, data in unsaved.items())
-            _tell("", result, result.findings)
+            _tell_what_is_left(result)
             raise click.exceptions.Exit(FINDINGS if any(map(fails, result.findings)) else 0)
         workspace.save(changed)
         return result
+
+    def _fixed(
+        self, workspace: "Workspace", lint: Callable[..., LintResult], config: "Config"
+    ) -> tuple[LintResult, Mapping[Path, bytes]]:
+        from promptflight.static.fixes.fixing import Fixer
+
+        every_rule, applies = config.model_copy(update={"select": None, "ignore": ()}), self.fix or self.diff
+        fixer = Fixer(workspace, lambda contents: lint(contents, every_rule), config.enables)
+        fixed = fixer.run(unsafe=self.unsafe_fixes) if applies else None
+        result, changed = fixer.result if config == every_rule else lint(workspace.as_unsaved()), workspace.changed
+        # The rest is fixed too, but only to be counted.
+        fixable = 0 if applies and self.unsafe_fixes else fixer.run(unsafe=True)
+        return replace(result, fixed=fixed, fixable=fixable), changed
 
 
 def fixing_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -109,14 +111,22 @@ def fixing_options(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
-def _tell(lead: str, result: LintResult, findings: Sequence[Finding] = ()) -> None:
+def _tell_what_would_be_done(result: LintResult) -> None:
+    if result.ignores_added is None:
+        more = f" With --unsafe-fixes, {result.fixable:,} more." if result.fixable else ""
+        click.echo(f"Would fix {counted(result.fixed or 0, 'finding')}.{more}", err=True)
+    else:
+        click.echo(f"Would add {counted(result.ignores_added, 'suppression')}.", err=True)
+
+
+def _tell_what_is_left(result: LintResult) -> None:
     from promptflight.output.summary import fixes_made, write_one_line
     from promptflight.output.terminal import Terminal
 
     terminal = Terminal(sys.stderr)
-    for finding in findings:
+    for finding in result.findings:
         write_one_line(finding, finding.title, terminal)
-    terminal.line(f"{lead} {fixes_made(result)}".strip())
+    terminal.line(fixes_made(result))
 
 
 def _write_diff(workspace: "Workspace", changed: Mapping[Path, bytes]) -> None:

@@ -56,7 +56,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     project, targets = Project(root, selection.project, unsaved), frozenset(selection.targets)
     ev = Evaluator(project, Rules(config))
     ev.templates.slots.declared = config.slots
-    with _room_to_work():
+    with room_to_work():
         found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
         forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
         templates = with_templates(ev, forms, selection, config)
@@ -81,7 +81,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
 
 
 @contextmanager
-def _room_to_work() -> Iterator[None]:
+def room_to_work() -> Iterator[None]:
     """Deeper recursion, and fewer passes of the cycle collector over syntax trees that all stay in use."""
     limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
     gc.set_threshold(200_000, 50, 1_000)

@@ -212,11 +212,13 @@ def test_the_layout_of_the_code_is_followed(app):
 UNCERTAIN = {
     "no end to the line": "system = time.ctime() + POLICY",
     "the policy is in the sentence": 'system = f"It is {time.ctime()} and {POLICY} applies."',
-    "unknown text is in the sentence": 'text = Path("policy.md").read_text()\nsystem = f"At {time.ctime()}, {text} holds."',
+    "a file is in the sentence": 'text = open("policy.md").read()\nsystem = f"At {time.ctime()}, {text} holds."',
     "it leads on": r'system = f"As of {time.ctime()} the rules are:\n{POLICY}"',
-    "something else gets the text": 'system = f"It is {time.ctime()}.\\n{POLICY}"\nclient.archive(system, POLICY + system)',
+    "something else gets the text": 'system = f"It is {time.ctime()}.\\n{POLICY}"\nclient.archive(system)',
     "one of two values": r'system = f"It is {time.ctime()}.\n{POLICY}" if flag else POLICY',
     "a field of JSON": """system = f'{{\\n"time": "{time.ctime()}",\\n"a": 1}}\\n{POLICY}'""",
+    "it opens a tag": r'system = f"<rules at={time.ctime()}>\n{POLICY}\n</rules>"',
+    "a placeholder": r'system = (f"{{who}} asks at {time.ctime()}.\n" + POLICY).format(who="Ada")',
     "a loop": 'system = ""\nfor _ in client.shops:\n    system += f"It is {time.ctime()}.\\n"\nsystem += POLICY',
 }
 
@@ -244,12 +246,32 @@ def test_a_prompt_built_in_another_file_ends_with_the_line_where_that_is_enough(
     del sys.modules["wording"]
 
 
+def test_a_turn_that_is_made_once_does_not_get_the_line(app, monkeypatch):
+    call = CALL.replace('{"role": "user", "content": question}', "TURN")
+    app(asking(MOVED["top line"][0], call, 'TURN = {"role": "user", "content": "Q"}'))
+    fixed(*BOTH)
+    assert sent(monkeypatch) == ["POLICY", "Q", "It is NOW."]
+
+
+def test_the_history_that_a_program_keeps_does_not_get_the_line(app, monkeypatch):
+    statements = 'HISTORY.append({"role": "user", "content": question})\n' + MOVED["top line"][0]
+    app(asking(statements, CALL.replace('{"role": "user", "content": question}', "*HISTORY"), "HISTORY = []"))
+    fixed(*BOTH)
+    assert sent(monkeypatch) == ["POLICY", "Q", "It is NOW."]
+
+
+def test_a_prompt_of_hundreds_of_adjacent_literals(app, monkeypatch):
+    app(asking('system = (\n    f"It is {time.ctime()}.\\n"\n' + '    "Be kind to all. "\n' * 600 + ")"))
+    fixed(*BOTH)
+    assert sent(monkeypatch) == ["Be kind to all. " * 600, "Q\n\nIt is NOW."]
+
+
 def test_a_date_is_no_reason_to_change_the_prompt(app):
     app(asking(r'system = f"Today is {datetime.now():%Y-%m-%d}.\n{POLICY}"'))
     assert_left_alone("volatile-prefix", *BOTH)
 
 
-WORDS = st.text("ab \\'\"{}é漢😀\t#%", max_size=8)
+WORDS = st.lists(st.sampled_from([*"ab \\'\"é漢😀\t#%", "{:}"]), max_size=8).map("".join)
 
 
 @settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])

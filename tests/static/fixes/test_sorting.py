@@ -32,7 +32,7 @@ def sender(statements, ahead=NAMES):
         ('known = ""\nfor name in NAMES:\n    known += name', "for name in sorted(NAMES):"),
         ('seen = set()\nfor row in rows:\n    seen.add(row.name)\nknown = ", ".join(seen)', "join(sorted(seen))"),
         ('known = ", ".join(os.listdir("notes"))', 'sorted(os.listdir("notes"))'),
-        ('found = glob.glob("*.md")\nknown = ", ".join(found)', 'found = sorted(glob.glob("*.md"))'),
+        ('found = glob.glob("*.py")\nknown = ", ".join(found)', 'found = sorted(glob.glob("*.py"))'),
         ('known = "".join(path.read_text() for path in folder.glob("*.md"))', 'in sorted(folder.glob("*.md")))'),
         ('known = "".join(path.name for path in rows.iterdir())', "in sorted(rows.iterdir(), key=str))"),
         (
@@ -71,6 +71,8 @@ def test_items_of_unknown_type_are_sorted_by_their_text_only_on_request(app, lis
         'known = ""\nfor top, _, names in os.walk("a"):\n    known += top',
         'known = ", ".join(NAMES)\nsorted = True',
         "known = NAMES",
+        'names = {"a", "b"}\nif rows.ranked:\n    names = ["b", "a"]\nknown = ", ".join(names)',
+        'known = "".join(line for key in set(rows.keys) for line in rows.lines(key))',
     ],
 )
 def test_what_might_fail_or_change_is_left_alone(app, statements):

@@ -18,6 +18,9 @@ Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 Display = cst.List | cst.Tuple
 Strings = cst.SimpleString | cst.FormattedString | cst.ConcatenatedString
 
+MAX_DEPTH = 1_000
+"""LibCST recurses, also for each term of a sum and each of a run of adjacent literals."""
+
 
 def parsed(path: Path, data: bytes) -> "Code | None":
     """None unless it is a script that LibCST gives back to the character."""
@@ -26,7 +29,8 @@ def parsed(path: Path, data: bytes) -> "Code | None":
         return None
     try:
         module = cst.parse_module(file.text)
-        return Code(path, file.text, module) if module.code.rstrip() == file.text.rstrip() else None
+        code = Code(path, file.text, module)
+        return code if code.depth <= MAX_DEPTH and module.code.rstrip() == file.text.rstrip() else None
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, RecursionError):
         return None
 
@@ -68,9 +72,12 @@ class Code:
             children = [child for child in node.children if not isinstance(child, cst.SimpleWhitespace)]
             self._parents.update(dict.fromkeys(children, node))
             pending += reversed(children)
+        heights: dict[cst.CSTNode, int] = {}
         for node in reversed(self.nodes[1:]):
             parent = self._parents[node]
             self._sizes[parent] = self._sizes.get(parent, 0) + self._sizes.get(node, 0) + 1
+            heights[parent] = max(heights.get(parent, 0), heights.get(node, 0) + 1)
+        self.depth = heights.get(module, 0)
         self._line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
 
     @cached_property

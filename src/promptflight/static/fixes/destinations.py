@@ -72,12 +72,12 @@ class Destinations:
         # A breakpoint that follows the end of the history must not take in a line that the next request lacks.
         breakpoint_moves = site.has_history and (site.is_automatic or site.cache_style == Style.BOUNDARIES)
         if breakpoint_moves and site.cache_style == Style.BOUNDARIES and shape.takes_late_instructions:
-            yield self._at_the_end(turns, "system")
+            yield from self._at_the_end(turns, "system")
         is_remembered = is_stored and not self._is_made_here(last)
         if role == "user" and not (breakpoint_moves or is_remembered):
             yield from self._in_turn(last, is_stored)
         if role in ("user", None) and not breakpoint_moves and not shape.content_is_a_list:
-            yield self._at_the_end(turns, "user")
+            yield from self._at_the_end(turns, "user")
         # The last resort changes what the program remembers. Retrieved text would pile up there.
         if role == "user" and is_remembered and site.cause and site.cause.source is not Source.RETRIEVED:
             yield from self._in_turn(last, is_stored)
@@ -121,15 +121,24 @@ class Destinations:
 
         return Destination(item.value, edits, is_stored=is_stored)
 
-    def _at_the_end(self, turns: cst.BaseExpression, role: str) -> Destination:
+    def _at_the_end(self, turns: cst.BaseExpression, role: str) -> Iterator[Destination]:
         """A message that only this request gets."""
 
         def message(line: str) -> str:
             return self._shape.message_of(line, role)
 
         if isinstance(turns, Display) and turns.elements:
-            return self._beside(Item(turns.elements[-1].value, turns.elements[-1]), message)
-        return Destination(turns, lambda line: as_operand(self._code, turns, "[*", f", {message(line)}]"))
+            yield self._beside(Item(turns.elements[-1].value, turns.elements[-1]), message)
+        elif not self._grows_before_it_is_sent(turns):
+            yield Destination(turns, lambda line: as_operand(self._code, turns, "[*", f", {message(line)}]"))
+
+    def _grows_before_it_is_sent(self, turns: cst.BaseExpression) -> bool:
+        """A copy of such a list would miss what is added."""
+        code, request = self._code, self._code.at(self._site.span)
+        if request and code.holds(request, turns):
+            return False
+        writes = self._requests.variables.writes(dotted(turns), turns)
+        return any(code.start(write.node) > code.start(turns) for write in writes)
 
     def _is_text(self, node: cst.BaseExpression) -> bool:
         variables = self._requests.variables

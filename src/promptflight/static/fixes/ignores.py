@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import libcst as cst
@@ -18,10 +19,8 @@ _ABOUT_FILES = ("unreadable-file", "unused-ignore")
 _WRITTEN = re.compile(r"[ \t]*#\s*promptflight\s*:\s*ignore\s*\[[^\]\n]+(?=\])", re.IGNORECASE)
 
 
-def add_ignores(
-    workspace: Workspace, lint: Lint, wants: Callable[[Finding], bool], reason: str
-) -> tuple[int, LintResult]:
-    """How many suppressions were added, and what is still found."""
+def add_ignores(workspace: Workspace, lint: Lint, wants: Callable[[Finding], bool], reason: str) -> LintResult:
+    """What is still found afterwards."""
     added, result = 0, lint(workspace.as_unsaved())
     # A cause that reaches several prompts shows at the next once the first is silenced.
     while findings := list(filter(wants, result.findings)):
@@ -38,7 +37,7 @@ def add_ignores(
             break
         workspace.keep(files)
         added, result = added + count, after
-    return added, result
+    return replace(result, ignores_added=added)
 
 
 def _extent(findings: Iterable[Finding]) -> int:

@@ -74,8 +74,9 @@ class _Mover:
     def _destinations(self, home: cst.CSTNode) -> Iterator[Destination]:
         code, site = self._code, self._site
         destinations = Destinations(code, site)
-        yield from destinations
         request = code.at(site.span)
+        # What is written elsewhere, as a constant or in a constructor, is not made anew for each request.
+        yield from (each for each in destinations if request and code.scope(each.node) is code.scope(request))
         if request is None or code.scope(request) is not code.scope(home):
             yield from destinations.built_in(code.scope(home))
         if site.cache_style == Style.STEPS and site.is_in_system and not site.has_history:

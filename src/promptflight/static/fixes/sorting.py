@@ -46,7 +46,7 @@ def sortings(finding: Finding, workspace: Workspace) -> Iterator[Fix]:
     spans = [*trail, finding.site.span, *(step.span for step in finding.related)]
     for path in dict.fromkeys(span.path for span in spans):
         code = workspace.editable(path)
-        if code is None or variables_of(code).writes("sorted", code.module) or "sorted =" in code.text:
+        if code is None or variables_of(code).is_bound("sorted"):
             continue
         if isinstance(made, cst.Call) and last_name(made) in _LISTINGS:
             found = list(_of_listing(code, made)) if code is maker else []
@@ -114,14 +114,7 @@ class _Sets:
 
     def __init__(self, code: Code, maker: Code, made: cst.CSTNode) -> None:
         self._code, self._maker, self._made = code, maker, made
-        self._names = set()
-        match made, maker.parent(made):
-            case cst.Call(func=cst.Attribute(value=owner, attr=cst.Name(value="add" | "update"))), _:
-                self._names.add(last_name(owner))
-            case (_, cst.Assign(targets=[cst.AssignTarget(target=target)]) | cst.AnnAssign(target=target)):
-                self._names.add(last_name(target))
-            case _, cst.Return() if isinstance(function := maker.scope(made), cst.FunctionDef):
-                self._names.add(function.name.value)
+        self._holder = _holder(maker, made)
 
     def sortings(self) -> Iterator[_Sorting]:
         code = self._code
@@ -130,10 +123,21 @@ class _Sets:
                 yield from self._at(node, reader)
 
     def _is_it(self, node: cst.CSTNode, hops: int = _MOST_HOPS) -> bool:
-        if node is self._made or last_name(node) in self._names:
+        if node is self._made or self._is_its_name(node):
             return True
         value = variables_of(self._code).resolved(node)
         return hops > 0 and (value is self._made or any(self._is_it(each, hops - 1) for each in _operands(value) or ()))
+
+    def _is_its_name(self, node: cst.CSTNode) -> bool:
+        variables, holder = variables_of(self._code), self._holder
+        if holder is None or last_name(node) != last_name(holder):
+            return False
+        if isinstance(self._maker.parent(holder), cst.FunctionDef):
+            return isinstance(node, cst.Call)
+        if self._code is not self._maker:
+            return all(write.how == "other" for write in variables.writes(dotted(node), node))
+        name = dotted(holder)
+        return dotted(node) == name and variables.owner(name, node) is variables.owner(name, holder)
 
     def _at(self, node: cst.CSTNode, reader: cst.CSTNode) -> Iterator[_Sorting]:
         code = self._code
@@ -143,7 +147,7 @@ class _Sets:
             return
         if _is_join(reader) or _holds_strings(code, node) or (code is not self._maker and self._is_of_strings(node)):
             yield _sorted(code, node)
-        elif is_joined and isinstance(comprehension, cst.GeneratorExp | cst.ListComp):
+        elif is_joined and isinstance(comprehension, cst.BaseSimpleComp) and not comprehension.for_in.inner_for_in:
             # Whatever the items are, what is joined is strings.
             yield _Sorting(node, wrapped(code, comprehension, "sorted(", ")"))
         elif is_joined and isinstance(reader, cst.Call) and dotted(reader.func) in ("map", "list", "tuple"):
@@ -155,7 +159,26 @@ class _Sets:
     def _is_of_strings(self, node: cst.CSTNode) -> bool:
         """For a set that another file makes, and this one only reads."""
         is_changed = any(write.how != "other" for write in variables_of(self._code).writes(dotted(node), node))
-        return last_name(node) in self._names and not is_changed and _holds_strings(self._maker, self._made)
+        return self._is_its_name(node) and not is_changed and _holds_strings(self._maker, self._holder or self._made)
+
+
+def _holder(code: Code, made: cst.CSTNode) -> cst.CSTNode | None:
+    """The name of the variable or the function that gives this set, and never a list whose order is meant."""
+    match made, code.parent(made):
+        case cst.Call(func=cst.Attribute(value=target, attr=cst.Name(value="add" | "update"))), _:
+            pass
+        case _, cst.Assign(targets=[cst.AssignTarget(target=target)]) | cst.AnnAssign(target=target):
+            pass
+        case _, cst.Return() if isinstance(function := code.scope(made), cst.FunctionDef):
+            return function.name if all(_is_set(each.value) for each in code.all(cst.Return, function)) else None
+        case _:
+            return None
+    writes = variables_of(code).writes(dotted(target), target)
+    return target if all(_is_set(write.value) for write in writes if write.how in ("=", "parameter")) else None
+
+
+def _is_set(node: cst.CSTNode | None) -> bool:
+    return isinstance(node, cst.Set | cst.SetComp) or (node is not None and _operands(node) is not None)
 
 
 def _looks_up(node: cst.CSTNode | None) -> bool:

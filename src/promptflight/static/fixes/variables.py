@@ -91,6 +91,10 @@ class Variables:
     def _owner_at(self, name: str, node: cst.CSTNode) -> Scope:
         return self.owner(name, self._scope(node))
 
+    def is_bound(self, name: str) -> bool:
+        """Anywhere in the file."""
+        return bool(self._writes[name])
+
     def uses(self, function: str) -> list[cst.CSTNode]:
         """Every mention of a function or a method of this name."""
         return [read for name, reads in self._reads.items() if name.rpartition(".")[2] == function for read in reads]

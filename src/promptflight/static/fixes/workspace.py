@@ -21,7 +21,8 @@ class Workspace:
         self._targets, self._unsaved = frozenset(selection.targets), unsaved
         self._originals: dict[Path, bytes] = {}
         self._parsed: dict[tuple[Path, bytes], Code | None] = {}
-        self.changed: dict[Path, bytes] = {}
+        self.changed: Mapping[Path, bytes] = {}
+        """It is replaced, never altered, so it can be held on to while fixing goes on."""
 
     def original(self, path: Path) -> bytes:
         if path not in self._originals:
