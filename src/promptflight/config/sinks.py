@@ -134,6 +134,8 @@ class HistoryRow(Made):
 class ChainRow(Made):
     steps: Annotated[Names, _NOT_EMPTY]
     """The arguments that are run, in order."""
+    runs: Methods = ()
+    """Besides those of every chain."""
     tools: Names = ()
     memory: Names = ()
     history_variable: Names = ()
@@ -201,6 +203,10 @@ class AgentRow(Made):
     """Arguments that say how much history is sent."""
     hooks: Names = ()
     """Arguments that hold middleware, or functions and objects that shorten the history."""
+    editors: Names = ()
+    """Arguments that hold functions which change the request in place, in Gemini's shape."""
+    delegates: Names = ()
+    """Arguments that list other agents, which may take a run over."""
     picks_tools: Names = ()
     """Arguments that make it choose tools for each question."""
     tool_switch: str | None = None
@@ -239,6 +245,8 @@ class Sinks(Data):
     """The request's key for each argument of a model, agent or run that bears on the cache."""
     settings_inside: Names = ()
     """Arguments that hold more arguments."""
+    model_variables: Patterns = ()
+    """What code calls a model that was made out of sight."""
     pipes: Methods = ()
     """The methods that run a chain, if `|` makes one."""
     models: tuple[ModelRow, ...] = ()

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
+from itertools import product
 
 from promptflight.config import Config
 from promptflight.config.sinks import CallRow, Made, Sinks
@@ -84,6 +85,12 @@ class Rules:
         self.envelopes = {row.id: row for each in reversed(self.libraries) for row in each.envelopes}
         self.records = tuple(name for each in self.libraries for name in each.records)
         self.system_keywords = [name for each in self.libraries for name in each.system_keywords]
+        self.model_calls = tuple(
+            f"{prefix}{variable}.{method}"
+            for each in self.libraries
+            for prefix, variable, method in product(("", "*."), each.model_variables, each.pipes)
+        )
+        self.run_methods = {name for each in self.libraries for row in each.agents for name in row.runs}
         self._message_classes = [pair for each in self.libraries for pair in each.message_classes.items()]
         self._makers: defaultdict[str, list[tuple[Sinks, Made]]] = defaultdict(list)
         for library, row in ((each, row) for each in self.libraries for row in each.made):

@@ -1,5 +1,8 @@
 """The frameworks whose agents are rows of data."""
 
+# A mark has to stand on the line of its finding.
+# ruff: noqa: E501
+
 import pytest
 from framework_support import check, named
 
@@ -99,6 +102,38 @@ agent = Agent("openai:gpt-5", instructions=POLICY)
 def ask(q):
     return agent.run_sync(q, model_settings={"openai_prompt_cache_key": uuid.uuid4().hex})  # <- warning changing-setting
 
+# a web handler's values
+agent = Agent("openai:gpt-4.1")
+@agent.instructions
+def both(ctx):
+    return f"You serve {ctx.deps}. {POLICY}"  # <- error volatile-prefix
+@api.post("/ask")
+async def ask(body):
+    return await agent.run(body.text, deps=body.name)
+
+# an agent that is passed in
+def make():
+    agent = Agent("openai:gpt-4.1")
+    @agent.instructions
+    def both(ctx):
+        return f"You work for {ctx.deps}. {POLICY}"
+    return agent
+def ask(agent, q):
+    return agent.run_sync(q, deps="Acme")
+def main(q):
+    return ask(make(), q)
+
+# instructions for one run
+agent = Agent("openai:gpt-4.1", instructions=POLICY)
+def ask(q):
+    return agent.run_sync(q, instructions=f"It is {time.ctime()}.")
+
+# a script that asks in a loop
+agent = Agent("openai:gpt-4.1", instructions=f"{POLICY} Today is {date.today()}.")
+past = []
+while True:
+    past = agent.run_sync(input(), message_history=past).all_messages()
+
 # an agent that a function builds
 def build():
     desk = Agent("openai:gpt-4.1")
@@ -183,6 +218,40 @@ desk = Agent(name="desk", instructions=POLICY)
 def ask(q):
     return Runner.run_sync(desk, q, run_config=RunConfig(trace_id=uuid.uuid4().hex))
 
+# a subclass
+class Desk(Agent):
+    def __init__(self):
+        super().__init__(name="desk", instructions=self.briefing)
+    def briefing(self, wrapper, agent):
+        return f"{time.ctime()} {POLICY}"  # <- error volatile-prefix
+
+# a subclass that passes its arguments on
+class Desk(Agent):
+    def __init__(self, **options):
+        super().__init__(**options)
+def make():
+    return Desk(name="desk", instructions=f"{time.ctime()} {POLICY}")  # <- error volatile-prefix
+
+# a context whose field is a constant
+@dataclass
+class Shop:
+    user: str
+    brand: str = "Acme"
+desk = Agent(name="desk", instructions=lambda wrapper, agent: f"{wrapper.context.brand} {POLICY} {wrapper.context.user}")
+def ask(q, user):
+    return Runner.run_sync(desk, q, context=Shop(user))
+
+# a context that a run in sight builds for a handoff too
+billing = Agent(name="billing", instructions=lambda wrapper, agent: f"{wrapper.context.name} {POLICY}")
+triage = Agent(name="triage", instructions="Route the question.", handoffs=[billing])
+def ask(q):
+    return Runner.run_sync(triage, q, context=Customer("Acme"))
+
+# a context for a fixed question
+desk = Agent(name="desk", instructions=lambda wrapper, agent: f"{wrapper.context.name} {POLICY}")  # <- warning volatile-prefix
+def greet(name):
+    return Runner.run_sync(desk, "Say hello.", context=Customer(name))
+
 # a helper that runs any agent
 def run(agent, q):
     return Runner.run_sync(agent, q)
@@ -257,6 +326,43 @@ async def ask(q, name):
     turn = types.Content(role="user", parts=[types.Part(text=q)])
     async for event in Runner(agent=agent).run_async(user_id="1", session_id="1", new_message=turn):
         print(event)
+
+# a callback that puts the time first
+def stamp(callback_context, llm_request):
+    old = llm_request.config.system_instruction
+    llm_request.config.system_instruction = f"It is {time.ctime()}. {old}"  # <- error volatile-prefix
+root_agent = Agent(name="desk", instruction=POLICY, before_model_callback=stamp)
+
+# a callback that appends the time
+def stamp(callback_context, llm_request):
+    llm_request.append_instructions([f"It is {time.ctime()}."])  # <- warning volatile-prefix
+root_agent = Agent(name="desk", instruction=POLICY, before_model_callback=stamp)
+
+# a callback that keeps the last contents
+def trim(callback_context, llm_request):
+    llm_request.contents = llm_request.contents[-10:]  # <- warning sliding-window
+root_agent = Agent(name="desk", instruction=POLICY, before_model_callback=[trim])
+
+# a callback that only notes the time
+def note(callback_context, llm_request):
+    callback_context.state["seen"] = time.ctime()
+    print(llm_request.contents[-4:])
+root_agent = Agent(name="desk", instruction=POLICY, before_model_callback=note)
+
+# the time that a callback leaves in the state
+def note(callback_context):
+    callback_context.state["now"] = time.ctime()
+root_agent = Agent(name="desk", instruction="At {now}: " + POLICY, before_agent_callback=note)  # <- warning volatile-prefix
+
+# a function that reads the state
+def instruction(context):
+    return f"For {context.state.get('name', 'a guest')}: {POLICY}"  # <- warning volatile-prefix
+root_agent = Agent(name="desk", instruction=instruction)
+
+# a function that reads state that all sessions share
+def instruction(context):
+    return f"For {context.state['app:brand']}: {POLICY}"
+root_agent = Agent(name="desk", instruction=instruction)
 
 # a filter on the events
 runner = Runner(agent=Agent(name="desk", instruction=POLICY), plugins=[ContextFilterPlugin(5)])  # <- warning sliding-window
@@ -342,6 +448,17 @@ def ask(q):
 # a window
 manager = SlidingWindowConversationManager(window_size=20)  # <- warning sliding-window
 desk = Agent(system_prompt=POLICY, conversation_manager=manager)
+
+# a time that is read once for a chat
+def chat():
+    desk = Agent(system_prompt=f"{POLICY} We began at {time.ctime()}.")
+    while True:
+        desk(input())
+
+# blocks
+def ask(q):
+    blocks = [{"text": f"{time.ctime()} {POLICY}"}, {"cachePoint": {"type": "default"}}]  # <- warning volatile-prefix
+    return Agent(system_prompt=blocks)(q)
 
 # the default window
 desk = Agent(system_prompt=POLICY, conversation_manager=SlidingWindowConversationManager())

@@ -1,5 +1,8 @@
 """The sinks and sources that a project declares in its settings."""
 
+# A mark has to stand on the line of its finding.
+# ruff: noqa: E501
+
 import re
 from pathlib import Path
 

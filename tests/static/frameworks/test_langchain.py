@@ -1,5 +1,8 @@
 """LangChain's templates, chains, memories and agents, and LangGraph's graphs."""
 
+# A mark has to stand on the line of its finding.
+# ruff: noqa: E501
+
 import pytest
 from framework_support import check, named
 
@@ -51,6 +54,14 @@ def ask(q):
 class Desk:
     def ask(self, q):
         return self.llm.invoke([("system", f"{time.time()} {POLICY}"), ("human", q)])  # <- error volatile-prefix
+
+# a text for a model that was made out of sight
+def ask(chat_model, q):
+    return chat_model.invoke(f"{time.time()} {POLICY} {q}")  # <- error volatile-prefix
+
+# tools for a model that was made out of sight
+def ask(chat, q):
+    return chat.bind_tools(list({refund, lookup})).invoke([SystemMessage(POLICY), q])  # <- warning unstable-order
 
 # tools from a set
 def ask(q):
@@ -214,6 +225,39 @@ prompt = ChatPromptTemplate([
 executor = AgentExecutor(agent=create_tool_calling_agent(llm, [refund], prompt), tools=[refund])
 def ask(q):
     return executor.invoke({"input": q, "now": time.ctime()})
+
+# a template that is formatted once
+prompt = PromptTemplate.from_template("{rules} Today is {day}.")
+SYSTEM = prompt.format(rules=POLICY, day=date.today())
+def ask(q):
+    return llm.invoke([SystemMessage(SYSTEM), HumanMessage(q)])
+
+# a prompt value that is turned into messages
+prompt = ChatPromptTemplate([("system", "{now} " + POLICY), ("human", "{q}")])  # <- error volatile-prefix
+def ask(q):
+    return llm.invoke(prompt.invoke({"now": time.ctime(), "q": q}).to_messages())
+
+# a parser's instructions
+prompt = ChatPromptTemplate([("system", "{format_instructions} " + POLICY), ("human", "{q}")])
+def ask(q, parser):
+    return (prompt | llm | parser).invoke({"format_instructions": parser.get_format_instructions(), "q": q})
+
+# one answer as the next prompt's input
+draft = ChatPromptTemplate([("system", POLICY), ("human", "{q}")]) | llm | StrOutputParser()
+review = ChatPromptTemplate([("system", POLICY), ("human", "Review {draft}")]) | llm
+def ask(q):
+    return ({"draft": draft} | review).invoke({"q": q})
+
+# a loop over rows
+prompt = ChatPromptTemplate([("system", "Case {id}. " + POLICY), ("human", "{text}")])  # <- error volatile-prefix
+chain = prompt | llm.with_structured_output(dict)
+for row in index.rows():
+    chain.invoke({"id": row.id, "text": row.text})
+
+# a template in a file
+prompt = PromptTemplate.from_file("policy.md") + "{q}"
+def ask(q):
+    return (prompt | llm).invoke({"q": q})
 
 # Jinja
 prompt = ChatPromptTemplate(

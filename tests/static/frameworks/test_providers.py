@@ -1,5 +1,8 @@
 """Batches, Bedrock's `invoke_model`, and clients that wrap an SDK."""
 
+# A mark has to stand on the line of its finding.
+# ruff: noqa: E501
+
 import pytest
 from framework_support import check, named
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import attributes, entry_points, functions, side_calls
+from promptflight.static.evaluator import attributes, entry_points, functions, side_calls, sinks
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
@@ -247,6 +247,7 @@ class Super(Modelled):
 
     def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
         """A library's base class most often keeps its keyword arguments as attributes."""
+        sinks.note_base_made(ev, self.after, call)
         for key, value in call.kwargs.items():
             attributes.write(ev, self.receiver, key, value)
         return None

@@ -13,8 +13,9 @@ from promptflight.static.rules import ends_with, matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.sequences import derived, leaves
+from promptflight.static.values.taint import Given
 from promptflight.static.values.text import literal
-from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, ListObj, Unknown, Value
+from promptflight.static.values.types import Call, Class, DictObj, Entries, Func, Instance, ListObj, Str, Unknown, Value
 from promptflight.static.values.unknowns import element_of, entries_of, items_of
 
 if TYPE_CHECKING:
@@ -32,8 +33,11 @@ def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
         return make(ev, *made, call)
     if callee.imported and matches(ev.rules.records, callee.path) and not call.args:
         return ev.new_dict(dicts.of_keywords(call), call.span, is_record=True)
-    _note_pairs(ev, callee, call)
-    return message(ev, callee.path, call)
+    if callee.given and call.values and callee.path.partition(".")[2] in ev.rules.run_methods:
+        # A parameter is run as an agent or a chain would be, so its callers may know what it is.
+        is_a_sign = ev.run.entry and call.span.line in ev.sign_lines.get(ev.run.entry, ())
+        ev.run.handed_down |= callee.given if is_a_sign else Given.NOWHERE
+    return _sent_to_unseen_model(ev, callee, call) or message(ev, callee.path, call)
 
 
 def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value | None:
@@ -95,15 +99,28 @@ def note_envelope(ev: "Evaluator", made: DictObj) -> None:
                 ev.run.watch.saw(ev, known[name], None, made.span, Certainty.SENT)
 
 
-def _note_pairs(ev: "Evaluator", callee: Unknown, call: Call) -> None:
-    """A chat model that was made out of sight shows by being given `("system", text)`."""
+def _sent_to_unseen_model(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
+    """A chat model that was made out of sight shows by being given `("system", text)`, or by its name and a text."""
     given = call.get(0)
-    if isinstance(given, ListObj) and callee.path.endswith(("invoke", "stream")):
-        from promptflight.static.frameworks.messages import as_messages, pair_of
+    if not isinstance(given, ListObj | Str) or not callee.path.endswith(("invoke", "stream")):
+        return None
+    from promptflight.static.frameworks.messages import as_messages, pair_of
 
-        if any((pair := pair_of(item)) and pair[0] in SYSTEM_ROLES for item in leaves(given.items)):
-            request = Entries({"messages": fixed_list(as_messages(ev, given))}, Unknown())
-            ev.run.watch.saw(ev, fixed_dict(request), Api.OPENAI_CHAT, call.span, Certainty.SENT)
+    pairs = filter(None, map(pair_of, leaves(given.items) if isinstance(given, ListObj) else ()))
+    is_named = isinstance(given, Str) and matches(ev.rules.model_calls, callee.path.lower())
+    if not is_named and not any(role in SYSTEM_ROLES for role, _ in pairs):
+        return None
+    request = Entries({"messages": fixed_list(as_messages(ev, given))}, Unknown())
+    ev.run.watch.saw(ev, fixed_dict(request), Api.OPENAI_CHAT, call.span, Certainty.SENT)
+    return answer(ev, call)
+
+
+def note_base_made(ev: "Evaluator", cls: Class, call: Call) -> None:
+    """A subclass of a framework's agent hands the prompt to its base."""
+    for base in cls.foreign_bases:
+        if ev.rules.maker_called(base.path, base.imported):
+            when_called(ev, base, call)
+            ev.run.handed_down |= Given.BY_CALLER if call.more_kwargs else Given.NOWHERE
 
 
 def added_by_framework(ev: "Evaluator", instance: Instance, name: str) -> Value | None:

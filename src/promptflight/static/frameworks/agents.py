@@ -1,51 +1,30 @@
-"""An agent: a system prompt in pieces, tools, a model and perhaps a history, put together anew for each run."""
+"""An agent as the code holds it: it is given more by decorators, copied and run."""
 
-import ast
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from promptflight.config.sinks import AgentRow, Piece, Registrar
-from promptflight.core.change import Rate
-from promptflight.core.span import Span
-from promptflight.static.evaluator import conditions
-from promptflight.static.evaluator.scopes import Frame, Scope
-from promptflight.static.frameworks import inputs, middleware
-from promptflight.static.frameworks.histories import Keeper, earlier_turns, windowed
-from promptflight.static.frameworks.messages import as_messages, joined, listed, message, text_in
-from promptflight.static.frameworks.models import send
-from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, first, option
+from promptflight.config.sinks import AgentRow, Registrar
+from promptflight.static.evaluator import conditions, sinks
+from promptflight.static.frameworks import inputs
+from promptflight.static.frameworks.parts import UnseenCall, arguments_of, first
 from promptflight.static.frameworks.piping import Piped
-from promptflight.static.frameworks.templates import filled, with_names
+from promptflight.static.frameworks.runs import Run, as_list
 from promptflight.static.library import dicts
-from promptflight.static.rules import matches
 from promptflight.static.values.concrete import fixed_dict, fixed_list
-from promptflight.static.values.merging import each
-from promptflight.static.values.sequences import flat_map, leaves, repeats
-from promptflight.static.values.text import embedded, literal, string, text_of
+from promptflight.static.values.sequences import leaves
+from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import (
     FALSE,
-    NO_ENTRIES,
     TRUE,
-    Branch,
     Call,
-    DictObj,
     Entries,
-    Func,
-    Items,
-    ListObj,
     Native,
-    Str,
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import entries_of, items_of, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
-
-
-def _as_list(value: Value | None) -> Items:
-    return () if value is None else items_of(value) if option(value, ListObj) else (value,)
 
 
 class Agent(Piped[AgentRow]):
@@ -69,204 +48,25 @@ class Agent(Piped[AgentRow]):
         if registrar.every_run_if and conditions.truth(options.kwargs.get(registrar.every_run_if, FALSE)) is False:
             is_once = True
         entry = fixed_dict(Entries({"function": function, "is_once": TRUE if is_once else FALSE}))
-        earlier = _as_list(self.arguments.known.get(registrar.into))
+        earlier = as_list(self.arguments.known.get(registrar.into))
         added = function if registrar.into in self.row.tools else entry
         self.set_attribute(ev, registrar.into, fixed_list((*earlier, added)))
         return function
 
     def start(self, ev: "Evaluator", given: Entries, call: Call) -> Value:
         """One run, with its arguments by keyword."""
-        self.note_use(ev, call)
         if not ev.run.entry:
-            return super().run(ev, Unknown(), call)
-        ev.spend()
+            return sinks.answer(ev, call)
+        team = [self]
+        for agent in team:  # It grows, and agents may hand back to each other.
+            others = leaves(as_list(first(agent.arguments, agent.row.delegates)))
+            team += [each for each in dict.fromkeys(others) if isinstance(each, Agent) and each not in team]
         with inputs.running(ev):
-            return _Run(ev, self, given, call).send()
+            for agent in team[:1] if isinstance(call, UnseenCall) else team:
+                ev.spend()
+                agent.note_use(ev, call)
+                Run(ev, agent, given, call).send()
+        return sinks.answer(ev, call)
 
     def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:
         return self.start(ev, Entries({self.row.turn[0]: value}), call)
-
-
-class _Run:
-    def __init__(self, ev: "Evaluator", agent: Agent, given: Entries, call: Call) -> None:
-        self.ev, self.agent, self.row, self.given, self.call = ev, agent, agent.row, given, call
-        self.arguments = dicts.updated(agent.arguments, given)
-        self.turn = first(given, self.row.turn) or Unknown("input")
-        self.inputs = {name: self._input(name) for name in (*self.row.inputs, *self.row.stored_inputs)}
-        self.context = inputs.record(self.inputs)
-        self.state = self._state() if self.row.turn_is_state else None
-        self.hooks = leaves(tuple(item for name in self.row.hooks for item in _as_list(self.arguments.known.get(name))))
-        self.history = self._history()
-
-    def _input(self, name: str) -> Value:
-        if value := self.given.known.get(name):
-            return inputs.as_input(value)
-        is_unseen = name in self.row.stored_inputs or isinstance(self.call, UnseenCall)
-        unknown = inputs.unseen_input(self.ev, name, self.agent.span) if is_unseen else Unknown(name)
-        return self.agent.arguments.known.get(name) or unknown
-
-    def _state(self) -> Entries:
-        if isinstance(self.call, UnseenCall) and isinstance(self.turn, Unknown):
-            return Entries({"messages": Unknown("messages")}, inputs.unseen_input(self.ev, "state", self.agent.span))
-        return entries_of(inputs.as_input(self.turn))
-
-    def _history(self) -> Items:
-        """The earlier messages, and the user's turn."""
-        ev, row, known = self.ev, self.row, self.arguments.known
-        if self.state is not None:
-            turn = listed(ev, dicts.get(self.state, literal("messages"), None)).items
-        else:
-            turn = () if row.turn_variable else as_messages(ev, self.turn)
-        if any(text_of(known.get(name)) == text for name, text in row.forgets_if.items()):
-            return turn
-        earlier: Items = ()
-        for name in row.history:
-            value = known.get(name, FALSE)
-            if keeper := option(value, Keeper):
-                earlier = keeper.kept(ev)
-            elif option(value, ListObj) or (isinstance(value, Unknown) and value.run):
-                earlier = earlier or listed(ev, value).items
-            elif conditions.truth(value) is not False:
-                earlier = earlier or earlier_turns(ev)
-        if row.keeps_history != "never" and not repeats(earlier):
-            earlier += earlier_turns(ev, self.agent.born if row.keeps_history == "in-object" else None)
-        if isinstance(self.call, UnseenCall) and self.state is None and any(map(middleware.trims, self.hooks)):
-            earlier = earlier or earlier_turns(ev)  # Nobody trims a history that is never given.
-        for name, unit in row.window.items():
-            earlier = windowed(ev, earlier, known[name], unit, self._place_of(name)) if name in known else earlier
-        return (*earlier, *turn)
-
-    def _place_of(self, argument: str) -> Span:
-        return self.ev.project.locate(self.call.span if argument in self.given.known else self.agent.span, argument)
-
-    def send(self) -> Value:
-        ev, row, arguments = self.ev, self.row, self.arguments
-        tools = first(arguments, row.tools)
-        request = middleware.Request(
-            (),
-            self.history,
-            first(arguments, row.model),
-            tools and each(tools, self._switched),
-            self.state,
-            self.context,
-            self.agent.span,
-            NO_ENTRIES,
-        )
-        builder = first(arguments, (piece.argument for piece in row.system)) if self.state is not None else None
-        if not (inputs.is_function(builder) or isinstance(builder, Part)):
-            builder, request.system = None, self._system(last=False)
-        for name in (name for name in row.picks_tools if name in arguments.known):
-            request.pick_tools(ev, self._place_of(name))
-        for hook in self.hooks:
-            middleware.apply(ev, hook, request)
-        messages = (*request.system, *request.history, *self._system(last=True))
-        if builder:
-            messages = as_messages(ev, self._called(builder, request.whole_state))
-        settings = {name: value for name, value in arguments.known.items() if name in self.agent.library.settings}
-        known: dict[Hashable, Value] = (
-            settings | request.settings.known | ({"tools": request.tools} if request.tools else {})
-        )
-        # A hook that we cannot see into may add cache markers.
-        rest = Unknown() if self.hooks or not row.turn_is_state else arguments.rest
-        return send(ev, self.call, request.model, messages, self.agent.library, Entries(known, rest))
-
-    def _called(self, function: Value, argument: Value) -> Value:
-        if isinstance(function, Part):
-            return function.run(self.ev, argument, self.call)
-        named = {"agent": self.agent, "team": self.agent, "runtime": self.context, "run_context": self.context}
-        named |= {name: value for name, value in self.inputs.items() if name not in ("context", "state")}
-        named["config"] = inputs.run_config(self.ev, self.given.known.get("config") or self.call.get(1), self.call)
-        return inputs.call_back(self.ev, function, [argument, self.agent], named, self.agent.span)
-
-    def _system(self, last: bool) -> Items:
-        """The messages ahead of the history, or those behind it."""
-        known = self.arguments.known
-        pieces = [piece for piece in self.row.system if piece.argument in known or piece.default]
-        pieces = [piece for piece in pieces if piece.alone] or pieces
-        messages: list[Value] = []
-        texts: list[Items] = []
-        for piece in (piece for piece in pieces if (piece.last_if in known) is last):
-            for value in self._values(piece):
-                if isinstance(value, DictObj) and "content" in value.entries.known:
-                    messages.append(value)
-                elif isinstance(value, ListObj) and option(first(self.arguments, [piece.argument]), Part):
-                    return value.items
-                elif piece.apart:
-                    messages.append(message("system", value))
-                else:
-                    texts.append(text_in(value))
-        role = "user" if last or self.row.turn_variable else "system"
-        return (*messages, *([message(role, joined(texts))] if any(texts) else []))
-
-    def _values(self, piece: Piece) -> Iterator[Value]:
-        if piece.clock:
-            yield from self._clock(piece, piece.clock)
-            return
-        # What a run is given follows what the agent was given.
-        own, added = (entries.known.get(piece.argument) for entries in (self.agent.arguments, self.given))
-        items = (*_as_list(own or (literal(piece.default) if piece.default else None)), *_as_list(added))
-        if piece.texts_first:
-            items = tuple(sorted(items, key=lambda item: isinstance(item, Func | Native | DictObj)))
-        if all(isinstance(item, Value) for item in items):
-            yield from (each(item, lambda one: self._resolved(piece, one)) for item in leaves(items))
-        else:
-            yield fixed_list(flat_map(items, lambda item: (self._resolved(piece, item),)))
-
-    def _resolved(self, piece: Piece, value: Value) -> Value:
-        ev, is_once = self.ev, piece.once
-        if isinstance(value, DictObj) and "is_once" in value.entries.known:
-            registered = value.entries.known
-            value, is_once = registered["function"], registered["is_once"] is TRUE
-        if isinstance(value, Part):
-            return value.run(ev, fixed_dict(self._variables()), self.call)
-        if inputs.is_function(value):
-            # With no history, each run is a first turn.
-            with inputs.running(ev, Rate.CONVERSATION if is_once and repeats(self.history) else Rate.CALL):
-                return self._called(value, self.context)
-        if piece.syntax == "names" and isinstance(value, Str):
-            return with_names(ev, value, self._variable, self.agent.span)
-        return filled(ev, value, piece.syntax, self._variables(), self.agent.span) if piece.syntax else value
-
-    def _variables(self) -> Entries:
-        variables = self.given if not self.inputs else NO_ENTRIES
-        for value in self.inputs.values():
-            variables = dicts.updated(variables, entries_of(value))
-        known: dict[Hashable, Value] = {name: inputs.retrieved(self.ev, self.agent.span) for name in self.row.retrieved}
-        known |= {self.row.turn_variable: self.turn} if self.row.turn_variable else {}
-        return dicts.updated(variables, Entries(known))
-
-    def _variable(self, name: str) -> Value | None:
-        variables = self._variables()
-        if name in variables.known:
-            value = dicts.get(variables, literal(name), None)
-            return self._called(value, self.context) if inputs.is_function(value) else value
-        # That a name stands in braces does not show that it changes, unless only a session can fill it.
-        is_guess = isinstance(self.call, UnseenCall) and not self.row.stored_inputs
-        is_shared = self.row.stored_inputs and inputs.is_always_literal(self.ev, name)
-        if is_guess or is_shared or matches(self.row.shared_inputs, name):
-            return Unknown(name)
-        sources = [value for value in self.inputs.values() if isinstance(value, Unknown) and value.taint]
-        return member(sources[0], f"[{name!r}]") if sources else variables.rest and Unknown(name)
-
-    def _clock(self, piece: Piece, default: str) -> Iterator[Value]:
-        ev, known = self.ev, self.arguments.known
-        if conditions.truth(known[piece.argument]):
-            span = self._place_of(piece.argument)
-            time = inputs.time_now(ev, known.get(piece.clock_format) or literal(default), span, "this adds the time")
-            yield string(embedded((time,), span))
-
-    def _switched(self, tools: Value) -> Value:
-        """A tool whose decorator is given a function that turns it on is there only for some runs."""
-
-        def switched(tool: Value) -> Items:
-            decorators = getattr(tool.node, "decorator_list", ()) if isinstance(tool, Func) else ()
-            keywords = [keyword for each in decorators if isinstance(each, ast.Call) for keyword in each.keywords]
-            node = next((each.value for each in keywords if each.arg and each.arg == self.row.tool_switch), None)
-            if node is None or not isinstance(tool, Func):
-                return (tool,)
-            with self.ev.inside(Frame(Scope(tool.module, tool.closure), Rate.CALL)):
-                switch = self.ev.eval(node)
-            test = self._called(switch, self.context) if inputs.is_function(switch) else switch
-            return (Branch(((tool,), ()), conditions.decided_by(test)),)
-
-        return fixed_list(flat_map(tools.items, switched)) if isinstance(tools, ListObj) else tools

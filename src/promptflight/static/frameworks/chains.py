@@ -47,10 +47,10 @@ def through(ev: "Evaluator", step: Value, value: Value, call: Call) -> Value:
 class Runnable(Piped[ChainRow | AdaptedRow]):
     @property
     def methods(self) -> Iterable[str]:
-        return self.library.pipes
+        return (*self.library.pipes, *self.row.runs)
 
     def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
-        if name in self.library.pipes:
+        if name in self.methods:
             value = call.get(0, "input", "inputs") or fixed_dict(dicts.of_keywords(call))
             with inputs.running(ev, ev.frame.phase):
                 return self.run(ev, inputs.as_input(element_of(items_of(value)) if "batch" in name else value), call)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate, Source
@@ -12,10 +12,12 @@ from promptflight.static.evaluator import functions
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.frameworks.parts import UnseenCall
 from promptflight.static.library import clocks
+from promptflight.static.rules import Patterns, matches
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import each
-from promptflight.static.values.types import Call, DictObj, Entries, Func, Native, Unknown, Value
-from promptflight.static.values.unknowns import entries_of
+from promptflight.static.values.text import text_of
+from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, Modelled, Native, Unknown, Value
+from promptflight.static.values.unknowns import entries_of, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -41,6 +43,10 @@ def as_input(value: Value) -> Value:
             return one.tainted(replace(one.taint, is_run_input=True))
         return one
 
+    if isinstance(value, Instance) and value.arguments and not (value.fields or value.is_blind):
+        given = value.arguments
+        given = replace(given, args=[*map(marked, given.args)], kwargs={k: marked(v) for k, v in given.kwargs.items()})
+        return Instance(value.cls, value.phase, given, born=value.born)
     if not isinstance(value, DictObj):
         return marked(value)
     entries = value.entries
@@ -74,9 +80,15 @@ def call_for(function: Value, offered: Sequence[Value], named: Mapping[str, Valu
 
 
 def call_back(
-    ev: "Evaluator", function: Value, offered: Sequence[Value], named: Mapping[str, Value], span: Span
+    ev: "Evaluator",
+    function: Value,
+    offered: Sequence[Value],
+    named: Mapping[str, Value],
+    span: Span,
+    *,
+    for_effect: bool = False,
 ) -> Value:
-    call = call_for(function, offered, named, span)
+    call = replace(call_for(function, offered, named, span), wants_result=not for_effect)
     return functions.call(ev, function, call, must_run=True) if isinstance(function, Func) else ev.call(function, call)
 
 
@@ -98,7 +110,23 @@ def time_now(ev: "Evaluator", pattern: Value, span: Span, label: str) -> Unknown
     return clocks.formatted(ev, ev.taint("the current time", span, Source.CLOCK, label=label), pattern)
 
 
-def is_always_literal(ev: "Evaluator", key: str) -> bool:
+@dataclass(eq=False)
+class SessionState(Modelled):
+    """What a session holds, which differs between users unless they share it or the code fixes it."""
+
+    whole: Unknown
+    shared: Patterns
+
+    def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
+        key = text_of(call.get(0))
+        return self.under(ev, key) if key and name in ("get", "__getitem__") else None
+
+    def under(self, ev: "Evaluator", key: str) -> Value:
+        is_the_same = matches(self.shared, key) or _is_always_literal(ev, key)
+        return Unknown(key) if is_the_same else member(self.whole, f"[{key!r}]")
+
+
+def _is_always_literal(ev: "Evaluator", key: str) -> bool:
     """Whether the project puts values under this key, and each is a plain string or number."""
     setting = re.compile(rb"""["']%b["'](?:\s*:|\]\s*=(?!=))\s*(["'\d])?""" % re.escape(key.encode()))
     values = [value for file in ev.project.mentioning(key.rpartition(":")[2]) for value in setting.findall(file.data)]

@@ -9,7 +9,7 @@ from promptflight.core.span import Span
 from promptflight.static.frameworks import inputs
 from promptflight.static.frameworks.chains import Step
 from promptflight.static.frameworks.histories import Keeper, note_trimming
-from promptflight.static.frameworks.messages import listed, message, text_in
+from promptflight.static.frameworks.messages import joined, listed, message, text_in
 from promptflight.static.frameworks.parts import first, option
 from promptflight.static.library import dicts
 from promptflight.static.source.syntax import last_name
@@ -82,6 +82,25 @@ def apply(ev: "Evaluator", hook: Value, request: Request) -> None:
                 _wrap(ev, function, request)
             else:
                 _trim(ev, function, request)
+
+
+def edit(ev: "Evaluator", function: Value, request: Request) -> None:
+    before = string(text_in(fixed_list(request.system)))
+    config = inputs.record({"system_instruction": before})
+
+    def append_instructions(ev: "Evaluator", call: Call) -> Value:
+        texts = (ev.attribute(config, "system_instruction"), call.get(0, "instructions") or NONE)
+        ev.journal.write(
+            config, dicts.with_item(config.entries, literal("system_instruction"), joined(map(text_in, texts)))
+        )
+        return NONE
+
+    fields = {"contents": fixed_list(request.history), "config": config}
+    given = inputs.record(fields | {"append_instructions": Native(append_instructions)})
+    inputs.call_back(ev, function, [request.context, given], {}, request.span, for_effect=True)
+    request.history = listed(ev, ev.attribute(given, "contents")).items
+    if (after := ev.attribute(config, "system_instruction")) is not before:
+        request.system = (message("system", string(text_in(after))),)
 
 
 def _functions(ev: "Evaluator", hook: Value) -> Iterator[tuple[str, Value]]:

@@ -2,86 +2,91 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cached_property
 
-from promptflight.config.sinks import Sinks
+from promptflight.config.sinks import Made, Sinks
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PythonFile
 
 Sign = tuple[bytes, re.Pattern[bytes]]
-_IMPORT_LINE = r"(?m)^[ \t]*(?:from|import)[ \t]"
-_OTHER_RUNNERS = ("asyncio", "subprocess", "uvicorn", "anyio", "app", "re")
+_OTHER_RUNNERS = ("self", "asyncio", "subprocess", "uvicorn", "anyio", "server", "re")
+_ON_AN_OBJECT = r"(?<=\.)" + "".join(rf"(?<!\b{name}\.)" for name in _OTHER_RUNNERS)
 
 
 def _sign(word: str, pattern: str) -> Sign:
     return word.encode(), re.compile(pattern.encode())
 
 
+def _last_names(rows: Iterable[Made]) -> list[str]:
+    return sorted({maker.rpartition(".")[2] for row in rows for maker in row.makers})
+
+
+def _may_make(file: PythonFile, row: Made) -> bool:
+    return any(all(name.encode() in file.words for name in maker.split(".")) for maker in row.makers)
+
+
 class FrameworkSigns:
     def __init__(self, project: Project, libraries: Iterable[Sinks]) -> None:
-        self._project = project
-        self._libraries = [_Library(each) for each in libraries if each.made]
-        self._modules_using = cache(self._find_modules_using)
+        self._libraries = [_Library(project, each) for each in libraries if each.made]
 
     def of(self, file: PythonFile) -> Iterator[Sign]:
         for library in self._libraries:
-            if library.is_imported_by(file):
-                yield from library.signs()
-                yield from library.uses_by_name(file)
-            elif (modules := self._modules_using(library)) and modules.search(file.data):
-                yield from library.run_signs()
-
-    def _find_modules_using(self, library: "_Library") -> re.Pattern[bytes] | None:
-        """Matches a line that imports a module which imports the library, or that module's package."""
-        files = [file for file in self._project.python_files if library.is_imported_by(file)]
-        names = {file.path.stem for file in files}
-        for file in files:
-            package = file.path.with_name("__init__.py")
-            if self._project.holds(package) and file.path.stem.encode() in self._project.python(package).data:
-                names.add(package.parent.name)
-            names |= {package.parent.name} if file.path == package else set()
-        listed = "|".join(map(re.escape, sorted(names)))
-        return re.compile(rf"{_IMPORT_LINE}[^\n]*?\b(?:{listed})\b".encode(errors="replace")) if files else None
+            if file in library.importers:
+                yield from (*library.maker_signs, *library.run_signs, *library.uses_by_name(file))
+            elif library.import_of_a_maker and library.import_of_a_maker.search(file.data):
+                yield from library.run_signs
 
 
 class _Library:
-    def __init__(self, sinks: Sinks) -> None:
-        self._sinks = sinks
-        self._words = [name.rstrip("*").rpartition(".")[2].encode() for name in sinks.imports]
-        self.is_imported_by = cache(self._is_imported_by)
-        self.signs, self.run_signs = cache(self._signs), cache(self._run_signs)
+    def __init__(self, project: Project, sinks: Sinks) -> None:
+        self._project, self._sinks = project, sinks
+        self.importers = dict.fromkeys(self._importers())
 
-    def _is_imported_by(self, file: PythonFile) -> bool:
-        if not self._words:
-            return True
-        if not any(word in file.data for word in self._words):
-            return False
-        names = (
-            re.escape(name).replace(r"\*", r"\w*").replace(r"\.", r"(?:\.| import )") for name in self._sinks.imports
-        )
-        return re.search(rf"(?:from|import) (?:{'|'.join(names)})\b".encode(), file.data) is not None
+    def _importers(self) -> list[PythonFile]:
+        modules, files = self._sinks.imports, self._project.python_files
+        if not modules:
+            return files
+        words = [module.rstrip("*").rpartition(".")[2].encode() for module in modules]
+        near = {file: None for word in words for file in files if word in file.data}
+        names = "|".join(re.escape(name).replace(r"\*", r"\w*").replace(r"\.", r"(?:\.| import )") for name in modules)
+        return [file for file in near if re.search(rf"(?:from|import) (?:{names})\b".encode(), file.data)]
 
-    def _signs(self) -> list[Sign]:
+    @cached_property
+    def import_of_a_maker(self) -> re.Pattern[bytes] | None:
+        """Matches a line that imports a module where one of its objects is made, or a package that passes that on."""
+        names = set()
+        for path in (file.path for file in self.importers if any(_may_make(file, row) for row in self._sinks.made)):
+            package = path.with_name("__init__.py")
+            is_passed_on = self._project.holds(package) and path.stem.encode() in self._project.python(package).data
+            names |= {path.stem, path.parent.name} if path == package or is_passed_on else {path.stem}
+        listed = "|".join(map(re.escape, sorted(names)))
+        line = rf"(?m)^[ \t]*(?:from|import)[ \t][^\n]*?\b(?:{listed})\b"
+        return re.compile(line.encode(errors="replace")) if names else None
+
+    @cached_property
+    def maker_signs(self) -> list[Sign]:
         sinks = self._sinks
         crews = [row for row in sinks.adapted if row.adapter == "crew"]
-        rows = (*sinks.templates, *sinks.chains, *sinks.agents, *crews)
-        words = {maker.rpartition(".")[2] for row in rows for maker in row.makers}
-        return [*(_sign(word, rf"{word}(?:\[[^\n(]*\])?\(") for word in sorted(words)), *self.run_signs()]
+        words = _last_names((*sinks.templates, *sinks.chains, *sinks.agents, *crews))
+        return [_sign(word, rf"{word}(?:\[[^\n(]*\])?\(") for word in words]
 
-    def _run_signs(self) -> list[Sign]:
-        methods = {*self._sinks.pipes}
-        for row in self._sinks.made:
+    @cached_property
+    def run_signs(self) -> list[Sign]:
+        """The methods that run the kinds of object that this project makes."""
+        rows = [row for row in self._sinks.made if any(_may_make(file, row) for file in self.importers)]
+        methods = {*self._sinks.pipes, *_last_names(row for row in self._sinks.runners if row.runs_at_once)}
+        for row in rows:
             methods.update(*(getattr(row, name, ()) for name in ("runs", "batches", "renders", "finishes")))
-            methods.update(maker.rpartition(".")[2] for maker in row.makers if getattr(row, "runs_at_once", False))
-        owner = r"(?<=\.)" + "".join(rf"(?<!\b{name}\.)" for name in _OTHER_RUNNERS)
-        signs = [_sign(method, rf"{owner}{method}\(") for method in sorted(methods - {"__call__", "format"})]
+        signs = [_sign(method, rf"{_ON_AN_OBJECT}{method}\(") for method in sorted(methods - {"__call__", "format"})]
         return [*signs, *([_sign("agent", r"agent\(")] if "__call__" in methods else [])]
 
     def uses_by_name(self, file: PythonFile) -> Iterator[Sign]:
-        """An agent that is called, or a template that is piped, shows only by the name that it was given."""
+        """What shows only by a name of the file's own: an object that is called or piped, and a subclass."""
         called = [row for row in self._sinks.agents if "__call__" in row.runs]
-        piped = self._sinks.templates if self._sinks.pipes else ()
-        for rows, use in ((called, rb"\("), (piped, rb"\s*\|")):
+        for rows, use in ((called, rb"\("), (self._sinks.templates, rb"(?:\s*\||\.format\()")):
             makers = "|".join(re.escape(maker) for row in rows for maker in row.makers)
             names = re.findall(rf"\b(\w+) = (?:\w+\.)?(?:{makers})\(".encode(), file.data) if makers else ()
             yield from ((name, re.compile(name + use)) for name in set(names))
+        bases = "|".join(_last_names(self._sinks.agents))
+        if bases and re.search(rf"class \w+\((?:\w+\.)?(?:{bases})\b".encode(), file.data):
+            yield _sign("super", r"super\(\)\.__init__\(")

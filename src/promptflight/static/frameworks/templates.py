@@ -106,6 +106,7 @@ class Template(Piped[TemplateRow]):
 
     def run(self, ev: "Evaluator", value: Value, call: Call) -> Value:
         """Unlike a model's answer, its text is of use to code that ran before the entry."""
+        ev.spend()
         self.note_use(ev, call)
         return self.respond(ev, value, call)
 
