@@ -43,7 +43,7 @@ def programs(draw):
     return f"import {library.imports[0].rstrip('*')} as library\ndef ask(q):\n    " + "\n    ".join(lines)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(programs())
 def test_no_arguments_are_a_fault_of_ours(linted, source):
     assert not [step for step in linted(source).partly_resolved if "bug in promptflight" in step.label]

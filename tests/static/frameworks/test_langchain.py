@@ -525,3 +525,16 @@ def test_a_chain_that_another_file_runs_is_one_prompt(linted):
     [finding] = result.findings
     assert (finding.span.path.name, finding.span.line, result.prompts) == ("chains.py", 4, 1)
     assert finding.dollars_per_1000_calls
+
+
+@pytest.mark.parametrize(
+    ("imports", "source"),
+    [
+        (IMPORTS, 'prompt = ChatPromptTemplate([("system", "{shop}" + POLICY)])'),
+        ("from crewai import Agent\n", 'agent = Agent(role="For {shop}", backstory=POLICY)'),
+    ],
+    ids=["f-string", "names"],
+)
+def test_a_declared_slot_holds_in_a_framework(linted, imports, source):
+    settings = {"promptflight.toml": '[slots.shop]\nrate = "call"'}
+    check(linted, imports, source + "  # <- error volatile-prefix\n", **settings)
