@@ -100,7 +100,8 @@ def loss_finding(
     related, text = list(trail[:-1]), largest_text(layout, change, loss)
     if text and text[:2] not in (step.span[:2] for step in trail):
         related.append(Step(text, "this text could be read from the cache"))
-    if trail and prompt.span and prompt.span not in (step.span for step in trail):
+    is_a_file = prompt.span and prompt.span.path.suffix not in (".py", ".pyw", ".ipynb")  # A template is not sent.
+    if trail and prompt.span and not is_a_file and prompt.span not in (step.span for step in trail):
         related.append(Step(prompt.span, "sent here"))
     finding = Finding(
         rule,

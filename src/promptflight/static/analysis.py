@@ -59,7 +59,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     with room_to_work():
         found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
         forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
-        templates = with_templates(ev, forms, selection, config)
+        templates = with_templates(ev, forms, found.called, selection, config)
         prompts = [
             FoundPrompt(prompt, files, blind_spot(form, prompt))
             for form, files in templates.forms

@@ -12,8 +12,10 @@ PROMPTS = {
     "prompts/id.jinja": f"{{{{ ctx.requestId }}}} {W}\nBe brief. Be kind.",
     "prompts/docs.j2": f"{{% for d in documents %}}\n{{{{ d.text }}}} {W}\n{{% endfor %}}RULES",
     "prompts/date.j2": "{{ now().strftime('%Y-%m-%d') }} <- note volatile-prefix\nRULES",
+    "prompts/twice.j2": f"{{{{ now }}}} {W}\nHi.\n{{{{ now }}}}\nRULES",
+    "prompts/two.txt": f"Hi\n{{now}} {W}\n{{request_id}} {W}\n{{now}}\nRULES",
     "prompts/last.j2": "RULES\n{{ now }} {{ question }}",
-    "prompts/settings.j2": "{{ company }} {{ context.product }} {{ now.year }} {{ user_guide }} {{ response_time }}\nRULES",
+    "prompts/settings.j2": "{{ company }} {{ context.product }} {{ now.year }} {{ user_guide }} {{ wait_time }}\nRULES",
     "prompts/format.txt": f'Reply as {{"a": 1}}.\n{{user_name}} {W}\nRULES',
     "prompts/dollars.md": f"It costs $5.\n$timestamp {W}\nRULES",
     "prompts/user_turn.md": "{{ now }}\n{{ question }}\nBe brief. Be kind.",
@@ -22,8 +24,10 @@ PROMPTS = {
     "templates/support.j2": f"You are a support agent for Acme.\n{{{{ current_time }}}} {W}\nRULES",
     "system_prompt.md": f"{{% if x %}}\n{{{{ now }}}} {W}\n{{% endif %}}RULES",
     "a.prompty": f"---\nname: a\n---\nsystem:\n{{{{now}}}} {W}\nRULES\nuser:\n{{{{question}}}}",
-    "b.prompty": "---\nname: a\n---\nsystem:\nRULES\n{% for m in history %}{{m.role}}:\n{{m.content}}\n{% endfor %}\nuser:\n{{now}} Go on.",
-    "a.prompt": f'---\nmodel: openai/gpt-4.1\n---\n{{{{role "system"}}}}\n{{{{now}}}} {W}\nRULES\n{{{{history}}}}{{{{role "user"}}}}{{{{query}}}}',
+    "b.prompty": "---\nname: a\n---\nsystem:\nRULES\n{% for m in history %}{{m.role}}:\n{{m.content}}\n"
+    "{% endfor %}\nuser:\n{{now}} Go on.",
+    "a.prompt": f'---\nmodel: openai/gpt-4.1\n---\n{{{{role "system"}}}}\n{{{{now}}}} {W}\nRULES\n'
+    f'{{{{history}}}}{{{{role "user"}}}}{{{{query}}}}',
     "b.prompt": '---\nmodel: openai/gpt-4.1\n---\n{{role "system"}}RULES\n{{role "user"}}{{now}} {{query}} Be brief.',
     "config/agents.yaml": f"bot:\n  system_prompt: |\n    Hi\n    {{now}} {W}\n    RULES\n",
     "a.prompt.yml": f"model: gpt-4.1\nmessages:\n- role: system\n  content: |\n    {{{{now}}}} {W}\n    RULES\n",
@@ -51,6 +55,7 @@ OTHERS = {
     ".github/workflows/prompts.yml": "jobs:\n  prompt: ${{ now }} RULES",
     "templates/mail.j2": "Dear {{ user }}, it is {{ now }}. You are a valued customer. RULES",
     "prompts/page.j2": "<div>{{ now }}</div> RULES",
+    "prompts/how.md": "Write `{{ now }}` first:\n```\n{% if %}\n```\nRULES",
     "notes.md": "# Notes\nRULES\nYou are a helpful assistant. {{ now }} RULES",
     "prompts/fixed.txt": "RULES",
     "settings.yaml": "log: '{time} RULES'\nprompt: 'Delete {name}?'",
@@ -81,6 +86,11 @@ def test_a_partial_is_judged_where_it_is_included(linted, named):
     assert assert_marked(linted, first, *named).prompts == 1
 
 
+def test_a_document_that_code_reads_is_still_checked_by_name(linted):
+    code = 'def ask():\n    send(f"{time.time()}" + Path("docs/guide.md").read_text())  # <- error volatile-prefix'
+    assert_marked(linted, {"app.py": code, "docs/guide.md": "RULES"}, "docs/guide.md")
+
+
 def test_a_cycle_of_templates_is_still_linted(linted):
     files = {"prompts/a.j2": f"{{{{ now }}}} {W}\n{{% include 'b.j2' %}}", "prompts/b.j2": "RULES{% include 'a.j2' %}"}
     assert "includes itself" in assert_marked(linted, files).partly_resolved[0].label
@@ -92,8 +102,9 @@ def test_an_undecodable_template_is_reported(linted, encoding):
     assert [(each.rule, "UTF-8" in each.title) for each in findings] == [("unreadable-file", True)]
 
 
-def test_a_byte_order_mark_and_crlf_change_nothing(linted):
-    text = f"---\nname: a\n---\nsystem:\n{{{{now}}}}\n{RULES}\n".replace("\n", "\r\n").encode("utf-8-sig")
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_a_byte_order_mark_and_line_endings_change_nothing(linted, ending):
+    text = f"---\nname: a\n---\nsystem:\n{{{{now}}}}\n{RULES}\n".replace("\n", ending).encode("utf-8-sig")
     assert [(each.rule, each.span.line) for each in linted({"A.PROMPTY": text}).findings] == [("volatile-prefix", 5)]
 
 

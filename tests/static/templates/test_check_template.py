@@ -66,7 +66,7 @@ def test_an_example_gives_the_size_and_is_no_fixed_text(slot):
     assert verdicts("Be brief.\n" + slot, values) == []
     assert verdicts(slot + RULES, values) == WARNED
     assert verdicts(slot + RULES, values, slots={"documents": {"rate": "deployment"}}) == []
-    assert ("error", "price-tier") in verdicts(slot, {"documents": ["word " * 100] * 4_000}, "gemini-2.5-pro")
+    assert ("error", "price-tier") in verdicts(slot, {"documents": ["word " * 100] * 4_000}, "gpt-5.6-terra")
 
 
 def test_the_count_is_that_of_the_rendered_text():
@@ -91,7 +91,7 @@ def test_no_file_is_read_and_nothing_is_run(tmp_path):
     text = f"{{% include '{tmp_path}/a.j2' %}}{{{{ pages | list }}}}{{{{ open('{tmp_path}/a.j2').read() }}}}"
     estimate = promptflight.check_template(text, "gpt-4.1", {"pages": pages}).estimate
     assert estimate.tokens < 50
-    assert estimate.unknown
+    assert any("messages[0]" in reason for reason in estimate.unknown)
     assert list(pages) == ["a", "b"]
 
 
@@ -111,7 +111,6 @@ VALUES = {
 EXPRESSIONS = [
     *(
         "a",
-        "missing",
         "n + 1",
         "a | upper",
         "a ~ n",
@@ -121,14 +120,18 @@ EXPRESSIONS = [
         "xs[-1]",
         "a[:3]",
     ),
-    *("missing | default('m')", "rows | map(attribute='v') | join", "rows | selectattr('k', 'gt', 1) | list | length"),
+    *(
+        "d.nothing | default('m')",
+        "rows | map(attribute='v') | join",
+        "rows | selectattr('k', 'gt', 1) | list | length",
+    ),
     *(
         "d | tojson",
         "'y' if n > 2 else 'n'",
         "'y' if nil",
         "a | replace('o', '0') | trim",
         "n is odd",
-        "missing is defined",
+        "d.nothing is defined",
     ),
     *(
         "rows | sort(attribute='k') | map(attribute='v') | join",
@@ -140,7 +143,6 @@ EXPRESSIONS = [
         "a | truncate(4, leeway=0)",
         "nil or a",
         "xs | reverse | join",
-        "item | default('')",
         "m(n)",
         "d.nothing",
         "a | indent(2, true)",
@@ -173,7 +175,7 @@ PIECES = st.recursive(
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.lists(PIECES, max_size=5))
 def test_known_values_give_what_jinja_renders(pieces):
-    template = "{% macro m(x, y=2) %}<{{ x }}{{ y }}>{% endmacro %}." + "".join(pieces)
+    template = "{% macro m(x, y=2) %}<{{ x }}{{ y }}>{% endmacro %}{{ a }}" + "".join(pieces)
     assert text_of(template, VALUES) == jinja2.Template(template).render(VALUES)
 
 

@@ -45,7 +45,7 @@ TEMPLATES = {
     "set in a loop": "x\n{% for tag in tags %} " + ORDER + "\n- {{ tag }}\n{% endfor %}RULES",
     "set sorted": "{{ tags | sort | join }}{% for tag in tags | map('upper') | sort %}{{ tag }}{% endfor %}RULES",
     "set counted": "{{ tags | length }} RULES",
-    "list": "{{ tools | map(attribute='name') | join }}{% for t in tools %}{{ loop.index }}{{ t.name }}{% endfor %}RULES",
+    "list": "{{ tools | map(attribute='name') | join }}{% for t in tools %}{{ t.name }}{% endfor %}RULES",
     "question": "{{ question }} <- warning volatile-prefix\nRULES",
     "ignored": "{# promptflight: ignore[volatile-prefix] the model needs it #}\n{{ at }}\nRULES",
     "ignored on its line": "{{ at }} {#- promptflight: ignore #}\nRULES",
@@ -116,22 +116,29 @@ def test_what_cannot_be_followed_is_said(linted, text, reason):
 
 LOADING = {
     "package": 'e = Environment(loader=PackageLoader("pkg")); send(e.get_template("p.md").render(at=datetime.now()))',
-    "relative": 'e = Environment(loader=FileSystemLoader(["no", "pkg/templates"]))\n    send(e.get_template("p.md").render({"at": time.time()}))',
-    "unknown folder": 'e = Environment(loader=FileSystemLoader(os.environ["D"]))\n    send(e.get_template("p.md").render(at=time.time()))',
-    "choice": 'e = Environment(loader=ChoiceLoader([DictLoader({"m": "{% include \'p.md\' %}"}), PackageLoader("pkg")]))\n'
+    "relative": 'e = Environment(loader=FileSystemLoader(["no", "pkg/templates"]))\n'
+    '    send(e.get_template("p.md").render({"at": time.time()}))',
+    "unknown folder": 'e = Environment(loader=FileSystemLoader(os.environ["D"]))\n'
+    '    send(e.get_template("p.md").render(at=time.time()))',
+    "choice": 'e = Environment(loader=ChoiceLoader([DictLoader({"m": "{% include \'p.md\' %}"}), '
+    'PackageLoader("pkg")]))\n'
     '    send(e.select_template(["x", "m"]).render(at=time.time()))',
-    "prefix": 'e = Environment(loader=PrefixLoader({"a": PackageLoader("pkg")})); send(e.get_template("a/p.md").render(at=time.time()))',
+    "prefix": 'e = Environment(loader=PrefixLoader({"a": PackageLoader("pkg")})); '
+    'send(e.get_template("a/p.md").render(at=time.time()))',
     "function": 'e = Environment(loader=FunctionLoader(lambda n: Path("pkg/templates", n).read_text()))\n'
     '    send(e.get_template("p.md").render(at=time.time()))',
-    "set later": 'e = Environment(); e.loader = PackageLoader("pkg"); send(e.get_template("p.md").render(at=time.time()))',
+    "set later": 'e = Environment(); e.loader = PackageLoader("pkg"); '
+    'send(e.get_template("p.md").render(at=time.time()))',
     "text": 'send(Template(open("pkg/templates/p.md").read().strip()).render(at=uuid.uuid4()))',
-    "sandbox": 'send(SandboxedEnvironment().from_string(Path("pkg/templates/p.md").read_text()).render(at=time.time()))',
+    "sandbox": 'send(SandboxedEnvironment().from_string(open("pkg/templates/p.md").read()).render(at=time.time()))',
     "async": 'e = Environment(loader=PackageLoader("pkg"), enable_async=True)\n'
     '    send(await e.get_template("p.md").render_async(at=time.time()))',
-    "globals": 'e = Environment(loader=PackageLoader("pkg")); e.globals.update(at=time.time()); send(e.get_template("p.md").render())',
+    "globals": 'e = Environment(loader=PackageLoader("pkg")); e.globals.update(at=time.time()); '
+    'send(e.get_template("p.md").render())',
 }
 IMPORTS = (
-    "from jinja2 import ChoiceLoader, DictLoader, Environment, FileSystemLoader, FunctionLoader, PackageLoader, PrefixLoader, Template\n"
+    "from jinja2 import ChoiceLoader, DictLoader, Environment, FileSystemLoader, FunctionLoader, "
+    "PackageLoader, PrefixLoader, Template\n"
     "from jinja2.sandbox import SandboxedEnvironment\n"
 )
 
@@ -224,6 +231,41 @@ PROGRAMS = {
         "app.py": ENV + "def ask(name, **values):\n    send(env.get_template(name).render(**values))\n"
         'def main():\n    ask("main.j2", at=time.time())\n',
         "t/main.j2": "{{ at }} " + E_ + "\nRULES",
+    },
+    "rendered once, at import": {
+        "app.py": ENV + 'TEXT = env.get_template("main.j2").render(at=time.time())\ndef ask():\n    send(TEXT)\n',
+        "t/main.j2": "{% for a in [1] %}{{ at }}{% endfor %} <- warning volatile-prefix\nRULES",
+    },
+    "an environment from a cached function": {
+        "app.py": """
+            import functools, jinja2
+            @functools.cache
+            def environment():
+                env = jinja2.Environment(loader=jinja2.FileSystemLoader("t"), trim_blocks=True)
+                add_helpers(env)
+                return env
+            def add_helpers(env):
+                env.globals["clock"] = time.time
+            def ask():
+                send(environment().get_template("main.j2").render())
+        """,
+        "t/main.j2": "{% if true %}\n{{ clock() }} " + E_ + "\n{% endif %}\nRULES",
+    },
+    "a web handler and a system and a user template": {
+        "app.py": ENV
+        + "@app.post('/')\ndef ask(body):\n    values = {'who': body.name, 'text': body.text}\n"
+        + "    send(*(env.get_template(name + '.j2').render(values) for name in ('a', 'b')))\n",
+        "t/a.j2": "Hi\n{{ who | title }} " + E_ + "\nRULES",
+        "t/b.j2": "{{ text }} Be brief.",
+    },
+    "a call block": {
+        "app.py": ENV + ASK,
+        "t/main.j2": "{% macro box() %}[{{ caller() }}]{% endmacro %}\n"
+        + ("{% call box() %}{{ at }}{% endcall %} " + E_ + "\nRULES"),
+    },
+    "rendered, and then out of sight": {
+        "app.py": ENV + 'def ask():\n    send(wrap(env.get_template("system.j2").render(at=time.time(), now=1)))\n',
+        "t/system.j2": "{{ now }}\n{{ at }} " + E_ + "\nRULES",
     },
     "a dataclass": {
         "app.py": ENV

@@ -72,7 +72,8 @@ CASES = {
         "import pystache",
     ),
     "pybars": reading(
-        "pybars.Compiler().compile(TEXT)({'at': datetime.now(), 'xs': [1]}, helpers={'fmt': lambda this, v, f: v.strftime(f)})",
+        "pybars.Compiler().compile(TEXT)({'at': datetime.now(), 'xs': [1]}, helpers={'fmt': lambda this, v, "
+        "f: v.strftime(f)})",
         '{{fmt at "%Y"}}\n{{#if no}}{{at}}{{else}}{{#each xs}}\n{{fmt ../at "%H:%M"}} '
         + E_
         + "\n{{/each}}{{/if}}RULES",
@@ -84,7 +85,8 @@ CASES = {
     "yaml": loading(
         "yaml.safe_load",
         "p.yaml",
-        f"other:\n  system: |\n    You help {{brand}}.\n    {{at}}\nbot:\n  tag: !ENV x\n  system: >\n    You help {{brand}}.\n    {{at}} {E_}\n    RULES\n",
+        f"other:\n  system: |\n    You help {{brand}}.\n    {{at}}\nbot:\n  tag: !ENV x\n  system: >\n"
+        f"    You help {{brand}}.\n    {{at}} {E_}\n    RULES\n",
     ),
     "yaml with jinja": loading(
         "yaml.safe_load",
@@ -105,10 +107,12 @@ CASES = {
     ),
     "prompty": {
         "app.py": "import prompty\ndef ask(q):\n    prompty.execute('a.prompty', inputs={'at': time.time(), 'q': q})\n",
-        "a.prompty": f"---\nmodel:\n  configuration:\n    name: gpt-4.1\n---\nsystem:\n{{{{at}}}} {E_}\nRULES\nuser:\n{{{{q}}}}",
+        "a.prompty": f"---\nmodel:\n  configuration:\n    name: gpt-4.1\n---\nsystem:\n{{{{at}}}} {E_}\nRULES\n"
+        f"user:\n{{{{q}}}}",
     },
     "prompty, prepared": {
-        "app.py": "import prompty\ndef ask():\n    messages = prompty.prepare(prompty.load('a.prompty'), {'now': time.time()})\n"
+        "app.py": "import prompty\ndef ask():\n    messages = prompty.prepare(prompty.load('a.prompty'), "
+        "{'now': time.time()})\n"
         "    client.chat.completions.create(model='gpt-4.1', messages=messages)\n",
         "a.prompty": "---\nname: x\n---\nsystem:\nRULES\nuser:\n{{now}} Answer in a sentence.",
     },

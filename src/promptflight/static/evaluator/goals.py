@@ -9,7 +9,7 @@ from promptflight.static.evaluator.slicing import Goal, Need
 from promptflight.static.rules import matches
 from promptflight.static.source.statement_facts import SELF, FunctionFacts
 from promptflight.static.source.syntax import CONSTRUCTORS
-from promptflight.static.values.types import Choice, Class, DictObj, Func, Instance, ListObj, Unknown, Value
+from promptflight.static.values.types import Choice, Class, DictObj, Func, Instance, ListObj, Modelled, Unknown, Value
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -57,7 +57,7 @@ def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result:
 def _is_container(ev: "Evaluator", value: Value | None) -> bool:
     if isinstance(value, Unknown):
         return bool(value.run or value.log or value.shadow) or matches(ev.rules.parameters.histories, value.path)
-    return isinstance(value, ListObj | DictObj) or (
+    return isinstance(value, ListObj | DictObj | Modelled) or (
         isinstance(value, Choice) and any(_is_container(ev, each) for each in value.options)
     )
 

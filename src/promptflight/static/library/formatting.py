@@ -74,10 +74,11 @@ def filled(ev: "Evaluator", template: Str, slots: Slots, span: Span) -> Value:
                 return ()
             offset = max(offset, part.text.find(spelling, offset))  # Escapes make a stretch shorter than it is written.
             if is_travelling(parts):
-                parts = embedded(parts, span, 0 if part.origin else beside)
+                if not (part.origin and ev.templates.slots.guesses):  # Otherwise there is no call.
+                    parts = embedded(parts, span, 0 if part.origin else beside)
                 if part.origin:
                     slot = ev.templates.span_of(part, part.origin, spelling, offset)
-                    parts = embedded(parts, slot, beside)
+                    parts = embedded(ev.templates.slots.traced(parts, slot), slot, beside)
                     origin = part.origin._replace(line=slot.line, column=slot.end_column or slot.column)
             offset += len(spelling)
             result += parts

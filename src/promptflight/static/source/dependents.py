@@ -10,6 +10,10 @@ from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.templates.recognition import is_surely_no_prompt
 
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import\b[ \t]*(\([^)]*|(?:\\\n|.)*)", re.MULTILINE)
+_READS = (
+    rb"""(?:(?:open|Path|join\w*|with_name|read_text|read|load|prompt|template)\([^()\n]{0,99}|/ ?|\w ?= ?)"""
+    rb"""["'](?:[\w./-]*/)?%s["']"""
+)
 
 
 def files_around(project: Project, named: Iterable[Path]) -> list[PythonFile]:
@@ -35,7 +39,9 @@ def files_around(project: Project, named: Iterable[Path]) -> list[PythonFile]:
             ]
             return [file for file in near if path in imports(file)]
         if is_surely_no_prompt(project, path):
-            return [file for file in project.python_files if path.name.encode(errors="replace") in file.data]
+            spelt = path.name.encode(errors="replace")
+            reading = re.compile(_READS % re.escape(spelt))
+            return [file for file in project.python_files if spelt in file.data and reading.search(file.data)]
         # Code may put a template's name together, or reach it through another template, so its folder counts too.
         clues = [
             name,

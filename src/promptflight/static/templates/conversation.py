@@ -100,11 +100,15 @@ def messages_of(
             parts.append(part)
             continue
         if any(not isinstance(each, Lit) or each.text.strip() for each in parts):
-            messages.append(fixed_dict(Entries({"role": literal(role), "content": string(parts)}), span))
+            messages.append(message_of(role, string(parts), span))
         if part == "history":
             messages.append(Repeat((Unknown(),), Log("history")))
         role, parts = {"model": "assistant", "history": "assistant"}.get(part, part), []
     return tuple(messages)
+
+
+def message_of(role: str, text: Str, span: Span) -> Value:
+    return fixed_dict(Entries({"role": literal(role), "content": text}), span)
 
 
 def _marked(parts: Items) -> Iterator[Item | str]:

@@ -50,7 +50,7 @@ class _OnlyText(Project):
 def read_template(
     text: str, model: str | None, variables: Mapping[str, object], config: Config
 ) -> tuple[Prompt, list[Change]]:
-    text, span = text.removeprefix("\ufeff").replace("\r\n", "\n"), Span(_PATH, 1)
+    text, span = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), Span(_PATH, 1)
     alone, allowance = Alone.of(_OnlyText(text), Rules(config), config), Allowance()
     values = {str(name): _value(value, str(name), allowance, 0) for name, value in variables.items()}
     alone.ev.templates.slots.samples = frozenset(values)

@@ -16,7 +16,7 @@ from promptflight.static.values.concrete import computed, number_of
 from promptflight.static.values.merging import each, is_nothing, merge, options_of
 from promptflight.static.values.sequences import derived, flat_map, in_fixed_order, plain
 from promptflight.static.values.text import fixed_length, literal, origin_of, string, text_of
-from promptflight.static.values.types import FALSE, NONE, TRUE, Branch, Call, Const, Items, ListObj, Str, Unknown, Value
+from promptflight.static.values.types import FALSE, NONE, TRUE, Branch, Call, Const, Items, Str, Unknown, Value
 from promptflight.static.values.unknowns import items_of
 
 if TYPE_CHECKING:
@@ -175,7 +175,7 @@ def _items(r: "Jinja", value: Value, call: Call) -> Value:
 
 def _truncate(r: "Jinja", value: Value, call: Call) -> Value:
     length = number_of(call.get(0, "length") or Const(255))
-    if length is None or (isinstance(value, Str) and value.text is not None and len(value.text) <= length + 5):
+    if length is None:
         return value
     return _by_jinja("truncate", value, call) or subscripts.sliced(r.ev, value, [NONE, Const(length), NONE], call.span)
 

@@ -211,13 +211,9 @@ class Mustache(Renderer):
                 maybe = maybe or found
             elif found is not UNDEFINED:
                 return found
-        outer = self.variable(name)
-        is_outer = name in self.variables.known or (conditions.decided_by(outer) and not self.variables.rest)
-        return (
-            outer
-            if maybe is None or (is_outer and not conditions.decided_by(maybe)) or name in self.variables.known
-            else maybe
-        )
+        if maybe is None or name in self.variables.known:
+            return self.variable(name)
+        return maybe if conditions.decided_by(maybe) else self.ev.templates.slots.missing(name) or maybe
 
 
 def _variables(node: Node) -> list[str]:

@@ -13,9 +13,8 @@ _JINJA = re.compile(r"\{%[-+]?\s*[a-z]|\{#[-+]?\s[^#]{0,400}#\}")
 _MUSTACHE = re.compile(r"""\{\{~?\s*(?:[#^>!]|&\s*\w|role\s+["'])""")
 _DOUBLE = re.compile(r"(?<![${])\{\{[-{]?\s*[^\W\d][\w.]*\s*(?:[|(\[~][^{}\n]{0,200})?-?\}\}")
 _SINGLE = re.compile(r"(?<![${])\{[^\W\d][\w.\[\]]*(?:![rsa])?(?::(?! )[^{}\n]{0,40})?\}")
-_PROMPT_KEY = re.compile(
-    r"(?:prompts?|prompt_template|system_message|instructions?|backstory)\W{0,2}\s?[:=\]]|role\W{1,5}system"
-)
+_PROMPT_KEY = re.compile(r"(?:prompts?|_template|_message|instructions?|backstory)\W{0,2}[ ]?[:=\]]|role\W{1,5}system")
+_QUOTED_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 DOLLAR = re.compile(r"\$\{([^\W\d]\w*)\}|(?<!\w)\$([a-z_]\w+)")
 _PROSE = re.compile(r"^[^#]{0,200}?(?:[^\s#]{1,30} ){8}|\{\{? ?\w[^{}]{0,80}\}|[^\x00-\x7f]{20}")
 _REFERENCE = re.compile(
@@ -91,13 +90,13 @@ def reads_like_prompt(text: str, path: Path, standing: Standing) -> bool:
         opening = text[:4_000] if is_template else text.lstrip("\n#- ")[:200].partition("```")[0]
         if not re.search(known.prompt_words, opening):
             return False
-    return (is_template or bool(syntax_of_text(text) or DOLLAR.search(text))) and not re.search(
-        known.markup, text[:4_000]
-    )
+    prose = _QUOTED_CODE.sub("", text) if path.suffix.lower() == ".md" else text
+    has_slot = bool(is_template or syntax_of_text(prose) or DOLLAR.search(prose))
+    return has_slot and not re.search(known.markup, text[:4_000])
 
 
 def is_surely_no_prompt(project: Project, path: Path) -> bool:
-    """Such a file matters only to code that spells out its name."""
+    """Such a file matters only to code that reads it by its full name."""
     standing = standing_of(path, project.root, is_asked_for=path.suffix.lower() not in template_rules().files.data)
     if standing is Standing.BY_CONTENT:  # Settings have no prose.
         return not any(map(_PROSE.search, project.lines(path)))

@@ -22,6 +22,8 @@ class TemplateRecord:
         """The files whose slots were filled."""
         self.families: set[tuple[frozenset[Path], frozenset[Path]]] = set()
         """For each rendering, the files that gave it text, and all that took part."""
+        self.results: dict[Path, Str] = {}
+        """What each file gave, the last time that it was rendered."""
         self.problems: dict[Path, Step] = {}
         self._project = project
         self._files: dict[Path, FileText] = {}

@@ -19,7 +19,15 @@ from promptflight.static.templates.source import BrokenTemplateError, Source, Ta
 from promptflight.static.values.concrete import fixed_list
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import MAX_WEIGHT, derived, flat_map, leaves, map_structure
-from promptflight.static.values.text import MAX_CHARACTERS, embedded, fixed_length, literal, string, too_large
+from promptflight.static.values.text import (
+    MAX_CHARACTERS,
+    embedded,
+    fixed_length,
+    literal,
+    origin_of,
+    string,
+    too_large,
+)
 from promptflight.static.values.types import (
     ABSENT,
     Call,
@@ -46,6 +54,10 @@ _FUEL_DISCOUNT = 20
 """So many steps of a template cost the code that renders it one."""
 _ITEM = "item"
 Node = TypeVar("Node", bound=ast.AST)
+
+
+class _TooLargeError(Exception):
+    pass
 
 
 class _Operand(ast.expr):
@@ -105,7 +117,7 @@ class Renderer:
         self.here = Place(Source(literal(""), self.span), Scope(self.module))
         self._out: Cell[Items] = Cell(())
         self._files: set[Path] = set()
-        self._depth, self._room = 0, 2 * MAX_CHARACTERS
+        self._depth, self._room = 0, MAX_CHARACTERS
 
     def parse(self, text: str) -> tuple[Any, Sequence[Tag]]:
         raise NotImplementedError
@@ -121,11 +133,15 @@ class Renderer:
                 self.include(template)
         except (OutOfFuelError, RecursionError):
             ev.journal.write(out, (*(out.content or ()), Unknown(reason="a template takes too long to evaluate")))
+        except _TooLargeError:
+            return too_large()
         finally:
             ev.fuel = saved - (TEMPLATE_FUEL - ev.fuel) // _FUEL_DISCOUNT
         parts = out.content or ()
         texts = {part.origin.path for part in leaves(parts) if isinstance(part, Lit) and _is_text(part) and part.origin}
         ev.templates.families.add((frozenset(texts), frozenset(self._files)))
+        origins = (origin_of(option.parts) for option in options_of(template) if isinstance(option, Str))
+        ev.templates.results |= {origin.path: string(parts) for origin in origins if origin}
         return parts[0] if len(parts) == 1 and isinstance(parts[0], Unknown) else string(parts)
 
     def include(self, template: Value, run: Callable[[Any], object] | None = None) -> bool:
@@ -191,7 +207,7 @@ class Renderer:
     def write(self, parts: Items) -> bool:
         self._room -= fixed_length(parts)
         if self._room < 0:
-            parts, self.ev.fuel = (too_large(),), 0
+            raise _TooLargeError
         whole = (*(self._out.content or ()), *parts)
         self.ev.journal.write(self._out, string(whole).parts if len(whole) > MAX_WEIGHT else whole)
         return True
@@ -220,7 +236,7 @@ class Renderer:
     def placed(self, parts: Items, span: Span, variables: Callable[[], Sequence[str]]) -> Items:
         """A changing value is reported at its slot, unless that is in a short string in Python."""
         slots, source = self.ev.templates.slots, self.here.source
-        parts = slots.applied(variables(), parts) if slots.matter else parts
+        parts = slots.traced(slots.applied(variables(), parts) if slots.matter else parts, span)
         is_file = source.origin.path.suffix.lower() not in PYTHON_SUFFIXES
         return embedded(parts, span, 0 if not self.here.is_output else MAX_CHARACTERS if is_file else len(source.text))
 

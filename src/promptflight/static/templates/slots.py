@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.config.slots import SlotSettings
 from promptflight.core.change import Cause, Rate
+from promptflight.core.span import Span
 from promptflight.static.rules import matches
 from promptflight.static.templates.rules import template_rules
 from promptflight.static.values.sequences import derived, flat_map, leaves, map_structure
@@ -52,6 +54,8 @@ class Slots:
     samples: frozenset[str] = field(default_factory=frozenset)
     """The variables whose known values are only examples. A zero-size hole marks each end of one that changes."""
 
+    _first_uses: dict[tuple[Path, str], Span] = field(default_factory=dict)
+
     @property
     def matter(self) -> bool:
         return bool(self.declared or self.samples)
@@ -59,6 +63,17 @@ class Slots:
     def missing(self, name: str) -> Value | None:
         """What stands for a variable that was not given."""
         return _by_name(name) if self.guesses else None
+
+    def traced(self, parts: Items, slot: Span) -> Items:
+        """A value that no code makes starts at its first slot, so that all its slots give one finding."""
+
+        def trace(part: Value) -> Items:
+            if not isinstance(part, Unknown) or not part.taint or part.taint.cause.trail:
+                return (part,)
+            first = self._first_uses.setdefault((slot.path, part.taint.cause.what), slot)
+            return (part if first == slot else part.tainted(part.taint.through(first, "first used here")),)
+
+        return flat_map(parts, trace) if self.guesses or self.matter else parts
 
     def applied(self, names: Sequence[str], parts: Items) -> Items:
         """`parts`, which were made from the variables with these dotted names."""

@@ -1,5 +1,6 @@
 """Finds the prompt templates that no code was seen to render."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from promptflight.static.judging.prompts import Seen, lowered
 from promptflight.static.source.project import Project, UnreadableError
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.selection import Selection
-from promptflight.static.templates.alone import Alone
+from promptflight.static.templates.alone import Alone, sighting_of
+from promptflight.static.templates.conversation import message_of
 from promptflight.static.templates.recognition import (
     Standing,
     reads_like_prompt,
@@ -34,7 +36,9 @@ class WithTemplates:
     """Of the templates that were asked for."""
 
 
-def with_templates(ev: Evaluator, forms: Iterable[Seen], selection: Selection, config: Config) -> WithTemplates:
+def with_templates(
+    ev: Evaluator, forms: Iterable[Seen], called: Set[ast.AST], selection: Selection, config: Config
+) -> WithTemplates:
     """The code's prompts, then those of the templates that are left."""
     record, project = ev.templates, ev.project
     result = WithTemplates([(form, record.with_relatives(form.files)) for form in forms], dict(record.problems))
@@ -53,12 +57,25 @@ def with_templates(ev: Evaluator, forms: Iterable[Seen], selection: Selection, c
         sightings = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
         lowerings = (lowered(sighting, ev.rules, frozenset()) for sighting in sightings)
         result.forms += [(form, frozenset(form.files | reached)) for each in lowerings for form in each]
+    result.forms += _astray(ev, standings, set().union(*(files for _, files in result.forms)), called)
     for path, problem in alone.ev.templates.problems.items():
         if standings.get(path) is not Standing.BY_CONTENT or syntax_of_suffix(path):
             result.problems.setdefault(path, problem)
     reportable = {path for path in selection.targets if path.suffix.lower() not in PYTHON_SUFFIXES}
     result.problems = {path: problem for path, problem in result.problems.items() if path in reportable}
     return result
+
+
+def _astray(
+    ev: Evaluator, standings: dict[Path, Standing], in_prompts: Set[Path], called: Set[ast.AST]
+) -> Iterator[tuple[Seen, frozenset[Path]]]:
+    """Prompt templates that code renders, and whose text was not seen to reach a call."""
+    results = ev.templates.results
+    lost = {path: standings.get(path, Standing.NEVER) for path in results if path not in in_prompts}
+    for path in _prompt_texts(ev.project, {path: each for path, each in lost.items() if _may_include(path, each)}, {}):
+        message = message_of("system" if "system" in path.name.lower() else "user", results[path], Span(path, 1))
+        for form in lowered(sighting_of((message,), None, Span(path, 1)), ev.rules, called):
+            yield form, ev.templates.with_relatives(form.files)
 
 
 def _outermost(project: Project, texts: dict[Path, str], taken: Set[Path]) -> Iterator[tuple[Path, set[Path]]]:
