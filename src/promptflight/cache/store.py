@@ -22,7 +22,7 @@ _MOST_DOUBT = 1.05
 class CacheStore:
     """Holds hashes, never text, in 300 to 600 bytes for each unit of `capacity`. Safe under threads."""
 
-    def __init__(self, capacity: int = 50_000) -> None:
+    def __init__(self, capacity: int = 30_000) -> None:
         self._entries = Entries(capacity)
         self._lock = Lock()
 

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 Subject = TypeVar("Subject", bound=Hashable)
 Result = TypeVar("Result")
 
-GENERATION = 50_000
+GENERATION = 20_000
 
 
 class Memo(Generic[Subject, Result]):
