@@ -41,7 +41,7 @@ def containers(inner):
     st.sampled_from(MODELS),
 )
 def test_any_request_gets_an_estimate_that_adds_up(request, api, model):
-    size = count(request, api, model)
+    size = count({"messages": [], "input": [], "contents": []} | request, api, model)
     assert 0 <= size.low <= size.tokens <= size.known_high <= size.high
     assert size.tokens == sum(size.parts.values())
     assert not size.blocks or size.tokens == sum(size.blocks)
