@@ -42,6 +42,7 @@ PROGRAMS = {
     "window stored after the call": chat(after="self.turns = self.turns[-12:]" + SLIDES),
     "window by length": chat(before="recent = self.turns[max(0, len(self.turns) - 12) :]" + SLIDES, sent="recent"),
     "window in steps": chat(before="recent = self.turns[len(self.turns) // 20 * 20 :]", sent="recent"),
+    "window beyond a cursor": chat(before="recent = self.turns[self.store.summarised :][-50:]", sent="recent"),
     "del": chat(after="del self.turns[: -self.limit]" + SLIDES),
     "pop at a limit": chat(after=f"while len(self.turns) > self.limit:{NEXT}    self.turns.pop(0){SLIDES}"),
     "pop with slack": chat(

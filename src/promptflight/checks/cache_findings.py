@@ -43,8 +43,9 @@ def losses(subject: Subject, kind: ChangeKind, rate: Rate) -> Iterator[tuple[Lay
 
 
 def loses_history(change: Change, loss: Loss) -> bool:
-    """What is fixed for a conversation costs its history nothing."""
-    return loss.history and change.cause.rate in (Rate.PROCESS, Rate.CALL)
+    """What is fixed for a conversation costs its history nothing, nor does what only may differ between machines."""
+    cause = change.cause
+    return loss.history and (cause.rate is Rate.CALL or (cause.rate is Rate.PROCESS and cause.proven))
 
 
 def matters(layout: Layout, change: Change, loss: Loss) -> bool:

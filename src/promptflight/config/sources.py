@@ -35,6 +35,8 @@ class SourceRow(Data):
     source: Source = Source.OTHER
     kind: ChangeKind = ChangeKind.VALUE
     rate: RateName = Rate.CALL
+    proven: bool = True
+    """False where it only may change, which gives at most a warning."""
     calls: Patterns = ()
     methods: Patterns = ()
     values: Dotted = ()

@@ -119,7 +119,9 @@ class Lowering:
         rate, size = Rate.CONSTANT, 0
         for item in contents(*arm):
             if isinstance(item, Unknown | Shuffle | Repeat) and (cause := self.evidence.cause(item.taint)):
-                rate = max(rate, cause.rate)
+                # A mere guess at what an arm holds does not outrank an arm whose text we can read.
+                is_guess = not cause.proven and len(arm) == 1 and item is arm[0] and isinstance(item, Unknown)
+                rate, size = (rate, size + 1) if is_guess else (max(rate, cause.rate), size)
             self.has_optional_markers |= isinstance(item, DictObj) and any(
                 key in item.entries.known for key in _MARKERS
             )

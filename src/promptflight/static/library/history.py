@@ -113,7 +113,11 @@ def sliced(ev: "Evaluator", items: Items, lower: Value, upper: Value, span: Span
         if isinstance(start, int) and -start <= len(items) and plain(items[start:]) is not None:
             return (*shuffles, *items[start:])
         items = items[certain:] if repeats(items) else items
-        items = marked(items, taint=window(ev, span)) if _keeps_sliding(ev, lower) else items
+        if _keeps_sliding(ev, lower) and not any(repeat.log.has_cursor for repeat in repeats(items)):
+            items = marked(items, taint=window(ev, span))
+    elif any(isinstance(option, Unknown) and "." in option.path for option in options_of(lower)):
+        for repeat in repeats(items):
+            repeat.log.has_cursor = True
     elif isinstance(start, int):
         items = items[min(start, certain) :]
         if start > certain and _drops_often(ev, start - certain):

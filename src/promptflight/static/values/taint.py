@@ -38,6 +38,8 @@ class Log:
     """What the code does to the stored items, before the call or after it."""
     stored: "list[Item]" = field(default_factory=list)
     """What the code appends to it."""
+    has_cursor: bool = False
+    """The code keeps a place in it from which it sends, so a window beyond that is a last resort."""
 
 
 @dataclass(frozen=True, slots=True)
