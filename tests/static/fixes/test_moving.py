@@ -49,6 +49,7 @@ MOVED = {
     "lower-case keys": (r'system = f"time: {time.ctime()}\nshop: A\n{POLICY}"', "shop: A\nPOLICY", "time: NOW"),
     "heading": (r'system = f"# Time\n{time.ctime()}\n\n# Rules\n{POLICY}"', "# Rules\nPOLICY", "# Time\nNOW"),
     "tags": (r'system = f"<now>\n{time.ctime()}\n</now>\n{POLICY}"', "POLICY", "<now>\nNOW\n</now>"),
+    "tags of two words": (r'system = f"<A B>\n{time.ctime()}\n</A B>\n{POLICY}"', "POLICY", "<A B>\nNOW\n</A B>"),
     "used twice": (
         'now = time.ctime()\nsystem = f"It is {now}.\\nBe brief.\\nStill {now}.\\n{POLICY}"',
         "Be brief.\nPOLICY",
@@ -177,6 +178,19 @@ def test_messages_that_a_helper_sends(app, monkeypatch):
     del sys.modules["gateway"]
 
 
+def test_a_history_that_is_gathered_here_and_sent_by_a_helper(app, monkeypatch):
+    helper = 'def send(client, turns):\n    return client.chat.completions.create(model="gpt-4.1", messages=turns)\n'
+    statements = """
+        turns = []
+        turns.append({"role": "system", "content": f"It is {time.ctime()}.\\n{POLICY}"})
+        for text in question:
+            turns.append({"role": "user", "content": text})
+    """
+    app(asking(statements, "return send(client, turns)\n", helper))
+    fixed(*BOTH)
+    assert sent(monkeypatch) == ["POLICY", "Q", "It is NOW."]
+
+
 def test_the_layout_of_the_code_is_followed(app):
     app("""
         def ask(client, question):
@@ -264,6 +278,17 @@ def test_a_prompt_of_hundreds_of_adjacent_literals(app, monkeypatch):
     app(asking('system = (\n    f"It is {time.ctime()}.\\n"\n' + '    "Be kind to all. "\n' * 600 + ")"))
     fixed(*BOTH)
     assert sent(monkeypatch) == ["Be kind to all. " * 600, "Q\n\nIt is NOW."]
+
+
+def test_retrieved_text_moves_with_its_label(app):
+    app(asking('notes = client.similarity_search(question)\nsystem = f"Notes:\\n{notes}\\n\\n{POLICY}"'))
+    assert 'changing_line = f"Notes:\\n{notes}"' in fixed(*BOTH)
+
+
+def test_the_subject_of_a_turn_stays_where_the_turn_has_it(app):
+    call = CALL.replace('"content": question', '"content": f"Text: {question}\\n{POLICY}"')
+    app(asking('system = "Be brief."', call))
+    assert_left_alone("volatile-prefix", *BOTH)
 
 
 def test_a_date_is_no_reason_to_change_the_prompt(app):

@@ -1,5 +1,6 @@
 """One file's concrete syntax tree, with the place and the parent of each node."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
@@ -143,7 +144,10 @@ class Code:
         start = self.offset(span)
         has_end = span.end_line and span.end_column
         end = self.offset(Span(span.path, span.end_line or 0, span.end_column or 0)) if has_end else start + 1
-        found, pending = None, list(self.module.children)
+        statements = self.module.body
+        index = bisect_left(statements, end, key=self.end)
+        found: cst.CSTNode | None = None
+        pending: list[cst.CSTNode] = list(statements[index : index + 1])
         while pending:
             node = pending.pop()
             if node in self._ranges and self.start(node) <= start and end <= self.end(node):

@@ -8,6 +8,7 @@ import libcst as cst
 from promptflight.cache import Style
 from promptflight.core.change import Source
 from promptflight.core.site import Site
+from promptflight.static.evaluator.sightings import SYSTEM_ROLES
 from promptflight.static.fixes.code import Code, Display, dotted, last_name
 from promptflight.static.fixes.edits import Edit
 from promptflight.static.fixes.layout import as_operand
@@ -53,6 +54,17 @@ class Destinations:
                 yield from self._among_turns(display)
             elif marker and self._last_breakpoint_is_in_system() and requests.field(last, marker.key):
                 yield from self._among_parts(display)
+        for holder in self._code.inside(function):
+            if isinstance(holder, cst.Arg | cst.Return) and holder.value and self._is_last_use_of_turns(holder.value):
+                yield from self._among_turns(holder.value)
+
+    def _is_last_use_of_turns(self, node: cst.BaseExpression) -> bool:
+        """Whether it is a list that a system message opens, and nothing here looks at it again."""
+        requests, items = self._requests, self._requests.items(node)
+        if len(items) < 2 or items[0].is_run or requests.role(items[0].value) not in SYSTEM_ROLES:
+            return False
+        reads = requests.variables.reads(dotted(node), node)
+        return not reads or (reads[-1] is node and not requests.variables.loops(node))
 
     def _last_breakpoint_is_in_system(self) -> bool:
         """And no history follows, which a line ahead of it would keep from ever being cached."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
-from promptflight.static.fixes.edits import Fix, edited
+from promptflight.static.fixes.edits import Fix
 from promptflight.static.fixes.markers import added_marker, moved_marker
 from promptflight.static.fixes.moving import moves
 from promptflight.static.fixes.sorting import sortings
@@ -110,7 +110,7 @@ class Fixer:
         seen: set[Fix] = set()
         for fix in _proposals(finding, self._workspace, unsafe):
             code = self._workspace.code(fix.path)
-            if code and fix not in seen and edited(self._workspace.data(fix.path), fix.edits):
+            if code and fix not in seen:
                 seen.add(fix)
                 changes = tuple((code.text[code.line_start(start) : end], text) for start, end, text in fix.edits)
                 yield _Attempt(finding, fix, (finding.fingerprint, changes))
@@ -132,7 +132,10 @@ class Fixer:
         """How many findings went. None count if one that was aimed at stays, or a new one is worse than a note."""
         old, new = (Counter(map(_kind, result.findings)) for result in (self.result, after))
         gone, aimed_at = old - new, Counter(_kind(attempt.finding) for attempt in batch)
-        is_blinder = len(after.partly_resolved) > len(self.result.partly_resolved)
+        # A finding also goes when its request can no longer be read.
+        senders = {attempt.finding.site.span.path for attempt in batch if attempt.finding.site}
+        unread = [sum(step.span.path in senders for step in result.partly_resolved) for result in (self.result, after)]
+        is_blinder = unread[1] > unread[0]
         if aimed_at - gone or _serious(new - old) or is_blinder or _burden(new) >= _burden(old):
             return 0
         return sum(count for kind, count in gone.items() if kind in aimed_at or _serious([kind]))

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import libcst as cst
@@ -24,25 +25,20 @@ def add_ignores(workspace: Workspace, lint: Lint, wants: Callable[[Finding], boo
     added, result = 0, lint(workspace.as_unsaved())
     # A cause that reaches several prompts shows at the next once the first is silenced.
     while findings := list(filter(wants, result.findings)):
-        files, count = {}, 0
+        files = {}
         for path, lines in _lines(workspace, findings).items():
             code = workspace.code(path)
-            assert code
-            edits = [_comment(code, start, sorted(rules), reason) for start, rules in lines.items()]
-            if data := workspace.with_edits(path, edits):
+            comments = [
+                each for start, rules in lines.items() if code for each in _comments(code, start, rules, reason)
+            ]
+            if comments and (data := workspace.with_edits(path, (edit for edit, _ in comments))):
                 files[path] = data
-                count += sum(map(len, lines.values()))
-        after = lint(workspace.as_unsaved(files)) if files else result
-        if _extent(filter(wants, after.findings)) >= _extent(findings):
+                added += sum(count for _, count in comments)
+        if not files:
             break
         workspace.keep(files)
-        added, result = added + count, after
+        result = lint(workspace.as_unsaved())
     return replace(result, ignores_added=added)
-
-
-def _extent(findings: Iterable[Finding]) -> int:
-    """It falls with each place that is silenced, so a comment that silences nothing is not written again."""
-    return sum(1 + len(finding.related) for finding in findings if finding.rule not in _ABOUT_FILES)
 
 
 def _lines(workspace: Workspace, findings: Iterable[Finding]) -> dict[Path, dict[int, set[str]]]:
@@ -69,12 +65,14 @@ def _first_line(code: Code, node: cst.CSTNode) -> int:
     return code.line_start(code.start(first))
 
 
-def _comment(code: Code, start: int, rules: list[str], reason: str) -> Edit:
-    above = code.line_start(max(start - 1, 0))
-    is_comment = any(code.start(each) < start <= code.end(each) + 1 for each in code.all(cst.Comment, code.module))
-    if is_comment and (written := _WRITTEN.match(code.text, above)):
-        return insertion(written.end(), "".join(f", {rule}" for rule in rules))
-    indent = re.compile(r"[ \t]*").match(code.text, start)
-    return insertion(
-        start, f"{indent[0] if indent else ''}# promptflight: ignore[{', '.join(rules)}] {reason}".rstrip() + "\n"
-    )
+def _comments(code: Code, start: int, rules: set[str], reason: str) -> Iterator[tuple[Edit, int]]:
+    """The edit that names the rules above a line, with how many of them are new there, if any are."""
+    written = _WRITTEN.match(code.text, code.line_start(max(start - 1, 0)), start)
+    # The line above may also be the last of a string.
+    if written and any(code.end(each) + 1 == start for each in code.all(cst.Comment, code.module)):
+        if new := sorted(rules.difference(re.findall(r"[\w-]+", written[0].lower()))):
+            yield insertion(written.end(), "".join(f", {rule}" for rule in new)), len(new)
+        return
+    indent = "".join(takewhile(" \t".__contains__, code.text[start : code.text.find("\n", start)]))
+    comment = f"# promptflight: ignore[{', '.join(sorted(rules))}] {reason}".rstrip()
+    yield insertion(start, f"{indent}{comment}\n"), len(rules)

@@ -20,6 +20,7 @@ from promptflight.static.fixes.variables import variables_of
 from promptflight.static.fixes.workspace import Workspace
 
 _GAP = "\n\n"
+_STAMPS = (Source.CLOCK, Source.RANDOM)
 _MAY_NOT_RUN = (cst.IfExp, cst.BooleanOperation, cst.Lambda, cst.BaseComp, cst.SimpleStatementSuite)
 
 
@@ -47,7 +48,11 @@ class _Mover:
 
     def fixes(self, home: cst.CSTNode) -> Iterator[Fix]:
         code, site = self._code, self._site
-        for origin in self._origins(home):
+        is_stamp = self._cause.source in _STAMPS
+        # In a turn, a request's own value is what the text around it speaks of. Nor can it go without a label.
+        for origin in self._origins(home) if is_stamp or site.is_in_system else ():
+            if not (is_stamp or origin.has_words):
+                continue
             outlets = self._flow.outlets(origin.node)
             template = {atom.term for atom in origin.line if isinstance(atom, Atom) and atom.argument}
             outlets = outlets.union(*map(self._flow.outlets, template))
@@ -155,7 +160,7 @@ class _Mover:
         scope = code.scope(source)
         always_runs = block is not None and (code.holds(block, target) or block is scope.body)
         values = [atom.value for atom in origin.line if isinstance(atom, Atom) and atom.value]
-        if not always_runs or self._cause.source not in (Source.CLOCK, Source.RANDOM):
+        if not always_runs or self._cause.source not in _STAMPS:
             return False
         for name in (name for value in values for name in variables.read_in(value)):
             owner = variables.owner(dotted(name), source)

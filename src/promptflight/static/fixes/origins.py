@@ -22,6 +22,7 @@ class Origin:
     """The expression that gives the text."""
     line: list[Atom | str]
     removal: list[Edit]
+    has_words: bool
 
 
 class Origins:
@@ -34,12 +35,11 @@ class Origins:
         self._names.update(
             last_name(node.name if isinstance(node, cst.Param) else node) for node in trail if self._is_variable(node)
         )
-        for node in code.nodes:
-            # Ahead of the fixed text, whatever is made of the value changes with it.
+        # Ahead of the fixed text, whatever is made of the value changes with it.
+        for node in (*(outer for step in trail for outer in code.outwards(step)), *code.inside(self._scope)):
             match node:
                 case cst.Assign(value=value) | cst.AnnAssign(value=cst.BaseExpression() as value):
-                    is_near = code.scope(node) is self._scope or any(code.holds(node, step) for step in trail)
-                    if is_near and not code.holds(node, home) and self._changes(value):
+                    if not code.holds(node, home) and self._changes(value):
                         targets = node.targets if isinstance(node, cst.Assign) else [node]
                         self._names.update(last_name(each.target) for each in targets)
 
@@ -62,7 +62,7 @@ class Origins:
             text = self._template(node) if isinstance(node, cst.Call) and _is_format(node) else None
             cut = cut_out(text := text or Text(self._code, node), self._changes)
             if cut and (removal := self._removal(node, text, cut)):
-                yield Origin(node, cut.moved, removal)
+                yield Origin(node, cut.moved, removal, cut.has_words)
 
     def _template(self, call: cst.Call) -> Text | None:
         """A template may lose a line only if nothing else fills it."""

@@ -113,7 +113,7 @@ def _widened(shown: str, pieces: list[tuple[int, int]], index: int) -> tuple[int
     before, own, after = (
         shown[slice(*pieces[at])] if 0 <= at < len(pieces) else "" for at in range(index - 1, index + 2)
     )
-    if (tag := _TAG.fullmatch(before)) and after == f"</{tag[1]}>":
+    if (tag := _TAG.fullmatch(before)) and after.startswith(f"</{tag[1]}"):
         return index - 1, index + 1
     ends_paragraph = not after or shown[pieces[index][1] : pieces[index + 1][0]].count("\n") > 1
     is_bare = not any(map(str.isalpha, own))
@@ -128,7 +128,7 @@ def _stands_alone(sentence: str) -> bool:
     """
     is_open = sentence.endswith((":", ",", _UNKNOWN)) or sentence.startswith((_UNKNOWN, '"', ","))
     is_balanced = all(sentence.count(opening) == sentence.count(closing) for opening, closing in ("()", "[]", "{}"))
-    is_in_a_tag = (tag := _TAG.match(sentence)) and not tag[0].endswith("/>") and f"</{tag[1]}>" not in sentence
+    is_in_a_tag = (tag := _TAG.match(sentence)) and not tag[0].endswith("/>") and f"</{tag[1]}" not in sentence
     is_whole = is_balanced and not (is_open or is_in_a_tag or _PLACEHOLDER.search(sentence))
     return len(sentence) <= MAX_MOVED and _LONG not in sentence and is_whole
 

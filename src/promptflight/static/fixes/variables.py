@@ -29,15 +29,23 @@ class Variables:
 
     def __init__(self, code: Code) -> None:
         self.code = code
-        self._writes: defaultdict[str, list[Write]] = defaultdict(list)
-        self._reads: defaultdict[str, list[cst.CSTNode]] = defaultdict(list)
         self._shared = {item.name.value for item in code.all(cst.NameItem, code.module)}
-        for node in code.nodes:
-            if (name := dotted(node)) and not self._is_label(node):
-                if write := self._write(node):
-                    self._writes[name].append(write)
-                if not write or write.how in _CHANGING:
-                    self._reads[name].append(node)
+        named = [
+            (name, node, self._write(node))
+            for node in code.nodes
+            if (name := dotted(node)) and not self._is_label(node)
+        ]
+        self._bound = {(name, self._scope(node)) for name, node, write in named if write and write.how not in _CHANGING}
+        self._writes: defaultdict[tuple[str, Scope], list[Write]] = defaultdict(list)
+        self._reads: defaultdict[tuple[str, Scope], list[cst.CSTNode]] = defaultdict(list)
+        self._uses: defaultdict[str, list[cst.CSTNode]] = defaultdict(list)
+        for name, node, write in named:
+            variable = name, self.owner(name, self._scope(node))
+            if write:
+                self._writes[variable].append(write)
+            if not write or write.how in _CHANGING:
+                self._reads[variable].append(node)
+                self._uses[name.rpartition(".")[2]].append(node)
 
     def _is_label(self, node: cst.CSTNode) -> bool:
         parent = self.code.parent(node)
@@ -76,28 +84,24 @@ class Variables:
 
     def owner(self, name: str, node: cst.CSTNode) -> Scope:
         """The function whose variable `name` is at `node`, or else the module."""
-        binders = {self._scope(write.node) for write in self._writes[name] if write.how not in _CHANGING}
-        scopes = (outer for outer in self.code.outwards(node) if isinstance(outer, Scope) and outer in binders)
+        scopes = (
+            outer for outer in self.code.outwards(node) if isinstance(outer, Scope) and (name, outer) in self._bound
+        )
         return self.code.module if "." in name or name in self._shared else next(scopes, self.code.module)
 
     def writes(self, name: str, node: cst.CSTNode) -> list[Write]:
-        owner = self.owner(name, node)
-        return [write for write in self._writes[name] if self._owner_at(name, write.node) is owner]
+        return self._writes[name, self.owner(name, node)]
 
     def reads(self, name: str, node: cst.CSTNode) -> list[cst.CSTNode]:
-        owner = self.owner(name, node)
-        return [read for read in self._reads[name] if self.owner(name, read) is owner]
-
-    def _owner_at(self, name: str, node: cst.CSTNode) -> Scope:
-        return self.owner(name, self._scope(node))
+        return self._reads[name, self.owner(name, node)]
 
     def is_bound(self, name: str) -> bool:
         """Anywhere in the file."""
-        return bool(self._writes[name])
+        return any(name == bound for bound, _ in self._bound)
 
     def uses(self, function: str) -> list[cst.CSTNode]:
         """Every mention of a function or a method of this name."""
-        return [read for name, reads in self._reads.items() if name.rpartition(".")[2] == function for read in reads]
+        return self._uses[function]
 
     def read_in(self, node: cst.CSTNode) -> Iterator[cst.Name]:
         return (name for name in self.code.all(cst.Name, node) if not self._is_label(name))
