@@ -36,6 +36,30 @@ def tools(body, finding=""):
     """
 
 
+def stored(query):
+    return f"""
+        def ask(db):
+            {query}
+            turns = [{{"role": row["role"], "content": row["text"]}} for row in rows]
+            return client.responses.create(model="gpt-5", instructions=POLICY, input=turns)
+    """
+
+
+def marked(after, finding=""):
+    return f"""
+        class Chat:
+            def __init__(self):
+                self.turns = []
+            def ask(self, q):
+                self.turns.append({{"role": "user", "content": [{{"type": "text", "text": q}}]}})
+                self.turns[-1]["content"][0]["cache_control"] = {{"type": "ephemeral"}}
+                anthropic.Anthropic().messages.create({finding}
+                    model="claude-sonnet-4-6", max_tokens=9, system=POLICY, messages=self.turns
+                )
+                {after}
+    """
+
+
 PROGRAMS = {
     "append only": chat(),
     "window in the call": chat(before="recent = self.turns[-self.limit :]" + SLIDES, sent="recent"),
@@ -74,6 +98,18 @@ PROGRAMS = {
             CHATS[user].append({"role": "user", "content": q})
             return client.responses.create(model="gpt-5", instructions=POLICY, input=list(CHATS[user]))
     """,
+    "the newest rows": stored(
+        'rows = db.execute("SELECT * FROM turns ORDER BY id DESC LIMIT 20").fetchall()[::-1]' + SLIDES
+    ),
+    "all rows": stored('rows = db.execute("SELECT * FROM turns ORDER BY id").fetchall()'),
+    "the newest rows of an ORM": stored(
+        "rows = reversed(db.query(Turn).order_by(Turn.id.desc()).limit(20).all())" + SLIDES
+    ),
+    "the newest rows of Django": stored('rows = reversed(Turn.objects.order_by("-id")[:20])' + SLIDES),
+    "the end of a Redis list": stored('rows = map(json.loads, db.lrange("turns", -20, -1))' + SLIDES),
+    "all of a Redis list": stored('rows = map(json.loads, db.lrange("turns", 0, -1))'),
+    "markers that pile up": marked("pass", "  # <- error invalid-breakpoint"),
+    "markers that are taken out": marked('self.turns[-1]["content"][0].pop("cache_control")'),
     "fixed tools": tools("options['tools'].append(B)"),
     "tools by a setting": tools("if os.environ.get('B'): options['tools'].append(B)"),
     "tools by the question": tools("if 'refund' in q: options['tools'].append(B)", "changing-tools"),

@@ -186,6 +186,28 @@ PROGRAMS = {
             now = now or datetime.now()
             return send(f"It is {now:%H:%M}. {POLICY}", q)  # <- error volatile-prefix
     """,
+    "a decorator that adds a heading": """
+        def stamped(function):
+            def wrapper(*args):
+                return f"{time.time()} {function(*args)}"  # <- error volatile-prefix
+            return wrapper
+        @stamped
+        def system():
+            return POLICY
+        def ask(q):
+            return send(system(), q)
+    """,
+    "the call under another name": """
+        from functools import partial
+        respond = partial(client.responses.create, model="gpt-5")
+        def ask(q):
+            return respond(instructions=time.ctime() + POLICY, input=q)  # <- error volatile-prefix
+    """,
+    "a file for each turn of a loop": """
+        def grade(folder):
+            for path in sorted(folder.glob("*.txt")):
+                send(f"{path.read_text()} {POLICY}")  # <- warning volatile-prefix
+    """,
     "sections as objects": """
         class Clock:
             def render(self):

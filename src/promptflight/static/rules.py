@@ -43,6 +43,7 @@ class Flow(Data):
     transparent: Patterns
     queries: Patterns
     row_readers: Patterns
+    range_readers: Patterns
 
 
 class Parameters(Data):

@@ -79,7 +79,16 @@ def _merged(places: Iterable[tuple[Place, Focus]]) -> dict[Entry, Focus]:
 
 
 def _signs(ev: Evaluator, file: PythonFile, frameworks: FrameworkSigns) -> Iterator[Place]:
-    signs = [*ev.rules.signs, *frameworks.of(file)]
+    for place in _places(ev, file, [*ev.rules.signs, *frameworks.of(file)]):
+        yield place
+        node = place[0].node
+        if isinstance(node, ast.Assign) and last_name(node.value) == "partial" and (name := last_name(node.targets[0])):
+            # The call has another name from here on.
+            sign = name.encode(), re.compile(name.encode() + rb"\(")
+            yield from (each for other in ev.project.mentioning(name) for each in _places(ev, other, [sign]))
+
+
+def _places(ev: Evaluator, file: PythonFile, signs: list[tuple[bytes, re.Pattern[bytes]]]) -> Iterator[Place]:
     for line in sorted({line for word, pattern in signs for line, _ in file.search(word, pattern)}):
         if (place := entry_at(file, line)) and not is_counter(ev, place[0].node):
             for function in place[1]:

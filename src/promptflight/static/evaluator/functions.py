@@ -14,7 +14,7 @@ from promptflight.static.evaluator.limits import (
 )
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.slicing import Need
-from promptflight.static.source.syntax import last_name
+from promptflight.static.source.syntax import last_name, returns_built_text
 from promptflight.static.values.merging import is_nothing, merge, options_of, or_else
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import moved
@@ -58,6 +58,18 @@ def modelled_decorator(ev: "Evaluator", node: ast.expr) -> Value | None:
         return None
     method = ev.eval(target)
     return ev.eval(node) if isinstance(method, Method) and isinstance(method.receiver, Modelled) else None
+
+
+def decorated(ev: "Evaluator", function: Func, decorators: list[ast.expr]) -> Value:
+    """Apply the project's own decorators that add text to a result. Others are taken to leave it as it is."""
+    result: Value = function
+    for node in reversed(decorators if function.node not in ev.sign_lines else []):
+        target = node.func if isinstance(node, ast.Call) else node
+        decorator = ev.eval(target) if isinstance(target, ast.Name) else None
+        if isinstance(decorator, Func) and returns_built_text(decorator.node):
+            wrapper = ev.call(ev.eval(node), Call([result], {}, ev.span(node)))
+            result = wrapper if isinstance(wrapper, Func) else result
+    return result
 
 
 def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = False) -> Value:

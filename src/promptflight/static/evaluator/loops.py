@@ -173,7 +173,9 @@ class _Runner:
             self.has_carried_over |= any(cell.content is before for cell in wanted)
             counter = _per_turn(self.ev, "a counter", frame.scope.module.file.line_span(self.node.lineno), self.loop.id)
             return Unknown(taint=counter if isinstance(after, Const) else None)
-        self.has_carried_over |= isinstance(after, tuple | ListObj) or (isinstance(after, Str) and len(after.parts) > 1)
+        self.has_carried_over |= isinstance(before, tuple | ListObj) or (
+            isinstance(after, Str) and len(after.parts) > 1
+        )
         return _extended(self.ev, before, after, repeated) or merge_contents([before, after], None)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
+from promptflight.static.library import markers
 from promptflight.static.values.concrete import fixed_dict, fixed_list, frozen
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.sequences import contents, leaves
@@ -98,6 +99,7 @@ class Watch:
     def saw(self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> None:
         if ev.run.entry:
             self.sightings.append(_sighting(ev, request, api, span, certainty))
+            markers.note_kept(ev.project, self.sightings[-1].request)
             for value in entries_of(request).known.values():
                 self._sent.update(options_of(value))
 

@@ -136,7 +136,7 @@ def _define_function(ev: "Evaluator", node: ast.FunctionDef | ast.AsyncFunctionD
     for decorator in node.decorator_list:
         if registrar := functions.modelled_decorator(ev, decorator):
             ev.call(registrar, Call([function], {}, ev.span(decorator)))
-    names.write(ev, node.name, function)
+    names.write(ev, node.name, functions.decorated(ev, function, node.decorator_list))
 
 
 HANDLERS: dict[type[ast.stmt], Callable[["Evaluator", Any], bool | None]] = {

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
-from promptflight.static.library import clocks, dicts, history
+from promptflight.static.library import clocks, dicts, history, queries
 from promptflight.static.values.concrete import computed, fixed_list, key_of, number_of
 from promptflight.static.values.merging import each, is_nothing, merge
 from promptflight.static.values.sequences import derived, plain, repeats
@@ -38,6 +38,8 @@ def read(ev: "Evaluator", node: ast.Subscript) -> Value:
     owner, span = ev.eval(node.value), ev.span(node)
     if isinstance(node.slice, ast.Slice):
         bounds = slice_bounds(ev, node.slice)
+        if isinstance(node.slice.lower, ast.Attribute) and node.slice.upper is None:
+            history.note_cursor(owner)
         return each(owner, lambda option: sliced(ev, current(option), bounds, span))
     return item(ev, owner, ev.eval(node.slice), span)
 
@@ -105,7 +107,7 @@ def sliced(ev: "Evaluator", owner: Value, bounds: list[Value], span: Span) -> Va
         # It may be a string or a list, so the result serves as either.
         result = _cut_text(ev, owner, bounds)
         result.run = next(iter(repeats(history.sliced(ev, items_of(owner), bounds[0], bounds[1], span))), None)
-        return result
+        return queries.limited(ev, result, bounds[1], span) if is_nothing(bounds[0]) else result
     return ev.new_list(history.sliced(ev, items_of(owner), bounds[0], bounds[1], span))
 
 

@@ -12,6 +12,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging import conversations
 from promptflight.static.judging.evidence import Evidence, Parameters, entering
+from promptflight.static.library import markers
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.taint import Taint
@@ -45,7 +46,7 @@ class Field(Enum):
     CONTENT = auto()
 
 
-_MARKERS = ("cache_control", "cachePoint")
+_TURNS_SHOWN = 4
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 FIELDS: dict[Hashable, Field] = {
     **dict.fromkeys(("messages", "input", "contents"), Field.MESSAGES),
@@ -123,7 +124,7 @@ class Lowering:
                 is_guess = not cause.proven and len(arm) == 1 and item is arm[0] and isinstance(item, Unknown)
                 rate, size = (rate, size + 1) if is_guess else (max(rate, cause.rate), size)
             self.has_optional_markers |= isinstance(item, DictObj) and any(
-                key in item.entries.known for key in _MARKERS
+                key in item.entries.known for key in markers.KEYS
             )
             size += len(item.text or "") if isinstance(item, Lit | Str) else not isinstance(item, Unknown)
         return rate, size
@@ -150,7 +151,7 @@ class Lowering:
         for key, value in entries.known.items():
             inner = FIELDS.get(key, where) if where is Field.SETTING else where
             self._parameters = {} if inner is Field.MESSAGES else self._parameters
-            if key in _MARKERS:
+            if key in markers.KEYS:
                 self.markers += 1
                 self.has_optional_markers |= ABSENT in options_of(value)
                 if self.markers > self.most_markers:
@@ -187,7 +188,7 @@ class Lowering:
                     result[-1] = Gap(Hole())
         return result
 
-    def _repeat(self, repeat: Repeat, where: Field, before: Sequence[object], after: Sequence[object]) -> list[Gap]:
+    def _repeat(self, repeat: Repeat, where: Field, before: Sequence[object], after: Sequence[object]) -> list[Any]:
         whole = self.evidence.cause(repeat.log.taint)
         if where is Field.MESSAGES and (whole is None or whole.source not in (Source.RETRIEVED, Source.RANDOM)):
             self.marks.add("history")
@@ -196,7 +197,10 @@ class Lowering:
             gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit)
             self.evidence.facts.passed.append(repeat.log)
             self.marks.update(gap.hole.cause.trail[0].span for gap in gaps if gap.hole.cause and gap.hole.cause.trail)
-            return gaps
+            marked = [each for each in (*after, *repeat.body) if isinstance(each, DictObj) and markers.has_marker(each)]
+            piles_up = repeat.log.keeps_markers and not repeat.log.rewrites
+            # A few turns on, the history holds as many markers as it has turns.
+            return [*gaps, *(self.lower(each, Field.CONTENT) for each in marked[:1] * _TURNS_SHOWN * piles_up)]
         cause = self._strongest(repeat)
         if cause and where is Field.TOOLS and cause.kind is ChangeKind.VALUE:
             cause = replace(cause, kind=ChangeKind.TOOL_SET) if cause.source is not Source.REQUEST else None

@@ -11,7 +11,7 @@ from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, map_structure, plain, repeats
 from promptflight.static.values.taint import Log, Taint
 from promptflight.static.values.types import NONE, Const, Items, ListObj, Repeat, Shuffle, Unknown, Value
-from promptflight.static.values.unknowns import current
+from promptflight.static.values.unknowns import current, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -54,6 +54,11 @@ def _is_rare(ev: "Evaluator") -> bool:
     return is_compaction or any(frame.recovering for frame in ev.frames)
 
 
+def is_narrow(kept: float | None) -> bool:
+    """Whether a window of this many messages holds a history, and yet is soon full."""
+    return kept is None or 2 < kept < _SAFETY_CAP
+
+
 def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
     """Whether keeping the last messages, as `bound` says, moves the head on nearly every turn."""
     if _is_rare(ev):
@@ -61,7 +66,7 @@ def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
     if (number := number_of(bound)) is None:
         path = bound.path if isinstance(bound, Unknown) else ""
         return all(limit == path or (isinstance(bound, Unknown) and bound.is_length) for limit in _thresholds(ev))
-    return 2 < -number < _SAFETY_CAP and all(
+    return is_narrow(-number) and all(
         not isinstance(limit, str) and limit < RARE_STEP - number for limit in _thresholds(ev)
     )
 
@@ -115,14 +120,16 @@ def sliced(ev: "Evaluator", items: Items, lower: Value, upper: Value, span: Span
         items = items[certain:] if repeats(items) else items
         if _keeps_sliding(ev, lower) and not any(repeat.log.has_cursor for repeat in repeats(items)):
             items = marked(items, taint=window(ev, span))
-    elif any(isinstance(option, Unknown) and "." in option.path for option in options_of(lower)):
-        for repeat in repeats(items):
-            repeat.log.has_cursor = True
     elif isinstance(start, int):
         items = items[min(start, certain) :]
         if start > certain and _drops_often(ev, start - certain):
             items = marked(items, taint=window(ev, span))
     return (*shuffles, *items)
+
+
+def note_cursor(owner: Value) -> None:
+    for repeat in repeats(items_of(owner)):
+        repeat.log.has_cursor = True
 
 
 def _drops_often(ev: "Evaluator", count: int) -> bool:
@@ -186,6 +193,7 @@ def _keep_windows(old: Items, new: Items) -> None:
 
 def note_appended(owner: ListObj, added: Items) -> None:
     for repeat in [item for item in owner.items if isinstance(item, Repeat)][-1:]:
+        repeat.log.appended += added
         repeat.log.stored += [frozen(item) for item in added if isinstance(item, Value)]
 
 

@@ -1,26 +1,40 @@
-"""SQL queries. Without `ORDER BY`, a database may give the same rows in another order."""
+"""Database queries. Unsorted rows may come in another order, and the newest few are a window over a history."""
 
 import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import ChangeKind, Rate
-from promptflight.static.values.sequences import leaves
-from promptflight.static.values.types import Call, Lit, Shuffle, Str, Unknown, Value
-from promptflight.static.values.unknowns import looked_up, run_of
+from promptflight.core.span import Span
+from promptflight.static.library import history
+from promptflight.static.values.concrete import number_of
+from promptflight.static.values.sequences import leaves, repeats
+from promptflight.static.values.types import NONE, Call, Lit, Shuffle, Str, Unknown, Value
+from promptflight.static.values.unknowns import items_of, looked_up, run_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _SELECT = re.compile(r"\s*select\b", re.IGNORECASE)
 _SETTLED = re.compile(r"\border\s+by\b|\blimit\s+1\b", re.IGNORECASE)
+_NEWEST = re.compile(r"\bdesc\s+limit\b(?!\s+([12]|\d{3,})\b)", re.IGNORECASE)
+_SORTED_BY_AN_ORM = re.compile(r"\.(order_by|order|sort)\(\)")
 _LAST_RESULT = "<rows>"
 
 
 def call_method(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value | None:
     flow, sql = ev.rules.flow, call.get(0)
     if name in flow.row_readers and not call.args:
-        return owner if owner.path.endswith(_LAST_RESULT) else (owner.members or {}).get(_LAST_RESULT)
+        is_rows = owner.path.endswith(_LAST_RESULT) or (owner.run and owner.run.taint)
+        return owner if is_rows else (owner.members or {}).get(_LAST_RESULT)
+    if name == "limit" and sql:
+        return limited(ev, looked_up(owner, path=f"{owner.path}.limit()"), sql, call.span)
+    if name in flow.queries and isinstance(sql, Unknown) and sql.run and sql.run.taint:
+        return sql
+    if name in flow.range_readers and (start := call.get(1)):
+        rows = looked_up(*call.values, path=f"{owner.path}.{name}()")
+        rows.run = next(iter(repeats(history.sliced(ev, items_of(rows), start, NONE, call.span))), None)
+        return rows
     if name not in flow.queries or not isinstance(sql, Str):
         return None
     text = " ".join(part.text for part in leaves(sql.parts) if isinstance(part, Lit))
@@ -31,6 +45,15 @@ def call_method(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value
         what, label = "the order of a query's rows", "queried here, with no ORDER BY"
         order = ev.taint(what, call.span, rate=Rate.PROCESS, kind=ChangeKind.ORDER, label=label).but(proven=False)
         rows.run = replace(run := run_of(rows), body=(Shuffle(order), *run.body))
+    if _NEWEST.search(text):
+        rows.run = replace(run_of(rows), taint=history.window(ev, call.span))
     # A cursor gives its rows in a later call.
     owner.members = (owner.members or {}) | {_LAST_RESULT: rows}
+    return rows
+
+
+def limited(ev: "Evaluator", rows: Unknown, count: Value, span: Span) -> Unknown:
+    """The first few rows of a sorted query. Of a history, those are the newest."""
+    if _SORTED_BY_AN_ORM.search(rows.path) and history.is_narrow(number_of(count)):
+        rows.run = replace(run_of(rows), taint=history.window(ev, span))
     return rows

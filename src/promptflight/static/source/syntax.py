@@ -28,3 +28,11 @@ def first_name(node: ast.expr) -> str:
     while isinstance(node, ast.Call | ast.Subscript | ast.Attribute | ast.Await | ast.Starred):
         node = node.func if isinstance(node, ast.Call) else node.value
     return node.id if isinstance(node, ast.Name) else ""
+
+
+def returns_built_text(node: ast.AST) -> bool:
+    """Whether a function, or one inside it, returns an f-string or a sum."""
+    if isinstance(node, ast.Return):
+        value = node.value
+        return isinstance(value, ast.JoinedStr) or (isinstance(value, ast.BinOp) and isinstance(value.op, ast.Add))
+    return not isinstance(node, ast.Lambda) and any(map(returns_built_text, child_statements(node)))

@@ -38,6 +38,10 @@ class Log:
     """What the code does to the stored items, before the call or after it."""
     stored: "list[Item]" = field(default_factory=list)
     """What the code appends to it."""
+    appended: "list[Item]" = field(default_factory=list)
+    """The same, as the live objects, which may be changed after they are stored."""
+    keeps_markers: bool = False
+    """Each turn stores a cache marker, and no code takes any out."""
     has_cursor: bool = False
     """The code keeps a place in it from which it sends, so a window beyond that is a last resort."""
 

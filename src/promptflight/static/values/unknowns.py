@@ -32,7 +32,7 @@ def looked_up(*inputs: Value, path: str = "") -> Unknown:
     """
     result = derived(*inputs, path=path)
     if result.taint:
-        follows = result.taint.cause.source in (Source.REQUEST, Source.RETRIEVED)
+        follows = result.taint.loop is not None or result.taint.cause.source in (Source.REQUEST, Source.RETRIEVED)
         result.taint = result.taint.but(proven=False) if follows else None
     return result
 
