@@ -12,9 +12,9 @@ from promptflight.config import Config
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import Gap, Hole, Text
 from promptflight.core.span import Span, Step
+from promptflight.guessing.turns import mark_turns
 from promptflight.pricing import resolve_model
 from promptflight.runtime.report import build_report
-from promptflight.runtime.turns import mark_turns
 from promptflight.tokens import estimate
 
 NOW = datetime(2026, 9, 6, 14, 7, 31, tzinfo=UTC)

@@ -5,8 +5,8 @@ from promptflight.apis import read_request
 from promptflight.cache import strip_of
 from promptflight.core.change import Cause, Change, Position, Rate
 from promptflight.core.holes import Hole, Text
+from promptflight.guessing.turns import mark_turns
 from promptflight.pricing import resolve_model
-from promptflight.runtime.turns import mark_turns
 from promptflight.tokens import estimate
 
 CLOCK = Cause("the time", Rate.CALL)

@@ -6,10 +6,10 @@ from promptflight.apis import read_request
 from promptflight.config import Config, ambient_config
 from promptflight.core.moments import moment_of
 from promptflight.core.prompt import Api
+from promptflight.guessing.changes import guess_changes
+from promptflight.guessing.turns import mark_turns
 from promptflight.pricing import resolve_model
-from promptflight.runtime.guesses import guess_changes
 from promptflight.runtime.report import Report, build_report
-from promptflight.runtime.turns import mark_turns
 from promptflight.tokens import estimate
 
 

@@ -17,13 +17,13 @@ from promptflight.core.estimate import Estimate
 from promptflight.core.finding import Finding
 from promptflight.core.prompt import Api, Prompt
 from promptflight.core.span import Span
+from promptflight.guessing.changes import guess_changes
+from promptflight.guessing.turns import mark_turns
 from promptflight.pricing import resolve_model
 from promptflight.runtime import growth, learning
 from promptflight.runtime.diagnosis import Diagnosis, Memory, Row, Turn, diagnose
 from promptflight.runtime.diagnosis.texts import excerpt
-from promptflight.runtime.guesses import guess_changes
 from promptflight.runtime.report import Report, build_report
-from promptflight.runtime.turns import mark_turns
 from promptflight.tokens import estimate
 
 _CHAIN_KEYS = ("previous_response_id", "conversation")

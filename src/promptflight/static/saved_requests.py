@@ -13,9 +13,9 @@ from promptflight.core.change import Change
 from promptflight.core.errors import InputError
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span, Step
+from promptflight.guessing.changes import guess_changes
+from promptflight.guessing.turns import mark_turns
 from promptflight.pricing import resolve_model
-from promptflight.runtime.guesses import guess_changes
-from promptflight.runtime.turns import mark_turns
 from promptflight.static.source.project import Project, UnreadableError
 from promptflight.tokens import estimate
 

@@ -3,7 +3,7 @@
 import re
 
 from promptflight.core.change import Cause, Rate, Source
-from promptflight.runtime.stamps import STAMP
+from promptflight.guessing.stamps import STAMP
 
 _TIME = Cause("a timestamp", Rate.CALL, Source.CLOCK)
 _DATE = Cause("a date", Rate.DAILY, Source.CLOCK)

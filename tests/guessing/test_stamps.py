@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from promptflight.core.change import Rate
-from promptflight.runtime.stamps import find_stamps
+from promptflight.guessing.stamps import find_stamps
 
 UUID = "3f2b8c1e-7a4d-4e9b-b1c6-0d5e8f9a2c47"
 FORMATS = [

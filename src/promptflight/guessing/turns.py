@@ -1,4 +1,4 @@
-"""Tells a live request's history from its last turn."""
+"""Tells a request's history from its last turn."""
 
 from promptflight.core.change import Rate
 from promptflight.core.prompt import Prompt, Section

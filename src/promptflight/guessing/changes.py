@@ -1,4 +1,4 @@
-"""What one live request suggests will change, with no second request to prove it."""
+"""What one request suggests will change, with no second request to prove it."""
 
 from datetime import datetime
 
@@ -6,8 +6,8 @@ from promptflight.cache import Layout
 from promptflight.core.change import Change, Position, Rate
 from promptflight.core.estimate import Estimate
 from promptflight.core.prompt import Block, Kind, Prompt, Section
+from promptflight.guessing.stamps import find_stamps
 from promptflight.pricing import Model
-from promptflight.runtime.stamps import find_stamps
 
 _MOST_PER_BLOCK = 20
 

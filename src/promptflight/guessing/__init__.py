@@ -1,0 +1,1 @@
+"""What one request, live or saved, suggests about the next one."""
