@@ -208,6 +208,34 @@ PROGRAMS = {
             for path in sorted(folder.glob("*.txt")):
                 send(f"{path.read_text()} {POLICY}")  # <- warning volatile-prefix
     """,
+    "stored objects that render themselves": """
+        class Said:
+            def __init__(self, text):
+                self.text = text
+            def wire(self):
+                return {"role": "user", "content": f"{time.time()} {self.text}"}  # <- warning edited-history
+        def ask(turns: list[Said]):
+            return client.responses.create(model="gpt-5", instructions=POLICY, input=[turn.wire() for turn in turns])
+    """,
+    "tools by a flag": """
+        def ask(q, live: bool = False):
+            tools = [{"type": "web_search"}] if live else []  # <- warning changing-tools
+            return client.responses.create(model="gpt-5", instructions=POLICY, tools=tools, input=q)
+    """,
+    "keys minus keys": """
+        def ask(q):
+            return send(", ".join({"a": 1, "b": 2, "c": 3}.keys() - ["a"]) + POLICY, q)  # <- warning unstable-order
+    """,
+    "tools loaded in mid-run": """
+        def run(messages):
+            tools = [{"type": "function", "name": "load"}]
+            while True:
+                reply = client.responses.create(  # <- warning changing-tools
+                    model="gpt-5", instructions=POLICY, input=messages, tools=tools
+                )
+                if reply.output[0].name == "load":
+                    tools.append({"type": "function", "name": "dns"})
+    """,
     "sections as objects": """
         class Clock:
             def render(self):

@@ -209,6 +209,8 @@ class AgentRow(Made):
     """Arguments that list other agents, which may take a run over."""
     picks_tools: Names = ()
     """Arguments that make it choose tools for each question."""
+    step_fields: Patterns = ()
+    """The attributes of a run's context that change with each call to the model."""
     tool_switch: str | None = None
     """The keyword of a tool's decorator that takes a function which turns the tool on and off."""
     registrars: dict[str, Registrar] = Field(default_factory=dict)

@@ -197,10 +197,21 @@ def ask(q, session):
     return Runner.run_sync(desk, q, session=session, run_config=config)
 
 # a tool that only some users have
-@function_tool(is_enabled=lambda wrapper, agent: wrapper.context.is_admin)
+@function_tool(is_enabled=lambda wrapper, agent: wrapper.context.is_admin)  # <- warning changing-tools
 def refund(order):
     "Pay an order back."
-desk = Agent(name="desk", instructions=POLICY, tools=[refund])  # <- warning changing-tools
+desk = Agent(name="desk", instructions=POLICY, tools=[refund])
+
+# a tool that another one turns on
+from types import SimpleNamespace
+@function_tool
+def add(wrapper, item):
+    wrapper.context.items.append(item)
+@function_tool(is_enabled=lambda wrapper, agent: bool(wrapper.context.items))  # <- warning changing-tools
+def pay():
+    "Pay for the basket."
+def ask(q):
+    return Runner.run_sync(Agent("desk", instructions=POLICY, tools=[add, pay]), q, context=SimpleNamespace(items=[]))
 
 # a tool that a deployment has
 @function_tool(is_enabled=lambda wrapper, agent: bool(os.getenv("REFUNDS")))

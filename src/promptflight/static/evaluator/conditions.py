@@ -75,10 +75,13 @@ def decided_by(test: Value) -> Taint | None:
 
 def test(ev: "Evaluator", node: ast.expr) -> Value:
     """The value of a condition. If it changes, this place joins its trail."""
-    value = ev.eval(node)
-    if type(value) is Unknown and value.taint and not value.taint.settled:
-        return replace(value, taint=value.taint.through(ev.span(node), DECIDES))
-    return value
+
+    def deciding(value: Value) -> Value:
+        if type(value) is Unknown and value.taint and not value.taint.settled:
+            return replace(value, taint=value.taint.through(ev.span(node), DECIDES))
+        return Choice(tuple(map(deciding, value.options)), value.by) if type(value) is Choice else value
+
+    return deciding(ev.eval(node))
 
 
 def equal(left: Value, right: Value) -> bool | None:

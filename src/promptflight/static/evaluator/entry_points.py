@@ -12,13 +12,15 @@ from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.merging import is_nothing, merge
 from promptflight.static.values.taint import Given, Taint
-from promptflight.static.values.types import Call, Class, Func, Instance, Unknown, Value
+from promptflight.static.values.types import Call, Class, Const, Func, Instance, Unknown, Value
+from promptflight.static.values.unknowns import element_of, run_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _WRAPPERS = ("Optional", "Annotated", "Final", "Union")
-_FEW_VALUES = ("bool", "Literal", "Callable", "type", "Type")
+_COLLECTIONS = ("list", "sequence", "deque", "iterable")
+_FEW_VALUES = ("Literal", "Callable", "type", "Type")
 
 
 def blind_instance(ev: "Evaluator", cls: Class, backing: Unknown) -> Instance:
@@ -48,7 +50,8 @@ def call_blind(
             default = functions.default_value(ev, function, defaults[arg.arg]) if arg.arg in defaults else None
             is_injected = isinstance(default, Unknown) and (not default.imported or default.path.endswith(")"))
             has_default = default is not None and not is_nothing(default) and not is_injected
-            if as_request and (is_handler or not has_default):
+            is_flag = isinstance(default, Const) and isinstance(default.value, bool)
+            if as_request and (is_handler or is_flag or not has_default):
                 value.taint = _request_taint(ev, function, arg, proven=is_handler and not is_injected)
             if arg.annotation:
                 annotate(ev, value, arg.annotation, ev.frame.scope)
@@ -74,9 +77,20 @@ def _request_taint(ev: "Evaluator", function: Func, arg: ast.arg, proven: bool) 
     return replace(taint.but(proven=proven), parameter=arg.arg, function=None if proven else function.node)
 
 
+def declare(ev: "Evaluator", value: Value, cls: Class) -> None:
+    """Let an unknown be looked into as an instance of `cls`."""
+    if type(value) is Unknown and not value.typed:
+        backing = replace(value)
+        value.typed = cache(lambda: blind_instance(ev, cls, backing))
+
+
 def annotate(ev: "Evaluator", value: Value, annotation: ast.expr, scope: Scope) -> None:
     """Let an unknown be looked into through the project's class that it is declared to be."""
     if type(value) is not Unknown or value.typed or value.imported:
+        return
+    declared = _declared(annotation)
+    if isinstance(declared, ast.Subscript) and last_name(declared).lower() in _COLLECTIONS:
+        annotate(ev, element_of(run_of(value).body), declared.slice, scope)
         return
 
     @cache

@@ -148,7 +148,7 @@ class _Runner:
             return True
         is_around_call = watch.sent > sent
         # What a loop around a call appends is a history of its own, not a copy of what the loop runs over.
-        shape = Repeat((), Log("", since=self.loop.id)) if is_around_call else repeat
+        shape = self._growth() if is_around_call else repeat
         ev.journal.rewrite(mark, partial(self._widened, shape, shuffles))
         if is_around_call and self.has_carried_over:
             watch.forget_since(sent)
@@ -156,6 +156,11 @@ class _Runner:
             self._turn(element)
             ev.journal.undo(mark)
         return True
+
+    def _growth(self) -> Repeat:
+        span = self.ev.frame.scope.module.file.line_span(self.node.lineno)
+        grows = _per_turn(self.ev, "what this loop has added", span, self.loop.id).but(proven=False)
+        return Repeat((), Log("", since=self.loop.id, taint=grows))
 
     def _widened(self, shape: Repeat, shuffles: Items, before: Any, after: Any) -> Any:
         def repeated(tail: Items) -> Items:

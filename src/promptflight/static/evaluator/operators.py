@@ -95,7 +95,7 @@ def _apply(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: S
                 return result
     if isinstance(op, ast.BitOr) and (source := sources.in_pipe(ev, left, right)):
         return source
-    if sets.is_set(left) or sets.is_set(right):
+    if sets.gives_a_set(op, left, right):
         return sets.combine(ev, op, left, right, span)
     if isinstance(op, ast.Add) and _is(ListObj, left, right):
         return ev.new_list(items_of(left) + items_of(right), left.kind if isinstance(left, ListObj) else "list")

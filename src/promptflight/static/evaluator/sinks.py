@@ -45,7 +45,8 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
     if row.needs and given.keys().isdisjoint(row.needs) and not (call.more_kwargs and is_its_own):
         return None
     known: dict[Hashable, Value] = {row.rename.get(name, name): value for name, value in given.items()}
-    request, api = Entries(known, call.more_kwargs), row.api
+    request = Entries(known, call.more_kwargs)
+    api: Api | None = row.api
     if row.opens_conversation:
         known[row.opens_conversation] = fixed_list((history.of_unknown_length(ev),))
     if row.each:
@@ -145,4 +146,4 @@ def declared(ev: "Evaluator", function: Func, call: Call) -> Value | None:
         if any(matches(row.calls, path) or (function.owner and matches(row.methods, path)) for path in paths):
             return sources.made_by(ev, row, paths[-1], call)
     sink = next((row for row in sinks.calls if ends_with(row.methods, paths[0])), None)
-    return sink and _sent(ev, sink, call, is_its_own=True)
+    return _sent(ev, sink, call, is_its_own=True) if sink else None

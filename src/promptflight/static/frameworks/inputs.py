@@ -1,5 +1,6 @@
 """The values that come with one run, and the functions that a framework calls with them."""
 
+import ast
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -13,14 +14,18 @@ from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.frameworks.parts import UnseenCall
 from promptflight.static.library import clocks
 from promptflight.static.rules import Patterns, matches
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import each
+from promptflight.static.values.taint import Taint
 from promptflight.static.values.text import text_of
 from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, Modelled, Native, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
+
+_CHANGES = r"\s*(?:[-+]?=(?!=)|\.(?:append|add|extend|clear|pop|remove|update)\()"
 
 
 def running(ev: "Evaluator", phase: Rate = Rate.CALL) -> AbstractContextManager[None]:
@@ -33,6 +38,19 @@ def unseen_input(ev: "Evaluator", name: str, span: Span) -> Unknown:
     taint = ev.taint(f"the run's `{name}`", span, Source.REQUEST, label="is given to each run of this")
     # No parameter is called so, and none of the user's turn can be taken for it.
     return Unknown(name, replace(taint.but(proven=False, rate=Rate.CONVERSATION), parameter="@", is_run_input=True))
+
+
+def changes_in_mid_run(ev: "Evaluator", function: Value, step_fields: Patterns, span: Span) -> Taint | None:
+    """Set if `function` reads a field of the run's context that the framework, or code in its file, changes."""
+    if not isinstance(function, Func):
+        return None
+    fields = (node for node in ast.walk(function.node) if isinstance(node, ast.Attribute))
+    for read in fields:
+        path = re.escape(f".{last_name(read.value)}.{read.attr}")
+        is_written = isinstance(read.value, ast.Attribute) and re.search(path + _CHANGES, function.module.file.text)
+        if is_written or (isinstance(read.value, ast.Name) and read.attr in step_fields):
+            return ev.taint(f"the run's `{read.attr}`", span, label="read here").but(proven=False, rate=Rate.CALL)
+    return None
 
 
 def as_input(value: Value) -> Value:

@@ -19,6 +19,7 @@ from promptflight.static.library import dicts
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.merging import each
 from promptflight.static.values.sequences import flat_map, leaves, repeats
+from promptflight.static.values.taint import DECIDES
 from promptflight.static.values.text import embedded, literal, string, text_of
 from promptflight.static.values.types import (
     FALSE,
@@ -230,6 +231,8 @@ class Run:
             with self.ev.inside(Frame(Scope(tool.module, tool.closure), Rate.CALL)):
                 switch = self.ev.eval(node)
             test = self._called(switch, self.context) if inputs.is_function(switch) else switch
-            return (Branch(((tool,), ()), conditions.decided_by(test)),)
+            span = tool.module.file.span(node)
+            by = inputs.changes_in_mid_run(self.ev, switch, self.row.step_fields, span) or conditions.decided_by(test)
+            return (Branch(((tool,), ()), by and by.through(span, DECIDES)),)
 
         return fixed_list(flat_map(tools.items, switched)) if isinstance(tools, ListObj) else tools

@@ -65,6 +65,7 @@ class Lowering:
     most_markers: float = math.inf
     """Set where branches add markers, as not all of them need be taken together."""
     has_optional_markers: bool = False
+    piles_up_markers: bool = False
     variants: int = 1
     markers: int = 0
     marks: set[Hashable] = field(default_factory=set)
@@ -199,9 +200,11 @@ class Lowering:
             self.marks.update(gap.hole.cause.trail[0].span for gap in gaps if gap.hole.cause and gap.hole.cause.trail)
             marked = [each for each in (*after, *repeat.body) if isinstance(each, DictObj) and markers.has_marker(each)]
             piles_up = repeat.log.keeps_markers and not repeat.log.rewrites
+            self.piles_up_markers |= piles_up
             # A few turns on, the history holds as many markers as it has turns.
             return [*gaps, *(self.lower(each, Field.CONTENT) for each in marked[:1] * _TURNS_SHOWN * piles_up)]
-        cause = self._strongest(repeat)
+        grows = where is Field.TOOLS and repeat.log.taint is not None and repeat.log.taint.loop is not None
+        cause = (whole if grows else None) or self._strongest(repeat)
         if cause and where is Field.TOOLS and cause.kind is ChangeKind.VALUE:
             cause = replace(cause, kind=ChangeKind.TOOL_SET) if cause.source is not Source.REQUEST else None
         return [Gap(Hole(cause and self._at_request(cause)))]

@@ -74,7 +74,7 @@ def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[
             evidence,
             min(sighting.token_limits, default=None),
             variant,
-            _MOST_MARKERS if survey.has_optional_markers else math.inf,
+            _MOST_MARKERS if survey.has_optional_markers and not survey.piles_up_markers else math.inf,
         )
         request = lowering.lower(sighting.request)
         yield Seen(sighting, request, frozenset(lowering.marks), tuple(lowering.unread), sighting.entry in called)

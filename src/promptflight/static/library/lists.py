@@ -3,12 +3,23 @@
 from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
-from promptflight.static.evaluator import conditions
+from promptflight.static.evaluator import conditions, entry_points
 from promptflight.static.library import history, sets
 from promptflight.static.values.concrete import NotConcreteError, number_of, to_python
 from promptflight.static.values.merging import options_of
-from promptflight.static.values.sequences import in_fixed_order, plain
-from promptflight.static.values.types import NONE, Branch, Call, Const, Items, ListObj, Shuffle, Unknown, Value
+from promptflight.static.values.sequences import in_fixed_order, leaves, plain, repeats
+from promptflight.static.values.types import (
+    NONE,
+    Branch,
+    Call,
+    Const,
+    Instance,
+    Items,
+    ListObj,
+    Shuffle,
+    Unknown,
+    Value,
+)
 from promptflight.static.values.unknowns import as_list, current, element_of, items_of
 
 if TYPE_CHECKING:
@@ -49,6 +60,9 @@ def call_method(ev: "Evaluator", owner: ListObj, name: str, call: Call) -> Value
 
 def extend(ev: "Evaluator", owner: ListObj, added: Items) -> None:
     history.note_appended(owner, added)
+    if isinstance(newest := added[-1] if added else None, Instance):
+        for older in leaves(tuple(repeats(owner.items))):
+            entry_points.declare(ev, older, newest.cls)
     ev.set_items(owner, owner.items + added)
 
 

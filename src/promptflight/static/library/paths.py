@@ -85,6 +85,8 @@ def joined(*parts: Value) -> Value:
 
 
 def attribute(ev: "Evaluator", path: Path, name: str) -> Value | None:
+    if name == "path":  # Of an entry that `os.scandir` gave.
+        return literal(str(path))
     if name == "parents":
         return fixed_list(tuple(map(Const, path.parents)))
     return (
@@ -135,9 +137,9 @@ def _listing(ev: "Evaluator", folder: Path, pattern: str, convert: Callable[[Pat
     return ev.new_list((*order, *map(convert, found)))
 
 
-def _list_folder(ev: "Evaluator", call: Call) -> Value | None:
+def _list_folder(ev: "Evaluator", call: Call, convert: Callable[[Path], Value]) -> Value | None:
     folder = path_of(call.get(0))
-    return None if folder is None else _listing(ev, folder, "*", lambda path: literal(path.name), call)
+    return None if folder is None else _listing(ev, folder, "*", convert, call)
 
 
 def _glob(ev: "Evaluator", call: Call) -> Value | None:
@@ -184,7 +186,9 @@ MODELS: dict[str, Model] = {
     "os.path.dirname": _on_path(lambda path: path.parent),
     "os.path.basename": _on_path(lambda path: path.name),
     "os.path.join": _join_as_text,
-    "os.listdir": _list_folder,
+    "os.listdir": lambda ev, call: _list_folder(ev, call, lambda path: literal(path.name)),
+    "os.scandir": lambda ev, call: _list_folder(ev, call, Const),
+    "glob.iglob": _glob,
     "glob.glob": _glob,
     "pkgutil.get_data": lambda ev, call: read(ev, _resource(ev, call)),
 }

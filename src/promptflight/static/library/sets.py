@@ -8,8 +8,8 @@ from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.span import Span
 from promptflight.static.values.concrete import key_of
 from promptflight.static.values.merging import options_of
-from promptflight.static.values.sequences import derived, in_fixed_order, leaves, repeats
-from promptflight.static.values.types import ABSENT, NONE, Call, Const, Item, Items, ListObj, Shuffle, Value
+from promptflight.static.values.sequences import in_fixed_order, leaves, repeats
+from promptflight.static.values.types import ABSENT, NONE, Call, Const, Item, Items, ListObj, Shuffle, Unknown, Value
 from promptflight.static.values.unknowns import element_of, items_of
 
 if TYPE_CHECKING:
@@ -23,8 +23,13 @@ _OPERATORS: dict[str, ast.operator] = {
 }
 
 
-def is_set(value: Value) -> bool:
-    return any(isinstance(option, ListObj) and option.kind == "set" for option in options_of(value))
+def gives_a_set(op: ast.operator, *operands: Value) -> bool:
+    """Of what we hold as lists, only sets and a dict's views have these operators."""
+    options = [option for operand in operands for option in options_of(operand)]
+    return isinstance(op, ast.Sub | ast.BitAnd | ast.BitOr | ast.BitXor) and any(
+        isinstance(option, ListObj) or (isinstance(option, Unknown) and option.path.endswith(".keys()"))
+        for option in options
+    )
 
 
 def _key(item: Item) -> Hashable:
@@ -54,7 +59,7 @@ def combine(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: 
     if isinstance(op, ast.Sub):
         gone = set(map(_key, others))
         return new_set(ev, tuple(item for item in items if _key(item) not in gone), span)
-    return new_set(ev, items, span) if isinstance(op, ast.BitAnd) else derived(left, right)
+    return new_set(ev, items, span)
 
 
 def call_method(ev: "Evaluator", owner: ListObj, name: str, call: Call) -> Value | None:

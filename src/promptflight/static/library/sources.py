@@ -34,7 +34,7 @@ def when_read(ev: "Evaluator", value: Unknown, node: ast.expr) -> Value:
 
 def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
     row = ev.rules.source_called(callee.path, callee.imported)
-    return row and made_by(ev, row, callee.path, call)
+    return made_by(ev, row, callee.path, call) if row else None
 
 
 def made_by(ev: "Evaluator", row: SourceRow, path: str, call: Call) -> Value | None:
