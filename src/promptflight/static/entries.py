@@ -36,6 +36,12 @@ class Focus:
     leads: set[str] = field(default_factory=set)
     """The names by which they are reached."""
 
+    def __or__(self, other: "Focus") -> "Focus":
+        return Focus(self.functions | other.functions, self.leads | other.leads)
+
+
+Place = tuple[Entry, list[Definition]]
+
 
 @dataclass
 class Outcome:
@@ -46,7 +52,7 @@ class Outcome:
     handed_down: Given = Given.NOWHERE
 
 
-def entry_at(file: PythonFile, line: int) -> tuple[Entry, list[Definition]] | None:
+def entry_at(file: PythonFile, line: int) -> Place | None:
     """The entry that holds a line, and the functions between the two."""
     inner = file.function_at(line)
     functions = [each for each in (inner.outwards() if inner else ()) if not isinstance(each.node, ast.ClassDef)]
@@ -56,23 +62,25 @@ def entry_at(file: PythonFile, line: int) -> tuple[Entry, list[Definition]] | No
     return None if index is None else (Entry(file, file.tree.body[index]), [])
 
 
-def evaluate(ev: Evaluator, entry: Entry, focus: Focus) -> Outcome:
+def evaluate(ev: Evaluator, entry: Entry, focus: Focus, own: Focus | None) -> Outcome:
+    """`own` is the part of the focus that lies within the entry."""
     owner = _class_of(ev, entry.definition.parent) if entry.definition and entry.definition.parent else None
     asked = {name for node in focus.functions for name in ev.asked_by.get(node, ())}
     outcome = _settled(ev, entry, focus, owner, asked)
     ev.asked_by[entry.node] = asked
-    if owner and outcome.sightings and not focus.leads:
+    if owner and outcome.sightings and own:
         # A base class often leaves its prompt to subclasses.
         relevant = [cls for cls in _subclasses(ev, owner) if _defines_any(ev, cls, asked)]
+        asked = set(asked)
         for cls in relevant[:MAX_SUBCLASSES]:
-            outcome.sightings += _settled(ev, entry, focus, cls, set(asked)).sightings
+            outcome.sightings += _settled(ev, entry, own, cls, asked).sightings
     return outcome
 
 
 def _settled(ev: Evaluator, entry: Entry, focus: Focus, cls: Class | None, asked: set[str]) -> Outcome:
     """Run again if the prompt turned out to depend on an attribute whose changes were passed over."""
     outcome = _run(ev, entry, focus, cls, asked)
-    return _run(ev, entry, focus, cls, asked) if ev.run.passed_over & asked else outcome
+    return _run(ev, entry, focus, cls, asked) if outcome.sightings and ev.run.passed_over & asked else outcome
 
 
 def _class_of(ev: Evaluator, definition: Definition) -> Class | None:
@@ -128,6 +136,7 @@ def _run(ev: Evaluator, entry: Entry, focus: Focus, cls: Class | None, asked: se
             outcome.failure = Step(where, f"{OWN_FAULT} ({type(error).__name__})")
         outcome.handed_down = run.handed_down & Given.BY_CALLER
         outcome.sightings += run.watch.everything(ev)
+    ev.experience.note_prompts(sighting.request for sighting in outcome.sightings)
     ev.journal.undo(0)
     return outcome
 

@@ -20,6 +20,7 @@ def _compiled(patterns: Patterns) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
 
 
+@lru_cache(50_000)
 def matches(patterns: Patterns, name: str) -> bool:
     return _compiled(patterns).match(name) is not None
 

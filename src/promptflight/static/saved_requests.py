@@ -13,11 +13,7 @@ from promptflight.core.change import Change
 from promptflight.core.errors import InputError
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span, Step
-from promptflight.guessing.changes import guess_changes
-from promptflight.guessing.turns import mark_turns
-from promptflight.pricing import resolve_model
 from promptflight.static.source.project import Project, UnreadableError
-from promptflight.tokens import estimate
 
 _TURNS = ("messages", "input", "contents")
 _SETTINGS = ("model", "modelId", "max_tokens", "anthropic_version", "inferenceConfig")
@@ -63,6 +59,8 @@ def _shows_signs(data: bytes, form: str) -> bool:
 
 
 def _is_request(document: object, config: Config) -> bool:
+    from promptflight.pricing import resolve_model
+
     if not isinstance(document, dict):
         return False
     turns, model = next((document[key] for key in _TURNS if key in document), None), document.get("model")
@@ -80,6 +78,11 @@ def _is_request(document: object, config: Config) -> bool:
 
 
 def _read(request: object, span: Span, project: Project, config: Config) -> tuple[Prompt, list[Change]]:
+    from promptflight.guessing.changes import guess_changes
+    from promptflight.guessing.turns import mark_turns
+    from promptflight.pricing import resolve_model
+    from promptflight.tokens import estimate
+
     prompt = read_request(request)
     prompt.span = span
     mark_turns(prompt)

@@ -5,14 +5,18 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import product
 from operator import or_
 
+from promptflight.core import progress
 from promptflight.core.span import Step
-from promptflight.static.entries import Entry, Focus, entry_at, evaluate
+from promptflight.static.agenda import Agenda
+from promptflight.static.entries import Focus, Place, entry_at, evaluate
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.side_calls import is_counter
 from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, Sighting, has_long_text, role_of
 from promptflight.static.frameworks.signs import FrameworkSigns
+from promptflight.static.judging.likeness import distinct
 from promptflight.static.judging.lowering import FIELDS, SYSTEM_KEYS, Field
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import Definition, PythonFile
@@ -26,8 +30,6 @@ MAX_CLIMB = 3
 MAX_CALLERS = 60
 _NO_CALL = re.compile(r"\s*(#|(async def|def|class|from|import)\s)")
 
-Place = tuple[Entry, list[Definition]]
-
 
 @dataclass
 class Found:
@@ -38,44 +40,34 @@ class Found:
 
 
 def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
-    found = Found()
+    found, agenda = Found(), Agenda(ev.facts_of)
     frameworks = FrameworkSigns(ev.project, ev.rules.libraries)
-    covered: dict[Entry, set[ast.AST]] = {}
-    level = _merged([(place, Focus()) for file in files for place in _signs(ev, file, frameworks)])
-    for height in range(MAX_CLIMB + 1):
-        above: list[tuple[Place, Focus]] = []
-        for entry, focus in level.items():
-            if entry in covered and focus.functions.keys() <= covered[entry]:
-                continue
-            outcome = evaluate(ev, entry, focus)
-            covered.setdefault(entry, set()).update(focus.functions)
-            found.sightings += outcome.sightings
-            found.called |= outcome.entered
-            found.failures += filter(None, [outcome.failure])
-            if any(sighting.is_left_over for sighting in outcome.sightings):
-                ev.builders.add(entry.node)
-            elif outcome.handed_down or any(each.certainty is Certainty.SENT for each in outcome.sightings):
-                ev.senders[entry.node] = any(has_long_text(each.request) for each in outcome.sightings)
-            missing = reduce(or_, (_missing(each, height) for each in outcome.sightings), outcome.handed_down)
-            if entry.definition and missing:
-                callers = list(_callers(ev.project, entry.definition, missing))
-                if callers and (height == MAX_CLIMB or len(callers) > MAX_CALLERS):
-                    found.called.add(entry.node)
-                above += [
-                    (place, Focus(focus.functions, {*focus.leads, word})) for place, word in callers[:MAX_CALLERS]
-                ]
-        level = _merged(above)
+    for file in files:
+        for place in _signs(ev, file, frameworks):
+            agenda.add(place, 0, Focus())
+    for entry, ways in agenda:
+        height = min(ways)
+        outcome = evaluate(ev, entry, reduce(or_, ways.values()), own=ways.get(0))
+        outcome.sightings = distinct(outcome.sightings)
+        found.sightings += outcome.sightings
+        found.called |= outcome.entered
+        found.failures += filter(None, [outcome.failure])
+        if any(sighting.is_left_over for sighting in outcome.sightings):
+            ev.builders.add(entry.node)
+        elif outcome.handed_down or any(each.certainty is Certainty.SENT for each in outcome.sightings):
+            ev.senders[entry.node] = any(has_long_text(each.request) for each in outcome.sightings)
+        missing = reduce(or_, (_missing(each, height) for each in outcome.sightings), outcome.handed_down)
+        if entry.definition and missing:
+            callers = list(_callers(ev.project, entry.definition, missing))
+            is_cut_off = callers and (height == MAX_CLIMB or len(callers) > MAX_CALLERS)
+            if is_cut_off or ev.project.is_renamed(entry.definition):
+                found.called.add(entry.node)
+            for (place, word), (below, focus) in product(callers[:MAX_CALLERS], ways.items()):
+                if below < MAX_CLIMB:
+                    agenda.add(place, below + 1, Focus(focus.functions, {*focus.leads, word}))
+        progress.report(agenda.done, agenda.done + len(agenda))
     found.sightings = list(filter(ev.ledger.keeps, found.sightings))
     return found
-
-
-def _merged(places: Iterable[tuple[Place, Focus]]) -> dict[Entry, Focus]:
-    level: dict[Entry, Focus] = {}
-    for (entry, functions), below in places:
-        focus = level.setdefault(entry, Focus())
-        focus.functions |= below.functions | {function.node: function for function in functions}
-        focus.leads |= below.leads
-    return level
 
 
 def _signs(ev: Evaluator, file: PythonFile, frameworks: FrameworkSigns) -> Iterator[Place]:

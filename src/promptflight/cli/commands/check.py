@@ -9,6 +9,7 @@ import click
 
 from promptflight.cli.failures import FINDINGS
 from promptflight.cli.fixing import Fixing, fixing_options
+from promptflight.cli.long_runs import reading_source
 from promptflight.cli.options import config_option, format_option, project_of, settings, standard_output
 from promptflight.core.finding import Severity
 from promptflight.output.formats import format_names, load_format
@@ -44,6 +45,7 @@ def _report(text: str) -> tuple[str, Path]:
 @format_option(format_names())
 @click.option("--also-write", multiple=True, type=_report, metavar="FORMAT=FILE", help="Write a report to a file too.")
 @fixing_options
+@reading_source()
 def command(
     fixing: Fixing,
     paths: Sequence[Path],

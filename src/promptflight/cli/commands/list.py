@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from promptflight.cli.failures import FINDINGS
+from promptflight.cli.long_runs import reading_source
 from promptflight.cli.options import config_option, format_option, project_of, settings, standard_output
 
 _GROWTH = re.compile(r"(\d+(?:\.\d+)?) ?%|(\d{1,3}(?:[,_]\d{3})+|\d+)")
@@ -29,6 +30,7 @@ def _growth(text: str) -> tuple[Decimal, bool]:
 @click.option("--include-tests", is_flag=True, help="List the prompts of test files too.")
 @config_option
 @format_option(("full", "json", "markdown", "html"))
+@reading_source()
 def command(
     paths: Sequence[Path],
     against: str | None,

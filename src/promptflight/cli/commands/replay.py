@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from promptflight.cli.failures import FINDINGS
+from promptflight.cli.long_runs import Bar
 from promptflight.cli.options import config_option, format_option, settings, standard_output
 from promptflight.core.errors import InputError
 from promptflight.core.finding import Severity
@@ -67,7 +68,11 @@ def command(
 
     config, service = settings(config_file), service_tier_named(service_tier) if service_tier else None
     config = config.model_copy(update={"model": model}) if model else config
-    with _progress() as progress:
+    with closing(Bar()) as bar:
+
+        def progress(requests: int, read: int, size: int) -> None:
+            bar.update(f"{requests:,} requests", read, size or None)
+
         result = replay(logs, config, at=at, service_tier=service, quote_text=quote_text, progress=progress)
     if not result.total.requests:
         raise InputError("\n".join(["the logs hold no successful request with a prompt", *bad_rows(result)]))
@@ -84,18 +89,3 @@ def command(
         write_trouble(result, failures, Terminal(sys.stderr))
     if failures:
         sys.exit(FINDINGS)
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int, int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task("reading", total=None)
-        yield lambda requests, read, size: bar.update(
-            task, description=f"{requests:,} requests", completed=read, total=size or None
-        )

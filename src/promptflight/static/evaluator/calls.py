@@ -12,16 +12,14 @@ from promptflight.static.evaluator.limits import MAX_CALLEES
 from promptflight.static.library import clocks, dicts, helpers, lists, paths, queries, sources, strings
 from promptflight.static.rules import matches
 from promptflight.static.values.merging import is_nothing, merge
-from promptflight.static.values.sequences import derived, plain
+from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
-    NO_ENTRIES,
     Call,
     Choice,
     Class,
     Const,
     DictObj,
-    Entries,
     Func,
     Instance,
     ListObj,
@@ -45,20 +43,22 @@ _COMMON_NAMES = frozenset(dir(list) + dir(dict) + dir(str))
 def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) -> Value:
     callee = ev.eval(node.func)
     items = expressions.elements(ev, node.args)
-    certain = next((index for index, item in enumerate(items) if not isinstance(item, Value)), len(items))
-    entries = NO_ENTRIES
+    call = Call([], {}, ev.span(node), wants_result=wants_result)
+    for item in items:
+        if not isinstance(item, Value):
+            call.more_args = element_of(items[len(call.args) :])
+            break
+        call.args.append(item)
     for keyword in node.keywords:
         value = ev.eval(keyword.value)
-        entries = dicts.updated(entries, Entries({keyword.arg: value}) if keyword.arg else entries_of(value))
-    call = Call(
-        list(plain(items[:certain]) or ()),
-        {key: value for key, value in entries.known.items() if isinstance(key, str)},
-        ev.span(node),
-        element_of(items[certain:]) if items[certain:] else None,
-        entries.rest,
-        wants_result,
-    )
-    sinks.note_system_keywords(ev, call)
+        if keyword.arg:
+            call.kwargs[keyword.arg] = value
+        else:
+            entries = dicts.updated(dicts.of_keywords(call), entries_of(value))
+            call.kwargs = {key: value for key, value in entries.known.items() if isinstance(key, str)}
+            call.more_kwargs = entries.rest
+    if call.kwargs:
+        sinks.note_system_keywords(ev, call)
     return call_value(ev, callee, call)
 
 

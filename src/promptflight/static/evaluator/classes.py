@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import attributes, entry_points, functions, side_calls, sinks
+from promptflight.static.evaluator import attributes, entry_points, functions, sinks
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
@@ -116,7 +116,7 @@ def bound(ev: "Evaluator", value: Value, receiver: Instance | Class) -> Value:
         return replace(value, receiver=receiver.cls if isinstance(receiver, Instance) else receiver)
     if "staticmethod" in decorators or isinstance(receiver, Class):
         return value
-    method = replace(value, receiver=receiver)
+    method = Func(value.node, value.module, value.closure, value.owner, receiver)
     if decorators.isdisjoint(_PROPERTIES):
         return method
     return functions.call(ev, method, Call([], {}, value.module.file.line_span(value.node.lineno)))
@@ -157,9 +157,10 @@ def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
     if instance.arguments is None or name in instance.constructed_by or len(ev.frames) >= MAX_FRAMES:
         return cell
     instance.constructed_by[name] = set()
-    kind, is_judged = (instance.cls, name), all(map(side_calls.is_dull, instance.arguments.values))
-    if is_judged and kind in ev.experience.dull:
-        cell.content = looked_up(*instance.arguments.values, *filter(None, [instance.backing]), path=f"self.{name}")
+    trial = ev.experience.trial((instance.cls, name, instance.is_blind), instance.arguments.values)
+    if trial.is_in_vain:
+        unseen = looked_up(*instance.arguments.values, *filter(None, [instance.backing]), path=f"self.{name}")
+        cell.content = merge([*trial.same_names.defaults, unseen])
         return cell
     outer, instance.constructing = instance.constructing, name
     with ev.earlier(CONSTRUCTOR_FUEL, instance.born), ev.inside(_frame(instance.cls, instance.phase)):
@@ -171,8 +172,7 @@ def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
             is_plain = not any(
                 isinstance(each, ListObj | DictObj | Instance) for each in options_of(cell.content or NONE)
             )
-            if is_judged and is_plain and not instance.is_blind:
-                ev.experience.note_result(kind, cell.content, (CONSTRUCTOR_FUEL - ev.fuel) // 4)
+            trial.note((CONSTRUCTOR_FUEL - ev.fuel) // 4, cell.content, has_paid=instance.is_blind or not is_plain)
     instance.constructing = outer
     return cell
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
 from promptflight.static.evaluator import entry_points, goals, side_calls, sinks
+from promptflight.static.evaluator.experience import is_dull
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import (
     MAX_CALL_DEPTH,
@@ -91,9 +92,7 @@ def _call_sender(ev: "Evaluator", function: Func, arguments: Call) -> Value:
     if ev.frame.node is state.entry:
         state.sent_before_call = state.watch.sent
     has_state = isinstance(receiver, Instance) and (not receiver.is_blind or receiver is state.receiver)
-    if not (ev.senders[function.node] or has_state or function.closure) and all(
-        map(side_calls.is_dull, arguments.values)
-    ):
+    if not (ev.senders[function.node] or has_state or function.closure) and all(map(is_dull, arguments.values)):
         state.entered.add(function.node)
         state.handed_down |= derived(*arguments.values).given
     elif state.watch.sent - state.sent_before_call < MAX_PROVIDERS:
@@ -112,7 +111,7 @@ def _returned(value: Value, span: Span) -> Value:
     return value
 
 
-def unseen(function: Func, arguments: Call, why: str | None, passes_on: bool = False) -> Value:
+def unseen(function: Func, arguments: Call, why: str | None, passes_on: bool = False) -> Unknown:
     name = getattr(function.node, "name", "lambda")
     result = looked_up(*arguments.values, path=f"{name}()")
     result.taint = result.taint if passes_on else None

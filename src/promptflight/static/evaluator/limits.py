@@ -2,7 +2,9 @@
 
 ENTRY_FUEL = 6_000
 SIDE_CALL_FUEL = 1_500
-"""For a call that is not known to lead to a prompt."""
+"""For a call that is not known to lead to a prompt, once it has met long text or a message."""
+PROBE_FUEL = 200
+"""For such a call until then."""
 WEAK_CALL_FUEL = 40
 """For a call in a test, or one that is made for its side effects."""
 SETUP_FUEL = 2_000

@@ -10,10 +10,10 @@ from pathlib import Path
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator import attributes, calls, expressions, sinks, statements
+from promptflight.static.evaluator.experience import Experience
 from promptflight.static.evaluator.journal import Journal, Junction
 from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_FRAMES, OutOfFuelError
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
-from promptflight.static.evaluator.side_calls import Experience
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
 from promptflight.static.frameworks.ledger import Ledger
@@ -25,7 +25,22 @@ from promptflight.static.templates.record import TemplateRecord
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import bounded
 from promptflight.static.values.taint import Given, Taint
-from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, Items, ListObj, Unknown, Value
+from promptflight.static.values.types import (
+    Call,
+    DictObj,
+    Entries,
+    Func,
+    Instance,
+    Items,
+    ListObj,
+    Lit,
+    Str,
+    Unknown,
+    Value,
+)
+
+_PROMPT_LIKE = 200
+"""Characters."""
 
 
 @dataclass
@@ -73,6 +88,8 @@ class Evaluator:
         self.experience = Experience()
         self.templates = TemplateRecord(project)
         self.ledger = Ledger()
+        self.clues = 0
+        """How often long text or a message has come up."""
         self.literals: dict[ast.AST, Value] = {}
         self.facts_of = cache(FunctionFacts)
         self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
@@ -114,7 +131,14 @@ class Evaluator:
     def eval(self, node: ast.expr) -> Value:
         handler = expressions.HANDLERS.get(type(node))
         value = handler(self, node) if handler else Unknown()
-        return (value.shadow or value) if type(value) is Unknown else value
+        if type(value) is Unknown:
+            return value.shadow or value
+        if type(value) is Str:
+            for part in value.parts:
+                if type(part) is Lit and len(part.text) > _PROMPT_LIKE:
+                    self.clues += 1
+                    break
+        return value
 
     def execute(self, body: Sequence[ast.stmt]) -> bool:
         """False if no path reaches the end of `body`."""
@@ -189,6 +213,7 @@ class Evaluator:
     def new_dict(self, entries: Entries, span: Span | None = None, is_record: bool = False) -> DictObj:
         result = DictObj(span, is_record)
         self.journal.write(result, entries)
+        self.clues += "role" in entries.known
         self.run.watch.dict_made(result)
         sinks.note_envelope(self, result)
         return result

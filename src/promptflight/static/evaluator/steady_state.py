@@ -36,12 +36,15 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 MAX_WRITERS_RUN = 3
-_USES = rb"""\b(?:
+_USES = re.compile(
+    rb"""\b(?:
     (?P<counts>\s*\+=\s*\d)
   | (?P<grows>\.(?:append|appendleft|extend|insert|add|update|setdefault)\( | \s*\+= | \[[^\]\n:]*\]\s*=(?!=))
   | (?P<trims>\.pop(?:left)?\( | \[[^\]\n]*:[^\]\n]*\]\s*(?:=(?!=)|\#|$) | \[\d\]\s*(?:\#|$))
   | (?P<assigns>\s*(?::[^=\n]+)?=(?!=))
-)"""
+)""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 @dataclass
@@ -53,7 +56,7 @@ class _Writers:
 
     def add(self, file: PythonFile, name: str, wanted: Callable[[Definition, str], bool]) -> None:
         word = name.encode()
-        for line, match in file.search(word, re.compile(re.escape(word) + _USES, re.MULTILINE | re.VERBOSE)):
+        for line, match in file.search(word, _USES, skip=len(word)):
             use = match.lastgroup or ""
             if (function := file.function_at(line)) and wanted(function, use):
                 getattr(self, use).append((function, line))

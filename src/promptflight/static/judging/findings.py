@@ -2,28 +2,35 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from promptflight.checks import run_checks
-from promptflight.checks.subject import Subject
 from promptflight.config import Config
 from promptflight.core.change import Change
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.core.wording import dollars
-from promptflight.pricing import resolve_model
-from promptflight.static.judging.sites import with_site
-from promptflight.tokens import estimate
+
+if TYPE_CHECKING:
+    from promptflight.checks.subject import Subject
 
 MAX_OTHER_PLACES = 12
 
 
-def subject_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> Subject:
+def subject_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> "Subject":
+    # A run that finds no prompt is spared these imports.
+    from promptflight.checks.subject import Subject
+    from promptflight.pricing import resolve_model
+    from promptflight.tokens import estimate
+
     model = resolve_model(prompt.model, config)
     return Subject(prompt, [*prompt.changes_in_holes(), *guesses], model, estimate(prompt, model), config)
 
 
 def findings_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> list[Finding]:
+    from promptflight.checks import run_checks
+    from promptflight.static.judging.sites import with_site
+
     subject = subject_of(prompt, config, guesses)
     return [_by_the_month(with_site(finding, subject), config) for finding in run_checks(subject)]
 

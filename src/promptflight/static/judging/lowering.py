@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
@@ -56,6 +56,26 @@ FIELDS: dict[Hashable, Field] = {
 }
 
 
+class Held(NamedTuple):
+    """What one arm of a branch holds."""
+
+    taints: list[Taint]
+    size: int
+    has_markers: bool
+
+
+def _held_by(arm: Items) -> Held:
+    taints: dict[int, Taint] = {}
+    size, has_markers = 0, False
+    for item in contents(*arm):
+        if isinstance(item, Unknown | Shuffle | Repeat) and item.taint:
+            taints[id(item.taint)] = item.taint
+        elif type(item) is DictObj and any(key in item.entries.known for key in markers.KEYS):
+            has_markers = True
+        size += len(item.text or "") if isinstance(item, Lit | Str) else not isinstance(item, Unknown)
+    return Held(list(taints.values()), size, has_markers)
+
+
 @dataclass
 class Lowering:
     evidence: Evidence
@@ -64,6 +84,8 @@ class Lowering:
     """Where several branches each hold a changing value, which of them to take."""
     most_markers: float = math.inf
     """Set where branches add markers, as not all of them need be taken together."""
+    arms: dict[Items, Held] = field(default_factory=dict)
+    """May be shared by the lowerings of one value."""
     has_optional_markers: bool = False
     piles_up_markers: bool = False
     variants: int = 1
@@ -118,17 +140,14 @@ class Lowering:
         return arms[-ranked[self.variant if self.variant < changing else 0][1]]
 
     def _worth(self, arm: Items) -> tuple[Rate, int]:
-        rate, size = Rate.CONSTANT, 0
-        for item in contents(*arm):
-            if isinstance(item, Unknown | Shuffle | Repeat) and (cause := self.evidence.cause(item.taint)):
-                # A mere guess at what an arm holds does not outrank an arm whose text we can read.
-                is_guess = not cause.proven and len(arm) == 1 and item is arm[0] and isinstance(item, Unknown)
-                rate, size = (rate, size + 1) if is_guess else (max(rate, cause.rate), size)
-            self.has_optional_markers |= isinstance(item, DictObj) and any(
-                key in item.entries.known for key in markers.KEYS
-            )
-            size += len(item.text or "") if isinstance(item, Lit | Str) else not isinstance(item, Unknown)
-        return rate, size
+        if (held := self.arms.get(arm)) is None:
+            held = self.arms[arm] = _held_by(arm)
+        self.has_optional_markers |= held.has_markers
+        causes = [*filter(None, map(self.evidence.cause, held.taints))]
+        if causes and len(arm) == 1 and isinstance(arm[0], Unknown) and not causes[0].proven:
+            # A mere guess at what an arm holds does not outrank an arm whose text we can read.
+            return Rate.CONSTANT, 1
+        return max([cause.rate for cause in causes], default=Rate.CONSTANT), held.size
 
     def _flat(self, items: Items, where: Field) -> Iterator[Value | Repeat | Shuffle | Gap]:
         for item in items:

@@ -15,8 +15,9 @@ from promptflight.core.prompt import Kind, Prompt, Section
 from promptflight.core.span import Span
 from promptflight.static.evaluator.sightings import Certainty, Sighting
 from promptflight.static.judging.evidence import Evidence, Facts
-from promptflight.static.judging.lowering import Lowering
+from promptflight.static.judging.lowering import Held, Lowering
 from promptflight.static.rules import Rules
+from promptflight.static.values.types import Items
 
 MAX_VARIANTS = 4
 _MOST_MARKERS = 4
@@ -63,11 +64,11 @@ def blind_spot(seen: Seen, prompt: Prompt) -> str | None:
 
 
 def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[Seen]:
-    variant, variants = 0, 1
+    variant, variants, arms = 0, 1, dict[Items, Held]()
     while variant < min(variants, MAX_VARIANTS):
         evidence = Evidence(sighting, Facts(), rules, called)
         # The first pass finds the history and the user's turn, on which the rates in the second depend.
-        survey = Lowering(evidence, variant=variant)
+        survey = Lowering(evidence, variant=variant, arms=arms)
         survey.lower(sighting.request)
         evidence.facts.turn = survey.turn
         lowering = Lowering(
@@ -75,6 +76,7 @@ def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[
             min(sighting.token_limits, default=None),
             variant,
             _MOST_MARKERS if survey.has_optional_markers and not survey.piles_up_markers else math.inf,
+            arms,
         )
         request = lowering.lower(sighting.request)
         yield Seen(sighting, request, frozenset(lowering.marks), tuple(lowering.unread), sighting.entry in called)

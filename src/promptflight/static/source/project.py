@@ -138,6 +138,12 @@ class Project:
             return [function.node.name]
         return [function.node.name, owner.name, *(each.node.name for each in self.subclasses(owner.name))]
 
+    def is_renamed(self, function: Definition) -> bool:
+        """Whether some file imports it under another name, by which its callers cannot be found."""
+        clause, module = f"{function.node.name} as ".encode(), function.file.path.stem.encode(errors="replace")
+        files = () if function.parent else self.mentioning(function.node.name)
+        return any(module in file.words and clause in file.data for file in files)
+
     def _is_distinctive(self, name: str) -> bool:
         """Whether a method of this name, called on an unknown object, is likely to be the project's own."""
         heading = f"def {name}(".encode()

@@ -11,7 +11,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
-from promptflight.static.source.syntax import child_statements, first_line, first_name
+from promptflight.static.source.syntax import COMPOUND, child_statements, first_line, first_name
 
 PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
 _NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
@@ -43,6 +43,7 @@ class PythonFile:
         """Why it cannot be read, once that has shown."""
         self._file_lines: list[int] | None = None
         self._has_columns = True
+        self._spans: dict[ast.AST, Span] = {}
         if path.suffix.lower() == ".ipynb":
             data = self._notebook_script(data)
         self.data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
@@ -114,6 +115,9 @@ class PythonFile:
         return Span(self.path, line, column)
 
     def span(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
+        return self._spans.get(node) or self._spans.setdefault(node, self._span_of(node))
+
+    def _span_of(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
         line, end_line = node.lineno, node.end_lineno or node.lineno
         column, end_column = node.col_offset, node.end_col_offset or 0
         if not self._has_columns:
@@ -153,7 +157,7 @@ class PythonFile:
             node, parent = pending.pop()
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
                 found.append(parent := Definition(node, parent, self))
-            pending += [(child, parent) for child in child_statements(node)]
+            pending += [(child, parent) for child in child_statements(node) if type(child) in COMPOUND]
         return sorted(found, key=lambda definition: definition.node.lineno)
 
     def function_at(self, line: int) -> Definition | None:
@@ -169,12 +173,12 @@ class PythonFile:
         index = bisect_right(self.tree.body, line, key=first_line) - 1
         return index if index >= 0 and line <= (self.tree.body[index].end_lineno or 0) else None
 
-    def search(self, word: bytes, pattern: re.Pattern[bytes]) -> Iterator[tuple[int, re.Match[bytes]]]:
-        """The lines where `word` starts a name and `pattern` matches from there."""
+    def search(self, word: bytes, pattern: re.Pattern[bytes], skip: int = 0) -> Iterator[tuple[int, re.Match[bytes]]]:
+        """The lines where `word` starts a name and `pattern` matches from there, or from `skip` bytes on."""
         data, line, counted = self.data, 1, 0
         at = data.find(word)
         while at >= 0:
-            if (at == 0 or _NOT_WORD[data[at - 1]] == 32) and (match := pattern.match(data, at)):
+            if (at == 0 or _NOT_WORD[data[at - 1]] == 32) and (match := pattern.match(data, at + skip)):
                 line += data.count(b"\n", counted, at)
                 counted = at
                 yield line, match

@@ -5,11 +5,17 @@ from collections.abc import Iterator
 
 CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+COMPOUND = {
+    kind: blocks
+    for kind in (ast.Module, ast.ExceptHandler, ast.match_case, *ast.stmt.__subclasses__())
+    if (blocks := [name for name in _BLOCKS if name in getattr(kind, "_fields", ())])
+}
+"""The kinds of node that hold statements, with the fields that do."""
 
 
 def child_statements(node: ast.AST) -> Iterator[ast.AST]:
-    for name in _BLOCKS:
-        yield from getattr(node, name, ())
+    for name in COMPOUND.get(type(node), ()):
+        yield from getattr(node, name)
 
 
 def first_line(node: ast.stmt) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from promptflight.static.values.sequences import bounded, merge_runs, taint_of
-from promptflight.static.values.taint import Taint, strongest
+from promptflight.static.values.taint import Taint, stronger, strongest
 from promptflight.static.values.types import ABSENT, Choice, Const, Entries, Str, Unknown, Value
 
 MAX_OPTIONS = 12
@@ -25,10 +25,12 @@ def merge(values: Iterable[Value], by: Taint | None = None) -> Value:
     """A value that stands for any of `values`, picked by something that changes as `by` says."""
     distinct: dict[Hashable, Value] = {}
     for value in values:
-        if isinstance(value, Choice) and value.by:
-            by = strongest((by, value.by))
-        for option in options_of(value):
-            distinct.setdefault(_identity(option), option)
+        if type(value) is not Choice:
+            distinct.setdefault(_identity(value), value)
+            continue
+        by = stronger(by, value.by) if value.by else by
+        for option in value.options:
+            distinct.setdefault(id(option) if type(option) is Unknown else _identity(option), option)
     options = list(distinct.values())
     if len(options) <= 1:
         return options[0] if options else Unknown()

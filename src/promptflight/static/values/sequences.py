@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from promptflight.static.values.taint import Log, Taint
+from promptflight.static.values.taint import Given, Log, Taint, stronger
 from promptflight.static.values.types import (
     Branch,
     Choice,
@@ -23,6 +23,7 @@ from promptflight.static.values.types import (
 MAX_WEIGHT = 4_000
 MAX_TAINT_SEARCH = 400
 MAX_PATH = 200
+_HOLDERS = frozenset({Str, Choice, ListObj, DictObj, Branch, Repeat, Instance})
 
 
 def plain(items: Items) -> Sequence[Value] | None:
@@ -122,20 +123,26 @@ def contents(*roots: Item, limit: int = MAX_TAINT_SEARCH) -> Iterator[Item]:
             return
         item = pending.pop()
         yield item
-        if isinstance(item, Str):
-            pending += item.parts if item.text is None else ()
-        elif isinstance(item, ListObj):
-            pending += item.items
-        elif isinstance(item, DictObj):
-            pending += item.entries.known.values()
-            pending += filter(None, [item.entries.rest])
-        elif isinstance(item, Choice):
+        if type(item) not in _HOLDERS:
+            continue
+        if type(item) is Str:
+            if item.text is None:
+                pending += item.parts
+        elif type(item) is Choice:
             pending += item.options
-        elif isinstance(item, Branch):
-            pending += [child for arm in item.arms for child in arm]
-        elif isinstance(item, Repeat):
+        elif type(item) is ListObj:
+            pending += item.items
+        elif type(item) is DictObj:
+            entries = item.entries
+            pending += entries.known.values()
+            if entries.rest:
+                pending.append(entries.rest)
+        elif type(item) is Branch:
+            for arm in item.arms:
+                pending += arm
+        elif type(item) is Repeat:
             pending += item.body
-        elif isinstance(item, Instance) and item.backing:
+        elif type(item) is Instance and item.backing:
             pending.append(item.backing)
 
 
@@ -149,8 +156,8 @@ def derived(*inputs: Item, path: str = "") -> Unknown:
     result = Unknown(path[-MAX_PATH:])
     for item in contents(*inputs):
         if type(item) is Unknown:
-            if item.given and item.given is not result.given:
-                result.given |= item.given
-            if item.taint and (result.taint is None or item.taint.strength > result.taint.strength):
-                result.taint = item.taint
+            if item.given is not result.given and item.given is not Given.NOWHERE:
+                result.given = item.given if result.given is Given.NOWHERE else result.given | item.given
+            if item.taint is not None:
+                result.taint = stronger(result.taint, item.taint)
     return result

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntFlag
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from promptflight.core.change import Cause, Rate
@@ -95,5 +96,9 @@ class Taint:
         return self._with(moved, otherwise, settles or (self.is_conditional and len(trail) >= MAX_TRAIL // 2))
 
 
+def stronger(first: Taint | None, second: Taint) -> Taint | None:
+    return second if first is None or (second is not first and second.strength > first.strength) else first
+
+
 def strongest(taints: Iterable[Taint | None]) -> Taint | None:
-    return max(filter(None, taints), key=lambda taint: taint.strength, default=None)
+    return reduce(stronger, filter(None, taints), None)

@@ -1,0 +1,58 @@
+"""What a command needs that may run for long: a progress bar, and no time lost to the cycle collector."""
+
+import gc
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from promptflight.core import progress
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_QUIET_SECONDS = 1.0
+
+
+class Bar:
+    """Shows on a terminal's standard error, once the work has taken a moment, and leaves nothing behind."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else None
+        self._shown: Progress | None = None
+
+    def update(self, description: str, done: int, total: int | None) -> None:
+        if self._shown is None:
+            if self._due is None or time.monotonic() < self._due:
+                return
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._shown = Progress(console=Console(stderr=True), transient=True, refresh_per_second=4)
+            self._shown.add_task(description, total=total)
+            self._shown.start()
+        self._shown.update(self._shown.task_ids[0], description=description, completed=done, total=total)
+
+    def close(self) -> None:
+        if self._shown:
+            self._shown.stop()
+        self._shown = None
+
+
+@contextmanager
+def reading_source() -> Iterator[None]:
+    """Nearly all that is made stays in use until the process ends, so looking for cycles is time lost, also then."""
+    bar, was_collecting = Bar(), gc.isenabled()
+    token = progress.listener.set(
+        lambda done, total: bar.update("following prompts", done, total) if done < total else bar.close()
+    )
+    gc.disable()
+    try:
+        yield
+    finally:
+        bar.close()
+        progress.listener.reset(token)
+        gc.freeze()
+        if was_collecting:
+            gc.enable()
