@@ -118,6 +118,6 @@ def test_the_schema_takes_the_documented_settings_and_no_mistakes():
     pages = "".join((CHECKOUT / "docs" / name).read_text() for name in ("configuration.md", "inventory.md", "ci.md"))
     for example in map(tomllib.loads, re.findall(r"```toml\n(.*?)```", pages, re.DOTALL)):
         validator.validate(example)
-        Config.model_validate(example)
+        Config(**example)
     for mistake in ({"ignore": ["price-teir"]}, {"budget": {"max-token": 1}}, {"prompts": {"a": {"max-cost": 0}}}):
         assert not validator.is_valid(mistake)

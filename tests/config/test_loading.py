@@ -2,7 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from promptflight.config import Config, ambient_config, find_root, load_config, read_config, with_options
+import promptflight
+from promptflight.config import Config, config_for_call, find_root, load_config, read_config, with_options
 from promptflight.core.errors import ConfigError
 
 SETTINGS = 'model = "gpt-5.4"\nignore = ["price-tier"]\nfail-on = "error"\n\n[budget]\nmax-cost = 0.1\n'
@@ -99,10 +100,22 @@ def test_with_no_sign_the_root_is_the_start(tmp_path):
 def test_ambient_settings_follow_the_working_directory(tmp_path, monkeypatch):
     config = load(tmp_path, SETTINGS)
     monkeypatch.chdir(tmp_path)
-    assert ambient_config() == config
-    assert hash(ambient_config()) == hash(config)
+    assert config_for_call(None) == config
+    assert hash(config_for_call(None)) == hash(config)
 
 
 def test_options_replace_only_what_is_given(tmp_path):
     config = with_options(load(tmp_path, SETTINGS), model=None, fail_on="note")
     assert (config.model, config.fail_on, config.budget.max_cost) == ("gpt-5.4", "note", Decimal("0.1"))
+
+
+def test_a_mistake_in_keywords_is_explained_as_in_a_file():
+    with pytest.raises(ConfigError, match=r"^modle: unknown key; did you mean 'model'\?$"):
+        Config(modle="gpt-5.4")
+
+
+@pytest.mark.parametrize("name", ["check", "check_template", "cost", "count"])
+@pytest.mark.parametrize("config", [{}, {"model": "gpt-5.4"}, "promptflight.toml"])
+def test_settings_that_are_no_config_are_refused(name, config):
+    with pytest.raises(ConfigError, match=r"config must be a promptflight\.Config"):
+        getattr(promptflight, name)("Hello", config=config)

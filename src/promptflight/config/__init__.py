@@ -1,8 +1,8 @@
 """The user's settings. A section of them is a module here and one field of `Config`."""
 
 from promptflight.config.loading import (
-    ambient_config,
     config_file_in,
+    config_for_call,
     find_root,
     load_config,
     read_config,
@@ -12,8 +12,8 @@ from promptflight.config.settings import Config, known_rule
 
 __all__ = [
     "Config",
-    "ambient_config",
     "config_file_in",
+    "config_for_call",
     "find_root",
     "known_rule",
     "load_config",

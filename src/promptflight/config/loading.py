@@ -1,14 +1,12 @@
 """Finds and reads the settings."""
 
+import textwrap
 import tomllib
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from promptflight.config.mistakes import explain
 from promptflight.config.settings import Config
 from promptflight.core.errors import ConfigError
 
@@ -51,17 +49,23 @@ def read_config(path: Path) -> Config:
     for name in tools.keys() - {_TABLE}:
         if get_close_matches(name.lower(), [_TABLE], cutoff=0.9):
             raise ConfigError(f"{path}: tool.{name}: unknown table; did you mean {_TABLE!r}?")
-    return _validate(tools.get(_TABLE, {}), f"{path}: ", f"tool.{_TABLE}")
+    if not isinstance(settings := tools.get(_TABLE, {}), dict):
+        raise ConfigError(f"{path}: tool.{_TABLE}: should be a table")
+    return _validate(settings, f"{path}: tool.{_TABLE}.")
 
 
-def with_options(config: Config, **options: object) -> Config:
+def with_options(config: Config, **options: Any) -> Config:
     """`config` with the options that are not None in place of its settings."""
-    return _validate(dict(config) | {key: value for key, value in options.items() if value is not None})
+    return Config(**dict(config) | {key: value for key, value in options.items() if value is not None})
 
 
-def ambient_config() -> Config:
-    """The settings of the project that holds the working directory, read once."""
-    return _config_around(Path.cwd())
+def config_for_call(given: Config | None) -> Config:
+    """A library call's own settings, or else those of the project that holds the working directory, read once."""
+    if given is None:
+        return _config_around(Path.cwd())
+    if not isinstance(given, Config):
+        raise ConfigError(f"config must be a promptflight.Config(...), not {type(given).__name__}")
+    return given
 
 
 @lru_cache(maxsize=16)
@@ -69,8 +73,8 @@ def _config_around(folder: Path) -> Config:
     return load_config(find_root(folder))
 
 
-def _validate(settings: Any, origin: str = "", table: str = "") -> Config:
+def _validate(settings: dict[str, Any], origin: str) -> Config:
     try:
-        return Config.model_validate(settings)
-    except ValidationError as error:
-        raise ConfigError("\n".join(origin + mistake for mistake in explain(error, Config, table))) from None
+        return Config(**settings)
+    except ConfigError as error:
+        raise ConfigError(textwrap.indent(str(error), origin)) from None

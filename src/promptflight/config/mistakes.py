@@ -21,8 +21,8 @@ _QUOTE_IT = "put a name that holds a dot in quotes"
 Location = Sequence[str | int]
 
 
-def explain(error: ValidationError, schema: type[BaseModel], table: str) -> Iterator[str]:
-    """One line for each mistake. `table` is where the settings stand in their file."""
+def explain(error: ValidationError, schema: type[BaseModel]) -> Iterator[str]:
+    """One line for each mistake."""
     for mistake in error.errors():
         location, kind = [step for step in mistake["loc"] if step != "[key]"], mistake["type"]
         if location[:1] in (["prompts"], ["per-file-ignores"]) and isinstance(mistake["input"], dict):
@@ -35,7 +35,7 @@ def explain(error: ValidationError, schema: type[BaseModel], table: str) -> Iter
             problem = str(mistake["ctx"]["error"])
         else:
             problem = _TOML_WORDS.get(kind) or f"{mistake['msg'].removeprefix('Input ')}, not {mistake['input']!r}"
-        yield f"{(table + ''.join(map(_spelt, location))).lstrip('.')}: {problem}"
+        yield f"{''.join(map(_spelt, location)).lstrip('.')}: {problem}"
 
 
 def _spelt(step: str | int) -> str:

@@ -1,15 +1,16 @@
 """The top-level settings."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationError
 
 from promptflight.config.budget import Budget
+from promptflight.config.mistakes import explain
 from promptflight.config.models import ModelSettings
 from promptflight.config.patterns import Pattern
 from promptflight.config.sinks import Sinks
-from promptflight.config.sources import SourceRow
 from promptflight.config.slots import SlotSettings
+from promptflight.config.sources import SourceRow
 from promptflight.core.errors import ConfigError
 from promptflight.core.finding import Severity
 from promptflight.core.wording import suggestion
@@ -64,6 +65,14 @@ class Config(Data):
     """Where libraries that we do not know take prompts."""
     sources: tuple[SourceRow, ...] = ()
     """More calls that give changing values. They override the built-in ones."""
+
+    if not TYPE_CHECKING:  # Type checkers would no longer know the keywords.
+
+        def __init__(self, /, **settings):
+            try:
+                super().__init__(**settings)
+            except ValidationError as error:
+                raise ConfigError("\n".join(explain(error, Config))) from None
 
     def enables(self, rule: str) -> bool:
         return rule not in self.ignore and (self.select is None or rule in self.select)

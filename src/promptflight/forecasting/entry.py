@@ -10,7 +10,7 @@ from fractions import Fraction
 from pydantic import ValidationError
 
 from promptflight.apis import read_request
-from promptflight.config import Config, ambient_config
+from promptflight.config import Config, config_for_call
 from promptflight.config.models import ModelSettings, Prices
 from promptflight.core.errors import InputError
 from promptflight.core.moments import moment_of
@@ -67,7 +67,7 @@ def forecast(
         raise InputError(f"regenerations must be a number from 0 to {_MOST_REGENERATIONS}")
     if sum(source is not None for source in (system, prompt, conversation)) != 1:
         raise InputError("give one of a system size, a prompt and a conversation")
-    config, request = config or ambient_config(), conversation if prompt is None else prompt
+    config, request = config_for_call(config), conversation if prompt is None else prompt
     saved = None if request is None else read_request(request, None, model)
     service = service_tier_named(service_tier) if service_tier else service_of(saved.settings) if saved else STANDARD
     resolved = _priced(resolve_model(saved.model if saved else model, config, moment_of(at)), prices, service)

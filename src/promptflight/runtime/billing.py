@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date, datetime
 
 from promptflight.apis.usage import read_bill
-from promptflight.config import Config, ambient_config
+from promptflight.config import Config, config_for_call
 from promptflight.core.errors import InputError
 from promptflight.core.moments import moment_of
 from promptflight.pricing import STANDARD, Cost, price, resolve_model, service_tier_named
@@ -23,7 +23,7 @@ def cost(
     Takes a response or its usage block, as a dict or an SDK object, of any supported API. `model` and `service_tier`
     (such as "batch" or "flex") default to what the response reports. `at` is the date of the prices; today if None.
     """
-    config, moment, bill = config or ambient_config(), moment_of(at), read_bill(response_or_usage)
+    config, moment, bill = config_for_call(config), moment_of(at), read_bill(response_or_usage)
     name = model or bill.model or config.model
     if not name:
         raise InputError("the usage names no model; pass model=")

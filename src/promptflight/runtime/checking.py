@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime
 
 from promptflight.apis import read_request
-from promptflight.config import Config, ambient_config
+from promptflight.config import Config, config_for_call
 from promptflight.core.moments import moment_of
 from promptflight.core.prompt import Api
 from promptflight.guessing.changes import guess_changes
@@ -22,7 +22,7 @@ def check(
     at: datetime | date | str | None = None,
 ) -> Report:
     """Check one request, as if it were sent at `at` (now by default) to a cold cache. Nothing is remembered."""
-    config, at = config or ambient_config(), moment_of(at) or datetime.now(UTC)
+    config, at = config_for_call(config), moment_of(at) or datetime.now(UTC)
     prompt = read_request(request, api, model)
     resolved = resolve_model(prompt.model, config, at)
     size = estimate(prompt, resolved)

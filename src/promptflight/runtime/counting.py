@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from promptflight.apis.reading import read_request, unpack
-from promptflight.config import Config, ambient_config
+from promptflight.config import Config, config_for_call
 from promptflight.core.errors import InputError
 from promptflight.core.estimate import Estimate
 from promptflight.core.prompt import Api, Prompt
@@ -30,7 +30,7 @@ def count(
     """
     if ask not in get_args(Ask):
         raise InputError(f'`ask` is "always" or "near-limit", not {ask!r}')
-    config = config or ambient_config()
+    config = config_for_call(config)
     prompt = read_request(request, api, model)
     resolved = resolve_model(prompt.model, config)
     size = estimate(prompt, resolved)

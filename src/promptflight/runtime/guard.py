@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from promptflight.config import Config, ambient_config
+from promptflight.config import Config, config_for_call
 from promptflight.core.errors import ConfigError, InputError
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.prompt import Api
@@ -76,7 +76,7 @@ class Guard:
         if fail_on not in list(Severity):
             raise ConfigError(f"unknown fail_on {fail_on!r}; {suggestion(str(fail_on), list(map(str, Severity)))}")
         self._on_finding, self._fail_on = on_finding, Severity(fail_on)
-        self._traffic = Traffic(config or ambient_config(), quote_text=quote_text, log=TrafficLog(log) if log else None)
+        self._traffic = Traffic(config_for_call(config), quote_text=quote_text, log=TrafficLog(log) if log else None)
 
     @property
     def totals(self) -> Totals:

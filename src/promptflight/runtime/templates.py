@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from promptflight.config import Config, ambient_config
+from promptflight.config import Config, config_for_call
 from promptflight.core.errors import InputError
 from promptflight.pricing import resolve_model
 from promptflight.runtime.report import Report, build_report
@@ -27,7 +27,7 @@ def check_template(
         raise InputError(f"a template must be given as its text, not as {type(text).__name__}")
     if variables is not None and not isinstance(variables, Mapping):
         raise InputError(f"variables must be a mapping from names to values, not {type(variables).__name__}")
-    config = config or ambient_config()
+    config = config_for_call(config)
     prompt, changes = read_template(text, model, variables or {}, config)
     at = datetime.now(UTC)
     resolved = resolve_model(prompt.model, config, at)

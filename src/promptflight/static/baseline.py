@@ -66,7 +66,7 @@ def read_baseline(root: Path) -> list[Entry]:
     try:
         rows = _Document.model_validate(document).findings
     except ValidationError as error:
-        raise InputError(f"{path}: {next(explain(error, _Document, ''))}; {_START_AFRESH}") from None
+        raise InputError(f"{path}: {next(explain(error, _Document))}; {_START_AFRESH}") from None
     lines = (number for number, line in enumerate(text.split("\n"), 1) for _ in re.finditer(r'"rule"\s*:', line))
     return [
         Entry(Identity(row.path, row.scope, row.rule, row.code, row.cause), row.severity, next(lines, 1))
