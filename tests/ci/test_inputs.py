@@ -77,6 +77,28 @@ def test_a_broken_request_is_reported_without_its_text(files, content, reason):
     assert reason in finding["message"] and "Refunds" not in finding["message"]
 
 
+@pytest.mark.parametrize(
+    ("name", "saved", "is_request"),
+    [
+        ("saved.json", json.dumps(chat("LONG")), True),
+        ("saved.json", "\ufeff" + json.dumps(chat("LONG"), sort_keys=True), True),
+        ("saved.yaml", yaml.dump(chat("LONG")), True),
+        ("data.json", json.dumps([chat("LONG")]), False),
+        ("data.json", json.dumps({"runs": [chat("LONG")]}), False),
+        ("lines.json", f"{json.dumps(chat('Hi'))}\n{json.dumps(chat('LONG'))}", False),
+    ],
+)
+def test_a_request_past_the_size_limit_is_reported(files, name, saved, is_request):
+    files({name: saved.replace("LONG", "a" * 20_000_000).encode()})
+    reported = [(each["rule"], "larger than 20 MB" in each["message"]) for each in document("check")["findings"]]
+    assert reported == [("unreadable-file", True)] * is_request
+
+
+def test_a_named_request_may_be_longer_than_a_file_of_templates(files):
+    files(BUDGET | {"saved.json": json.dumps(chat(POLICY * 150))})
+    assert ("over-budget", "saved.json", 1) in found("saved.json") == found()
+
+
 def test_a_request_that_code_loads_is_one_prompt(files):
     loader = HEAD + 'import json\nclient.chat.completions.create(**json.load(open("saved.json")))\n'
     files(BUDGET | {"saved.json": json.dumps(chat(POLICY)), "app.py": loader})

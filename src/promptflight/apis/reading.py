@@ -18,7 +18,7 @@ _READERS = {
     Api.GEMINI: (gemini.read, "contents"),
     Api.BEDROCK_CONVERSE: (bedrock.read, "messages"),
 }
-_TURN_KEYS = ("messages", "input", "contents")
+TURN_KEYS = ("messages", "input", "contents")
 
 
 def read_request(request: object, api: Api | str | None = None, model: str | None = None) -> Prompt:
@@ -47,7 +47,7 @@ def unpack(request: object, api: Api | str | None, model: str | None) -> tuple[F
         body = _sent_fields(_json_object(body["body"]))
     if api is None:
         return body, detect_api(body, model), model
-    key, held = _READERS[Api(api)][1], [key for key in _TURN_KEYS if key in body]
+    key, held = _READERS[Api(api)][1], [key for key in TURN_KEYS if key in body]
     if held and key not in held and UNSEEN_KEYS not in body:
         raise InputError(f"the request has `{held[0]}`, but the api {api} takes `{key}`")
     return body, Api(api), model
@@ -59,7 +59,7 @@ def _parsed(request: object) -> object:
         return _json_object(request)
     if type(request) is str and request.lstrip().startswith("{"):
         body = _json_object(request)
-        if any(key in body and ("model" in body or isinstance(body[key], list)) for key in _TURN_KEYS):
+        if any(key in body and ("model" in body or isinstance(body[key], list)) for key in TURN_KEYS):
             return body
     return request
 

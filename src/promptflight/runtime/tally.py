@@ -17,7 +17,6 @@ class Seen:
     """As it first came."""
     prompt: str
     count: int = 1
-    is_guess: bool = False
 
     def __str__(self) -> str:
         span = self.finding.span
@@ -36,7 +35,7 @@ class Tally:
         """Findings are the same if they differ only in their numbers. `by_prompt` also tells prompts apart."""
         key = (finding.rule, finding.severity, finding.span, _NUMBER.sub("", finding.title), by_prompt and prompt)
         seen = self._seen.pop(key, None)
-        self._seen[key] = seen = replace(seen, count=seen.count + 1) if seen else Seen(finding, prompt, 1, is_guess)
+        self._seen[key] = seen = replace(seen, count=seen.count + 1) if seen else Seen(finding, prompt)
         if is_guess and seen.count == 1:
             self._guesses.setdefault(prompt, []).append(key)
         if len(self._seen) > _MOST_FINDINGS:

@@ -1,24 +1,28 @@
 """Requests that are saved as JSON or YAML. Most such files are something else, and are passed over."""
 
+import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from promptflight.apis import read_request
 from promptflight.apis.documents import FORMATS, DocumentError, parse_document
+from promptflight.apis.reading import TURN_KEYS
 from promptflight.config import Config
 from promptflight.core.change import Change
 from promptflight.core.errors import InputError
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span, Step
-from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.project import MAX_FILE_BYTES, Project, UnreadableError
 
-_TURNS = ("messages", "input", "contents")
 _SETTINGS = ("model", "modelId", "max_tokens", "anthropic_version", "inferenceConfig")
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
 _KEY = {"json": rb'"(?:%s)"\s*:', "yaml": rb"""(?m)(?:^|\r|\xef\xbb\xbf)["']?(?:%s)["']?\s*:"""}
+_END = 1_000_000  # Bytes.
 # Only a time that the text calls current counts, so that the verdict on a file does not depend on when we look.
 _LONG_AGO = datetime(1901, 1, 1, 3, 37, tzinfo=UTC)
 
@@ -37,7 +41,9 @@ def saved_requests(project: Project, paths: Iterable[Path], config: Config) -> S
         try:
             if not _shows_signs(project.read_bytes(path), form):
                 continue
-        except UnreadableError:
+        except UnreadableError as error:
+            if _is_oversized_request(path, form):
+                saved.unreadable.append(Step(Span(path, 1), str(error)))
             continue
         try:
             request = parse_document(project.read_text(path), form)
@@ -55,7 +61,34 @@ def _shows_signs(data: bytes, form: str) -> bool:
         return any(key.encode() in data and re.search(_KEY[form] % key.encode(), data) for key in keys)
 
     data = data.replace(b"\0", b"")  # A request in UTF-16 is to be refused aloud.
-    return (has(*_SETTINGS) and has(*_TURNS)) or (has("contents") and b"parts" in data)
+    return (has(*_SETTINGS) and has(*TURN_KEYS)) or (has("contents") and b"parts" in data)
+
+
+def _is_oversized_request(path: Path, form: str) -> bool:
+    """Judged by its two ends. Most files of this size are data sets, whose requests lie deeper than the top level."""
+    try:
+        if path.resolve() != path or path.stat().st_size <= MAX_FILE_BYTES:  # A link may lead out of the project.
+            return False
+        with path.open("rb") as file:
+            head = file.read(_END)
+            file.seek(-_END, os.SEEK_END)
+            tail = file.read()
+    except (OSError, RuntimeError):  # The second is a loop of links.
+        return False
+    return _shows_signs(head + tail, form) and (form != "json" or _opens_with_turns(head))
+
+
+def _opens_with_turns(head: bytes) -> bool:
+    """Whether the JSON text is one object, still open where `head` is cut off, with turns at its top level."""
+    import ijson  # type: ignore[import-untyped]
+
+    has_turns = False
+    with suppress(ijson.JSONError, UnicodeDecodeError):
+        for prefix, event, value in ijson.parse(head.removeprefix(BOM_UTF8)):
+            if not prefix and event == "end_map":
+                return False
+            has_turns = has_turns or (not prefix and value in TURN_KEYS)
+    return has_turns
 
 
 def _is_request(document: object, config: Config) -> bool:
@@ -63,7 +96,7 @@ def _is_request(document: object, config: Config) -> bool:
 
     if not isinstance(document, dict):
         return False
-    turns, model = next((document[key] for key in _TURNS if key in document), None), document.get("model")
+    turns, model = next((document[key] for key in TURN_KEYS if key in document), None), document.get("model")
     if isinstance(turns, str):  # Settings for other kinds of model have a `model` and an `input` too.
         return "messages" not in document and isinstance(model, str) and resolve_model(model, config).known
     turns = [turn for turn in turns if isinstance(turn, dict)] if isinstance(turns, list) else []

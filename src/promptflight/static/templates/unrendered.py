@@ -16,11 +16,13 @@ from promptflight.static.source.selection import Selection
 from promptflight.static.templates.alone import Alone, sighting_of
 from promptflight.static.templates.conversation import message_of
 from promptflight.static.templates.recognition import (
+    DOLLAR,
     Standing,
     reads_like_prompt,
     references,
     standing_of,
     syntax_of_suffix,
+    syntax_of_text,
 )
 from promptflight.static.templates.rules import template_rules
 
@@ -59,11 +61,19 @@ def with_templates(
         result.forms += [(form, frozenset(form.files | reached)) for each in lowerings for form in each]
     result.forms += _astray(ev, standings, set().union(*(files for _, files in result.forms)), called)
     for path, problem in alone.ev.templates.problems.items():
+        if path in asked_for and _is_plain_data(path, texts.get(path, ""), project.root):
+            continue
         if standings.get(path) is not Standing.BY_CONTENT or syntax_of_suffix(path):
             result.problems.setdefault(path, problem)
     reportable = {path for path in selection.targets if path.suffix.lower() not in PYTHON_SUFFIXES}
     result.problems = {path: problem for path, problem in result.problems.items() if path in reportable}
     return result
+
+
+def _is_plain_data(path: Path, text: str, root: Path) -> bool:
+    """Neither its path nor a slot makes it a template. It may still be a saved request, which is read later."""
+    is_data = path.suffix.lower() in template_rules().files.data and standing_of(path, root) is Standing.BY_CONTENT
+    return is_data and not (syntax_of_text(text) or DOLLAR.search(text))
 
 
 def _astray(
