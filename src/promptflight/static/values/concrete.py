@@ -1,9 +1,10 @@
 """Converts between abstract values and plain Python ones, and renders them as text."""
 
 import json
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from promptflight.core.span import Span
 from promptflight.static.values.merging import is_nothing
@@ -119,11 +120,9 @@ def number_of(value: Value | None) -> int | float | None:
     if isinstance(value, Choice):
         numbers = [number for option in value.options if (number := number_of(option)) is not None]
         return numbers[0] if len(numbers) == 1 else None
-    return (
-        value.value
-        if isinstance(value, Const) and type(value.value) in (int, float) and isinstance(value.value, int | float)
-        else None
-    )
+    number = value.value if isinstance(value, Const) else None
+    is_number = isinstance(number, int | float) and not isinstance(number, bool) and abs(number) < math.inf
+    return cast(int | float, number) if is_number else None
 
 
 def key_of(value: Value) -> Hashable:
