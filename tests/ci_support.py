@@ -36,7 +36,7 @@ def bug(name="answer", value="datetime.now()"):
 
 
 def run(*arguments, stdin=None):
-    return CliRunner().invoke(main, list(arguments), input=stdin, catch_exceptions=False)
+    return CliRunner().invoke(main, list(map(str, arguments)), input=stdin, catch_exceptions=False)
 
 
 def document(*arguments, stdin=None):

@@ -1,6 +1,7 @@
 import textwrap
 
 import pytest
+from fake_provider import serving
 
 from promptflight.config import load_config
 from promptflight.static import lint
@@ -38,3 +39,14 @@ def linted(project):
         return result
 
     return run
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A provider on the loopback address, with the SDKs kept from calling anything else."""
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with serving() as server:
+        yield server

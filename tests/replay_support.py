@@ -3,14 +3,8 @@
 import json
 from datetime import timedelta
 
-from click.testing import CliRunner
+from ci_support import run
 from guard_support import POLICY, START, chat, history, stamp
-
-from promptflight.cli import main
-
-
-def run(*arguments, stdin=None):
-    return CliRunner().invoke(main, list(map(str, arguments)), input=stdin, catch_exceptions=False)
 
 
 def replayed(*arguments, stdin=None):

@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+MARK = re.compile(r" *(?:# )?<- (\w+) ([\w-]+)")
 HEADER = (
     "import asyncio, json, os, random, time, uuid, anthropic, boto3, litellm; from datetime import date, datetime; "
     "from pathlib import Path; from openai import OpenAI; from texts import POLICY; client = OpenAI()\n"
@@ -22,23 +23,29 @@ def program(files):
     return files | {"app.py": HEADER + app + (SEND if re.search(r"(?<![\w.])send\(", app) else "")}
 
 
-def expected(files):
-    return sorted(
-        (name, number, *match.groups())
+def marks(files):
+    return [
+        (name.rpartition("/")[2], number, *match.groups())
         for name, text in files.items()
         for number, line in enumerate(text.split("\n"), 1)
-        if (match := re.search(r"# <- (\w+) ([\w-]+)", line))
-    )
+        if (match := MARK.search(line))
+    ]
 
 
-def assert_findings(linted, files):
-    files = program(files)
-    wanted = expected(files)
-    findings = linted(files).findings
+def assert_as_marked(findings, files):
+    """Notes count only where one is expected."""
+    wanted = marks(files)
     has_notes = any(severity == "note" for _, _, severity, _ in wanted)
     found = [
         (finding.span.path.name, finding.span.line, finding.severity, finding.rule)
         for finding in findings
         if has_notes or finding.severity != "note"
     ]
-    assert sorted(found) == sorted((name.rpartition("/")[2], *rest) for name, *rest in wanted)
+    assert sorted(found) == sorted(wanted)
+
+
+def assert_findings(linted, files):
+    files = program(files)
+    result = linted(files)
+    assert_as_marked(result.findings, files)
+    return result

@@ -4,11 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from ci_support import CHECKOUT
 
-CHECKOUT = Path(__file__).parents[1]
 PACKAGED = ["pyproject.toml", "README.md", "LICENSE", ".gitignore", ".pre-commit-hooks.yaml", "src", "rules"]
 CLOCK = 'return datetime.now(SHOP_ZONE).strftime("%A %H:%M")'
 

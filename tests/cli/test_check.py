@@ -2,9 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
-
-from promptflight.cli import main
+from ci_support import run
 
 APP = """\
 from openai import OpenAI
@@ -28,7 +26,7 @@ def _project(tmp_path, monkeypatch):
 
 
 def check(*arguments):
-    return CliRunner().invoke(main, ["check", *arguments], catch_exceptions=False)
+    return run("check", *arguments)
 
 
 def rules(*arguments):

@@ -5,10 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from ci_support import document, run
 from size_support import chat, words
 
-from promptflight.cli import main
 from promptflight.knowledge import rule_names
 
 REQUEST = chat("gpt-5.6-terra", words(1000), max_completion_tokens=500)
@@ -18,14 +17,6 @@ YAML = f"model: gpt-5.6-terra\nmax_completion_tokens: 500\nmessages:\n- role: us
 @pytest.fixture(autouse=True)
 def _in_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def run(*arguments, stdin=None):
-    return CliRunner().invoke(main, arguments, input=stdin, catch_exceptions=False)
-
-
-def document(*arguments, stdin=None):
-    return json.loads(run(*arguments, "--output-format", "json", stdin=stdin).stdout)
 
 
 def test_a_request_counts_the_same_however_it_is_saved():

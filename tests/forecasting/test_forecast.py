@@ -3,10 +3,10 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from ci_support import run
 from guard_support import CLAUDE, GPT, OLD_GPT, POLICY, START, chat, claude, drive, history, new_guard
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from replay_support import run
 
 import promptflight
 import promptflight.forecasting

@@ -1,7 +1,8 @@
 import pytest
 from browser_support import chromium
+from ci_support import run
 from guard_support import GPT, POLICY
-from replay_support import conversation, lines, run
+from replay_support import conversation, lines
 
 HOSTILE = "<script>alert(1)</script><img src=x>\x1b[31m"
 AS_TEXT = "<script>alert(1)</script><img src=x>\\x1b[31m"

@@ -5,8 +5,9 @@ from datetime import datetime
 from email.utils import format_datetime
 
 import pytest
+from ci_support import run
 from guard_support import CLAUDE, GPT, POLICY, chat, claude, history
-from replay_support import conversation, lines, replayed, run, saved
+from replay_support import conversation, lines, replayed, saved
 from vcr.persisters.filesystem import FilesystemPersister
 from vcr.request import Request
 from vcr.serializers import jsonserializer, yamlserializer

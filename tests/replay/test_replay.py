@@ -2,8 +2,9 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from ci_support import run
 from guard_support import GPT, POLICY, START, chat, claude, history, prose
-from replay_support import conversation, lines, replayed, run, saved, usage
+from replay_support import conversation, lines, replayed, saved, usage
 
 import promptflight
 from promptflight.replay.result import Curve

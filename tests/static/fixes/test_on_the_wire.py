@@ -14,7 +14,6 @@ import anthropic
 import boto3
 import openai
 import pytest
-from fake_provider import serving
 from fix_support import BOTH, fixed
 from google import genai
 from guard_support import START, new_guard
@@ -176,15 +175,6 @@ def _programs():
                 sdk, "def ask(client, question):\n" + lines.replace("SYSTEM", system), id=f"{sdk}-{shape}"
             )
     yield from (pytest.param(name.partition("-")[0], body, id=name) for name, body in OTHERS.items())
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with serving() as server:
-        yield server
 
 
 def traffic(server, sdk, monkeypatch):
