@@ -1,23 +1,22 @@
-"""Runs the Python examples of the pages on the library, against a loopback server."""
+"""Runs the Python examples of the manual, against a loopback server."""
 
 import importlib
 import inspect
 import re
 import sys
+from datetime import datetime
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
-from fake_provider import serving
+from ci_support import CHECKOUT
 from guard_support import POLICY, claude, history, new_guard
 
 import promptflight
 
-DOCS = Path(__file__).parent.parent / "docs"
 EXAMPLES = [
-    pytest.param(code, id=f"{page}-{number}")
-    for page in ("accuracy", "caching", "costs", "forecast", "replay", "runtime")
-    for number, code in enumerate(re.findall(r"(?s)```python\n(.*?)```", (DOCS / f"{page}.md").read_text("utf-8")))
+    pytest.param(code, id=f"{page.stem}-{number}")
+    for page in sorted((CHECKOUT / "docs").glob("*.md"))
+    for number, code in enumerate(re.findall(r"(?s)```python\n(.*?)```", page.read_text("utf-8")))
 ]
 STATED_VALUE = re.compile(r"(?m)^([\w.\[\]\"]+)  # (Decimal\(.*\)|\d+)$")
 APP = """
@@ -34,9 +33,8 @@ def chat(question):
 
 
 @pytest.fixture
-def names(monkeypatch, tmp_path):
+def names(server, monkeypatch, tmp_path):
     """What the examples take the reader to have."""
-    monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     import anthropic
     import litellm
     from langchain_openai import ChatOpenAI
@@ -45,16 +43,14 @@ def names(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(litellm, "callbacks", [])
-    with serving() as server:
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        for maker in ("ANTHROPIC", "OPENAI"):
-            monkeypatch.setenv(f"{maker}_API_KEY", "test")
-            monkeypatch.setenv(f"{maker}_BASE_URL", server.url)
-        app = importlib.import_module("documented_app")
-        app.client = anthropic.Anthropic()
-        modules = {"promptflight": promptflight, "pytest": pytest, "litellm": litellm, "app": app}
-        values = {"request": claude(history("a", 0)), "text": "{{ policy }}", "policy": POLICY, "guard": new_guard()}
-        yield modules | values | {"client": app.client, "ChatOpenAI": ChatOpenAI, "Decimal": Decimal}
+    for maker in ("ANTHROPIC", "OPENAI"):
+        monkeypatch.setenv(f"{maker}_API_KEY", "test")
+        monkeypatch.setenv(f"{maker}_BASE_URL", server.url)
+    app = importlib.import_module("documented_app")
+    app.client = anthropic.Anthropic()
+    modules = {"promptflight": promptflight, "pytest": pytest, "litellm": litellm, "app": app}
+    values = {"request": claude(history("a", 0)), "text": "{{ documents }}", "documents": POLICY, "guard": new_guard()}
+    yield modules | values | {"client": app.client, "ChatOpenAI": ChatOpenAI, "Decimal": Decimal, "datetime": datetime}
     del sys.modules["documented_app"]
 
 

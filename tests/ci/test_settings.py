@@ -1,16 +1,12 @@
 """Ignores and budgets by path or prompt, and the schema of the settings."""
 
 import json
-import re
 import subprocess
 import sys
-import tomllib
 
 import jsonschema
 import pytest
 from ci_support import CHECKOUT, HEAD, bug, document, found, run, sender
-
-from promptflight.config import Config
 
 CALLERS = (
     HEAD
@@ -112,12 +108,8 @@ def test_the_schema_is_current():
     assert done.returncode == 0, done.stderr
 
 
-def test_the_schema_takes_the_documented_settings_and_no_mistakes():
+def test_the_schema_takes_no_mistakes():
     validator = jsonschema.Draft202012Validator(json.loads((CHECKOUT / "promptflight.schema.json").read_text()))
     validator.check_schema(validator.schema)
-    pages = "".join((CHECKOUT / "docs" / name).read_text() for name in ("configuration.md", "inventory.md", "ci.md"))
-    for example in map(tomllib.loads, re.findall(r"```toml\n(.*?)```", pages, re.DOTALL)):
-        validator.validate(example)
-        Config(**example)
     for mistake in ({"ignore": ["price-teir"]}, {"budget": {"max-token": 1}}, {"prompts": {"a": {"max-cost": 0}}}):
         assert not validator.is_valid(mistake)

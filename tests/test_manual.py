@@ -1,0 +1,91 @@
+"""The manual is current, its links lead somewhere, and its settings and commands do what it shows."""
+
+import json
+import re
+import runpy
+import shlex
+import shutil
+import tomllib
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+import jsonschema
+import pytest
+import time_machine
+from ci_support import CHECKOUT, HEAD, run
+
+from promptflight.cli import main
+from promptflight.config import Config
+
+DOCS = CHECKOUT / "docs"
+PAGES = {path.name: path for path in [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]}
+
+
+def blocks(name, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", PAGES[name].read_text("utf-8"))
+
+
+def examples(language):
+    return [
+        pytest.param(text, id=f"{name}-{number}")
+        for name in PAGES
+        for number, text in enumerate(blocks(name, language))
+    ]
+
+
+def prose(path):
+    return re.sub(r"(?s)```.*?```", "", path.read_text("utf-8"))
+
+
+def anchors(path):
+    return {
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", prose(path))
+    }
+
+
+def test_the_rule_reference_is_current():
+    script = runpy.run_path(CHECKOUT / "scripts" / "write_rule_reference.py")
+    assert script["FILE"].read_text("utf-8") == script["reference"](), "run python scripts/write_rule_reference.py"
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(PAGES[name])):
+        target = PAGES[name].parent / (file or name)
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize("text", examples("toml"))
+def test_settings_are_valid(text):
+    document = tomllib.loads(text)
+    settings = document["tool"]["promptflight"] if "tool" in document else document
+    jsonschema.validate(settings, json.loads((CHECKOUT / "promptflight.schema.json").read_text("utf-8")))
+    assert Config(**settings) != Config()
+
+
+@pytest.mark.parametrize("name", main.list_commands(click.Context(main)))
+def test_every_option_is_described(name):
+    described = set(re.findall(r"--[\w-]+", "".join(path.read_text("utf-8") for path in PAGES.values())))
+    command = main.get_command(click.Context(main), name)
+    assert {option for each in command.params for option in each.opts if option.startswith("--")} <= described
+
+
+@pytest.mark.parametrize("name", ["forecast.md", "inventory.md"])
+@time_machine.travel(datetime(2027, 1, 2, tzinfo=UTC))
+def test_the_opening_command_prints_what_is_shown(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(CHECKOUT / "examples" / "support_desk", tmp_path / "desk"))
+    command, shown = blocks(name, "console")[0].split("\n", 1)
+    assert run(*shlex.split(command)[2:]).stdout.startswith(shown)
+
+
+def test_the_fix_is_the_one_shown(project, monkeypatch):
+    def side(sign):
+        return HEAD + "".join(
+            line[1:] for line in blocks("fixes.md", "diff")[0].splitlines(True) if line[0] in f" {sign}"
+        )
+
+    monkeypatch.chdir(project(side("-")))
+    run("check", "--fix", "--unsafe-fixes")
+    assert Path("app.py").read_text() == side("+")
