@@ -101,6 +101,21 @@ PROGRAMS = {
     "the newest rows": stored(
         'rows = db.execute("SELECT * FROM turns ORDER BY id DESC LIMIT 20").fetchall()[::-1]' + SLIDES
     ),
+    "a Redis list that is trimmed": stored(
+        f'db.ltrim("turns", -20, -1){SLIDES}{NEXT}    rows = map(json.loads, db.lrange("turns", 0, -1))'
+    ),
+    "the newest that fit": chat(
+        before=NEXT.join(
+            [
+                "kept, used = [], 0",
+                "for turn in reversed(self.turns):",
+                "    if (used := used + len(turn['content'])) > 9_000:",
+                "        break" + SLIDES,
+                "    kept.insert(0, turn)",
+            ]
+        ),
+        sent="kept",
+    ),
     "all rows": stored('rows = db.execute("SELECT * FROM turns ORDER BY id").fetchall()'),
     "the newest rows of an ORM": stored(
         "rows = reversed(db.query(Turn).order_by(Turn.id.desc()).limit(20).all())" + SLIDES

@@ -132,6 +132,19 @@ PROGRAMS = {
         def ask(user, q):
             return client.responses.create(model="gpt-5", instructions=POLICY, input=q, prompt_cache_key=user.id)
     """,
+    "a cache key from the question": """
+        def ask(q):
+            key = f"faq-{hash(q)}"  # <- warning changing-setting
+            return client.responses.create(model="gpt-5", instructions=POLICY, input=q, prompt_cache_key=key)
+    """,
+    "an effort for each stage": """
+        def run(items):
+            for text, effort in [("List.", "low"), ("Judge.", "high")]:
+                items.append({"role": "user", "content": text})
+                client.responses.create(  # <- warning changing-setting
+                    model="gpt-5", instructions=POLICY, input=items, reasoning={"effort": effort}
+                )
+    """,
     "a model for each question": """
         def ask(q):
             return client.responses.create(model="gpt-5" if len(q) > 99 else "gpt-5-mini", instructions=POLICY, input=q)

@@ -123,7 +123,9 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
         return result
     if (position := ev.rules.flow.forwarders.get(name)) is not None and len(call.args) > position:
         target = call.args[position]
-        if isinstance(target, Func | Native) or (isinstance(target, Unknown) and ev.rules.sink_called(target.path)):
+        if isinstance(target, Func | Method | Native) or (
+            isinstance(target, Unknown) and ev.rules.sink_called(target.path)
+        ):
             result = call_value(ev, target, replace(call, args=call.args[position + 1 :]))
             return helpers.Future(result) if name == "submit" else result
     if owner and (result := _method_of_unknown(ev, owner, name, call)):

@@ -62,9 +62,9 @@ def modelled_decorator(ev: "Evaluator", node: ast.expr) -> Value | None:
 
 
 def decorated(ev: "Evaluator", function: Func, decorators: list[ast.expr]) -> Value:
-    """Apply the project's own decorators that add text to a result. Others are taken to leave it as it is."""
+    """Apply the project's own decorators that build text. Others are taken to leave a function as it is."""
     result: Value = function
-    for node in reversed(decorators if function.node not in ev.sign_lines else []):
+    for node in reversed(decorators):
         target = node.func if isinstance(node, ast.Call) else node
         decorator = ev.eval(target) if isinstance(target, ast.Name) else None
         if isinstance(decorator, Func) and returns_built_text(decorator.node):

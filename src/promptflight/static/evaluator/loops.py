@@ -13,6 +13,7 @@ from promptflight.static.evaluator.journal import Junction, merge_contents
 from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.scopes import Loop
 from promptflight.static.evaluator.slicing import Need
+from promptflight.static.library import history
 from promptflight.static.source.syntax import child_statements, last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.sequences import bounded, leaves, nodes, repeats, shared_start
@@ -44,6 +45,8 @@ _LABEL_LENGTH = 200
 def leave(ev: "Evaluator", node: ast.Break | ast.Continue) -> bool:
     if ev.frame.loops:
         loop = ev.frame.loops[-1]
+        if isinstance(node, ast.Break) and history.is_past_a_limit(ev):
+            loop.stops_at = ev.span(node)
         (loop.after_loop if isinstance(node, ast.Break) else loop.after_turn).arrive()
     return False
 
@@ -66,7 +69,7 @@ def run_for(ev: "Evaluator", node: ast.For | ast.AsyncFor) -> bool:
         isinstance(value, Const) or (isinstance(value, Str) and len(value.text or "") < _LABEL_LENGTH)
         for value in values
     )
-    element = Unknown() if is_label else element_of(items)
+    element = Unknown() if is_label else element_of(items, variable_taint(ev, node.target, runner.loop.id))
     return runner.finish(runner.repeat(Repeat((element,), Log("", since=runner.loop.id))))
 
 
@@ -149,6 +152,8 @@ class _Runner:
         is_around_call = watch.sent > sent
         # What a loop around a call appends is a history of its own, not a copy of what the loop runs over.
         shape = self._growth() if is_around_call else repeat
+        if shape.is_reversed and self.loop.stops_at:  # It takes the newest that fit.
+            shape = replace(shape, taint=history.window(ev, self.loop.stops_at))
         ev.journal.rewrite(mark, partial(self._widened, shape, shuffles))
         if is_around_call and self.has_carried_over:
             watch.forget_since(sent)

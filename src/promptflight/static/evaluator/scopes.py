@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from promptflight.core.change import Rate
+from promptflight.core.span import Span
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.slicing import Need, Slice
 from promptflight.static.source.python_file import PythonFile
@@ -41,6 +42,8 @@ class Loop:
     after_loop: Junction
     after_turn: Junction
     over: Repeat | None = None
+    stops_at: Span | None = None
+    """Where it is left once a limit is passed."""
 
 
 @dataclass(eq=False, slots=True)

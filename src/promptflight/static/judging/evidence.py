@@ -71,6 +71,11 @@ class Evidence:
         is_shown = is_in_turn or taint.is_run_input or taint.cause.proven
         return is_shown or taint.function in self.facts.turn.values()
 
+    def is_the_question(self, taint: Taint | None) -> bool:
+        """Whether a value is made from the one thing that the user's turn holds."""
+        parameter = taint.parameter if taint else None
+        return parameter is not None and [_is_part(parameter, other) for other in self.facts.turn] == [True]
+
     def _is_in_turn(self, parameter: str) -> bool:
         return any(_is_part(parameter, other) or _is_part(other, parameter) for other in self.facts.turn)
 

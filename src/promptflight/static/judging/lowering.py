@@ -248,15 +248,17 @@ class Lowering:
                 known.append(part.text)
                 length += len(part.text)
             elif isinstance(part, Unknown | Repeat | Shuffle):
-                holes.append((length, self._hole(part, len(flat) == 1 and where is not Field.SETTING)))
+                holes.append((length, self._hole(part, where, is_alone=len(flat) == 1)))
         return Text("".join(known), holes, origins)
 
-    def _hole(self, part: Unknown | Repeat | Shuffle, is_whole_field: bool) -> Hole:
+    def _hole(self, part: Unknown | Repeat | Shuffle, where: Field, is_alone: bool) -> Hole:
         if isinstance(part, Repeat):
             cause, high = self._strongest(part), math.inf
             self.unread += [leaf.reason for leaf in leaves(part.body) if isinstance(leaf, Unknown) and leaf.reason]
         else:
-            cause = self.evidence.cause(part.taint, is_whole_field)
+            cause = self.evidence.cause(part.taint, is_alone and where is not Field.SETTING)
+            if cause and where is Field.SETTING and self.evidence.is_the_question(part.taint):
+                cause = replace(cause, source=Source.OTHER)  # Unlike a user's id, it is new on every call.
             high = part.high if isinstance(part, Unknown) else 0
             self._parameters |= _parameter_of(part.taint)
             self.unread += [part.reason] if isinstance(part, Unknown) and part.reason else []

@@ -132,13 +132,18 @@ def note_cursor(owner: Value) -> None:
         repeat.log.has_cursor = True
 
 
+def is_past_a_limit(ev: "Evaluator") -> bool:
+    """Whether the current statement runs because a size passed a limit, in the ordinary course of things."""
+    tests = contents(*ev.frame.conditions)
+    return any(isinstance(test, Unknown) and test.is_limit_test for test in tests) and not _is_rare(ev)
+
+
 def _drops_often(ev: "Evaluator", count: int) -> bool:
     """A few messages go whenever a limit is passed. Two limits, one to start and one to stop, make that rare."""
     limits = [limit for limit in _thresholds(ev) if isinstance(limit, str) or limit > 3]
     numbers = [limit for limit in limits if not isinstance(limit, str)]
-    is_guarded = any(isinstance(test, Unknown) and test.is_limit_test for test in contents(*ev.frame.conditions))
     has_slack = any(1.2 <= high / low <= 20 for high in numbers for low in numbers) or len({*limits} - {*numbers}) > 1
-    return bool(limits) and count < RARE_STEP and not has_slack and is_guarded and not _is_rare(ev)
+    return bool(limits) and count < RARE_STEP and not has_slack and is_past_a_limit(ev)
 
 
 def note_dropped(ev: "Evaluator", items: Items, count: int, span: Span) -> None:

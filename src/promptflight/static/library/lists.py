@@ -1,5 +1,6 @@
 """The methods of lists, deques and sets."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
@@ -7,7 +8,7 @@ from promptflight.static.evaluator import conditions, entry_points
 from promptflight.static.library import history, sets
 from promptflight.static.values.concrete import NotConcreteError, number_of, to_python
 from promptflight.static.values.merging import options_of
-from promptflight.static.values.sequences import in_fixed_order, leaves, plain, repeats
+from promptflight.static.values.sequences import in_fixed_order, leaves, map_structure, plain, repeats
 from promptflight.static.values.types import (
     NONE,
     Branch,
@@ -16,6 +17,7 @@ from promptflight.static.values.types import (
     Instance,
     Items,
     ListObj,
+    Repeat,
     Shuffle,
     Unknown,
     Value,
@@ -106,7 +108,11 @@ def set_item(ev: "Evaluator", owner: ListObj, index: Value, value: Value) -> Non
 
 def reversed_items(items: Items) -> Items:
     shuffles = tuple(item for item in items if isinstance(item, Shuffle))
-    return (*shuffles, *(item for item in reversed(items) if not isinstance(item, Shuffle)))
+
+    def turned(item: Repeat | Shuffle) -> Items:
+        return (replace(item, is_reversed=not item.is_reversed),) if isinstance(item, Repeat) else ()
+
+    return (*shuffles, *map_structure(items[::-1], turned))
 
 
 def in_sorted_order(items: Items, call: Call) -> Items:

@@ -9,7 +9,7 @@ from promptflight.core.span import Span
 from promptflight.static.library import history
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.sequences import leaves, repeats
-from promptflight.static.values.types import NONE, Call, Lit, Shuffle, Str, Unknown, Value
+from promptflight.static.values.types import NONE, Call, Const, Lit, Shuffle, Str, Unknown, Value
 from promptflight.static.values.unknowns import items_of, looked_up, run_of
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ _SELECT = re.compile(r"\s*select\b", re.IGNORECASE)
 _SETTLED = re.compile(r"\border\s+by\b|\blimit\s+1\b", re.IGNORECASE)
 _NEWEST = re.compile(r"\bdesc\s+limit\b(?!\s+([12]|\d{3,})\b)", re.IGNORECASE)
 _SORTED_BY_AN_ORM = re.compile(r"\.(order_by|order|sort)\(\)")
+_TRIM = re.compile(rb"ltrim\([^\n]*?,\s*-(\d{1,9})?[\w.]*,\s*-1\)")
 _LAST_RESULT = "<rows>"
 
 
@@ -33,7 +34,10 @@ def call_method(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value
         return sql
     if name in flow.range_readers and (start := call.get(1)):
         rows = looked_up(*call.values, path=f"{owner.path}.{name}()")
-        rows.run = next(iter(repeats(history.sliced(ev, items_of(rows), start, NONE, call.span))), None)
+        file = ev.frame.scope.module.file
+        trims = [(Const(-int(match[1] or 10)), file.line_span(line)) for line, match in file.search(b"ltrim", _TRIM)]
+        start, span = trims[0] if trims else (start, call.span)
+        rows.run = next(iter(repeats(history.sliced(ev, items_of(rows), start, NONE, span))), None)
         return rows
     if name not in flow.queries or not isinstance(sql, Str):
         return None

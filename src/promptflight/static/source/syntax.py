@@ -37,8 +37,8 @@ def first_name(node: ast.expr) -> str:
 
 
 def returns_built_text(node: ast.AST) -> bool:
-    """Whether a function, or one inside it, returns an f-string or a sum."""
+    """Whether a function, or one inside it, puts text together in a `return`."""
     if isinstance(node, ast.Return):
-        value = node.value
-        return isinstance(value, ast.JoinedStr) or (isinstance(value, ast.BinOp) and isinstance(value.op, ast.Add))
+        is_sum = isinstance(node.value, ast.BinOp) and isinstance(node.value.op, ast.Add)
+        return is_sum or any(isinstance(each, ast.JoinedStr) for each in ast.walk(node))
     return not isinstance(node, ast.Lambda) and any(map(returns_built_text, child_statements(node)))

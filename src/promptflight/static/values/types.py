@@ -118,6 +118,7 @@ class Repeat:
     """How this view of the collection moves, as a window over it does."""
     aged: Taint | None = None
     """Set on a view of the older items, such as `messages[:-3]`."""
+    is_reversed: bool = False
     weight: int = field(init=False)
 
     def __post_init__(self) -> None:
