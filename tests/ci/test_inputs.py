@@ -58,7 +58,7 @@ def test_only_a_time_that_is_called_current_counts(files):
 )
 def test_other_data_files_are_passed_over(files, name, content):
     files(BUDGET | {name: content})
-    report = document("check", name)
+    report = document("check", name, "--force-exclude")
     assert (report["findings"], report["summary"]["prompts"]) == ([], 0)
 
 

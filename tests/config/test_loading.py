@@ -87,7 +87,7 @@ def test_the_root_is_the_nearest_folder_with_a_sign(tmp_path, sign):
     inner = tmp_path / "project" / "src"
     inner.mkdir(parents=True)
     (tmp_path / "promptflight.toml").touch()
-    (inner.parent / sign).touch()
+    (inner.parent / sign).write_text("[tool.promptflight]")
     (inner / "app.py").touch()
     assert find_root(inner / "app.py") == find_root(inner) == inner.parent
 

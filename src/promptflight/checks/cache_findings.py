@@ -85,7 +85,7 @@ def loss_finding(
     """A finding about a change, with its trail and its stake."""
     trail, prompt, is_per_call = change.cause.trail, layout.prompt, change.cause.rate is Rate.CALL
     block = None if change.setting else layout.blocks[change.position.block]
-    details, amount = [_what_is_lost(loss)], None
+    details, amount = [_what_is_lost(loss, change.cause.rate)], None
     if block and block.text and not isinstance(block.text, Text):
         details.insert(0, f"in the request this is {block.path}, character {change.position.offset:,}")
     if layout.estimate.high < layout.rules.minimum:
@@ -145,11 +145,11 @@ def longest_origin(text: str, start: int = 0, stop: int | None = None) -> Span |
     return text.origins[lengths.index(max(lengths))][1] if max(lengths) > 0 else None
 
 
-def _what_is_lost(loss: Loss) -> str:
+def _what_is_lost(loss: Loss, rate: Rate) -> str:
     lost = [f"the {counted(loss.behind, 'token')} behind it"] if loss.behind else []
     if loss.ahead:
         lost.append(f"the {counted(loss.ahead, 'token')} ahead of it in the same cache entry")
-    if loss.unbounded:
+    if loss.unbounded and not (loss.history and rate is Rate.CONVERSATION):  # A new conversation has none to lose.
         lost.append("the whole history" if loss.history else "text of unknown size")
     listed = " and ".join(filter(None, [", ".join(lost[:-1]), *lost[-1:]]))
     return f"after each change the cache misses {listed or 'what follows'}"

@@ -14,15 +14,15 @@ if TYPE_CHECKING:
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
+DAY = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"])
+
 config_option = click.option(
     "--config",
     "config_file",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Read the settings from this file instead of the project's.",
 )
-at_option = click.option(
-    "--at", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Use the prices of this day, such as 2026-09-06."
-)
+at_option = click.option("--at", type=DAY, metavar="DATE", help="Use the prices of this day, such as 2026-09-06.")
 
 
 def format_option(names: Sequence[str] = ("full", "json")) -> Callable[[_Command], _Command]:

@@ -1,6 +1,7 @@
 """The user's settings. A section of them is a module here and one field of `Config`."""
 
 from promptflight.config.loading import (
+    BASELINE_FILE,
     config_file_in,
     config_for_call,
     find_root,
@@ -11,6 +12,7 @@ from promptflight.config.loading import (
 from promptflight.config.settings import Config, known_rule
 
 __all__ = [
+    "BASELINE_FILE",
     "Config",
     "config_file_in",
     "config_for_call",

@@ -1,5 +1,6 @@
 """Finds and reads the settings."""
 
+import re
 import textwrap
 import tomllib
 from difflib import get_close_matches
@@ -13,16 +14,32 @@ from promptflight.core.errors import ConfigError
 _OWN_FILE = "promptflight.toml"
 _SHARED_FILE = "pyproject.toml"
 _TABLE = "promptflight"
+_TABLE_KEY = re.compile(rb"""tool\s*\.\s*["']?promptflight""")
+BASELINE_FILE = ".promptflight-baseline.json"
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder, from `start` upwards, with a config file or a git repository; else the folder of `start`."""
+    """The nearest folder of the repository, from `start` upwards, with our settings or baseline.
+
+    With none, it is the nearest with a pyproject.toml, the top of the repository, or the folder of `start`.
+    """
     start = start.resolve()
-    folder = start if start.is_dir() else start.parent
+    folder, package = start if start.is_dir() else start.parent, None
     for candidate in (folder, *folder.parents):
-        if any((candidate / name).exists() for name in (_OWN_FILE, _SHARED_FILE, ".git")):
+        if (candidate / _OWN_FILE).exists() or (candidate / BASELINE_FILE).exists() or _has_table(candidate):
             return candidate
-    return folder
+        package = package or (candidate if (candidate / _SHARED_FILE).exists() else None)
+        if (candidate / ".git").exists():
+            return package or candidate
+    return package or folder
+
+
+def _has_table(folder: Path) -> bool:
+    """The file is not parsed here, so that a mistake in it is reported where it is read."""
+    try:
+        return bool(_TABLE_KEY.search((folder / _SHARED_FILE).read_bytes()))
+    except OSError:
+        return False
 
 
 def config_file_in(root: Path) -> Path | None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from promptflight.core.change import ChangeKind, Rate, Source
 from promptflight.core.wording import suggestion
@@ -31,7 +31,7 @@ Dotted = tuple[Annotated[str, AfterValidator(_dotted)], ...]
 
 
 class SourceRow(Data):
-    what: str
+    what: Annotated[str, Field(min_length=1)]
     source: Source = Source.OTHER
     kind: ChangeKind = ChangeKind.VALUE
     rate: RateName = Rate.CALL

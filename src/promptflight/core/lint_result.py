@@ -18,6 +18,8 @@ class LintResult:
     """The prompts whose fixed part could not all be read, each with the reason."""
     baselined: int = 0
     """The findings that the baseline holds. They are not among `findings`."""
+    passed_over: tuple[Path, ...] = ()
+    """The files that were named, and are neither source nor part of a prompt."""
     unsaved: Mapping[Path, list[str]] = field(default_factory=dict)
     """The lines of the files that were not read from the disk."""
     fixed: int | None = None

@@ -26,7 +26,9 @@ from promptflight.tokens import estimate
 
 _MOST_TURNS, _MOST_TOKENS, _MOST_REGENERATIONS, _LONGEST_GAP = 10_000, 10**9, 10, 365 * 86_400
 _COMPACT_AT, _SUMMARY = 100_000, 2_000
-_DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([smhd]?)\s*", re.IGNORECASE)
+_DURATION = re.compile(
+    r"\s*(\d+(?:\.\d+)?)\s*(|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)\s*", re.IGNORECASE
+)
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
@@ -111,7 +113,7 @@ def _check_whole(least: int, most: int, **values: object) -> None:
 
 def _seconds(gap: timedelta | float | str) -> float:
     if isinstance(gap, str):
-        gap = float(found[1]) * _SECONDS[found[2].lower()] if (found := _DURATION.fullmatch(gap)) else math.nan
+        gap = float(found[1]) * _SECONDS[found[2][:1].lower()] if (found := _DURATION.fullmatch(gap)) else math.nan
     seconds = gap.total_seconds() if isinstance(gap, timedelta) else gap
     if not 0 <= seconds <= _LONGEST_GAP:
         raise InputError("gap must be a time of at most a year, such as 45s, 10m or 2h")

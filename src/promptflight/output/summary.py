@@ -34,6 +34,10 @@ def write_summary(result: LintResult, terminal: Terminal, *, verbose: bool) -> N
     if verbose:
         for step in result.partly_resolved:
             terminal.line(f"{place(step.span)}: ", ("partly resolved", "strong"), f": {step.label}")
+    for path in result.passed_over:
+        terminal.line(
+            f"{shown_path(path)}: ", ("not checked", "strong"), ": it is no Python, template or saved request"
+        )
     worst = result.findings[0].severity if result.findings else "good"
     terminal.line((verdict(result), worst), coverage(result, "" if verbose else " (--verbose says where)"))
     if made := fixes_made(result):

@@ -19,6 +19,7 @@ from promptflight.replay.files import GZIP_MAGIC, LARGEST_ROW, parsed
 from promptflight.runtime.log_layout import log_layout
 from promptflight.runtime.traffic_log import CALL
 
+_HAR_CONTENT = {"text", "size", "encoding"}  # Some recorders leave out the mimeType.
 _MILLISECONDS_FROM = 10**11  # As seconds, that is the year 5138.
 
 
@@ -120,7 +121,7 @@ def _body(request: object) -> object:
 
 def _content(body: Any) -> object:
     """A recorded body as JSON, or as the list of its stream's events."""
-    if isinstance(body, dict) and ("string" in body or "mimeType" in body):
+    if isinstance(body, dict) and ("string" in body or "mimeType" in body or body.keys() <= _HAR_CONTENT):
         is_coded, body = body.get("encoding") == "base64", _first(body, ("string", "text"))
         with suppress(ValueError, TypeError):
             body = b64decode(body) if is_coded else body

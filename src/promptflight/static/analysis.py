@@ -23,6 +23,8 @@ from promptflight.static.source.selection import select
 from promptflight.static.templates.unrendered import with_templates
 
 _RECURSION_LIMIT = 4_000
+_PARSED_WHOLE = 300_000
+"""Up to this many bytes of Python, parsing all of it takes too little time to be worth missing broken syntax."""
 
 
 @dataclass(frozen=True)
@@ -65,15 +67,18 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
             for form, files in templates.forms
             if (prompt := form.prompt())
         ]
-    saved = saved_requests(project, targets.difference(templates.problems, *(each.files for each in prompts)), config)
+    unused = targets.difference(templates.problems, *(each.files for each in prompts))
+    saved = saved_requests(project, unused, config, () if config.force_exclude else selection.named)
     prompts += [FoundPrompt(prompt, frozenset([path]), None, seen) for path, (prompt, seen) in saved.prompts.items()]
     scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
+    is_small = sum(len(project.python(path).data) for path in scripts) <= _PARSED_WHOLE
+    parsed = scripts if is_small else set(selection.named)
     return Analysis(
         project,
         targets,
         prompts,
         targets & scripts.union(*(each.files for each in prompts)),
-        [problem for path in sorted(scripts) if (problem := project.python(path).check(path in selection.named))]
+        [problem for path in sorted(scripts) if (problem := project.python(path).check(path in parsed))]
         + saved.unreadable
         + list(templates.problems.values()),
         [failure for failure in dict.fromkeys(found.failures) if failure.span.path in targets],

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from promptflight.config import BASELINE_FILE
 from promptflight.config.mistakes import explain
 from promptflight.config.patterns import SEPARATOR
 from promptflight.core.errors import InputError
@@ -20,7 +21,6 @@ from promptflight.static.identity import Identity, identify
 from promptflight.static.saving import save
 from promptflight.static.source.project import Project
 
-FILE = ".promptflight-baseline.json"
 VERSION = 1
 _START_AFRESH = "mend it, or delete it and run `promptflight check --write-baseline`"
 
@@ -47,7 +47,7 @@ class Entry(NamedTuple):
 
 
 def read_baseline(root: Path) -> list[Entry]:
-    path = root / FILE
+    path = root / BASELINE_FILE
     if not path.exists():
         return []
     try:
@@ -78,7 +78,7 @@ def write_baseline(root: Path, entries: Iterable[Entry]) -> None:
     """One line for each entry, so that changes read and merge well."""
     rows = [json.dumps({**entry.identity._asdict(), "severity": entry.severity}) for entry in sorted(entries)]
     listed = "".join(f"{',' if number else ''}\n    {row}" for number, row in enumerate(rows)) + "\n  " * bool(rows)
-    save(root / FILE, f'{{\n  "version": {VERSION},\n  "findings": [{listed}]\n}}\n'.encode())
+    save(root / BASELINE_FILE, f'{{\n  "version": {VERSION},\n  "findings": [{listed}]\n}}\n'.encode())
 
 
 @dataclass(eq=False)
@@ -138,7 +138,7 @@ class Comparison:
                 Severity.NOTE,
                 f"the baseline holds a {identity.rule} finding in {where} that is gone",
                 remedy="run `promptflight check --prune-baseline`, so that it cannot come back unseen",
-                span=Span(self._root / FILE, line),
+                span=Span(self._root / BASELINE_FILE, line),
             )
 
 

@@ -69,6 +69,7 @@ def lint(
         len(sites),
         tuple(sorted(partly_resolved, key=lambda step: step.span[:3])),
         baselined=len(merged(accepted=True)),
+        passed_over=() if config.force_exclude else tuple(_passed_over(paths, analysis)),
         unsaved={path: project.lines(path) for path in unsaved or ()},
     )
 
@@ -103,6 +104,10 @@ def _was_looked_for(entry: Entry, analysis: Analysis, config: Config, paths: Seq
     if not config.enables(entry.identity.rule) or path in _failed(analysis):
         return False
     return path in analysis.targets or (not path.exists() and any(path.is_relative_to(at.resolve()) for at in paths))
+
+
+def _passed_over(paths: Sequence[Path], analysis: Analysis) -> list[Path]:
+    return sorted(analysis.targets.intersection(paths).difference(analysis.read, _failed(analysis)))
 
 
 def _failed(analysis: Analysis) -> Iterator[Path]:

@@ -3,7 +3,7 @@
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -21,6 +21,9 @@ from promptflight.static.source.project import MAX_FILE_BYTES, Project, Unreadab
 
 _SETTINGS = ("model", "modelId", "max_tokens", "anthropic_version", "inferenceConfig")
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
+_LOGS = (".jsonl", ".ndjson", ".har")
+_IS_A_LOG = "it holds many records; `promptflight replay --fail-on warning` checks a log or a batch of requests"
+_A_TURN = re.compile(rb"""\brole["']?\s*:\s*["']?(?:system|user)\b""")
 _KEY = {"json": rb'"(?:%s)"\s*:', "yaml": rb"""(?m)(?:^|\r|\xef\xbb\xbf)["']?(?:%s)["']?\s*:"""}
 _END = 1_000_000  # Bytes.
 # Only a time that the text calls current counts, so that the verdict on a file does not depend on when we look.
@@ -34,12 +37,15 @@ class SavedRequests:
     """Those that look like requests and cannot be read."""
 
 
-def saved_requests(project: Project, paths: Iterable[Path], config: Config) -> SavedRequests:
-    saved = SavedRequests()
+def saved_requests(project: Project, paths: Collection[Path], config: Config, named: Collection[Path]) -> SavedRequests:
+    """A file that is `named` needs only its turns to be taken for a request, and is not passed over if it is a log."""
+    saved, named = SavedRequests(), set(named).intersection(paths)
+    saved.unreadable += [Step(Span(path, 1), _IS_A_LOG) for path in sorted(named) if path.suffix.lower() in _LOGS]
     for path in sorted(path for path in paths if path.suffix.lower() in FORMATS):
         form = FORMATS[path.suffix.lower()]
         try:
-            if not _shows_signs(project.read_bytes(path), form):
+            data, is_named = project.read_bytes(path), path in named
+            if not (_shows_signs(data, form) or (is_named and _A_TURN.search(data))):
                 continue
         except UnreadableError as error:
             if _is_oversized_request(path, form):
@@ -47,10 +53,13 @@ def saved_requests(project: Project, paths: Iterable[Path], config: Config) -> S
             continue
         try:
             request = parse_document(project.read_text(path), form)
-            if _is_request(request, config):
+            if _is_request(request, config, is_named):
                 saved.prompts[path] = _read(request, Span(path, 1), project, config)
         except DocumentError as error:
-            saved.unreadable += [] if error.is_several else [Step(Span(path, *error.place or (1,)), str(error))]
+            if not error.is_several:
+                saved.unreadable.append(Step(Span(path, *error.place or (1,)), str(error)))
+            elif is_named:
+                saved.unreadable.append(Step(Span(path, 1), _IS_A_LOG))
         except (UnreadableError, InputError) as error:
             saved.unreadable.append(Step(Span(path, 1), str(error)))
     return saved
@@ -91,9 +100,11 @@ def _opens_with_turns(head: bytes) -> bool:
     return has_turns
 
 
-def _is_request(document: object, config: Config) -> bool:
+def _is_request(document: object, config: Config, is_named: bool) -> bool:
     from promptflight.pricing import resolve_model
 
+    if is_named and isinstance(document, list):
+        document = {"messages": document}
     if not isinstance(document, dict):
         return False
     turns, model = next((document[key] for key in TURN_KEYS if key in document), None), document.get("model")
@@ -103,7 +114,7 @@ def _is_request(document: object, config: Config) -> bool:
     if "contents" in document:
         return any("parts" in turn for turn in turns)
     roles = [role for turn in turns if isinstance(role := turn.get("role"), str)]
-    if document.keys().isdisjoint(_SETTINGS) or _ROLES.isdisjoint(map(str.lower, roles)):
+    if (document.keys().isdisjoint(_SETTINGS) and not is_named) or _ROLES.isdisjoint(map(str.lower, roles)):
         return False
     if not _ROLES.issuperset(roles):
         raise InputError(f"a message has a role that no API takes; the roles are {', '.join(sorted(_ROLES))}")

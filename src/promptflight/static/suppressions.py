@@ -28,6 +28,12 @@ _IN_PYTHON = re.compile(_DIRECTIVE, re.IGNORECASE)
 _IN_TEMPLATE = re.compile(r"\{(?:#[-+]?|\{!(?:--)?)\s*" + _DIRECTIVE, re.IGNORECASE)
 _IN_DATA = re.compile(r"^#\s*" + _DIRECTIVE, re.IGNORECASE)
 _DATA_SUFFIXES = (".yaml", ".yml", ".toml")
+# As other linters spell it.
+_MISSPELT = re.compile(r"#\s*promptflight(?:\s*:\s*|-)(?:disable|noqa|off|skip|allow|ignore)\b", re.IGNORECASE)
+
+_NO_DIRECTIVE = "this comment is not understood, and silences nothing", "write `# promptflight: ignore[rule] reason`"
+_SENT = "this is no comment here: it is sent to the model", "remove it, and silence the finding in the code"
+_REMOVE_OR_MOVE = "remove it, or move it to a statement that the finding shows"
 
 
 @dataclass(eq=False)
@@ -37,32 +43,34 @@ class Suppression:
     """Empty for every rule."""
     lines: range
     used_for: set[str] = field(default_factory=set)
-    is_sent: bool = False
-    """It is no comment in the syntax by which its file is read, and so it is void."""
+    fault: tuple[str, str] | None = None
+    """Why it is void, and the remedy."""
 
 
 def _rules_of(match: re.Match[str]) -> tuple[str, ...]:
     return tuple(name.lower() for name in re.split(r"[\s,]+", match["rules"] or "") if name)
 
 
-def _statement_lines(tree: ast.AST) -> list[range]:
+def _statement_lines(file: PythonFile) -> list[range]:
     """The lines of each simple statement and of each compound one's heading, in order."""
     found = []
-    pending = list(child_statements(tree))
+    pending = list(child_statements(file.tree))
     while pending:
         node = pending.pop()
         pending += (children := list(child_statements(node)))
         if isinstance(node, ast.stmt):
             body = next((first_line(child) for child in children if isinstance(child, ast.stmt)), None)
             last = max(node.lineno, body - 1) if body else node.end_lineno or node.lineno
+            while body and last > node.lineno and file.lines[last - 1].lstrip()[:1] in ("", "#"):
+                last -= 1  # Comments under a heading belong to its body.
             found.append(range(first_line(node), last + 1))
     return sorted(found, key=lambda lines: lines.start)
 
 
 def _in_python(file: PythonFile) -> Iterator[Suppression]:
-    if not _IN_PYTHON.search(file.text):
+    if not (_IN_PYTHON.search(file.text) or _MISSPELT.search(file.text)):
         return
-    statements = _statement_lines(file.tree)
+    statements = _statement_lines(file)
     try:
         comments = [
             token
@@ -73,11 +81,13 @@ def _in_python(file: PythonFile) -> Iterator[Suppression]:
         return
     for comment in comments:
         if match := _IN_PYTHON.search(comment.string):
-            line, stands_alone = comment.start[0], comment.line.lstrip().startswith("#")
-            around = [lines for lines in statements if line in lines and not (stands_alone and line == lines[-1])]
+            line = comment.start[0]
+            around = [lines for lines in statements if line in lines]
             lines = next(iter(around or (lines for lines in statements if lines.start > line)), range(line, line + 1))
             first, last = (file.line_span(number).line for number in (lines[0], lines[-1]))
             yield Suppression(file.line_span(line), _rules_of(match), range(first, last + 1))
+        elif _MISSPELT.search(comment.string):
+            yield Suppression(file.line_span(comment.start[0]), (), range(0), fault=_NO_DIRECTIVE)
 
 
 def _in_template(path: Path, text: str) -> Iterator[Suppression]:
@@ -129,7 +139,7 @@ class Suppressions:
 
     def _in_text(self, path: Path, text: str) -> list[Suppression]:
         found = list(_in_template(path, text))
-        return [replace(each, lines=range(0), is_sent=True) for each in found] if path in self._sending else found
+        return [replace(each, lines=range(0), fault=_SENT) for each in found] if path in self._sending else found
 
     def is_ignored_by_path(self, finding: Finding) -> bool:
         """Only the finding's own place counts: new code that uses an old helper is still checked."""
@@ -160,13 +170,13 @@ class Suppressions:
     def _faults(self, suppression: Suppression) -> Iterator[tuple[str, str]]:
         """A comment for a rule that did not run may well be needed."""
         enables = self._config.enables
-        if suppression.is_sent:
-            yield "this is no comment here: it is sent to the model", "remove it, and silence the finding in the code"
+        if suppression.fault:
+            yield suppression.fault
             return
         if not suppression.rules and not suppression.used_for and all(map(enables, rule_names())):
-            yield "this comment silences no finding", "remove it"
+            yield "this comment silences no finding", _REMOVE_OR_MOVE
         for rule in suppression.rules:
             if rule not in rule_names():
-                yield f"this comment names the unknown rule {rule!r}", suggestion(rule, rule_names()).removesuffix("?")
+                yield f"this comment names the unknown rule {rule!r}", suggestion(rule, rule_names())
             elif enables(rule) and rule not in suppression.used_for:
-                yield f"this comment silences no {rule} finding", "remove it"
+                yield f"this comment silences no {rule} finding", _REMOVE_OR_MOVE

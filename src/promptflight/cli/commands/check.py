@@ -68,9 +68,8 @@ def command(
 
     With no PATH, checks the working directory. Exits with 0 if clean, 1 on findings and 2 if it could not run.
     """
-    from promptflight.config import with_options
+    from promptflight.config import BASELINE_FILE, with_options
     from promptflight.output.terminal import Terminal, shown_path
-    from promptflight.static.baseline import FILE as BASELINE_FILE
     from promptflight.static.linting import Baseline, lint
 
     flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}

@@ -66,6 +66,10 @@ def command(config_file: Path | None, output_format: str, **options: Any) -> Non
     from promptflight.output.forecast_sheet import forecast_document, write_forecast
 
     given = {name: value for name, value in options.items() if value is not None}
+    if "conversation" not in given:
+        needed = ("turns", "prompt" if "prompt" in given else "system", "per_turn", "output")
+        if missing := [f"--{name.replace('_', '-')}" for name in needed if name not in given]:
+            raise click.UsageError(f"give {', '.join(missing)}, or take every size from a --conversation")
     prices = {kind: given.pop(f"{kind}_price").removeprefix("$") for kind in _PRICES if f"{kind}_price" in given}
     given |= {name: read_request_file(given[name]) for name in ("prompt", "conversation") if name in given}
     result = forecast(**given, prices=prices, config=settings(config_file))

@@ -12,7 +12,7 @@ import click
 
 from promptflight.cli.failures import FINDINGS
 from promptflight.cli.long_runs import Bar
-from promptflight.cli.options import config_option, format_option, settings, standard_output
+from promptflight.cli.options import DAY, config_option, format_option, settings, standard_output
 from promptflight.core.errors import InputError
 from promptflight.core.finding import Severity
 
@@ -39,7 +39,7 @@ def amount(text: str) -> Decimal:
 @click.option("--fail-on", type=click.Choice(list(map(str, Severity))), help="Fail on findings of this severity.")
 @click.option("--model", metavar="NAME", help="The model to assume where a request names none.")
 @click.option("--service-tier", metavar="NAME", help="Price it as batch, flex, priority or fast, unless a bill says.")
-@click.option("--at", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="The day of requests that have no time.")
+@click.option("--at", type=DAY, metavar="DATE", help="The day of requests that have no time.")
 @click.option("--quote-text", is_flag=True, help="Show short quotes of the prompts.")
 @config_option
 @format_option(("full", "json", "html"))

@@ -19,6 +19,11 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
         write_notes(result, terminal, verbose=verbose)
         terminal.line()
     write_summary(result, terminal, verbose=verbose)
+    in_python = (finding for finding in result.findings if finding.span and finding.span.path.suffix == ".py")
+    if result.fixable is None and result.ignores_added is None and any(each.may_be_fixed for each in in_python):
+        terminal.line(
+            "Some findings may be fixable: --diff --unsafe-fixes shows how, and --fix --unsafe-fixes does it."
+        )
 
 
 def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal) -> None:

@@ -25,12 +25,10 @@ def _proposals(finding: Finding, workspace: Workspace, unsafe: bool) -> Iterator
     site = finding.site
     if finding.rule == "unstable-order":
         yield from (fix for fix in sortings(finding, workspace) if unsafe or fix.is_safe)
-    elif site is None or not unsafe:
+    elif site is None or not (unsafe and finding.may_be_fixed):
         return
     elif finding.rule == "missing-breakpoint":
         yield from added_marker(site, workspace)
-    elif finding.severity is Severity.NOTE:
-        return  # What costs little is no reason to change what the model reads.
     elif finding.rule == "volatile-prefix":
         yield from moves(site, workspace)
     elif finding.rule == "misplaced-breakpoint":

@@ -81,7 +81,8 @@ class PythonFile:
         try:
             return self._parse_any_version()
         except SyntaxError as error:
-            self.problem = Step(self._span(error.lineno or 1, error.offset or 1), f"invalid syntax: {error.msg}")
+            reason = error.msg if error.msg.startswith("invalid syntax") else f"invalid syntax: {error.msg}"
+            self.problem = Step(self._span(error.lineno or 1, error.offset or 1), reason)
         except (RecursionError, MemoryError):
             self.problem = Step(Span(self.path, 1), "it is nested too deeply")
         except ValueError:
