@@ -160,7 +160,7 @@ class Experience:
     def trial(self, kind: Hashable, inputs: list[Value]) -> Trial:
         given = Notes(inputs)
         kind = kind, given.kinds
-        names = tuple([value.node if type(value) is Func else key_of(value) for value in inputs])
+        names = tuple([value.node if type(value) is Func else (*map(key_of, options_of(value)),) for value in inputs])
         return Trial(given, self._records[kind], self._records[kind, names], self._in_prompts)
 
     def note_prompts(self, requests: Iterable[Value]) -> None:
