@@ -67,6 +67,18 @@ PROGRAMS = {
     "window by length": chat(before="recent = self.turns[max(0, len(self.turns) - 12) :]" + SLIDES, sent="recent"),
     "window in steps": chat(before="recent = self.turns[len(self.turns) // 20 * 20 :]", sent="recent"),
     "window beyond a cursor": chat(before="recent = self.turns[self.store.summarised :][-50:]", sent="recent"),
+    "window rounded to a step": chat(
+        before=f"start = max(0, len(self.turns) - 30){NEXT}start -= start % 20", sent="self.turns[start:]"
+    ),
+    "sent messages are taken off a queue": chat(after="del self.turns[: len(reply.choices)]"),
+    "tool results in the order in which they finish": """
+        from concurrent.futures import as_completed
+        def run(q, futures):
+            messages = [{"role": "system", "content": POLICY}, {"role": "user", "content": f"{time.time()} {q}"}]
+            for future in as_completed(futures):
+                messages.append({"role": "tool", "tool_call_id": "1", "content": future.result()})
+            return client.chat.completions.create(model="gpt-4.1", messages=messages)
+    """,
     "del": chat(after="del self.turns[: -self.limit]" + SLIDES),
     "pop at a limit": chat(after=f"while len(self.turns) > self.limit:{NEXT}    self.turns.pop(0){SLIDES}"),
     "pop with slack": chat(

@@ -57,7 +57,8 @@ def test_a_helper_that_another_prompt_uses_well_is_not_blamed(linted):
         {"app.py": APP, "sound.py": sound, "helper.py": HELPER.replace("time()}", "time()} now")}
     ).findings
     assert finding.span.path.name == "app.py"
-    assert "helper.py:5" in finding.related[0].label
+    assert "helper.py:5" in finding.message
+    assert "helper.py" not in {step.span.path.name for step in finding.related}
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,8 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
             return helpers.Future(result) if name == "submit" else result
     if owner and (result := _method_of_unknown(ev, owner, name, call)):
         return result
-    ev.run.watch.passed_out(ev, call)
+    if not matches(ev.rules.parameters.counters, name):
+        ev.run.watch.passed_out(ev, call)
     if callee.imported and matches(ev.rules.flow.pure, path):
         result = derived(callee, *call.values, path=f"{path}()")
     else:

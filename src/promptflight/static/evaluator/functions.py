@@ -41,7 +41,8 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _MEMOISERS = ("cache", "lru_cache", "cached_property", "cache_resource", "cache_data", "cached")
-RETURNED = "comes from this call"
+
+_RETURNED = "comes from this call"
 
 
 def define(ev: "Evaluator", node: FunctionNode) -> Func:
@@ -105,9 +106,9 @@ def _call_sender(ev: "Evaluator", function: Func, arguments: Call) -> Value:
 def _returned(value: Value, span: Span) -> Value:
     """`value`, with the call added to the trails of what changes in it."""
     if isinstance(value, Str) and value.text is None:
-        return Str(moved(value.parts, span, RETURNED))
+        return Str(moved(value.parts, span, _RETURNED))
     if isinstance(value, Unknown) and value.taint and not value.taint.is_conditional and not value.shadow:
-        return value.tainted(value.taint.through(span, RETURNED))
+        return value.tainted(value.taint.through(span, _RETURNED))
     return value
 
 

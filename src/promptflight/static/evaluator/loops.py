@@ -224,8 +224,11 @@ def _extended(ev: "Evaluator", before: Any, after: Any, wrap: Callable[[Items], 
     if isinstance(before, ListObj) and isinstance(after, ListObj):
         items = _extended(ev, before.items, after.items, wrap)
         return items and ev.new_list(items)
-    if not (isinstance(before, tuple) and isinstance(after, tuple)) or shared_start((before, after)) < len(before):
+    if not (isinstance(before, tuple) and isinstance(after, tuple)):
         return None
+    if shared_start((before, after)) < len(before):
+        grew_in_front = shared_start((before[::-1], after[::-1])) == len(before)
+        return bounded((*wrap(after[: len(after) - len(before)]), *before)) if grew_in_front else None
     tail = after[len(before) :]
     # A collection of unknown length already allows for more of its own items.
     if not tail or (

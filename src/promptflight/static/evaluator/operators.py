@@ -38,6 +38,7 @@ _ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Pow: lambda base, power: base**power if abs(power) <= 64 else float(base) ** power,
 }
 _SPECIAL_NAMES = {ast.Add: "add", ast.BitOr: "or", ast.Div: "truediv"}
+_REMAINDER = "%"
 _FEW_OPTIONS = 3
 _SHORTEST_CUT = 1_000
 """An unknown that is cut to more items than this is text, not a list of messages."""
@@ -123,6 +124,12 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
         result.taint = clocks.divided(result.taint, numbers[1])
     if isinstance(op, ast.Add | ast.Sub):
         result.is_length = any(isinstance(side, Unknown) and side.is_length for side in (left, right))
+        # `len(items) - 20` counts from the end as `-20` does, unless it is then rounded to a step.
+        is_rounded = isinstance(right, Unknown) and right.path == _REMAINDER
+        counts_back = isinstance(op, ast.Sub) and isinstance(left, Unknown) and left.is_length
+        result.is_negated = (counts_back or getattr(left, "is_negated", False)) and not is_rounded
+    if isinstance(op, ast.Mod) and numbers[1] != 2:
+        result.path = _REMAINDER
     return result
 
 

@@ -13,7 +13,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging.evidence import Evidence
 from promptflight.static.rules import Rules, matches
-from promptflight.static.values.sequences import contents
+from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.types import Branch, Choice, Class, DictObj, Func, Item, Lit, Repeat, Str, Unknown
 
 _TEXT_KEYS = ("content", "parts")
@@ -24,6 +24,17 @@ def is_history(value: Unknown, rules: Rules) -> bool:
     names = re.findall(r"[A-Za-z_]\w*", value.path.lower())
     is_window = value.run is not None and value.run.taint is not None and math.isinf(value.high)
     return is_window or any(matches(rules.parameters.histories, name) for name in names[-2:])
+
+
+def is_from_user(message: object) -> bool:
+    return isinstance(message, DictObj) and role_of(message.entries.known.get("role")) == "user"
+
+
+def is_replies(item: object) -> bool:
+    """Whether a run of messages holds only answers of the model and its tools, which are made once and kept."""
+    messages = leaves(item.body) if isinstance(item, Repeat) else []
+    roles = {role_of(each.entries.known.get("role")) if isinstance(each, DictObj) else None for each in messages}
+    return bool(roles) and roles <= {"assistant", "tool"}
 
 
 def history_gaps(
@@ -68,7 +79,7 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
 
 def _user_text(message: object) -> tuple[object, ...] | None:
     """What a user's message is made of, whether it is one string or a list of blocks."""
-    if not isinstance(message, DictObj) or role_of(message.entries.known.get("role")) != "user":
+    if not isinstance(message, DictObj) or not is_from_user(message):
         return None
     roots = [message.entries.known[key] for key in _TEXT_KEYS if key in message.entries.known]
     pieces: list[Item] = list(contents(*roots))

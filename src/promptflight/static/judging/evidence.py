@@ -22,6 +22,10 @@ class Facts:
     histories: list[Log] = field(default_factory=list)
     passed: list[Log] = field(default_factory=list)
     """The histories that stand ahead of what is being lowered."""
+    replies: set[Log] = field(default_factory=set)
+    """The histories that hold only what the model and its tools answered to this turn."""
+    in_user_message: bool = False
+    """Whether a user's message is being lowered."""
     turn: Parameters = field(default_factory=dict)
     """Those that make up the user's turn."""
 
@@ -47,7 +51,11 @@ class Evidence:
             is_per_call = cause.proven and not self.facts.histories
             return cause if is_per_call else replace(cause, rate=min(cause.rate, Rate.CONVERSATION))
         behind = [log for log in self.facts.histories if log not in self.facts.passed]
-        is_stored = behind and (self.facts.passed or all(taint.born < log.since for log in behind))
+        is_the_turn = taint.parameter is not None and self.facts.in_user_message
+        # A user's message belongs to the history that directly follows it. The system prompt stands ahead of them all.
+        following = behind[:1] if self.facts.in_user_message else behind
+        came_first = all(taint.born < log.since or log in self.facts.replies for log in following)
+        is_stored = behind and (self.facts.passed or is_the_turn or came_first)
         if is_stored and cause.rate >= Rate.PROCESS and taint.born:
             # It was made once for this conversation, and is sent again as it is.
             return replace(cause, rate=Rate.CONVERSATION)

@@ -181,6 +181,7 @@ class Lowering:
                 result[str(key)] = lowered
             if inner is Field.MESSAGES:
                 self.evidence.facts.passed.clear()
+                self.evidence.facts.in_user_message = False
                 self.turn = self.turn if isinstance(lowered, list) else dict(self._parameters)
         return result | ({UNSEEN_KEYS: Text("", [(0, Hole())])} if entries.rest else {})
 
@@ -191,12 +192,17 @@ class Lowering:
             if isinstance(item, Gap):
                 result.append(item)
             elif isinstance(item, Shuffle):
-                cause = self.evidence.cause(item.taint)
+                # Messages of unknown number are a history, which keeps the order that it was given once.
+                is_stored = where is Field.MESSAGES and any(
+                    isinstance(each, Repeat) for each in flat[index + 1 : index + 2]
+                )
+                cause = None if is_stored else self.evidence.cause(item.taint)
                 result += [Gap(Hole(self._at_request(cause), high=0))] if cause else []
             elif isinstance(item, Repeat):
                 result += self._repeat(item, where, flat[:index], flat[index + 1 :])
             else:
-                self._parameters = {} if where is Field.MESSAGES else self._parameters
+                if where is Field.MESSAGES:
+                    self._parameters, self.evidence.facts.in_user_message = {}, conversations.is_from_user(item)
                 result.append(
                     lowered := self.lower(
                         item, where if where is Field.TOOLS or where is Field.SETTING else Field.CONTENT
@@ -212,6 +218,8 @@ class Lowering:
         whole = self.evidence.cause(repeat.log.taint)
         if where is Field.MESSAGES and (whole is None or whole.source not in (Source.RETRIEVED, Source.RANDOM)):
             self.marks.add("history")
+            if conversations.is_replies(repeat):
+                self.evidence.facts.replies.add(repeat.log)
             if repeat.log not in self.evidence.facts.histories:
                 self.evidence.facts.histories.append(repeat.log)
             gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit)

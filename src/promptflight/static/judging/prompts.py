@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from promptflight.apis import read_request
+from promptflight.cache import cache_rules
 from promptflight.core.errors import InputError
 from promptflight.core.holes import holes_of, is_unknown
 from promptflight.core.prompt import Kind, Prompt, Section
@@ -20,7 +21,6 @@ from promptflight.static.rules import Rules
 from promptflight.static.values.types import Items
 
 MAX_VARIANTS = 4
-_MOST_MARKERS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[
             evidence,
             min(sighting.token_limits, default=None),
             variant,
-            _MOST_MARKERS if survey.has_optional_markers and not survey.piles_up_markers else math.inf,
+            cache_rules("").max_markers if survey.has_optional_markers and not survey.piles_up_markers else math.inf,
             arms,
         )
         request = lowering.lower(sighting.request)

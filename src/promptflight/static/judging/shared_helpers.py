@@ -3,9 +3,10 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from promptflight.core.change import Source
 from promptflight.core.finding import Finding
 from promptflight.core.prompt import Prompt, Section
-from promptflight.core.span import Span, Step
+from promptflight.core.span import Span
 
 
 class SoundUses:
@@ -17,21 +18,23 @@ class SoundUses:
         for change in prompt.changes_in_holes():
             trail = [step.span for step in change.cause.trail]
             is_in_a_turn = change.setting is None and prompt.blocks[change.position.block].section is Section.MESSAGES
-            if trail and trail[0] not in at_fault and is_in_a_turn:
+            is_made = change.cause.source in (Source.CLOCK, Source.RANDOM)
+            if trail and trail[0] not in at_fault and is_in_a_turn and is_made:
                 self._trails[trail[0]].append(trail)
 
     def spare(self, finding: Finding) -> Finding:
-        """`finding`, with its trail starting where it parts from a sound use. The label still names the source."""
+        """`finding`, with its trail starting where it parts from a sound use. It still says where the value is made."""
         spans = [step.span for step in finding.related]
-        for sound in self._trails.get(finding.cause_span, ()) if finding.cause_span and finding.span else ():
+        for sound in self._trails.get(finding.cause_span, ()) if finding.cause_span else ():
             pairs = enumerate(zip(spans, sound, strict=False))
-            shared = next((count for count, (one, other) in pairs if one != other), len(sound))
-            if 0 < shared < len(spans) and finding.span not in sound and _is_elsewhere(spans[shared], sound[:shared]):
-                made = f"{sound[0].path.name}:{sound[0].line}"
-                first = Step(spans[shared], f"taken from a helper ({made}) that another prompt uses well")
-                return replace(finding, related=(first, *finding.related[shared + 1 :]), cause_span=first.span)
+            shared = next((count for count, (one, other) in pairs if one != other), min(len(spans), len(sound)))
+            if (
+                shared
+                and finding.span
+                and all(finding.span.path != step.path for step in sound[:shared])
+                and finding.span not in sound
+            ):
+                made = f"it is made at {sound[0].path.name}:{sound[0].line}, by a helper that another prompt uses well"
+                details, related = (made, *finding.details), finding.related[shared:]
+                return replace(finding, details=details, related=related, cause_span=finding.span)
         return finding
-
-
-def _is_elsewhere(span: Span, helper: list[Span]) -> bool:
-    return all(span.path != step.path for step in helper)

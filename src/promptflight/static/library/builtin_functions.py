@@ -70,8 +70,9 @@ def _number(function: Callable[..., object]) -> Model:
         is_small = all(abs(number_of(value) or 0) < (100 if function is round else 1e15) for value in call.args)
         if is_small and not call.kwargs and (result := computed(function, *call.args)):
             return result
-        is_length = any(isinstance(value, Unknown) and value.is_length for value in call.args)
-        return replace(derived(*call.args), is_length=is_length)
+        unknowns = [value for value in call.args if isinstance(value, Unknown)]
+        is_length, is_negated = any(each.is_length for each in unknowns), any(each.is_negated for each in unknowns)
+        return replace(derived(*call.args), is_length=is_length, is_negated=is_negated)
 
     return model
 

@@ -95,7 +95,7 @@ def note_token_limit(ev: "Evaluator", tokens: float, span: Span) -> None:
 def _counts_from_end(bound: Value) -> bool:
     if (number := number_of(bound)) is not None:
         return number < 0
-    return any(isinstance(each, Unknown) and (each.is_negated or each.is_length) for each in options_of(bound))
+    return any(isinstance(each, Unknown) and each.is_negated for each in options_of(bound))
 
 
 def marked(items: Items, **changes: Taint) -> Items:

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from promptflight.core.span import Span
 from promptflight.static.values.merging import is_nothing
@@ -120,9 +120,8 @@ def number_of(value: Value | None) -> int | float | None:
     if isinstance(value, Choice):
         numbers = [number for option in value.options if (number := number_of(option)) is not None]
         return numbers[0] if len(numbers) == 1 else None
-    number = value.value if isinstance(value, Const) else None
-    is_number = isinstance(number, int | float) and not isinstance(number, bool) and abs(number) < math.inf
-    return cast(int | float, number) if is_number else None
+    known = value.value if isinstance(value, Const) and not isinstance(value.value, bool) else None
+    return known if isinstance(known, int | float) and abs(known) < math.inf else None
 
 
 def key_of(value: Value) -> Hashable:
