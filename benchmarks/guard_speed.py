@@ -11,22 +11,16 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from pydoc_data.topics import topics
 
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 
 import litellm
 import promptcachelint
+from measuring import passage
 
 import promptflight
 
 TOKENS, TURNS = 200_000, 30
-WORDS = " ".join(topics.values()).split()  # Python's own manual.
-
-
-def passage(rng: random.Random, words: int) -> str:
-    start = rng.randrange(len(WORDS) - words)
-    return " ".join(WORDS[start : start + words])
 
 
 def compare(model: str, provider: str, words: int, *, parsed_anew: bool) -> float:

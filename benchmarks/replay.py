@@ -4,17 +4,15 @@ pip install promptcachelint; python benchmarks/replay.py [MEGABYTES]      (Linux
 """
 
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from pydoc_data.topics import topics
 from typing import NamedTuple
 
-WORDS = " ".join(topics.values()).split()  # Python's own manual.
+from measuring import measure, passage
+
 AT_ONCE, START = 50, 1_790_000_000
 
 
@@ -28,11 +26,6 @@ class Shape(NamedTuple):
 
 SHORT, DOCUMENTS = Shape("short questions", 1, 200, 60), Shape("new documents", 1, 200, 8000)
 CONVERSATIONS = Shape("conversations", 40, 2500, 150)
-
-
-def passage(rng: random.Random, words: int) -> str:
-    start = rng.randrange(len(WORDS) - words)
-    return " ".join(WORDS[start : start + words])
 
 
 def conversation(rng: random.Random, systems: list[str], shape: Shape) -> Iterator[tuple[str, dict, dict]]:
@@ -78,15 +71,6 @@ def write_logs(ours: Path, theirs: Path, megabytes: int, shape: Shape) -> int:
     return requests
 
 
-def measure(*arguments: object) -> tuple[float, float]:
-    """CPU seconds, and peak megabytes."""
-    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{arguments[0]} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 1000)
-
-
 def main() -> int:
     largest = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     print("log MB  requests  promptflight s    MB  promptcachelint s     MB  ratio")
@@ -99,8 +83,8 @@ def main() -> int:
             (CONVERSATIONS, largest),
         ):
             requests = write_logs(ours, theirs, megabytes, shape)
-            seconds, memory = measure("promptflight", "replay", ours)
-            peer_seconds, peer_memory = measure("promptcachelint.cli", "report", theirs)
+            seconds, memory, _ = measure([sys.executable, "-m", "promptflight", "replay", ours])
+            peer_seconds, peer_memory, _ = measure([sys.executable, "-m", "promptcachelint.cli", "report", theirs])
             print(
                 f"{megabytes:6} {requests:9,} {seconds:15.1f} {memory:5.0f} {peer_seconds:18.1f} {peer_memory:6.0f} "
                 f"{peer_seconds / seconds:5.1f}x  {shape.name}",
