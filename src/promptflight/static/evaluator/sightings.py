@@ -85,7 +85,8 @@ class Watch:
     """What `json.dumps` was last given. The text that it makes no longer shows the keys."""
     _dicts: list[DictObj] = field(default_factory=list)
     _lists: dict[ListObj, None] = field(default_factory=dict)
-    _sent: set[Value] = field(default_factory=set)
+    _sent: set[Span | None] = field(default_factory=set)
+    """Where the messages that opened a sent prompt were made. Other lists that they open are scraps."""
     _pieces: list[Sighting] = field(default_factory=list)
 
     @property
@@ -101,7 +102,7 @@ class Watch:
             self.sightings.append(_sighting(ev, request, api, span, certainty))
             markers.note_kept(ev.project, self.sightings[-1].request)
             for value in entries_of(request).known.values():
-                self._sent.update(options_of(value))
+                self._sent.update(first.span for each in options_of(value) if (first := _opening_message(each)))
 
     def saw_system_prompt(self, ev: "Evaluator", content: Value, model: Value | None, span: Span) -> None:
         if ev.run.entry and any(isinstance(option, Str) for option in options_of(content)):
@@ -139,7 +140,7 @@ class Watch:
                     _sighting(ev, _request(fixed_list((made,))), Api.OPENAI_CHAT, made.span, Certainty.MESSAGE)
                 )
         for messages in self._lists:
-            if messages not in self._sent and (first := _opening_message(messages)) and first.span:
+            if (first := _opening_message(messages)) and first.span and first.span not in self._sent:
                 built.append(_sighting(ev, _request(messages), Api.OPENAI_CHAT, first.span, Certainty.MESSAGES))
         return [*self.sightings, *self._pieces, *(replace(each, is_left_over=not self.sightings) for each in built)]
 

@@ -36,5 +36,5 @@ class SoundUses:
             ):
                 made = f"it is made at {sound[0].path.name}:{sound[0].line}, by a helper that another prompt uses well"
                 details, related = (made, *finding.details), finding.related[shared:]
-                return replace(finding, details=details, related=related, cause_span=finding.span)
+                return replace(finding, details=details, related=related, cause_span=Span(*finding.span[:2]))
         return finding
