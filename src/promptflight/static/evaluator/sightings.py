@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
-from promptflight.static.library import markers
+from promptflight.static.library import history, markers
 from promptflight.static.values.concrete import fixed_dict, fixed_list, frozen
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.sequences import contents, leaves
@@ -70,7 +70,7 @@ def _opening_message(value: Value, is_for_a_model: bool = False) -> DictObj | No
     is_prompt = (
         is_for_a_model or any(_role(message) in SYSTEM_ROLES for message in messages) or has_long_text(*messages)
     )
-    return messages[0] if messages and is_prompt else None
+    return messages[0] if messages and is_prompt and _role(messages[0]) != "tool" else None
 
 
 def has_long_text(*roots: Item) -> bool:
@@ -116,7 +116,8 @@ class Watch:
             self._dicts.append(made)
 
     def list_changed(self, ev: "Evaluator", changed: ListObj) -> None:
-        if self._dicts and changed.kind == "list":
+        # What a compaction leaves is stored, and is judged where it is sent.
+        if self._dicts and changed.kind == "list" and not (len(ev.frames) > 2 and history.is_rare(ev)):
             self._lists[changed] = None
 
     def passed_out(self, ev: "Evaluator", call: Call) -> None:

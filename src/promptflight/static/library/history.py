@@ -47,7 +47,7 @@ def _thresholds(ev: "Evaluator") -> list[float | str]:
     return [limit for frame in ev.frames[-2:] for limit in frame.thresholds]
 
 
-def _is_rare(ev: "Evaluator") -> bool:
+def is_rare(ev: "Evaluator") -> bool:
     """Whether this code runs only after an error, or as part of a compaction."""
     names = [getattr(frame.node, "name", "") for frame in ev.frames[-2:]]
     is_compaction = any(matches(ev.rules.parameters.compactors, name) for name in names)
@@ -61,7 +61,7 @@ def is_narrow(kept: float | None) -> bool:
 
 def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
     """Whether keeping the last messages, as `bound` says, moves the head on nearly every turn."""
-    if _is_rare(ev):
+    if is_rare(ev):
         return False
     if (number := number_of(bound)) is None:
         path = bound.path if isinstance(bound, Unknown) else ""
@@ -84,7 +84,7 @@ def within_tokens(ev: "Evaluator", items: Items, size: Value, span: Span) -> Ite
         return within_messages(ev, items, size, span)
     note_token_limit(ev, number, span)
     has_slack = any(isinstance(limit, str) or limit >= 1.2 * number for limit in _thresholds(ev))
-    return items if number >= _SAFETY_TOKENS or has_slack or _is_rare(ev) else marked(items, taint=window(ev, span))
+    return items if number >= _SAFETY_TOKENS or has_slack or is_rare(ev) else marked(items, taint=window(ev, span))
 
 
 def note_token_limit(ev: "Evaluator", tokens: float, span: Span) -> None:
@@ -135,7 +135,7 @@ def note_cursor(owner: Value) -> None:
 def is_past_a_limit(ev: "Evaluator") -> bool:
     """Whether the current statement runs because a size passed a limit, in the ordinary course of things."""
     tests = contents(*ev.frame.conditions)
-    return any(isinstance(test, Unknown) and test.is_limit_test for test in tests) and not _is_rare(ev)
+    return any(isinstance(test, Unknown) and test.is_limit_test for test in tests) and not is_rare(ev)
 
 
 def _drops_often(ev: "Evaluator", count: int) -> bool:
@@ -204,7 +204,7 @@ def note_appended(owner: ListObj, added: Items) -> None:
 
 def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
     """Text is written into an item that was picked for its age, so each turn changes one that was already sent."""
-    if key not in _TEXT_KEYS or _is_rare(ev):
+    if key not in _TEXT_KEYS or is_rare(ev):
         return
     counted = [
         test.taint.log for test in ev.frame.conditions if isinstance(test, Unknown) and test.is_length and test.taint
