@@ -85,8 +85,7 @@ def static_rows(offline: list[str]) -> Iterator[Row]:
             yield Row(f"One file of ag2 with no prompt, which {who}", plain, "pcdlint", theirs, 1, 2)
     finally:
         (roots[PROJECT] / PLAIN_FILE).unlink()
-    one = check("promptflight", PROJECT, PROMPT_FILE, IMPORTED_FILE = "ag2==1.2.1", "ag2/eval/scorers/judge.py", "ag2/utils.py"
-PLAIN_FILE = "plain.py"
+    one = check("promptflight", PROJECT, PROMPT_FILE)
     yield Row("One prompt file of ag2", one, "pcdlint, project", linter[PROJECT], 5, 10)
 
 
