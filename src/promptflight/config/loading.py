@@ -1,5 +1,6 @@
 """Finds and reads the settings."""
 
+import os
 import re
 import textwrap
 import tomllib
@@ -79,15 +80,15 @@ def with_options(config: Config, **options: Any) -> Config:
 def config_for_call(given: Config | None) -> Config:
     """A library call's own settings, or else those of the project that holds the working directory, read once."""
     if given is None:
-        return _config_around(Path.cwd())
+        return _config_around(os.getcwd())  # noqa: PTH109  A Path costs a tenth of a count.
     if not isinstance(given, Config):
         raise ConfigError(f"config must be a promptflight.Config(...), not {type(given).__name__}")
     return given
 
 
 @lru_cache(maxsize=16)
-def _config_around(folder: Path) -> Config:
-    return load_config(find_root(folder))
+def _config_around(folder: str) -> Config:
+    return load_config(find_root(Path(folder)))
 
 
 def _validate(settings: dict[str, Any], origin: str) -> Config:

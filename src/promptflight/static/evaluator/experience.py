@@ -1,5 +1,6 @@
 """Learns which calls never add anything to a prompt, so that they are no longer evaluated."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
@@ -37,28 +38,31 @@ _PATIENCE_WITH_MARKS = 400  # that give something of note which no prompt has ta
 class Notes:
     """What there is of note in some values."""
 
-    __slots__ = ("behaviour", "change", "history", "marks", "message", "reason", "text")
+    __slots__ = ("behaviour", "change", "history", "marks", "message", "reason", "suspicion", "text")
 
     def __init__(self, roots: Iterable[Item], depth: int = 1, limit: int = 400) -> None:
         self.text = self.message = self.change = self.history = self.behaviour = False
+        self.suspicion = False
+        """Something in them may change, also on weak evidence."""
         self.reason: str | None = None
-        self.marks: set[Span | None] = set()
+        self.marks: dict[Span | None, None] = {}
         """Where the texts are written, and where what changes is made."""
         self._look(roots, depth, limit)
 
     def _look(self, roots: Iterable[Item], depth: int, limit: int) -> None:
         for item in contents(*roots, limit=limit):
             if type(item) is Unknown or type(item) is Repeat or type(item) is Shuffle:
+                self.suspicion = self.suspicion or item.taint is not None
                 if (taint := item.taint) and (taint.log or (taint.cause.proven and not taint.loop)):
                     self.change, self.history = True, self.history or taint.log is not None
-                    self.marks.update([step.span for step in taint.cause.trail[:1]])
+                    self.marks[taint.cause.trail[0].span if taint.cause.trail else None] = None
                 if type(item) is Unknown and item.reason:
                     self.reason = item.reason
             elif type(item) is Str or type(item) is Lit:
                 if item.text and len(item.text) > _SHORT_TEXT:
                     self.text = True
                     parts = item.parts if type(item) is Str else [item]
-                    self.marks.update([part.origin for part in parts if type(part) is Lit])
+                    self.marks |= {part.origin: None for part in parts if type(part) is Lit}
             elif type(item) is DictObj:
                 self.message = self.message or "role" in item.entries.known
             elif type(item) is Instance:
@@ -133,7 +137,7 @@ class Trial:
             record.calls += 1
             record.spent += spent
             record.has_paid |= has_paid
-            record.marks |= notes.marks
+            record.marks.update(notes.marks)
             record.reason = notes.reason or record.reason
             record.passes_on |= result is not None and not notes.change and taint_of(result) is not None
         if result is not None and not notes.text:
@@ -149,19 +153,35 @@ def _is_useful(result: Value, spent: int) -> bool:
     return not isinstance(result, Const) and is_concrete(result)
 
 
+def _name_of(value: Value) -> Hashable:
+    if isinstance(value, Func | Modelled):  # These are made anew each time.
+        return value.node if isinstance(value, Func) else None
+    return tuple(map(key_of, options_of(value)))
+
+
+@dataclass(slots=True)
+class Descents:
+    """The calls of one kind to a function that leads to a prompt."""
+
+    spent: int = 0
+    entries: set[ast.AST | None] = field(default_factory=set)
+    builds: bool = False
+
+
 class Experience:
     def __init__(self) -> None:
         self.too_costly: set[Hashable] = set()
         self.promising: set[Hashable] = set()
         """The kinds of call in which a clue has come up."""
+        self.descents: defaultdict[Hashable, Descents] = defaultdict(Descents)
         self._records: defaultdict[Hashable, Record] = defaultdict(Record)
         self._in_prompts: set[Span | None] = {None}  # Text that was written we know not where may be in any.
 
     def trial(self, kind: Hashable, inputs: list[Value]) -> Trial:
         given = Notes(inputs)
-        kind = kind, given.kinds
-        names = tuple([value.node if type(value) is Func else (*map(key_of, options_of(value)),) for value in inputs])
+        kind = kind, given.kinds, given.suspicion
+        names = tuple(map(_name_of, inputs))
         return Trial(given, self._records[kind], self._records[kind, names], self._in_prompts)
 
     def note_prompts(self, requests: Iterable[Value]) -> None:
-        self._in_prompts |= Notes(requests, limit=50_000).marks
+        self._in_prompts.update(Notes(requests, limit=50_000).marks)

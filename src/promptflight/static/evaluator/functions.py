@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.evaluator import entry_points, goals, side_calls, sinks
-from promptflight.static.evaluator.experience import is_dull
+from promptflight.static.evaluator import descents, entry_points, goals, side_calls, sinks
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import (
     MAX_CALL_DEPTH,
-    MAX_PROVIDERS,
 )
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.slicing import Need
@@ -27,8 +25,6 @@ from promptflight.static.values.types import (
     Entries,
     Func,
     FunctionNode,
-    Instance,
-    ListObj,
     Method,
     Modelled,
     Str,
@@ -78,29 +74,13 @@ def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = Fals
     is_recursive = not must_run and any(frame.node is function.node for frame in ev.frames[ev.setup_depth :])
     if is_recursive or len(ev.frames) > MAX_CALL_DEPTH + ev.setup_depth:
         return unseen(function, arguments, "calls are nested too deeply")
+    if function.node in ev.run.focus:
+        return descents.call(ev, function, arguments, must_run)
     if must_run:
         return run(ev, function, arguments)
-    if function.node in ev.run.focus:
-        return _call_sender(ev, function, arguments) if function.node in ev.senders else run(ev, function, arguments)
     if function.node in ev.senders and function.node in ev.sign_lines:
         return sinks.answer(ev, arguments)
     return _returned(side_calls.call(ev, function, arguments), arguments.span)
-
-
-def _call_sender(ev: "Evaluator", function: Func, arguments: Call) -> Value:
-    """It has been evaluated by itself, so it is run again only for what this caller adds."""
-    state, receiver = ev.run, function.receiver
-    if ev.frame.node is state.entry:
-        state.sent_before_call = state.watch.sent
-    has_state = isinstance(receiver, Instance) and (not receiver.is_blind or receiver is state.receiver)
-    if not (ev.senders[function.node] or has_state or function.closure) and all(map(is_dull, arguments.values)):
-        state.entered.add(function.node)
-        state.handed_down |= derived(*arguments.values).given
-    elif state.watch.sent - state.sent_before_call < MAX_PROVIDERS:
-        result = run(ev, function, arguments)
-        if not all(is_nothing(each) or (isinstance(each, ListObj) and not each.items) for each in options_of(result)):
-            return result
-    return sinks.answer(ev, arguments) if function.node in ev.sign_lines else Unknown("response")
 
 
 def _returned(value: Value, span: Span) -> Value:

@@ -1,6 +1,7 @@
 """Keeps the prompts that one run comes across."""
 
 import ast
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -83,6 +84,8 @@ class Watch:
     token_limits: list[tuple[int, Span]] = field(default_factory=list)
     dumped: Value | None = None
     """What `json.dumps` was last given. The text that it makes no longer shows the keys."""
+    spent_on: Counter[Hashable] = field(default_factory=Counter)
+    """The fuel that each kind of call took to give the sightings."""
     _dicts: list[DictObj] = field(default_factory=list)
     _lists: dict[ListObj, None] = field(default_factory=dict)
     _sent: set[Span | None] = field(default_factory=set)
@@ -96,6 +99,7 @@ class Watch:
 
     def forget_since(self, count: int) -> None:
         del self.sightings[count:]
+        self.spent_on.clear()
 
     def saw(self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> None:
         if ev.run.entry:

@@ -200,6 +200,9 @@ class Func(Value):
     owner: "Class | None" = None
     receiver: Value | None = None
 
+    def __repr__(self) -> str:
+        return getattr(self.node, "name", "lambda")
+
 
 @dataclass(eq=False, slots=True)
 class Class(Value):
@@ -215,6 +218,9 @@ class Class(Value):
     blind: "dict[Given, Instance]" = field(default_factory=dict)
     statements: dict[str, list[ast.stmt]] | None = None
     members: dict[str, Value | None] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return self.node.name
 
 
 @dataclass(slots=True)
