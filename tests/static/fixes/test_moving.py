@@ -306,3 +306,11 @@ def test_any_characters_arrive_as_they_were(app, monkeypatch, ahead, behind, kep
     app(asking(f"system = f{text!r} + POLICY".replace("\\x00", "{time.ctime()}")))
     fixed(*BOTH)
     assert sent(monkeypatch) == [f"Keep {kept}.\nPOLICY", f"Q\n\nAt {ahead}NOW{behind} x."]
+
+
+@pytest.mark.parametrize("ending", ["return MESSAGES", "return client.send(MESSAGES)"])
+def test_a_line_moves_among_messages_that_no_sdk_is_seen_to_send(app, ending):
+    messages = '[{"role": "system", "content": system}, {"role": "user", "content": question}]'
+    path = app(asking(r'system = f"It is {datetime.now()}.\n{POLICY}"', ending.replace("MESSAGES", messages) + "\n"))
+    fixed(*BOTH)
+    assert r'"content": question + "\n\n" + time_line' in path.read_text()

@@ -179,3 +179,17 @@ class Desk:
 @pytest.mark.parametrize("source", named(AGENTS, GRAPHS))
 def test_programs(linted, source):
     check(linted, LANGCHAIN, source)
+
+
+def test_a_field_that_only_opens_the_conversation_is_fixed_for_it(linted):
+    source = """
+def research(state):
+    messages = state.get("messages", [])
+    if not messages:
+        messages = [HumanMessage(f"Write about {state['topic']}")]
+    return {"messages": [llm.invoke([SystemMessage(f"{POLICY} Topic: {state['topic']}. Be brief.")] + messages)]}
+builder = StateGraph(MessagesState)
+builder.add_node(research)
+graph = builder.compile()
+"""
+    check(linted, LANGCHAIN, source)

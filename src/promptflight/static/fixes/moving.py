@@ -82,7 +82,8 @@ class _Mover:
         request = code.at(site.span)
         # What is written elsewhere, as a constant or in a constructor, is not made anew for each request.
         yield from (each for each in destinations if request and code.scope(each.node) is code.scope(request))
-        if request is None or code.scope(request) is not code.scope(home):
+        # With no SDK call in sight, the prompt's place is a message, or a call whose arguments we cannot name.
+        if request is None or code.scope(request) is not code.scope(home) or not any(destinations):
             yield from destinations.built_in(code.scope(home))
         if site.cache_style == Style.STEPS and site.is_in_system and not site.has_history:
             # Any shared prefix is reused, so the end of the system text is late enough.

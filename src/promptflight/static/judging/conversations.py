@@ -14,7 +14,19 @@ from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging.evidence import Evidence
 from promptflight.static.rules import Rules, matches
 from promptflight.static.values.sequences import contents, leaves
-from promptflight.static.values.types import Branch, Choice, Class, DictObj, Func, Item, Lit, Repeat, Str, Unknown
+from promptflight.static.values.types import (
+    Branch,
+    Choice,
+    Class,
+    DictObj,
+    Func,
+    Item,
+    Items,
+    Lit,
+    Repeat,
+    Str,
+    Unknown,
+)
 
 _TEXT_KEYS = ("content", "parts")
 
@@ -28,6 +40,16 @@ def is_history(value: Unknown, rules: Rules) -> bool:
 
 def is_from_user(message: object) -> bool:
     return isinstance(message, DictObj) and role_of(message.entries.known.get("role")) == "user"
+
+
+def stands_in_for_history(message: object, messages: Items) -> bool:
+    """Whether it is sent only in place of a history, as in `history or [opening]`, and so once in a conversation."""
+    return any(
+        any(message is each for arm in branch.arms for each in arm)
+        and any(len(arm) == 1 and isinstance(arm[0], Repeat) for arm in branch.arms)
+        for branch in messages
+        if isinstance(branch, Branch)
+    )
 
 
 def is_replies(item: object) -> bool:

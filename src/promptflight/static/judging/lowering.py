@@ -208,7 +208,8 @@ class Lowering:
                         item, where if where is Field.TOOLS or where is Field.SETTING else Field.CONTENT
                     )
                 )
-                if where is Field.MESSAGES and (not isinstance(lowered, dict) or lowered.get("role", "user") == "user"):
+                is_a_turn = not isinstance(lowered, dict) or lowered.get("role", "user") == "user"
+                if where is Field.MESSAGES and is_a_turn and not conversations.stands_in_for_history(item, items):
                     self.turn = self._parameters or self.turn
                 if where is Field.MESSAGES and is_unknown(lowered) and isinstance(item, Unknown) and item.log:
                     result[-1] = Gap(Hole())
