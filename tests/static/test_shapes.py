@@ -185,7 +185,20 @@ PROGRAMS = {
         def middleware():
             REQUEST_ID.set(uuid.uuid4().hex)
         def ask(q):
-            return send(f"Request {REQUEST_ID.get()}. {POLICY}", q)  # <- warning volatile-prefix
+            return send(f"Request {REQUEST_ID.get()}. {POLICY}", q)  # <- error volatile-prefix
+    """,
+    "a context variable that holds a service": """
+        from contextvars import ContextVar
+        SHOP = ContextVar("shop")
+        def start(shop):
+            SHOP.set(shop)
+        def ask(q):
+            return send(f"You work for {SHOP.get().name}. {POLICY}", q)
+    """,
+    "an id for a message that lacks one": """
+        def ask(turns):
+            items = [{"type": "function_call", "call_id": turn.get("id") or str(uuid.uuid4())} for turn in turns]
+            return client.responses.create(model="gpt-5", instructions=POLICY, input=items)
     """,
     "an injected clock": """
         class Desk:

@@ -90,8 +90,11 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
     )
     if repeat.aged and is_rebuilt and any(view.taint for view in _views(after, repeat)):
         yield repeat.aged.cause
+    # A new id that only stands in for one that a stored message lacks is hardly ever used.
+    choices = [item for item in contents(*repeat.body) if isinstance(item, Choice)]
+    stand_ins = set(contents(*(each for each in choices if getattr(each.options[0], "log", None))))
     for item in contents(*repeat.body):
-        taint = item.taint if isinstance(item, Unknown) else None
+        taint = item.taint if isinstance(item, Unknown) and item not in stand_ins else None
         if taint and taint.born >= evidence.sighting.turn_started and taint.parameter is None and taint.loop is None:
             cause = evidence.cause(replace(taint, otherwise=None))
             is_fresh = cause and (taint.log is not None or cause.source in (Source.CLOCK, Source.RANDOM))

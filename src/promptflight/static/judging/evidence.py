@@ -74,7 +74,9 @@ class Evidence:
         if is_in_turn and len(self.facts.turn) == 1:
             return True
         names = re.findall(r"\w+", taint.parameter.lower())
-        if is_whole_field or any(matches(self.rules.parameters.settings, name) for name in names):
+        patterns = self.rules.parameters
+        is_history = matches(patterns.histories, names[0] if names else "") and not is_in_turn
+        if is_whole_field or is_history or any(matches(patterns.settings, name) for name in names):
             return False
         is_shown = is_in_turn or taint.is_run_input or taint.cause.proven
         return is_shown or taint.function in self.facts.turn.values()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Model = Callable[["Evaluator", Call], Value | None]
 
-_MODULES = ("builtin_functions", "clocks", "data_files", "helpers", "paths", "strings")
+_MODULES = ("builtin_functions", "clocks", "context_variables", "data_files", "helpers", "paths", "strings")
 _ELSEWHERE = ("templates.jinja_objects", "templates.libraries")
 
 

@@ -63,7 +63,8 @@ def with_templates(
     for path, problem in alone.ev.templates.problems.items():
         if path in asked_for and _is_plain_data(path, texts.get(path, ""), project.root):
             continue
-        if standings.get(path) is not Standing.BY_CONTENT or syntax_of_suffix(path):
+        # Text that only looked like a template, and turns out not to be one, is no fault.
+        if (path in asked_for and standings.get(path) is not Standing.BY_CONTENT) or syntax_of_suffix(path):
             result.problems.setdefault(path, problem)
     reportable = {path for path in selection.targets if path.suffix.lower() not in PYTHON_SUFFIXES}
     result.problems = {path: problem for path, problem in result.problems.items() if path in reportable}

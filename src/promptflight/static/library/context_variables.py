@@ -1,0 +1,64 @@
+"""`contextvars.ContextVar`. Most hold services and settings, so one changes only if it is seen to be given an id."""
+
+import ast
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import Rate
+from promptflight.static.evaluator import entry_points
+from promptflight.static.evaluator.limits import SETUP_FUEL
+from promptflight.static.library import Model
+from promptflight.static.values.merging import merge
+from promptflight.static.values.sequences import taint_of
+from promptflight.static.values.types import Call, Func, Modelled, Str, Unknown, Value
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_MAX_SETTERS = 3
+
+
+@dataclass(eq=False)
+class ContextVariable(Modelled):
+    name: str
+    changing: list[Value] = field(default_factory=list)
+    has_looked: bool = False
+
+    def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
+        if name == "set" and isinstance(value := call.get(0), Str | Unknown) and taint_of(value):
+            self.changing.append(value)
+        if name == "get" and not self.has_looked:
+            self.has_looked = True
+            self._run_setters(ev)
+        return merge([*self.changing[:1], Unknown(self.name)])
+
+    def _run_setters(self, ev: "Evaluator") -> None:
+        word = self.name.encode()
+        setting = re.compile(word + rb"\.set\(")
+        found = (
+            file.function_at(line)
+            for file in ev.project.mentioning(self.name)
+            for line, _ in file.search(word, setting)
+        )
+        for setter in list(dict.fromkeys(filter(None, found)))[:_MAX_SETTERS]:
+            assert not isinstance(setter.node, ast.ClassDef)
+            with ev.earlier(SETUP_FUEL):
+                ev.run.wanted = self.name
+                try:
+                    entry_points.call_blind(ev, Func(setter.node, ev.module(setter.file.path)), Rate.CALL)
+                finally:
+                    ev.journal.undo(0)
+
+
+def _make(ev: "Evaluator", call: Call) -> Value | None:
+    lines = ev.frame.scope.module.file.lines
+    named = (
+        re.match(r"\s*(\w+)\s*(:[^=]+)?=", lines[call.span.line - 1], re.ASCII)
+        if call.span.line <= len(lines)
+        else None
+    )
+    return ContextVariable(named[1]) if named else None
+
+
+MODELS: dict[str, Model] = {"contextvars.ContextVar": _make}
