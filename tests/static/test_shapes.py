@@ -197,7 +197,7 @@ PROGRAMS = {
     """,
     "an id for a message that lacks one": """
         def ask(turns):
-            items = [{"type": "function_call", "call_id": turn.get("id") or str(uuid.uuid4())} for turn in turns]
+            items = [{"type": "function_call", "call_id": str(turn.get("id") or uuid.uuid4())} for turn in turns]
             return client.responses.create(model="gpt-5", instructions=POLICY, input=items)
     """,
     "an injected clock": """

@@ -22,7 +22,7 @@ from promptflight.static.source.project import Project, UnreadableError
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.source.syntax import child_statements, first_line
 
-_DIRECTIVE = r"promptflight\s*:\s*ignore\b(?:\s*\[(?P<rules>[^\]\n]*)\])?"
+_DIRECTIVE = r"promptflight\s*:\s*ignore\b(?:(?:\s*\[|\()(?P<rules>[^\])\n]*)[\])])?"
 _IN_PYTHON = re.compile(_DIRECTIVE, re.IGNORECASE)
 # Only comments that rendering drops count: Jinja's, and Mustache's and Handlebars'.
 _IN_TEMPLATE = re.compile(r"\{(?:#[-+]?|\{!(?:--)?)\s*" + _DIRECTIVE, re.IGNORECASE)

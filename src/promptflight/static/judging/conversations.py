@@ -91,8 +91,7 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
     if repeat.aged and is_rebuilt and any(view.taint for view in _views(after, repeat)):
         yield repeat.aged.cause
     # A new id that only stands in for one that a stored message lacks is hardly ever used.
-    choices = [item for item in contents(*repeat.body) if isinstance(item, Choice)]
-    stand_ins = set(contents(*(each for each in choices if getattr(each.options[0], "log", None))))
+    stand_ins = set(contents(*filter(_falls_back, contents(*repeat.body))))
     for item in contents(*repeat.body):
         taint = item.taint if isinstance(item, Unknown) and item not in stand_ins else None
         if taint and taint.born >= evidence.sighting.turn_started and taint.parameter is None and taint.loop is None:
@@ -100,6 +99,12 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
             is_fresh = cause and (taint.log is not None or cause.source in (Source.CLOCK, Source.RANDOM))
             if cause and is_fresh and cause.rate is Rate.CALL:
                 yield replace(cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
+
+
+def _falls_back(item: Item) -> bool:
+    """Whether it is a stored value or else another, as in `stored or new`."""
+    first = item.options[:1] if isinstance(item, Choice) else item.arms[0] if isinstance(item, Branch) else ()
+    return any(isinstance(each, Unknown) and each.log is not None for each in first)
 
 
 def _user_text(message: object) -> tuple[object, ...] | None:
