@@ -1,6 +1,5 @@
 """Calls on the way down to a prompt. What has been evaluated by itself is run again only for what a caller adds."""
 
-import ast
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
@@ -62,5 +61,6 @@ def _kind(ev: "Evaluator", function: Func, arguments: Call) -> Hashable:
     held = [cell.content for cell in receiver.fields.values()] if receiver and receiver.is_blind else [receiver]
     given = Notes([*arguments.values, *filter(None, held)], depth=3, limit=5_000)
     model = key_of(arguments.get(None, "model") or NONE)
-    onward = frozenset() if isinstance(function.node, ast.Lambda) else ev.run.leads & ev.facts_of(function.node).names
+    # The same call may be followed to other prompts than before.
+    onward = frozenset(node for node in ev.run.focus if node in ev.sign_lines and node is not ev.run.entry)
     return function.node, onward, receiver and receiver.cls, model, given.kinds, tuple(given.marks)
