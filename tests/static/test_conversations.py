@@ -79,6 +79,7 @@ PROGRAMS = {
                 messages.append({"role": "tool", "tool_call_id": "1", "content": future.result()})
             return client.chat.completions.create(model="gpt-4.1", messages=messages)
     """,
+    "cut once, as a session is loaded": chat().replace("self.turns = []", "self.turns = load()[-20:]"),
     "del": chat(after="del self.turns[: -self.limit]" + SLIDES),
     "pop at a limit": chat(after=f"while len(self.turns) > self.limit:{NEXT}    self.turns.pop(0){SLIDES}"),
     "pop with slack": chat(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import ChangeKind, Rate, Source
 from promptflight.core.span import Span
 from promptflight.static.rules import matches
+from promptflight.static.source.syntax import CONSTRUCTORS
 from promptflight.static.values.concrete import frozen, number_of
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, map_structure, plain, repeats
@@ -61,7 +62,8 @@ def is_narrow(kept: float | None) -> bool:
 
 def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
     """Whether keeping the last messages, as `bound` says, moves the head on nearly every turn."""
-    if is_rare(ev):
+    is_in_a_constructor = getattr(ev.frame.node, "name", "") in CONSTRUCTORS
+    if is_in_a_constructor or is_rare(ev):
         return False
     if (number := number_of(bound)) is None:
         path = bound.path if isinstance(bound, Unknown) else ""
