@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from promptflight.config import Config
 from promptflight.core.errors import InputError
+from promptflight.static import lint
 
 APP = """\
 from openai import OpenAI
@@ -161,3 +163,12 @@ def test_nothing_outside_the_project_is_read(linted, project, tmp_path_factory):
 def test_the_code_is_never_run(linted, tmp_path):
     linted({"app.py": f"open({str(tmp_path / 'ran')!r}, 'w').write('x')\n{BUG}"})
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_fault_of_ours_is_reported_and_hides_no_other_bug(project, monkeypatch):
+    monkeypatch.setattr("promptflight.static.library.formatting.percent", None)
+    root = project({"app.py": BUG, "other.py": BUG.replace("heading() + POLICY", '"%s" % POLICY')})
+    assert places(lint([root], Config(), root)) == [
+        ("volatile-prefix", "app.py", 7),
+        ("unreadable-file", "other.py", 6),
+    ]

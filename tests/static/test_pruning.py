@@ -60,3 +60,17 @@ def test_progress_counts_up_to_its_total(tmp_path):
     finally:
         progress.listener.reset(token)
     assert reports == [(1, 2), (2, 2)]
+
+
+def test_the_last_of_many_callers_is_followed_with_its_own_key(linted):
+    helper = """
+        import os, time
+        def heading(key):
+            found = [name for name in "abcdef" if os.getenv(name)]
+            return time.ctime() if key == "k299" else os.getenv(key, found)
+        def complete(client, system):
+            return client.responses.create(model="gpt-5", instructions=system, input="Hi")
+    """
+    caller = "def ask{0}(client):\n    return complete(client, heading('k{0}') + POLICY)\n"
+    app = "from helper import complete, heading\nfrom texts import POLICY\n" + "".join(map(caller.format, range(300)))
+    assert [finding.span.line for finding in linted({"helper.py": helper, "app.py": app}).findings] == [602]

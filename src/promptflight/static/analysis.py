@@ -11,6 +11,7 @@ from promptflight.config import Config
 from promptflight.core.change import Change
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
+from promptflight.static.entries import OWN_FAULT
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.judging.prompts import blind_spot, fullest, lowered
 from promptflight.static.rules import Rules
@@ -73,6 +74,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
     is_small = sum(len(project.python(path).data) for path in scripts) <= _PARSED_WHOLE
     parsed = scripts if is_small else set(selection.named)
+    cut_short = [failure for failure in dict.fromkeys(found.failures) if failure.span.path in targets]
     return Analysis(
         project,
         targets,
@@ -80,8 +82,9 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
         targets & scripts.union(*(each.files for each in prompts)),
         [problem for path in sorted(scripts) if (problem := project.python(path).check(path in parsed))]
         + saved.unreadable
-        + list(templates.problems.values()),
-        [failure for failure in dict.fromkeys(found.failures) if failure.span.path in targets],
+        + list(templates.problems.values())
+        + [failure for failure in cut_short if failure.label.startswith(OWN_FAULT)][:1],
+        cut_short,
     )
 
 

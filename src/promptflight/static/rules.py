@@ -10,6 +10,7 @@ from itertools import product
 from promptflight.config import Config
 from promptflight.config.sinks import CallRow, Made, Sinks
 from promptflight.config.sources import RateName, SourceRow
+from promptflight.core.change import Source
 from promptflight.knowledge import RULES, Data, read_toml
 
 Patterns = tuple[str, ...]
@@ -103,6 +104,12 @@ class Rules:
         self.sink_called = lru_cache(None)(self._sink_called)
         self.message_role = lru_cache(None)(self._message_role)
         self.maker_called = lru_cache(None)(self._maker_called)
+
+    @cached_property
+    def source_names(self) -> frozenset[str]:
+        """The last names of the calls that give a time or a random value."""
+        rows = [row for row in self.sources if row.source in (Source.CLOCK, Source.RANDOM)]
+        return frozenset(call.rpartition(".")[2] for row in rows for call in row.calls)
 
     def _source_called(self, path: str, imported: bool) -> SourceRow | None:
         for row in self.sources:

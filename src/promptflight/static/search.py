@@ -27,7 +27,9 @@ from promptflight.static.values.types import DictObj, Item, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
 MAX_CLIMB = 3
+MAX_DIRECT_CALLERS = 2_000
 MAX_CALLERS = 60
+"""Of a function that is two or more calls above a prompt."""
 _NO_CALL = re.compile(r"\s*(#|(async def|def|class|from|import)\s)")
 
 
@@ -59,10 +61,14 @@ def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
         missing = reduce(or_, (_missing(each, height) for each in outcome.sightings), outcome.handed_down)
         if entry.definition and missing:
             callers = list(_callers(ev.project, entry.definition, missing))
-            is_cut_off = callers and (height == MAX_CLIMB or len(callers) > MAX_CALLERS)
+            most = MAX_CALLERS if height > 1 else MAX_DIRECT_CALLERS
+            if len(callers) > most and height < MAX_CLIMB:
+                why = f"only {most:,} of the {len(callers):,} places that may call this function were followed"
+                found.failures.append(Step(entry.file.line_span(entry.node.lineno), why))
+            is_cut_off = callers and (height == MAX_CLIMB or len(callers) > most)
             if is_cut_off or ev.project.is_renamed(entry.definition):
                 found.called.add(entry.node)
-            for (place, word), (below, focus) in product(callers[:MAX_CALLERS], ways.items()):
+            for (place, word), (below, focus) in product(callers[:most], ways.items()):
                 if below < MAX_CLIMB:
                     agenda.add(place, below + 1, Focus(focus.functions, {*focus.leads, word}))
         progress.report(agenda.done, agenda.done + len(agenda))

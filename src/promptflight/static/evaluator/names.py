@@ -9,7 +9,7 @@ from promptflight.core.change import Rate
 from promptflight.static.evaluator import imports, steady_state
 from promptflight.static.evaluator.limits import MAX_FRAMES, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
-from promptflight.static.source.syntax import child_statements, first_name
+from promptflight.static.source.syntax import DEFINITIONS, child_statements, first_name
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import Cell, Unknown, Value
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 STAR = "*"
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def read(ev: "Evaluator", name: str) -> Value:
@@ -126,7 +125,7 @@ def statements_of(module: Module) -> dict[str, list[int]]:
 
 def _names_touched(node: ast.AST) -> Iterator[str]:
     """The globals that a statement binds, or may change in place."""
-    if isinstance(node, _DEFINITIONS):
+    if isinstance(node, DEFINITIONS):
         yield node.name
         decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
         yield from (first_name(each) for each in decorators if isinstance(each, ast.Attribute))

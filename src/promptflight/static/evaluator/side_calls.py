@@ -11,7 +11,17 @@ from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import contents
-from promptflight.static.values.types import Attribute, Call, DictObj, Func, Instance, ListObj, Unknown, Value
+from promptflight.static.values.types import (
+    Attribute,
+    Call,
+    DictObj,
+    Func,
+    FunctionNode,
+    Instance,
+    ListObj,
+    Unknown,
+    Value,
+)
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -35,7 +45,8 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value:
         return functions.unseen(function, arguments, _TOO_LONG)
     inputs = [*filter(None, [receiver]), *arguments.values]
     trial = known.trial((kind, arguments.wants_result, receiver and receiver.constructing), inputs)
-    if trial.is_in_vain and not (trial.alike.is_given_up and frame.node in ev.sign_lines):
+    may_differ = not (trial.same_names.calls or trial.alike.is_given_up) and _may_return_a_source(ev, function.node)
+    if trial.is_in_vain and not may_differ and not (trial.alike.is_given_up and frame.node in ev.sign_lines):
         skipped = functions.unseen(function, arguments, None, trial.alike.passes_on)
         skipped.reason = trial.alike.reason
         return merge([*trial.same_names.defaults, skipped])
@@ -54,6 +65,16 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value:
     if result is None:
         known.too_costly.add(kind)
     return result or functions.unseen(function, arguments, _TOO_LONG)
+
+
+def _may_return_a_source(ev: "Evaluator", node: FunctionNode) -> bool:
+    """Whether a `return` reads a clock or a random value. Another key may reach it, where earlier ones did not."""
+    if isinstance(node, ast.Lambda):
+        return False
+    facts = ev.facts_of(node)
+    returns = [fact for fact in facts.facts if isinstance(fact.node, ast.Return)]
+    feeding = [each for fact in returns for name in fact.reads for each in facts.affecting.get(name, ())]
+    return any(not ev.rules.source_names.isdisjoint(fact.calls) for fact in (*returns, *feeding))
 
 
 def _attempt(ev: "Evaluator", function: Func, arguments: Call, trial: Trial, fuel: int) -> Value | None:

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from promptflight.static.source.syntax import child_statements, last_name
+from promptflight.static.source.syntax import DEFINITIONS, child_statements, last_name
 
 SELF = "self"
 _MUTATORS = frozenset(
@@ -27,7 +27,6 @@ _MUTATORS = frozenset(
 _VIEWS = frozenset(
     {"enumerate", "reversed", "zip", "list", "sorted", "get", "setdefault", "values", "items", "next", "cast"}
 )
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BLOCKS = frozenset({"body", "orelse", "finalbody", "handlers", "cases", "annotation", "ctx", "op", "ops"})
 
 
@@ -73,7 +72,7 @@ class FunctionFacts:
             child, parent = pending.pop()
             if isinstance(child, ast.stmt):
                 self.facts.append(parent := _fact_of(child, parent))
-            if not isinstance(child, _DEFINITIONS):
+            if not isinstance(child, DEFINITIONS):
                 pending += [(inner, parent) for inner in child_statements(child)]
         for fact in self.facts:
             if "locals" in fact.calls:
@@ -112,10 +111,10 @@ class FunctionFacts:
 
 
 def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
-    first_child = None if isinstance(node, _DEFINITIONS) else next(child_statements(node), None)
+    first_child = None if isinstance(node, DEFINITIONS) else next(child_statements(node), None)
     last_line = max(node.lineno, getattr(first_child, "lineno", node.lineno) - 1) if first_child else node.end_lineno
     fact = Fact(node, parent, last_line or node.lineno)
-    if isinstance(node, _DEFINITIONS):
+    if isinstance(node, DEFINITIONS):
         fact.writes.add(node.name)
         fact.changes.update(variable(each) for each in node.decorator_list)
         inner = [each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Call)]

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 COMPOUND = {
