@@ -70,13 +70,13 @@ class Evidence:
             return True
         if taint.function in self.called:
             return False
+        names, patterns = re.findall(r"\w+", taint.parameter.lower()), self.rules.parameters
+        if names and matches(patterns.histories, names[0]) and self.facts.histories:
+            return False  # It is the conversation itself, of which only the end is new.
         is_in_turn = self._is_in_turn(taint.parameter)
         if is_in_turn and len(self.facts.turn) == 1:
             return True
-        names = re.findall(r"\w+", taint.parameter.lower())
-        patterns = self.rules.parameters
-        is_history = matches(patterns.histories, names[0] if names else "") and not is_in_turn
-        if is_whole_field or is_history or any(matches(patterns.settings, name) for name in names):
+        if is_whole_field or any(matches(patterns.settings, name) for name in names):
             return False
         is_shown = is_in_turn or taint.is_run_input or taint.cause.proven
         return is_shown or taint.function in self.facts.turn.values()
