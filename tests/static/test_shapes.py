@@ -187,6 +187,14 @@ PROGRAMS = {
         def ask(q):
             return send(f"Request {REQUEST_ID.get()}. {POLICY}", q)  # <- error volatile-prefix
     """,
+    "a header in a context variable": """
+        from contextvars import ContextVar
+        TRACE = ContextVar("trace")
+        def middleware(request):
+            TRACE.set(request.headers["x-request-id"])
+        def ask(q):
+            return send(f"Request {TRACE.get()}. {POLICY}", q)  # <- warning volatile-prefix
+    """,
     "a context variable that holds a service": """
         from contextvars import ContextVar
         SHOP = ContextVar("shop")

@@ -54,6 +54,7 @@ class Parameters(Data):
     histories: Patterns
     token_counts: Patterns
     carriers: Patterns
+    web_requests: Patterns
     counters: Patterns
     compactors: Patterns
 

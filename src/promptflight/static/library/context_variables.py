@@ -1,14 +1,15 @@
-"""`contextvars.ContextVar`. Most hold services and settings, so one changes only if it is seen to be given an id."""
+"""`contextvars.ContextVar`. Most hold services and settings, so one changes only if it is given an id or a header."""
 
 import ast
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.static.evaluator import entry_points
 from promptflight.static.evaluator.limits import SETUP_FUEL
 from promptflight.static.library import Model
+from promptflight.static.rules import matches
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import taint_of
 from promptflight.static.values.types import Call, Func, Modelled, Str, Unknown, Value
@@ -26,8 +27,11 @@ class ContextVariable(Modelled):
     has_looked: bool = False
 
     def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
-        if name == "set" and isinstance(value := call.get(0), Str | Unknown) and taint_of(value):
-            self.changing.append(value)
+        if name == "set" and isinstance(value := call.get(0), Str | Unknown) and (taint := taint_of(value)):
+            if taint.parameter is None:
+                self.changing.append(value)
+            elif matches(ev.rules.parameters.web_requests, taint.parameter):
+                self.changing.append(Unknown(self.name, replace(taint, parameter=None, function=None)))
         if name == "get" and not self.has_looked:
             self.has_looked = True
             self._run_setters(ev)
@@ -46,7 +50,9 @@ class ContextVariable(Modelled):
             with ev.earlier(SETUP_FUEL):
                 ev.run.wanted = self.name
                 try:
-                    entry_points.call_blind(ev, Func(setter.node, ev.module(setter.file.path)), Rate.CALL)
+                    entry_points.call_blind(
+                        ev, Func(setter.node, ev.module(setter.file.path)), Rate.CALL, as_request=True
+                    )
                 finally:
                     ev.journal.undo(0)
 
