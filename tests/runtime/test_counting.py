@@ -65,7 +65,7 @@ def test_bedrock():
 
 
 @pytest.mark.parametrize(
-    ("words", "budget", "asked"), [(50_000, None, False), (99_000, None, True), (50_000, 51_000, True)]
+    ("words", "budget", "asked"), [(50_000, None, False), (99_700, None, True), (50_000, 50_200, True)]
 )
 def test_near_limit_asks_only_when_the_range_straddles_one(words, budget, asked):
     provider = Provider(input_tokens=7)

@@ -1,5 +1,7 @@
 """Code that would take a naive evaluator for ever gives a result, and hides no bug."""
 
+import ast
+
 import pytest
 from static_support import program
 
@@ -35,6 +37,10 @@ def test_the_bug_beside_it_is_found(linted, name):
     source = (
         f"def hard(q):\n    {body}\n    return send(text)\ndef ask(q):\n    return send(time.ctime() + POLICY, q)\n"
     )
+    try:
+        ast.parse(source)
+    except RecursionError:
+        pytest.skip("too deep for this Python's own parser")
     files = program(source)
     result = linted({name: text.encode() for name, text in (files | CYCLE).items()})
     line = files["app.py"].split("\n").index("    return send(time.ctime() + POLICY, q)") + 1
