@@ -26,6 +26,10 @@ class Usage:
     def input(self) -> int:
         return self.fresh + self.cache_read + self.cache_write
 
+    @property
+    def hit_rate(self) -> float | None:
+        return self.cache_read / self.input if self.input else None
+
     def __add__(self, other: "Usage") -> "Usage":
         """The five kinds alone: a sum is for showing, since each call is priced by itself."""
         return Usage(

@@ -82,7 +82,7 @@ def comparison(forecast: Forecast) -> list[list[str]]:
                 dollars(strategy.cost, digits=3),
                 f"{strategy.cost / base - 1:+.1%}" if base and strategy.cost != base else "",
                 f"{strategy.input_tokens:,}",
-                f"{strategy.usage.cache_read / max(1, strategy.input_tokens):.0%}",
+                f"{strategy.usage.hit_rate or 0:.0%}",
                 *([] if strategy.monthly_cost is None else [dollars(strategy.monthly_cost)]),
             ]
         )

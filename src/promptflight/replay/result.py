@@ -34,7 +34,7 @@ class Account:
 
     @property
     def hit_rate(self) -> float | None:
-        return self.usage.cache_read / self.usage.input if self.usage.input else None
+        return self.usage.hit_rate
 
     @property
     def reachable_hit_rate(self) -> float | None:

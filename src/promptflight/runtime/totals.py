@@ -53,7 +53,7 @@ class Totals:
     @property
     def hit_rate(self) -> float | None:
         """The share of the recorded input that was read from the cache."""
-        return self.usage.cache_read / self.usage.input if self.usage.input else None
+        return self.usage.hit_rate
 
     def add_waste(self, rule: str, prompt: str, tokens: int, amount: Decimal) -> None:
         if prompt not in self.wasted_by_prompt and len(self.wasted_by_prompt) >= _MOST_PROMPTS:
