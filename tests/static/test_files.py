@@ -6,7 +6,7 @@ import pytest
 
 from promptflight.config import Config
 from promptflight.core.errors import InputError
-from promptflight.static import lint
+from promptflight.static.linting import lint
 
 APP = """\
 from openai import OpenAI

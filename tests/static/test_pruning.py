@@ -4,7 +4,7 @@ import pytest
 
 from promptflight.config import Config
 from promptflight.core import progress
-from promptflight.static import lint
+from promptflight.static.linting import lint
 
 HEAD = """
 from datetime import datetime

@@ -15,6 +15,7 @@ from promptflight.cli.failures import FINDINGS
 from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.wording import counted
+from promptflight.static.room import with_room
 
 if TYPE_CHECKING:
     from promptflight.config import Config
@@ -42,6 +43,7 @@ class Fixing:
     def __bool__(self) -> bool:
         return self.fix or self.unsafe_fixes or self.diff or self.add_ignore
 
+    @with_room
     def run(
         self,
         lint: Callable[..., LintResult],
@@ -51,7 +53,6 @@ class Fixing:
         unsaved: Mapping[Path, bytes],
     ) -> LintResult:
         """What is left to report. Exits if standard output was used for a diff or for the fixed standard input."""
-        from promptflight.static.analysis import room_to_work
         from promptflight.static.fixes.ignores import add_ignores
         from promptflight.static.fixes.workspace import Workspace
 
@@ -62,11 +63,10 @@ class Fixing:
             return finding.severity.reaches(config.fail_on)
 
         workspace = Workspace(paths, config, root, unsaved)
-        with room_to_work():
-            if self.add_ignore:
-                result, changed = add_ignores(workspace, linted, fails, self.reason), workspace.changed
-            else:
-                result, changed = self._fixed(workspace, linted, config)
+        if self.add_ignore:
+            result, changed = add_ignores(workspace, linted, fails, self.reason), workspace.changed
+        else:
+            result, changed = self._fixed(workspace, linted, config)
         if self.diff:
             _write_diff(workspace, changed)
             _tell_what_would_be_done(result)

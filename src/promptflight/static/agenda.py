@@ -2,17 +2,17 @@
 
 import ast
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from promptflight.static.entries import Entry, Focus, Place
-from promptflight.static.source.statement_facts import FunctionFacts
+from promptflight.static.source.statement_facts import FactsOf
 
 Ways = dict[int, Focus]
 """From an entry down to signs of a prompt, by the number of calls between the two."""
 
 
 class Agenda:
-    def __init__(self, facts_of: Callable[[ast.FunctionDef | ast.AsyncFunctionDef], FunctionFacts]) -> None:
+    def __init__(self, facts_of: FactsOf) -> None:
         self._facts_of = facts_of
         self.done = 0
         self._pending: dict[Entry, Ways] = {}

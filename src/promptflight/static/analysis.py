@@ -1,9 +1,6 @@
 """Finds the prompts of a project. Linting and listing both start from here."""
 
-import gc
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +11,7 @@ from promptflight.core.span import Step
 from promptflight.static.entries import OWN_FAULT
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.judging.prompts import blind_spot, fullest, lowered
+from promptflight.static.room import with_room
 from promptflight.static.rules import Rules
 from promptflight.static.saved_requests import saved_requests
 from promptflight.static.search import search
@@ -23,7 +21,6 @@ from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.selection import select
 from promptflight.static.templates.unrendered import with_templates
 
-_RECURSION_LIMIT = 4_000
 _PARSED_WHOLE = 300_000
 """Up to this many bytes of Python, parsing all of it takes too little time to be worth missing broken syntax."""
 
@@ -54,48 +51,36 @@ class Analysis:
     cut_short: list[Step]
 
 
+@with_room
 def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[Path, bytes] | None = None) -> Analysis:
     selection = select(paths, config, root, unsaved or ())
     project, targets = Project(root, selection.project, unsaved), frozenset(selection.targets)
+    scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
+    is_small = sum(len(project.python(path).data) for path in scripts) <= _PARSED_WHOLE
     ev = Evaluator(project, Rules(config))
     ev.templates.slots.declared = config.slots
-    with room_to_work():
-        found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
-        forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
-        templates = with_templates(ev, forms, found.called, selection, config)
-        prompts = [
-            FoundPrompt(prompt, files, blind_spot(form, prompt))
-            for form, files in templates.forms
-            if (prompt := form.prompt())
-        ]
+    for path in scripts if is_small else scripts.intersection(selection.named):
+        project.python(path).parse_whole()
+    found = search(ev, project.python_files if selection.is_everything else files_around(project, targets))
+    forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
+    templates = with_templates(ev, forms, found.called, selection, config)
+    prompts = [
+        FoundPrompt(prompt, files, blind_spot(form, prompt))
+        for form, files in templates.forms
+        if (prompt := form.prompt())
+    ]
     unused = targets.difference(templates.problems, *(each.files for each in prompts))
     saved = saved_requests(project, unused, config, () if config.force_exclude else selection.named)
     prompts += [FoundPrompt(prompt, frozenset([path]), None, seen) for path, (prompt, seen) in saved.prompts.items()]
-    scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
-    is_small = sum(len(project.python(path).data) for path in scripts) <= _PARSED_WHOLE
-    parsed = scripts if is_small else set(selection.named)
     cut_short = [failure for failure in dict.fromkeys(found.failures) if failure.span.path in targets]
     return Analysis(
         project,
         targets,
         prompts,
         targets & scripts.union(*(each.files for each in prompts)),
-        [problem for path in sorted(scripts) if (problem := project.python(path).check(path in parsed))]
+        [problem for path in sorted(scripts) if (problem := project.python(path).check())]
         + saved.unreadable
         + list(templates.problems.values())
         + [failure for failure in cut_short if failure.label.startswith(OWN_FAULT)][:1],
         cut_short,
     )
-
-
-@contextmanager
-def room_to_work() -> Iterator[None]:
-    """Deeper recursion, and fewer passes of the cycle collector over syntax trees that all stay in use."""
-    limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
-    gc.set_threshold(200_000, 50, 1_000)
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
-        gc.set_threshold(*thresholds)

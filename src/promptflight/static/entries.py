@@ -17,6 +17,8 @@ from promptflight.static.values.taint import Given
 from promptflight.static.values.types import Class, Func, Instance, Unknown, Value
 
 MAX_SUBCLASSES = 16
+_DULL_SUBCLASSES = 3
+"""This many in a row that add nothing to any prompt stand for the rest."""
 OWN_FAULT = "its evaluation was cut short by a bug in promptflight"
 
 
@@ -72,8 +74,13 @@ def evaluate(ev: Evaluator, entry: Entry, focus: Focus, own: Focus | None) -> Ou
         # A base class often leaves its prompt to subclasses.
         relevant = [cls for cls in _subclasses(ev, owner) if _defines_any(ev, cls, asked)]
         asked = set(asked)
+        patience = _DULL_SUBCLASSES
         for cls in relevant[:MAX_SUBCLASSES]:
+            known = ev.experience.marks_in_prompts
             outcome.sightings += _settled(ev, entry, own, cls, asked).sightings
+            patience = _DULL_SUBCLASSES if ev.experience.marks_in_prompts > known else patience - 1
+            if not patience:
+                break
     return outcome
 
 

@@ -31,9 +31,8 @@ def scope_at(project: Project, span: Span) -> str:
         return ""
     file = project.python(span.path)
     line = file.script_line(span.line)
-    index = bisect_right(file.definitions, line, key=lambda definition: definition.node.lineno)
-    around = list(file.definitions[index - 1].outwards()) if index else []
-    nodes = [each.node for each in reversed(around) if line <= (each.node.end_lineno or 0)]
+    inner = file.definition_at(line)
+    nodes = [each.node for each in inner.outwards()][::-1] if inner else []
     names = [node.name for node in nodes]
     if not nodes or isinstance(nodes[-1], ast.ClassDef):
         names += _assigned_at(nodes[-1].body if nodes else file.tree.body, line)

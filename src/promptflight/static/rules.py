@@ -10,7 +10,7 @@ from itertools import product
 from promptflight.config import Config
 from promptflight.config.sinks import CallRow, Made, Sinks
 from promptflight.config.sources import RateName, SourceRow
-from promptflight.core.change import Source
+from promptflight.core.change import ChangeKind, Source
 from promptflight.knowledge import RULES, Data, read_toml
 
 Patterns = tuple[str, ...]
@@ -57,6 +57,7 @@ class Parameters(Data):
     web_requests: Patterns
     counters: Patterns
     compactors: Patterns
+    wordsmiths: Patterns
 
 
 class Sources(Data):
@@ -108,9 +109,11 @@ class Rules:
 
     @cached_property
     def source_names(self) -> frozenset[str]:
-        """The last names of the calls that give a time or a random value."""
-        rows = [row for row in self.sources if row.source in (Source.CLOCK, Source.RANDOM)]
-        return frozenset(call.rpartition(".")[2] for row in rows for call in row.calls)
+        """The last names of the calls that give a time, a random value or items in no fixed order."""
+        rows = [
+            row for row in self.sources if row.source in (Source.CLOCK, Source.RANDOM) or row.kind is ChangeKind.ORDER
+        ]
+        return frozenset(["set", *(call.rpartition(".")[2] for row in rows for call in (*row.calls, *row.methods))])
 
     def _source_called(self, path: str, imported: bool) -> SourceRow | None:
         for row in self.sources:
@@ -150,7 +153,7 @@ class Rules:
             for word, methods in owners.items()
         }
         signs |= {name: rf"{name}\(" for role, names in self._message_classes if role == "system" for name in names}
-        signs |= {name: rf"{name}\b" for name in self.envelopes}
+        signs |= {name: rf"""{name}(?:["']\s*:|=)""" for name in self.envelopes}
         signs |= {keyword: f"{keyword}=" for keyword in self.system_keywords}
-        signs["role"] = r"""role(?:["']\s*:|=)(?!\s*["'](?:assistant|tool|function|model))"""
+        signs["role"] = r"""role(?:["']\s*:|=)\s*(?:[^,\n]*?(?i:system|developer|user|human)|(?:\w+\.)*[A-Z_]*ROLE\b)"""
         return [(word.encode(), re.compile(pattern.encode())) for word, pattern in signs.items()]

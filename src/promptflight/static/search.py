@@ -30,7 +30,7 @@ MAX_CLIMB = 3
 MAX_DIRECT_CALLERS = 2_000
 MAX_CALLERS = 60
 """Of a function that is two or more calls above a prompt."""
-_NO_CALL = re.compile(r"\s*(#|(async def|def|class|from|import)\s)")
+_NO_CALL = re.compile(r"\s*(async def|def|class|from|import)\s")
 
 
 @dataclass
@@ -87,7 +87,8 @@ def _signs(ev: Evaluator, file: PythonFile, frameworks: FrameworkSigns) -> Itera
 
 
 def _places(ev: Evaluator, file: PythonFile, signs: list[tuple[bytes, re.Pattern[bytes]]]) -> Iterator[Place]:
-    for line in sorted({line for word, pattern in signs for line, _ in file.search(word, pattern)}):
+    present = [(word, pattern) for word, pattern in signs if word.rpartition(b".")[2] in file.words]
+    for line in sorted({line for word, pattern in present for line, _ in file.search(word, pattern)}):
         if (place := entry_at(file, line)) and not is_counter(ev, place[0].node):
             for function in place[1]:
                 ev.sign_lines[function.node] = (*ev.sign_lines.get(function.node, ()), line)
@@ -96,7 +97,7 @@ def _places(ev: Evaluator, file: PythonFile, signs: list[tuple[bytes, re.Pattern
 
 def _missing(sighting: Sighting, height: int) -> Given:
     """Who might know more of a prompt. The further we are from it, the more must be at stake."""
-    items = list(contents(sighting.request, limit=5_000))
+    items = contents(sighting.request, limit=5_000)
     is_long = has_long_text(sighting.request)
     if height == 0 and sighting.certainty is not Certainty.MESSAGE and not sighting.is_left_over:
         unknowns = [item for item in items if isinstance(item, Unknown)]

@@ -28,7 +28,7 @@ def assign(ev: "Evaluator", target: ast.expr, value: Value) -> None:
             attributes.write(ev, current(owner), target.attr, value)
     elif isinstance(target, ast.Subscript):
         _assign_item(ev, target, value)
-    elif isinstance(target, ast.Tuple | ast.List):
+    elif isinstance(target, (ast.Tuple, ast.List)):
         _unpack(ev, target, value)
 
 

@@ -56,11 +56,11 @@ def read(ev: "Evaluator", owner: Value, name: str) -> Value:
         return dicts.get(owner.entries, literal(name), None)
     if isinstance(owner, Const) and isinstance(owner.value, Path):
         return paths.attribute(ev, owner.value, name) or Method(owner, name)
-    if isinstance(owner, Str | Const) and name == "value":
+    if isinstance(owner, (Str, Const)) and name == "value":
         return owner  # The members of an enum stand for their values.
     if isinstance(owner, Func) and name in ("__name__", "name"):
         return literal(getattr(owner.node, "name", "<lambda>"))
-    return Method(owner, name) if isinstance(owner, Str | ListObj | DictObj | Const) else Unknown(name)
+    return Method(owner, name) if isinstance(owner, (Str, ListObj, DictObj, Const)) else Unknown(name)
 
 
 def _of_unknown(ev: "Evaluator", owner: Unknown, name: str) -> Value:
@@ -121,5 +121,5 @@ def write(ev: "Evaluator", owner: Value, name: str, value: Value) -> None:
             write(ev, typed, name, value)
             return
         history.note_stored(earlier := member(owner, f".{name}"), value)
-        if owner.members is not None and not isinstance(value, ListObj | DictObj):
+        if owner.members is not None and not isinstance(value, (ListObj, DictObj)):
             owner.members[f".{name}"] = merge([value, earlier])

@@ -1,7 +1,6 @@
 """Decides what a call runs: the project's code, a model of a library, or nothing that we can see."""
 
 import ast
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from promptflight.static.evaluator import classes, entry_points, expressions, fu
 from promptflight.static.evaluator.limits import MAX_CALLEES
 from promptflight.static.library import clocks, dicts, helpers, lists, paths, queries, sources, strings
 from promptflight.static.rules import matches
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import is_nothing, merge
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import CHARACTERS_PER_TOKEN
@@ -85,7 +85,7 @@ def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
                 {getattr(option, "path", "").rpartition(".")[2]: option for option in reversed(options)}.values()
             )
         options.sort(key=lambda option: not (isinstance(option, Func) and option.node in ev.run.focus))
-        if all(isinstance(option, Method | Unknown) for option in options):
+        if all(isinstance(option, (Method, Unknown)) for option in options):
             # Each of several lists may be the one that is changed.
             return merge([call_value(ev, option, call) for option in options], callee.by)
         return (
@@ -123,10 +123,10 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
         return result
     if (position := ev.rules.flow.forwarders.get(name)) is not None and len(call.args) > position:
         target = call.args[position]
-        if isinstance(target, Func | Method | Native) or (
+        if isinstance(target, (Func, Method, Native)) or (
             isinstance(target, Unknown) and ev.rules.sink_called(target.path)
         ):
-            result = call_value(ev, target, replace(call, args=call.args[position + 1 :]))
+            result = call_value(ev, target, changed(call, args=call.args[position + 1 :]))
             return helpers.Future(result) if name == "submit" else result
     if owner and (result := _method_of_unknown(ev, owner, name, call)):
         return result
@@ -155,7 +155,7 @@ def _method_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -
     if result := dicts.view_of_unknown(ev, owner, name, call) or queries.call_method(ev, owner, name, call):
         return result
     if name == "decode" and isinstance(tokens := call.get(0), Unknown):
-        return replace(tokens, high=tokens.high * CHARACTERS_PER_TOKEN)
+        return changed(tokens, high=tokens.high * CHARACTERS_PER_TOKEN)
     if name == "read_text" or name == "open":
         return paths.File(owner) if name == "open" else paths.read(ev, owner)
     return None if name in _COMMON_NAMES or owner.imported else _duck_typed(ev, owner, name, call)

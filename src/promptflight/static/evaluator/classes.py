@@ -1,7 +1,7 @@
 """Classes and their instances. A constructor runs only once something needs its result."""
 
 import ast
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
@@ -9,6 +9,7 @@ from promptflight.static.evaluator import attributes, entry_points, functions, s
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import merge, options_of
 from promptflight.static.values.types import (
     NONE,
@@ -57,7 +58,7 @@ def lineage(ev: "Evaluator", cls: Class) -> list[Class]:
 
 
 def _bound_name(node: ast.stmt) -> str | None:
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         is_accessor = any(last_name(each) in ("setter", "deleter", "overload") for each in node.decorator_list)
         return None if is_accessor else node.name
     target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
@@ -86,7 +87,7 @@ def _own(ev: "Evaluator", cls: Class, name: str) -> Value | None:
     if name not in cls.members and len(ev.frames) < MAX_FRAMES:
         cls.members[name] = None
         nodes = own_statements(cls)[name]
-        if isinstance(last := nodes[-1], ast.FunctionDef | ast.AsyncFunctionDef):
+        if isinstance(last := nodes[-1], (ast.FunctionDef, ast.AsyncFunctionDef)):
             cls.members[name] = Func(last, cls.module, cls.closure, cls)
         elif not _is_field_call(getattr(last, "value", None)):
             frame = _frame(cls)
@@ -113,7 +114,7 @@ def bound(ev: "Evaluator", value: Value, receiver: Instance | Class) -> Value:
         return value
     decorators = {last_name(each) for each in value.node.decorator_list}
     if "classmethod" in decorators:
-        return replace(value, receiver=receiver.cls if isinstance(receiver, Instance) else receiver)
+        return changed(value, receiver=receiver.cls if isinstance(receiver, Instance) else receiver)
     if "staticmethod" in decorators or isinstance(receiver, Class):
         return value
     method = Func(value.node, value.module, value.closure, value.owner, receiver)
@@ -143,7 +144,7 @@ def watch_constructor(ev: "Evaluator", instance: Instance) -> None:
     ):
         has_initialiser = find(ev, instance.cls, CONSTRUCTORS[0]) is not None
         stand_in = (
-            replace(instance, arguments=None, fields={}, steadied=set(), phase=Rate.CALL)
+            changed(instance, arguments=None, fields={}, steadied=set(), phase=Rate.CALL)
             if has_initialiser
             else instance
         )
@@ -170,7 +171,7 @@ def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
             _call_constructors(ev, instance, instance.arguments)
         finally:
             is_plain = not any(
-                isinstance(each, ListObj | DictObj | Instance) for each in options_of(cell.content or NONE)
+                isinstance(each, (ListObj, DictObj, Instance)) for each in options_of(cell.content or NONE)
             )
             trial.note((CONSTRUCTOR_FUEL - ev.fuel) // 4, cell.content, has_paid=instance.is_blind or not is_plain)
     instance.constructing = outer
@@ -181,11 +182,11 @@ def _call_constructors(ev: "Evaluator", instance: Instance, call: Call | None) -
     initialiser = find(ev, instance.cls, CONSTRUCTORS[0])
     for name in CONSTRUCTORS[:1] if initialiser else CONSTRUCTORS[1:]:
         if isinstance(function := find(ev, instance.cls, name), Func):
-            method = replace(function, receiver=instance)
+            method = changed(function, receiver=instance)
             if call is None or instance.is_blind or not initialiser:
                 entry_points.call_blind(ev, method, ev.frame.phase, wants_result=False)
             else:
-                functions.call(ev, method, replace(call, wants_result=False), must_run=True)
+                functions.call(ev, method, changed(call, wants_result=False), must_run=True)
 
 
 def declared_fields(ev: "Evaluator", cls: Class) -> dict[str, tuple[Class, ast.AnnAssign]]:

@@ -2,12 +2,12 @@
 
 import ast
 import operator
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from promptflight.static.rules import matches
 from promptflight.static.values.concrete import computed, key_of, number_of
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, derived
 from promptflight.static.values.taint import DECIDES, Taint, strongest
@@ -39,14 +39,15 @@ _ORDERINGS: dict[type[ast.cmpop], Callable[[Any, Any], object]] = {
 _SMALLEST_TOKEN_LIMIT = 50_000
 
 
-def _agreed(verdicts: list[bool | None]) -> bool | None:
-    return verdicts[0] if len(set(verdicts)) == 1 else None
+def _agreed(verdicts: Iterator[bool | None]) -> bool | None:
+    first = next(verdicts, None)
+    return first if first is not None and all(verdict is first for verdict in verdicts) else None
 
 
 def truth(value: Value) -> bool | None:
     if isinstance(value, Const):
         return bool(value.value) and value is not ABSENT
-    if isinstance(value, Str | ListObj):
+    if isinstance(value, (Str, ListObj)):
         items = value.parts if isinstance(value, Str) else value.items
         if any(isinstance(item, Lit if isinstance(value, Str) else Value) for item in items):
             return True
@@ -56,7 +57,7 @@ def truth(value: Value) -> bool | None:
             return True
         return None if value.entries.known or value.entries.rest else False
     if isinstance(value, Choice):
-        return _agreed([truth(option) for option in value.options])
+        return _agreed(map(truth, value.options))
     return None if isinstance(value, Unknown) or getattr(value, "backing", None) else True
 
 
@@ -66,9 +67,9 @@ def decided_by(test: Value) -> Taint | None:
         return test.taint
     return strongest(
         [
-            item.by if isinstance(item, Choice | Branch) else item.taint
+            item.by if isinstance(item, (Choice, Branch)) else item.taint
             for item in contents(test)
-            if isinstance(item, Choice | Branch | Unknown)
+            if isinstance(item, (Choice, Branch, Unknown))
         ]
     )
 
@@ -78,7 +79,7 @@ def test(ev: "Evaluator", node: ast.expr) -> Value:
 
     def deciding(value: Value) -> Value:
         if type(value) is Unknown and value.taint and not value.taint.settled:
-            return replace(value, taint=value.taint.through(ev.span(node), DECIDES))
+            return changed(value, taint=value.taint.through(ev.span(node), DECIDES))
         return Choice(tuple(map(deciding, value.options)), value.by) if type(value) is Choice else value
 
     return deciding(ev.eval(node))
@@ -86,12 +87,12 @@ def test(ev: "Evaluator", node: ast.expr) -> Value:
 
 def equal(left: Value, right: Value) -> bool | None:
     if isinstance(left, Choice) or isinstance(right, Choice):
-        return _agreed([equal(one, other) for one in options_of(left) for other in options_of(right)])
+        return _agreed(equal(one, other) for one in options_of(left) for other in options_of(right))
     if isinstance(left, Unknown) or isinstance(right, Unknown):
         return None
     if is_nothing(left) or is_nothing(right):
         return is_nothing(left) and is_nothing(right)
-    if not all(isinstance(side, Const | Str) for side in (left, right)):
+    if not all(isinstance(side, (Const, Str)) for side in (left, right)):
         return True if left is right else None
     one, other = key_of(left), key_of(right)
     return None if one is ABSENT or other is ABSENT else one == other
@@ -104,7 +105,7 @@ def _contains(container: Value, item: Value) -> bool | None:
             return None if container.entries.rest else False
         return None if ABSENT in options_of(found) else True
     if isinstance(container, ListObj):
-        is_open = any(isinstance(each, Branch | Repeat) for each in container.items)
+        is_open = any(isinstance(each, (Branch, Repeat)) for each in container.items)
         verdicts = [equal(each, item) for each in container.items if isinstance(each, Value)]
         return True if True in verdicts else None if is_open or None in verdicts else False
     result = computed(operator.contains, container, item) if isinstance(container, Str) else None
@@ -126,18 +127,18 @@ def compare(ev: "Evaluator", node: ast.Compare) -> Value:
     result.taint = strongest(map(decided_by, operands))
     result.is_length = any(isinstance(operand, Unknown) and operand.is_length for operand in operands)
     result.is_limit_test = type(node.ops[0]) in _ORDERINGS
-    if isinstance(node.ops[0], ast.Is | ast.IsNot):
+    if isinstance(node.ops[0], (ast.Is, ast.IsNot)):
         result.taint = None  # Whether something was given at all seldom differs between one call and the next.
     return result
 
 
 def _compare_pair(op: ast.cmpop, left: Value, right: Value) -> bool | None:
     if type(op) in _ORDERINGS:
-        is_known = isinstance(left, Const | Str) and isinstance(right, Const | Str)
+        is_known = isinstance(left, (Const, Str)) and isinstance(right, (Const, Str))
         result = computed(_ORDERINGS[type(op)], left, right) if is_known else None
         return truth(result) if result else None
-    verdict = _contains(right, left) if isinstance(op, ast.In | ast.NotIn) else equal(left, right)
-    return None if verdict is None else verdict != isinstance(op, ast.NotIn | ast.NotEq | ast.IsNot)
+    verdict = _contains(right, left) if isinstance(op, (ast.In, ast.NotIn)) else equal(left, right)
+    return None if verdict is None else verdict != isinstance(op, (ast.NotIn, ast.NotEq, ast.IsNot))
 
 
 def _note_threshold(ev: "Evaluator", node: ast.Compare, operands: list[Value]) -> None:

@@ -1,8 +1,8 @@
 """Calls a function that no visible code calls, with unknowns for its parameters."""
 
 import ast
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate, Source
@@ -10,6 +10,7 @@ from promptflight.static.evaluator import functions
 from promptflight.static.evaluator.limits import SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.source.syntax import last_name
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import is_nothing, merge
 from promptflight.static.values.taint import Given, Taint
 from promptflight.static.values.types import Call, Class, Const, Func, Instance, Unknown, Value
@@ -20,7 +21,21 @@ if TYPE_CHECKING:
 
 _WRAPPERS = ("Optional", "Annotated", "Final", "Union")
 _COLLECTIONS = ("list", "sequence", "deque", "iterable")
+_PLAIN = frozenset({"str", "int", "float", "bool", "bytes", "dict", "list", "object", "Any"})
 _FEW_VALUES = ("Literal", "Callable", "type", "Type")
+
+
+@dataclass(slots=True)
+class _Once:
+    """As `functools.cache`, which takes too long to set up for every argument."""
+
+    compute: Callable[[], Value | None] | None
+    result: Value | None = None
+
+    def __call__(self) -> Value | None:
+        if compute := self.compute:
+            self.compute, self.result = None, compute()
+        return self.result
 
 
 def blind_instance(ev: "Evaluator", cls: Class, backing: Unknown) -> Instance:
@@ -74,14 +89,14 @@ def _request_taint(ev: "Evaluator", function: Func, arg: ast.arg, proven: bool) 
         return None
     label = "comes with each web request" if proven else "comes from the caller"
     taint = ev.taint(f"`{arg.arg}`", ev.span(arg), Source.REQUEST, label=label)
-    return replace(taint.but(proven=proven), parameter=arg.arg, function=None if proven else function.node)
+    return changed(taint.but(proven=proven), parameter=arg.arg, function=None if proven else function.node)
 
 
 def declare(ev: "Evaluator", value: Value, cls: Class) -> None:
     """Let an unknown be looked into as an instance of `cls`."""
     if type(value) is Unknown and not value.typed:
-        backing = replace(value)
-        value.typed = cache(lambda: blind_instance(ev, cls, backing))
+        backing = changed(value)
+        value.typed = _Once(lambda: blind_instance(ev, cls, backing))
 
 
 def annotate(ev: "Evaluator", value: Value, annotation: ast.expr, scope: Scope) -> None:
@@ -89,22 +104,23 @@ def annotate(ev: "Evaluator", value: Value, annotation: ast.expr, scope: Scope) 
     if type(value) is not Unknown or value.typed or value.imported:
         return
     declared = _declared(annotation)
+    if isinstance(declared, ast.Name) and declared.id in _PLAIN:
+        return
     if isinstance(declared, ast.Subscript) and last_name(declared).lower() in _COLLECTIONS:
         annotate(ev, element_of(run_of(value).body), declared.slice, scope)
         return
 
-    @cache
     def typed() -> Value | None:
         with ev.earlier(SETUP_FUEL), ev.inside(Frame(Scope(scope.module, scope.parent), Rate.PROCESS)):
             node = _declared(annotation)
             if isinstance(node, ast.Subscript) and last_name(node).lower() == "type":
                 cls = ev.eval(node.slice)
                 return cls if isinstance(cls, Class) else None
-            if isinstance(node, ast.Name | ast.Attribute) and isinstance(cls := ev.eval(node), Class):
-                return blind_instance(ev, cls, replace(value, typed=None))
+            if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(cls := ev.eval(node), Class):
+                return blind_instance(ev, cls, changed(value, typed=None))
         return None
 
-    value.typed = typed
+    value.typed = _Once(typed)
 
 
 def _declared(node: ast.expr) -> ast.expr:

@@ -146,15 +146,15 @@ class Trial:
 
 def _is_useful(result: Value, spent: int) -> bool:
     """Whether it can be called or looked into, or is all known."""
-    if any(isinstance(option, Modelled | Func) for option in options_of(result)):
+    if any(isinstance(option, (Modelled, Func)) for option in options_of(result)):
         return True
-    if spent <= _CHEAP and any(isinstance(item, Instance | Class | Modelled | Func) for item in contents(result)):
+    if spent <= _CHEAP and any(isinstance(item, (Instance, Class, Modelled, Func)) for item in contents(result)):
         return True
     return not isinstance(result, Const) and is_concrete(result)
 
 
 def _name_of(value: Value) -> Hashable:
-    if isinstance(value, Func | Modelled):  # These are made anew each time.
+    if isinstance(value, (Func, Modelled)):  # These are made anew each time.
         return value.node if isinstance(value, Func) else None
     return tuple(map(key_of, options_of(value)))
 
@@ -182,6 +182,10 @@ class Experience:
         kind = kind, given.kinds, given.suspicion
         names = tuple(map(_name_of, inputs))
         return Trial(given, self._records[kind], self._records[kind, names], self._in_prompts)
+
+    @property
+    def marks_in_prompts(self) -> int:
+        return len(self._in_prompts)
 
     def note_prompts(self, requests: Iterable[Value]) -> None:
         self._in_prompts.update(Notes(requests, limit=50_000).marks)

@@ -57,7 +57,7 @@ def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result:
 def _is_container(ev: "Evaluator", value: Value | None) -> bool:
     if isinstance(value, Unknown):
         return bool(value.run or value.log or value.shadow) or matches(ev.rules.parameters.histories, value.path)
-    return isinstance(value, ListObj | DictObj | Modelled) or (
+    return isinstance(value, (ListObj, DictObj, Modelled)) or (
         isinstance(value, Choice) and any(_is_container(ev, each) for each in value.options)
     )
 

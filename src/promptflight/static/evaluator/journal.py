@@ -24,9 +24,10 @@ class Journal:
         return {cell: cell.content for cell, _ in self.log[mark:]}
 
     def undo(self, mark: int) -> None:
-        for cell, content in reversed(self.log[mark:]):
+        log = self.log
+        while len(log) > mark:
+            cell, content = log.pop()
             cell.content = content
-        del self.log[mark:]
 
     def rewrite(self, mark: int, combine: Callable[[Any, Any], Any]) -> None:
         """Replace each change since `mark` to a cell that already existed by `combine(before, after)`."""
@@ -40,7 +41,7 @@ class Journal:
 
 def merge_contents(contents: list[Any], by: Taint | None) -> Any:
     first = contents[0]
-    if all(content is first for content in contents):
+    if contents.count(first) == len(contents):
         return first
     if isinstance(first, tuple):
         return bounded(merge_runs(contents, by))
@@ -70,8 +71,18 @@ class Junction:
         if also_current:
             self.arrive()
         self.restart()
-        for cell in {cell: None for delta in self.arrivals for cell in delta}:
-            contents = [content for delta in self.arrivals if (content := delta.get(cell, cell.content)) is not None]
+        arrivals, log = self.arrivals, self.journal.log
+        written: Delta = {}
+        for delta in arrivals:
+            written |= delta
+        for cell in written:
+            before = cell.content
+            contents = []
+            for delta in arrivals:
+                if (content := delta.get(cell, before)) is not None:
+                    contents.append(content)
             if contents:
-                self.journal.write(cell, contents[0] if len(contents) == 1 else merge_contents(contents, by))
+                merged = contents[0] if len(contents) == 1 else merge_contents(contents, by)
+                log.append((cell, before))
+                cell.content = merged
         return True

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import history
 from promptflight.static.source.syntax import child_statements, last_name
 from promptflight.static.values.concrete import number_of
+from promptflight.static.values.copying import changed
 from promptflight.static.values.sequences import bounded, leaves, nodes, repeats, shared_start
 from promptflight.static.values.taint import PLACED, Log, Taint
 from promptflight.static.values.text import string
@@ -74,7 +74,7 @@ def run_for(ev: "Evaluator", node: ast.For | ast.AsyncFor) -> bool:
 
 
 def _may_leave(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Try | ast.Return) or any(
+    return isinstance(node, (ast.Try, ast.Return)) or any(
         _may_leave(child) for child in child_statements(node) if isinstance(child, ast.stmt)
     )
 
@@ -153,7 +153,7 @@ class _Runner:
         # What a loop around a call appends is a history of its own, not a copy of what the loop runs over.
         shape = self._growth() if is_around_call else repeat
         if shape.is_reversed and self.loop.stops_at:  # It takes the newest that fit.
-            shape = replace(shape, taint=history.window(ev, self.loop.stops_at))
+            shape = changed(shape, taint=history.window(ev, self.loop.stops_at))
         ev.journal.rewrite(mark, partial(self._widened, shape, shuffles))
         if is_around_call and self.has_carried_over:
             watch.forget_since(sent)
@@ -169,7 +169,7 @@ class _Runner:
 
     def _widened(self, shape: Repeat, shuffles: Items, before: Any, after: Any) -> Any:
         def repeated(tail: Items) -> Items:
-            return (*shuffles, replace(shape, body=tail))
+            return (*shuffles, shape.holding(tail))
 
         frame = self.ev.frame
         if (
@@ -183,14 +183,14 @@ class _Runner:
             self.has_carried_over |= any(cell.content is before for cell in wanted)
             counter = _per_turn(self.ev, "a counter", frame.scope.module.file.line_span(self.node.lineno), self.loop.id)
             return Unknown(taint=counter if isinstance(after, Const) else None)
-        self.has_carried_over |= isinstance(before, tuple | ListObj) or (
+        self.has_carried_over |= isinstance(before, (tuple, ListObj)) or (
             isinstance(after, Str) and len(after.parts) > 1
         )
         return _extended(self.ev, before, after, repeated) or merge_contents([before, after], None)
 
 
 def _per_turn(ev: "Evaluator", what: str, span: Span, loop: int) -> Taint:
-    return replace(ev.taint(what, span, label="changes on every turn of this loop").but(rate=Rate.CALL), loop=loop)
+    return changed(ev.taint(what, span, label="changes on every turn of this loop").but(rate=Rate.CALL), loop=loop)
 
 
 def variable_taint(ev: "Evaluator", target: ast.expr, loop: int) -> Taint:
@@ -207,12 +207,12 @@ def loop_variable(ev: "Evaluator", element: Value, taint: Taint) -> Value:
         )
     if not isinstance(element, Unknown) or (element.taint and not element.taint.is_conditional):
         return element
-    return replace(element, taint=replace(taint, otherwise=element.taint), members=None, run=None)
+    return changed(element, taint=changed(taint, otherwise=element.taint), members=None, run=None)
 
 
 def _shuffled(ev: "Evaluator", shuffle: Shuffle, before: Any, after: Any) -> Any:
     if isinstance(after, Entries) and (after.rest is not before.rest or len(after.known) > len(before.known) + 1):
-        return replace(after, order=shuffle.taint)
+        return changed(after, order=shuffle.taint)
     return _extended(ev, before, after, lambda tail: (shuffle, *tail)) or after
 
 

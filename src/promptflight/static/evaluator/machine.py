@@ -13,6 +13,7 @@ from promptflight.static.evaluator import attributes, calls, expressions, sinks,
 from promptflight.static.evaluator.experience import Experience
 from promptflight.static.evaluator.journal import Journal, Junction
 from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_FRAMES, OutOfFuelError
+from promptflight.static.evaluator.promise import Promise
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
@@ -76,12 +77,24 @@ class Run:
     """When the earlier code that is being evaluated really ran."""
 
 
+@dataclass(slots=True)
+class _Leaving:
+    frames: list[Frame]
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.frames.pop()
+
+
 class Evaluator:
     def __init__(self, project: Project, rules: Rules) -> None:
         self.project, self.rules = project, rules
         self.journal = Journal()
         self.run = Run()
         self.frames: list[Frame] = []
+        self._leaving = _Leaving(self.frames)
         self.fuel = ENTRY_FUEL
         self.setup_depth = 0
         """How many frames wait for earlier code to finish. They do not count towards its depth."""
@@ -92,6 +105,7 @@ class Evaluator:
         """How often long text or a message has come up."""
         self.literals: dict[ast.AST, Value] = {}
         self.facts_of = cache(FunctionFacts)
+        self.promise = Promise(project, rules, self.facts_of)
         self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
         self.asked_by: dict[ast.AST, set[str]] = {}
         self.senders: dict[ast.AST, bool] = {}
@@ -170,13 +184,10 @@ class Evaluator:
             junction.restart()
         return merge(results, by) if junction.join(by) else None
 
-    @contextmanager
-    def inside(self, frame: Frame) -> Iterator[None]:
+    def inside(self, frame: Frame) -> "_Leaving":
+        """For a `with` statement."""
         self.frames.append(frame)
-        try:
-            yield
-        finally:
-            self.frames.pop()
+        return self._leaving
 
     @contextmanager
     def nested_scope(self) -> Iterator[None]:

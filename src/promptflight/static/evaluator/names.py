@@ -23,8 +23,8 @@ def read(ev: "Evaluator", name: str) -> Value:
     scope = ev.frames[-1].scope
     while True:
         cell = scope.names.get(name)
-        if cell is not None and cell.content is not None:
-            return imports.resolved(ev, cell.content)
+        if cell is not None and (content := cell.content) is not None:
+            return content if type(content) is Unknown else imports.resolved(ev, content)
         if scope.parent is None:
             break
         scope = scope.parent
@@ -64,7 +64,9 @@ def read_global(ev: "Evaluator", module: Module, name: str, before: int | None =
     """The value after the whole module has run, or just before its statement `before`."""
     if before is None and (cell := module.globals.get(name)):
         return cell.content
-    indexes = [index for index in statements_of(module).get(name, ()) if before is None or index < before]
+    if name not in (binders := statements_of(module)) and STAR not in binders:
+        return None
+    indexes = [index for index in binders.get(name, ()) if before is None or index < before]
     for index in indexes:
         _run_statement(ev, module, index)
     value = _last_bound(module, name, before) or _star_imported(ev, module, name)
@@ -130,11 +132,11 @@ def _names_touched(node: ast.AST) -> Iterator[str]:
         decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
         yield from (first_name(each) for each in decorators if isinstance(each, ast.Attribute))
         return
-    if isinstance(node, ast.Import | ast.ImportFrom):
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
         yield from (alias.asname or alias.name.partition(".")[0] for alias in node.names)
     elif isinstance(node, ast.Assign):
         yield from (name for target in node.targets for name in _names_in(target))
-    elif isinstance(node, ast.AnnAssign | ast.AugAssign | ast.For):
+    elif isinstance(node, (ast.AnnAssign, ast.AugAssign, ast.For)):
         yield from _names_in(node.target)
     elif isinstance(node, ast.withitem) and node.optional_vars:
         yield from _names_in(node.optional_vars)
@@ -146,6 +148,6 @@ def _names_touched(node: ast.AST) -> Iterator[str]:
 
 
 def _names_in(target: ast.expr) -> list[str]:
-    if isinstance(target, ast.Tuple | ast.List):
+    if isinstance(target, (ast.Tuple, ast.List)):
         return [name for element in target.elts for name in _names_in(element)]
     return [first_name(target)]

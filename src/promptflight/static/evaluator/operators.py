@@ -4,13 +4,13 @@ import ast
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from promptflight.core.span import Span
 from promptflight.static.library import clocks, dicts, formatting, lists, paths, sets, sources
 from promptflight.static.values.concrete import computed, number_of, parts_of
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import each, options_of
 from promptflight.static.values.sequences import MAX_WEIGHT, derived
 from promptflight.static.values.text import (
@@ -102,7 +102,7 @@ def _apply(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: S
         return ev.new_list(items_of(left) + items_of(right), left.kind if isinstance(left, ListObj) else "list")
     if isinstance(op, ast.BitOr) and _is(DictObj, left, right):
         return ev.new_dict(dicts.updated(entries_of(left), entries_of(right)), span)
-    if len(options_of(left)) * len(options_of(right)) > _FEW_OPTIONS and not isinstance(op, ast.Mod | ast.Div):
+    if len(options_of(left)) * len(options_of(right)) > _FEW_OPTIONS and not isinstance(op, (ast.Mod, ast.Div)):
         return derived(left, right)
     return each(left, lambda one: each(right, lambda other: _apply_once(ev, op, one, other, span)))
 
@@ -114,15 +114,15 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
         return paths.joined(left, right)
     if isinstance(op, ast.Mult):
         for run, count in ((left, number_of(right)), (right, number_of(left))):
-            if isinstance(run, Str | ListObj) and isinstance(count, int):
+            if isinstance(run, (Str, ListObj)) and isinstance(count, int):
                 return _repeated(ev, run, count)
     numbers = [number_of(left), number_of(right)]
     if type(op) in _ARITHMETIC and all(number is not None and abs(number) < _LARGEST_NUMBER for number in numbers):
         return computed(_ARITHMETIC[type(op)], left, right) or Unknown()
     result = derived(left, right)
-    if isinstance(op, ast.FloorDiv | ast.Div) and numbers[1]:
+    if isinstance(op, (ast.FloorDiv, ast.Div)) and numbers[1]:
         result.taint = clocks.divided(result.taint, numbers[1])
-    if isinstance(op, ast.Add | ast.Sub):
+    if isinstance(op, (ast.Add, ast.Sub)):
         result.is_length = any(isinstance(side, Unknown) and side.is_length for side in (left, right))
         # `len(items) - 20` counts from the end as `-20` does, unless it is then rounded to a step.
         is_rounded = isinstance(right, Unknown) and right.path == _REMAINDER
@@ -145,7 +145,7 @@ def _repeated(ev: "Evaluator", run: Str | ListObj, count: int) -> Value:
 
 def negated(value: Value) -> Value:
     if isinstance(value, Unknown):
-        return replace(derived(value, path=value.path), is_negated=True)
+        return changed(derived(value, path=value.path), is_negated=True)
     return each(
         value, lambda one: negated(one) if isinstance(one, Unknown) else computed(operator.neg, one) or Unknown()
     )

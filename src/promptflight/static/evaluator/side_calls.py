@@ -45,12 +45,14 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value:
         return functions.unseen(function, arguments, _TOO_LONG)
     inputs = [*filter(None, [receiver]), *arguments.values]
     trial = known.trial((kind, arguments.wants_result, receiver and receiver.constructing), inputs)
-    may_differ = not (trial.same_names.calls or trial.alike.is_given_up) and _may_return_a_source(ev, function.node)
-    if trial.is_in_vain and not may_differ and not (trial.alike.is_given_up and frame.node in ev.sign_lines):
+    is_wanted = trial.is_given_prompt or (receiver and receiver.constructing)
+    if not (is_wanted or ev.promise.is_shown_by(function.node, function.module.file)):
+        return functions.unseen(function, arguments, None)
+    if trial.is_in_vain and not _deserves_another_try(ev, function.node, trial):
         skipped = functions.unseen(function, arguments, None, trial.alike.passes_on)
         skipped.reason = trial.alike.reason
         return merge([*trial.same_names.defaults, skipped])
-    if need is Need.WEAK or trial.is_given_prompt or kind in known.promising or frame.node in ev.sign_lines:
+    if need is Need.WEAK or trial.is_given_prompt or kind in known.promising:
         result = _attempt(ev, function, arguments, trial, SIDE_CALL_FUEL if need is Need.STRONG else WEAK_CALL_FUEL)
     else:
         clues = ev.clues
@@ -67,14 +69,11 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value:
     return result or functions.unseen(function, arguments, _TOO_LONG)
 
 
-def _may_return_a_source(ev: "Evaluator", node: FunctionNode) -> bool:
-    """Whether a `return` reads a clock or a random value. Another key may reach it, where earlier ones did not."""
-    if isinstance(node, ast.Lambda):
-        return False
-    facts = ev.facts_of(node)
-    returns = [fact for fact in facts.facts if isinstance(fact.node, ast.Return)]
-    feeding = [each for fact in returns for name in fact.reads for each in facts.affecting.get(name, ())]
-    return any(not ev.rules.source_names.isdisjoint(fact.calls) for fact in (*returns, *feeding))
+def _deserves_another_try(ev: "Evaluator", node: FunctionNode, trial: Trial) -> bool:
+    """Another key may reach a source, where earlier ones did not."""
+    if trial.alike.is_given_up:
+        return ev.frame.node in ev.sign_lines
+    return not trial.same_names.calls and ev.promise.may_return_a_source(node)
 
 
 def _attempt(ev: "Evaluator", function: Func, arguments: Call, trial: Trial, fuel: int) -> Value | None:

@@ -75,7 +75,7 @@ def _opening_message(value: Value, is_for_a_model: bool = False) -> DictObj | No
 
 
 def has_long_text(*roots: Item) -> bool:
-    return any(isinstance(item, Lit | Str) and len(item.text or "") > _SHORT_TEXT for item in contents(*roots))
+    return any(isinstance(item, (Lit, Str)) and len(item.text or "") > _SHORT_TEXT for item in contents(*roots))
 
 
 @dataclass

@@ -103,7 +103,7 @@ def note_envelope(ev: "Evaluator", made: DictObj) -> None:
 def _sent_to_unseen_model(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
     """A chat model that was made out of sight shows by being given `("system", text)`, or by its name and a text."""
     given = call.get(0)
-    if not isinstance(given, ListObj | Str) or not callee.path.endswith(("invoke", "stream")):
+    if not isinstance(given, (ListObj, Str)) or not callee.path.endswith(("invoke", "stream")):
         return None
     from promptflight.static.frameworks.messages import as_messages, pair_of
 

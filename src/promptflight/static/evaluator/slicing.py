@@ -80,7 +80,7 @@ class _Slicer:
                 seeds += [
                     each
                     for each in self.function.reading.get(name, ())
-                    if not isinstance(each.node, ast.If | ast.While)
+                    if not isinstance(each.node, (ast.If, ast.While))
                 ]
 
     def keep_side_effects(self) -> None:
@@ -139,7 +139,7 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
         # An early way out matters where its test is about what we follow. Its value is not wanted.
         around = fact.parent
         is_relevant = around and (around.node in slicer.kept or not around.reads.isdisjoint(slicer.names))
-        if isinstance(fact.node, ast.Return | ast.Raise) and around and is_relevant:
+        if isinstance(fact.node, (ast.Return, ast.Raise)) and around and is_relevant:
             slicer.keep(around, Need.WEAK)
         if isinstance(fact.node, (ast.Return, ast.Raise, *_ALWAYS)):
             leaving[fact.node] = Need.WEAK

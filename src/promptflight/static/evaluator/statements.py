@@ -17,6 +17,7 @@ from promptflight.static.evaluator import (
     operators,
 )
 from promptflight.static.evaluator.slicing import Need
+from promptflight.static.source.syntax import DEFERRED, FUNCTIONS
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
 from promptflight.static.values.types import NONE, Call, ListObj, Unknown, Value
@@ -158,8 +159,7 @@ HANDLERS: dict[type[ast.stmt], Callable[["Evaluator", Any], bool | None]] = {
     ast.While: lambda ev, node: loops.run_while(ev, node),
     ast.Break: lambda ev, node: loops.leave(ev, node),
     ast.Continue: lambda ev, node: loops.leave(ev, node),
-    ast.FunctionDef: _define_function,
-    ast.AsyncFunctionDef: _define_function,
+    **dict.fromkeys((*FUNCTIONS, *DEFERRED.values()), _define_function),
     ast.ClassDef: lambda ev, node: names.write(ev, node.name, classes.define(ev, node)),
     ast.Import: lambda ev, node: imports.import_modules(ev, node),
     ast.ImportFrom: lambda ev, node: imports.import_names(ev, node),

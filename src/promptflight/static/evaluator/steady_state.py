@@ -90,7 +90,7 @@ def of_attribute(ev: "Evaluator", instance: Instance, name: str, cell: Cell[Valu
 
 
 def _can_change(value: Value | None) -> bool:
-    return not isinstance(value, Func | Module) and not (isinstance(value, Unknown) and value.path[-1:] != ")")
+    return not isinstance(value, (Func, Module)) and not (isinstance(value, Unknown) and value.path[-1:] != ")")
 
 
 def _settle(
@@ -113,7 +113,7 @@ def _settle(
         return
     if isinstance(value, Unknown) and grows and writers.trims:
         value = as_list(value)
-    containers = [option for option in options_of(value) if isinstance(option, ListObj | DictObj)] if value else []
+    containers = [option for option in options_of(value) if isinstance(option, (ListObj, DictObj))] if value else []
     for container in containers if grows or assigns else ():
         _open_up(ev, container, name)
         if (

@@ -2,13 +2,13 @@
 
 import ast
 import operator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
 from promptflight.static.library import clocks, dicts, history, queries
 from promptflight.static.values.concrete import computed, fixed_list, key_of, number_of
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import each, is_nothing, merge
 from promptflight.static.values.sequences import derived, plain, repeats
 from promptflight.static.values.text import blurred, literal, origin_of
@@ -62,7 +62,7 @@ def _item(ev: "Evaluator", owner: Value, key: Value, span: Span) -> Value:
             found = looked_up(key, path=f"{owner.path}[]")
             return found if found.taint and not owner.taint else member(owner, "[]")
         return clocks.piece_of(owner, known) or member(owner, f"[{known!r}]")
-    if isinstance(owner, Instance | Modelled):
+    if isinstance(owner, (Instance, Modelled)):
         return ev.call(ev.attribute(owner, "__getitem__"), Call([key], {}, span))
     if isinstance(owner, Str):
         return computed(operator.getitem, owner, key) or blurred(owner, 1)
@@ -87,7 +87,7 @@ def _list_item(owner: ListObj, key: Value) -> Value:
     if isinstance(index, int) and (open_ended := repeats(items)):
         items = open_ended[0 if index >= 0 else -1].body
     found = element_of(items, derived(key).taint)
-    return replace(found, coexist=True) if isinstance(found, Choice) else found
+    return changed(found, coexist=True) if isinstance(found, Choice) else found
 
 
 def _exact(bounds: list[Value]) -> slice | None:

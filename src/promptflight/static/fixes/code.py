@@ -26,7 +26,8 @@ MAX_DEPTH = 1_000
 def parsed(path: Path, data: bytes) -> "Code | None":
     """None unless it is a script that LibCST gives back to the character."""
     file = PythonFile(path, data)
-    if path.suffix.lower() not in (".py", ".pyw") or file.check(parse=True):
+    file.parse_whole()
+    if path.suffix.lower() not in (".py", ".pyw") or file.check():
         return None
     try:
         module = cst.parse_module(file.text)

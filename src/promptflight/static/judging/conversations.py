@@ -112,7 +112,7 @@ def _user_text(message: object) -> tuple[object, ...] | None:
     if not isinstance(message, DictObj) or not is_from_user(message):
         return None
     roots = [message.entries.known[key] for key in _TEXT_KEYS if key in message.entries.known]
-    pieces: list[Item] = list(contents(*roots))
+    pieces: list[Item] = contents(*roots)
     if any(isinstance(piece, Branch | Choice | Repeat) for piece in pieces):
         return None
     return tuple(

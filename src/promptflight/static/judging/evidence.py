@@ -4,11 +4,12 @@ import ast
 import re
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.sightings import Sighting
-from promptflight.static.rules import Rules, matches
+from promptflight.static.rules import Patterns, Rules, matches
 from promptflight.static.values.taint import DECIDES, PLACED, Log, Taint
 
 Parameters = dict[str, ast.AST | None]
@@ -70,13 +71,14 @@ class Evidence:
             return True
         if taint.function in self.called:
             return False
-        names, patterns = re.findall(r"\w+", taint.parameter.lower()), self.rules.parameters
-        if names and matches(patterns.histories, names[0]) and self.facts.histories:
+        patterns = self.rules.parameters
+        is_history, is_setting = _named_like(taint.parameter, patterns.histories, patterns.settings)
+        if is_history and self.facts.histories:
             return False  # It is the conversation itself, of which only the end is new.
         is_in_turn = self._is_in_turn(taint.parameter)
         if is_in_turn and len(self.facts.turn) == 1:
             return True
-        if is_whole_field or any(matches(patterns.settings, name) for name in names):
+        if is_whole_field or is_setting:
             return False
         is_shown = is_in_turn or taint.is_run_input or taint.cause.proven
         return is_shown or taint.function in self.facts.turn.values()
@@ -88,6 +90,12 @@ class Evidence:
 
     def _is_in_turn(self, parameter: str) -> bool:
         return any(_is_part(parameter, other) or _is_part(other, parameter) for other in self.facts.turn)
+
+
+@lru_cache(10_000)
+def _named_like(parameter: str, histories: Patterns, settings: Patterns) -> tuple[bool, bool]:
+    names = re.findall(r"\w+", parameter.lower())
+    return any(matches(histories, name) for name in names[:1]), any(matches(settings, name) for name in names)
 
 
 def _is_part(part: str, whole: str) -> bool:

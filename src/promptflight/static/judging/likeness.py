@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable
 
 from promptflight.static.evaluator.sightings import Sighting
-from promptflight.static.values.concrete import MAX_NODES
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import (
@@ -22,12 +21,16 @@ from promptflight.static.values.types import (
     Unknown,
 )
 
+_MOST_ITEMS = 3_000
+"""A larger request is not compared."""
+
 
 def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
     kept: dict[Hashable, Sighting] = {}
     for each in sightings:
         place = (each.span, each.certainty, each.api, each.is_left_over, len(each.loops), *each.token_limits)
-        kept.setdefault((place, *map(_outline, contents(each.request, limit=MAX_NODES))), each)
+        items = contents(each.request, limit=_MOST_ITEMS)
+        kept.setdefault((place, *map(_outline, items)) if len(items) <= _MOST_ITEMS else each, each)
     return list(kept.values())
 
 

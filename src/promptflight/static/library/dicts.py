@@ -59,7 +59,7 @@ def with_item(entries: Entries, key: Value, value: Value) -> Entries:
     known = key_of(key)
     if known is ABSENT:
         return replace(entries, rest=merge([entries.rest, value]) if entries.rest else merge([value, Unknown()]))
-    return replace(entries, known={**entries.known, known: value})
+    return Entries({**entries.known, known: value}, entries.rest, entries.order)
 
 
 def without(entries: Entries, key: Value) -> Entries:

@@ -4,7 +4,8 @@ import ast
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -127,9 +128,16 @@ class Project:
         usable = [path for path in found if path and path != importer]
         return min(usable, key=lambda path: path.suffix != ".py", default=None)
 
-    def mentioning(self, word: str) -> Iterator[PythonFile]:
-        encoded = word.encode(errors="replace")
-        return (file for file in self.python_files if encoded in file.words)
+    def mentioning(self, word: str) -> Sequence[PythonFile]:
+        return self._index.get(word.encode(errors="replace"), ())
+
+    @cached_property
+    def _index(self) -> dict[bytes, list[PythonFile]]:
+        index = defaultdict[bytes, list[PythonFile]](list)
+        for file in self.python_files:
+            for word in file.words:
+                index[word].append(file)
+        return index
 
     def names_calling(self, function: Definition) -> list[str]:
         """Its own name, then those of the classes that it is a method of."""
@@ -156,7 +164,7 @@ class Project:
             definition
             for file in self.mentioning(name)
             if heading.search(file.data)
-            for definition in file.definitions
+            for definition in file.definitions()
             if isinstance(definition.node, ast.ClassDef) and name in map(last_name, definition.node.bases)
         ]
 

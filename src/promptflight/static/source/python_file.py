@@ -4,16 +4,19 @@ import ast
 import re
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
-from promptflight.static.source.syntax import COMPOUND, child_statements, first_line, first_name
+from promptflight.static.source.deferring import deferring
+from promptflight.static.source.outline import code_of
+from promptflight.static.source.syntax import Deferred, DefinitionNode, definitions_in, first_line, first_name
 
 PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
+_NESTED = re.compile(r"(?:def|class) ")
 _NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
 
 
@@ -21,7 +24,7 @@ _NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 
 class Definition:
     """A function or class, wherever it is nested."""
 
-    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    node: DefinitionNode
     parent: "Definition | None"
     file: "PythonFile"
 
@@ -44,6 +47,8 @@ class PythonFile:
         self._file_lines: list[int] | None = None
         self._has_columns = True
         self._spans: dict[ast.AST, Span] = {}
+        self._inside: dict[Definition | None, list[Definition]] = {}
+        self._found: dict[Hashable, list[tuple[int, re.Match[bytes]]]] = {}
         if path.suffix.lower() == ".ipynb":
             data = self._notebook_script(data)
         self.data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
@@ -64,6 +69,10 @@ class PythonFile:
         return frozenset(self.data.translate(_NOT_WORD).split())
 
     @cached_property
+    def code(self) -> bytes:
+        return code_of(self.data)
+
+    @cached_property
     def text(self) -> str:
         try:
             return decode_source(self.data)
@@ -78,8 +87,12 @@ class PythonFile:
     @cached_property
     def tree(self) -> ast.Module:
         """Empty if the file cannot be parsed."""
+        return deferring(self.lines, self.code if self.text else b"", self._parse, lambda: self._whole_tree)
+
+    @cached_property
+    def _whole_tree(self) -> ast.Module:
         try:
-            return self._parse_any_version()
+            return self._parse(self.text)
         except SyntaxError as error:
             reason = error.msg if error.msg.startswith("invalid syntax") else f"invalid syntax: {error.msg}"
             self.problem = Step(self._span(error.lineno or 1, error.offset or 1), reason)
@@ -89,22 +102,27 @@ class PythonFile:
             self.problem = Step(Span(self.path, 1), "it holds null bytes")
         return ast.Module([], [])
 
-    def check(self, parse: bool) -> Step | None:
-        """Why the file cannot be read. Broken syntax shows only if it is parsed, now or for a prompt."""
-        _ = self.tree if parse or b"\0" in self.data else self.data.isascii() or self.text
+    def parse_whole(self) -> None:
+        """Otherwise broken syntax shows only in the parts that a prompt leads to."""
+        self.tree = self._whole_tree
+
+    def check(self) -> Step | None:
+        """Why the file cannot be read."""
+        _ = self._whole_tree if b"\0" in self.data else self._is_ascii or self.text
         return self.problem
 
-    def _parse_any_version(self) -> ast.Module:
+    def _parse(self, source: str) -> ast.Module:
+        """Of any version of Python."""
         try:
-            return _parse(self.text)
+            return _parse(source)
         except SyntaxError as error:
             from promptflight.static.source.new_syntax import lowered
 
             # LibCST's parser recurses natively, so it never sees what is nested past CPython's limit.
-            if "too many" in error.msg or (source := lowered(self.text)) is None:
+            if "too many" in error.msg or (older := lowered(source)) is None:
                 raise
             self._has_columns = False
-            return _parse(source)
+            return _parse(older)
 
     @cached_property
     def _is_ascii(self) -> bool:
@@ -149,38 +167,51 @@ class PythonFile:
         text = self.lines[line - 1]
         return offset if text.isascii() else len(text.encode()[:offset].decode(errors="ignore"))
 
-    @cached_property
-    def definitions(self) -> list[Definition]:
-        """In source order."""
-        found: list[Definition] = []
-        pending: list[tuple[ast.AST, Definition | None]] = [(self.tree, None)]
-        while pending:
-            node, parent = pending.pop()
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-                found.append(parent := Definition(node, parent, self))
-            pending += [(child, parent) for child in child_statements(node) if type(child) in COMPOUND]
-        return sorted(found, key=lambda definition: definition.node.lineno)
+    def definitions(self, function: Definition | None = None) -> list[Definition]:
+        """Those directly in a function or outside all, with their classes' members, in source order."""
+        if function not in self._inside:
+            found: dict[ast.AST | None, Definition | None] = {None: function}
+            for node, owner in definitions_in(function.node if function else self.tree):
+                found[node] = Definition(node, found[owner], self)
+            self._inside[function] = [each for each in found.values() if each and each is not function]
+        return self._inside[function]
+
+    def definition_at(self, line: int, function: Definition | None = None) -> Definition | None:
+        """The innermost function or class around a line."""
+        definitions = self.definitions(function)
+        index = bisect_right(definitions, line, key=lambda definition: definition.node.lineno)
+        around = definitions[index - 1].outwards() if index else ()
+        found = next((each for each in around if line <= (each.node.end_lineno or 0)), function)
+        if found is None or found is function or isinstance(node := found.node, ast.ClassDef):
+            return found
+        if isinstance(node, Deferred) and not _NESTED.search("\n".join(self.lines[node.lineno : line])):
+            return found
+        return self.definition_at(line, found)
 
     def function_at(self, line: int) -> Definition | None:
         """The innermost function around a line."""
-        index = bisect_right(self.definitions, line, key=lambda definition: definition.node.lineno)
-        for around in self.definitions[index - 1].outwards() if index else ():
-            if line <= (around.node.end_lineno or 0) and not isinstance(around.node, ast.ClassDef):
-                return around
-        return None
+        inner = self.definition_at(line)
+        around = inner.outwards() if inner else ()
+        return next((each for each in around if not isinstance(each.node, ast.ClassDef)), None)
 
     def statement_at(self, line: int) -> int | None:
         """The index of the top-level statement around a line."""
         index = bisect_right(self.tree.body, line, key=first_line) - 1
         return index if index >= 0 and line <= (self.tree.body[index].end_lineno or 0) else None
 
-    def search(self, word: bytes, pattern: re.Pattern[bytes], skip: int = 0) -> Iterator[tuple[int, re.Match[bytes]]]:
-        """The lines where `word` starts a name and `pattern` matches from there, or from `skip` bytes on."""
-        data, line, counted = self.data, 1, 0
-        at = data.find(word)
-        while at >= 0:
-            if (at == 0 or _NOT_WORD[data[at - 1]] == 32) and (match := pattern.match(data, at + skip)):
-                line += data.count(b"\n", counted, at)
-                counted = at
-                yield line, match
-            at = data.find(word, at + len(word))
+    def search(self, word: bytes, pattern: re.Pattern[bytes], skip: int = 0) -> list[tuple[int, re.Match[bytes]]]:
+        """The lines of code where `word` starts a name and `pattern` matches from there, or from `skip` bytes on."""
+        if (key := (word, pattern.pattern)) not in self._found:
+            self._found[key] = list(_matches(self.code, word, pattern, skip)) if word in self.data else []
+        return self._found[key]
+
+
+def _matches(code: bytes, word: bytes, pattern: re.Pattern[bytes], skip: int) -> Iterator[tuple[int, re.Match[bytes]]]:
+    line, counted = 1, 0
+    at = code.find(word)
+    while at >= 0:
+        if (at == 0 or _NOT_WORD[code[at - 1]] == 32) and (match := pattern.match(code, at + skip)):
+            line += code.count(b"\n", counted, at)
+            counted = at
+            yield line, match
+        at = code.find(word, at + len(word))

@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 
 from promptflight.static.source.syntax import DEFINITIONS, child_statements, last_name
@@ -27,6 +28,7 @@ _MUTATORS = frozenset(
 _VIEWS = frozenset(
     {"enumerate", "reversed", "zip", "list", "sorted", "get", "setdefault", "values", "items", "next", "cast"}
 )
+_LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "trace", "success"})
 _BLOCKS = frozenset({"body", "orelse", "finalbody", "handlers", "cases", "annotation", "ctx", "op", "ops"})
 
 
@@ -41,13 +43,15 @@ class Fact:
     writes: set[str] = field(default_factory=set)
     changes: set[str] = field(default_factory=set)
     """Surely changed in place."""
-    lends: set[str] = field(default_factory=set)
+    lends: Set[str] = frozenset()
     """Given to a call that is made for its effect, which may change them."""
     calls: set[str] = field(default_factory=set)
-    keywords: set[str] = field(default_factory=set)
+    keywords: Set[str] = frozenset()
     """Those of a call that is made for its effect."""
     own_call: str | None = None
     yields: bool = False
+    is_report: bool = False
+    """It only logs."""
     is_view: bool = False
     """What it writes may share objects with what it reads."""
     exits: "list[Fact]" = field(default_factory=list)
@@ -89,7 +93,7 @@ class FunctionFacts:
         for fact in self.facts:
             for name in fact.writes | fact.changes | fact.lends:
                 self.affecting[name].append(fact)
-            for name in fact.reads:
+            for name in () if fact.is_report else fact.reads:
                 self.reading[name].append(fact)
         self.attributes = frozenset(
             name for name in (*self.affecting, *self._changed_through_views()) if name.startswith(f"{SELF}.")
@@ -110,6 +114,9 @@ class FunctionFacts:
         return found
 
 
+FactsOf = Callable[[ast.FunctionDef | ast.AsyncFunctionDef], FunctionFacts]
+
+
 def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
     first_child = None if isinstance(node, DEFINITIONS) else next(child_statements(node), None)
     last_line = max(node.lineno, getattr(first_child, "lineno", node.lineno) - 1) if first_child else node.end_lineno
@@ -122,16 +129,19 @@ def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
         fact.calls.update(last_name(each) for each in inner if isinstance(each, ast.Call))
         return fact
     _scan(fact)
+    if isinstance(node, ast.Expr) and _is_logging(node.value):
+        fact.is_report = True
+        return fact
     value = getattr(node, "iter", None) or getattr(node, "value", None)
     value = value.value if isinstance(value, ast.Await) else value
     fact.is_view = _is_view(value)
     if isinstance(node, ast.Expr) and isinstance(value, ast.Call):
         given = [*value.args, *(keyword.value for keyword in value.keywords)]
         receiver = [value.func.value] if isinstance(value.func, ast.Attribute) else []
-        fact.keywords.update(keyword.arg for keyword in value.keywords if keyword.arg)
+        fact.keywords = {keyword.arg for keyword in value.keywords if keyword.arg}
         fact.own_call = last_name(value) if receiver and variable(receiver[0]) == SELF else None
         is_storing = last_name(value) in _MUTATORS
-        fact.lends.update(map(variable, receiver if is_storing else [*receiver, *given]))
+        fact.lends = set(map(variable, receiver if is_storing else [*receiver, *given]))
     elif isinstance(node, ast.AugAssign):
         fact.reads.add(name := variable(node.target))
         fact.changes.update(() if isinstance(node.value, ast.Constant | ast.JoinedStr) else [name])
@@ -143,6 +153,11 @@ def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
     return fact
 
 
+def _is_logging(node: ast.expr) -> bool:
+    method = node.func if isinstance(node, ast.Call) else None
+    return isinstance(method, ast.Attribute) and method.attr in _LEVELS and "log" in last_name(method.value).lower()
+
+
 def _is_view(value: ast.expr | None) -> bool:
     while isinstance(value, ast.Attribute | ast.Subscript | ast.Await):
         value = value.value
@@ -152,28 +167,34 @@ def _is_view(value: ast.expr | None) -> bool:
 
 
 def _scan(fact: Fact) -> None:
-    pending: list[object] = [value for name, value in ast.iter_fields(fact.node) if name not in _BLOCKS]
+    pending: list[object] = [getattr(fact.node, name, None) for name in fact.node._fields if name not in _BLOCKS]
     while pending:
         node = pending.pop()
-        kind = type(node)
-        if kind is ast.Constant or node is None:
-            continue
-        if isinstance(node, list):
+        if type(node) is ast.Name:
+            (fact.reads if type(node.ctx) is ast.Load else fact.writes).add(node.id)
+        elif type(node) is list:
             pending += node
-        elif isinstance(node, ast.Name):
-            (fact.reads if isinstance(node.ctx, ast.Load) else fact.writes).add(node.id)
-        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == SELF:
-            (fact.reads if isinstance(node.ctx, ast.Load) else fact.writes).add(f"{SELF}.{node.attr}")
-            fact.calls.add(node.attr)
-        elif isinstance(node, ast.AST):
-            if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-                fact.changes.add(variable(node))
-            elif isinstance(node, ast.Attribute):
-                fact.calls.add(node.attr)
-                if node.attr in _MUTATORS:
-                    fact.changes.add(variable(node.value))
-            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        elif type(node) is ast.Attribute:
+            _scan_attribute(fact, node, pending)
+        elif type(node) is ast.Call:
+            if type(node.func) is ast.Name:
                 fact.calls.add(node.func.id)
-            elif isinstance(node, ast.Yield | ast.YieldFrom):
-                fact.yields = True
+            pending += (node.func, *node.args, *[keyword.value for keyword in node.keywords])
+        elif type(node) is not ast.Constant and isinstance(node, ast.AST):
+            if type(node) is ast.Subscript and type(node.ctx) is not ast.Load:
+                fact.changes.add(variable(node))
+            fact.yields |= type(node) is ast.Yield or type(node) is ast.YieldFrom
             pending += [getattr(node, name, None) for name in node._fields if name != "ctx"]
+
+
+def _scan_attribute(fact: Fact, node: ast.Attribute, pending: list[object]) -> None:
+    is_read = type(node.ctx) is ast.Load
+    if type(node.value) is ast.Name and node.value.id == SELF:
+        (fact.reads if is_read else fact.writes).add(f"{SELF}.{node.attr}")
+        fact.calls.add(node.attr)
+        return
+    if is_read:
+        fact.calls.add(node.attr)
+    if not is_read or node.attr in _MUTATORS:
+        fact.changes.add(variable(node.value if is_read else node))
+    pending.append(node.value)

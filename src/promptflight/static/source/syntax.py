@@ -1,14 +1,33 @@
 """Small questions about syntax trees."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+DefinitionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+class Deferred:
+    """A function whose body is not parsed yet. Reading it turns the node into a plain one."""
+
+    parse_body: Callable[[], list[ast.stmt]]
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "body":
+            raise AttributeError(name)
+        self.body = self.parse_body()
+        self.__class__ = type(self).__bases__[0]
+        return self.body
+
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFERRED: dict[type[ast.stmt], Any] = {kind: type(kind.__name__, (kind, Deferred), {}) for kind in FUNCTIONS}
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 COMPOUND = {
     kind: blocks
-    for kind in (ast.Module, ast.ExceptHandler, ast.match_case, *ast.stmt.__subclasses__())
+    for kind in (ast.Module, ast.ExceptHandler, ast.match_case, *ast.stmt.__subclasses__(), *DEFERRED.values())
     if (blocks := [name for name in _BLOCKS if name in getattr(kind, "_fields", ())])
 }
 """The kinds of node that hold statements, with the fields that do."""
@@ -17,6 +36,24 @@ COMPOUND = {
 def child_statements(node: ast.AST) -> Iterator[ast.AST]:
     for name in COMPOUND.get(type(node), ()):
         yield from getattr(node, name)
+
+
+def defer(node: ast.FunctionDef | ast.AsyncFunctionDef, parse_body: Callable[[], list[ast.stmt]]) -> None:
+    del node.body
+    vars(node)["parse_body"], node.__class__ = parse_body, DEFERRED[type(node)]
+
+
+def definitions_in(outer: ast.AST) -> Iterator[tuple[DefinitionNode, ast.ClassDef | None]]:
+    """In source order, each with the class that it is directly in. Functions within are not looked into."""
+    pending: list[tuple[ast.AST, ast.ClassDef | None]] = [(child, None) for child in child_statements(outer)]
+    pending.reverse()
+    while pending:
+        node, owner = pending.pop()
+        if isinstance(node, DEFINITIONS):
+            yield node, owner
+        if type(node) in COMPOUND and not isinstance(node, FUNCTIONS):
+            owner = node if isinstance(node, ast.ClassDef) else owner
+            pending += [(child, owner) for child in child_statements(node)][::-1]
 
 
 def first_line(node: ast.stmt) -> int:

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from typing import Any
 
 from promptflight.core.span import Span
@@ -91,7 +90,7 @@ def from_python(root: object, locate: Callable[[str], Span | None]) -> Value:
     def convert(data: object, depth: int) -> Value:
         if isinstance(data, str):
             return literal(data, locate(data))
-        if not isinstance(data, list | tuple | dict):
+        if not isinstance(data, (list, tuple, dict)):
             return Const(data) if isinstance(data, Hashable) else Unknown()
         if not allowance.admits(depth, len(data)):
             return Unknown(reason="the data is too large or too deeply nested")
@@ -121,14 +120,14 @@ def number_of(value: Value | None) -> int | float | None:
         numbers = [number for option in value.options if (number := number_of(option)) is not None]
         return numbers[0] if len(numbers) == 1 else None
     known = value.value if isinstance(value, Const) and not isinstance(value.value, bool) else None
-    return known if isinstance(known, int | float) and abs(known) < math.inf else None
+    return known if isinstance(known, (int, float)) and abs(known) < math.inf else None
 
 
 def key_of(value: Value) -> Hashable:
     """The dict key that `value` is, or `ABSENT` if it is not known."""
     if isinstance(value, Str):
         return ABSENT if value.text is None else value.text
-    if isinstance(value, Modelled | Func | Class):
+    if isinstance(value, (Modelled, Func, Class)):
         return value  # Such objects are keys by their identity.
     return value.value if isinstance(value, Const) else ABSENT
 
@@ -144,7 +143,7 @@ def parts_of(value: Value) -> Items:
     if isinstance(value, Choice):
         runs = [parts_of(option) for option in value.options if not is_nothing(option)]
         return bounded(merge_runs(runs, value.by)) if runs else ()
-    if isinstance(value, ListObj | DictObj):
+    if isinstance(value, (ListObj, DictObj)):
         known = computed(str, value)
         return known.parts if isinstance(known, Str) else serialised(value)
     return (Unknown(taint=taint_of(value)),)
@@ -174,13 +173,16 @@ def serialised(root: Value, sort_keys: bool = False) -> Items:
 
 def frozen(root: Value) -> Value:
     """A copy that later changes, and the undoing of a branch, leave alone."""
-    allowance = Allowance()
+    allowance, copies = Allowance(), dict[Value, Value]()
 
     def copy(value: Value, depth: int) -> Value:
         if isinstance(value, Unknown):
             return copy(value.shadow, depth) if value.shadow and allowance.admits(depth) else value
-        if not isinstance(value, ListObj | DictObj | Choice):
+        if not isinstance(value, (ListObj, DictObj, Choice)):
             return value
+        return copies.get(value) or copies.setdefault(value, copy_holder(value, depth))
+
+    def copy_holder(value: ListObj | DictObj | Choice, depth: int) -> Value:
         if not allowance.admits(depth, len(value.items) if isinstance(value, ListObj) else 4):
             return Unknown(reason="the data is too large or too deeply nested")
         if isinstance(value, ListObj):
@@ -188,7 +190,7 @@ def frozen(root: Value) -> Value:
         if isinstance(value, Choice):
             return Choice(tuple(copy(option, depth + 1) for option in value.options), value.by)
         known = {key: copy(item, depth + 1) for key, item in value.entries.known.items()}
-        return fixed_dict(replace(value.entries, known=known), value.span, value.is_record)
+        return fixed_dict(Entries(known, value.entries.rest, value.entries.order), value.span, value.is_record)
 
     return copy(root, 0)
 

@@ -14,11 +14,9 @@ def options_of(value: Value) -> tuple[Value, ...]:
 
 
 def _identity(value: Value) -> Hashable:
-    if isinstance(value, Const):
+    if type(value) is Const:
         return type(value.value), value.value
-    if isinstance(value, Str) and value.text is not None:
-        return value.text
-    return id(value)
+    return value.text if type(value) is Str and value.text is not None else id(value)
 
 
 def merge(values: Iterable[Value], by: Taint | None = None) -> Value:
@@ -34,9 +32,10 @@ def merge(values: Iterable[Value], by: Taint | None = None) -> Value:
     options = list(distinct.values())
     if len(options) <= 1:
         return options[0] if options else Unknown()
-    runs = [option.parts for option in options if isinstance(option, Str)]
-    if len(runs) == len(options) and any(len(run) > 1 for run in runs):
-        return Str(bounded(merge_runs(runs, by)))
+    if type(options[0]) is Str:
+        runs = [option.parts for option in options if type(option) is Str]
+        if len(runs) == len(options) and max(map(len, runs)) > 1:
+            return Str(bounded(merge_runs(runs, by)))
     if len(options) > MAX_OPTIONS:
         options[MAX_OPTIONS - 1 :] = [Unknown(taint=taint_of(*options[MAX_OPTIONS - 1 :]))]
     return Choice(tuple(options), by)
@@ -46,7 +45,7 @@ def merge_entries(tables: Sequence[Entries], by: Taint | None) -> Entries:
     known: dict[Hashable, Value] = {}
     for key in {key: None for table in tables for key in table.known}:
         values = [table.known.get(key, ABSENT) for table in tables]
-        known[key] = values[0] if all(value is values[0] for value in values) else merge(values, by)
+        known[key] = values[0] if values.count(values[0]) == len(values) else merge(values, by)
     rests = [table.rest for table in tables if table.rest is not None]
     return Entries(known, merge(rests) if rests else None, strongest(table.order for table in tables))
 

@@ -1,7 +1,6 @@
 """Walks over the runs of items that strings and lists are made of."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 from promptflight.static.values.taint import Given, Log, Taint, stronger
 from promptflight.static.values.types import (
@@ -21,8 +20,11 @@ from promptflight.static.values.types import (
 )
 
 MAX_WEIGHT = 4_000
+_INTRICATE = 15
+"""Nodes within the branches and repetitions of a run."""
 MAX_TAINT_SEARCH = 400
 MAX_PATH = 200
+_NOWHERE = Given.NOWHERE
 _HOLDERS = frozenset({Str, Choice, ListObj, DictObj, Branch, Repeat, Instance})
 
 
@@ -32,14 +34,20 @@ def plain(items: Items) -> Sequence[Value] | None:
     return values if len(values) == len(items) else None
 
 
-def nodes(items: Items) -> Iterator[Item]:
+def nodes(items: Items) -> list[Item]:
+    found: list[Item] = []
+    _gather(items, found)
+    return found
+
+
+def _gather(items: Items, found: list[Item]) -> None:
     for item in items:
-        yield item
-        if isinstance(item, Branch):
+        found.append(item)
+        if type(item) is Branch:
             for arm in item.arms:
-                yield from nodes(arm)
-        elif isinstance(item, Repeat):
-            yield from nodes(item.body)
+                _gather(arm, found)
+        elif type(item) is Repeat:
+            _gather(item.body, found)
 
 
 def leaves(items: Items) -> list[Value]:
@@ -57,9 +65,9 @@ def flat_map(items: Items, convert: Callable[[Value], Items]) -> Items:
         if isinstance(item, Value):
             result += convert(item)
         elif isinstance(item, Branch):
-            result.append(Branch(tuple(flat_map(arm, convert) for arm in item.arms), item.by))
+            result.append(Branch(tuple([arm and flat_map(arm, convert) for arm in item.arms]), item.by))
         elif isinstance(item, Repeat):
-            result.append(replace(item, body=flat_map(item.body, convert)))
+            result.append(item.holding(flat_map(item.body, convert)))
         else:
             result.append(item)
     return tuple(result)
@@ -78,7 +86,7 @@ def map_structure(items: Items, convert: Callable[[Repeat | Shuffle], Items]) ->
 
 def in_fixed_order(items: Items) -> Items:
     def settle(item: Repeat | Shuffle) -> Items:
-        return (replace(item, body=in_fixed_order(item.body)),) if isinstance(item, Repeat) else ()
+        return (item.holding(in_fixed_order(item.body)),) if isinstance(item, Repeat) else ()
 
     return map_structure(items, settle)
 
@@ -86,8 +94,7 @@ def in_fixed_order(items: Items) -> Items:
 def shared_start(runs: Sequence[Items]) -> int:
     count = 0
     for column in zip(*runs, strict=False):
-        first = column[0]
-        if any(item is not first for item in column):
+        if column.count(column[0]) < len(column):
             break
         count += 1
     return count
@@ -101,7 +108,22 @@ def merge_runs(runs: Sequence[Items], by: Taint | None) -> Items:
     arms = tuple(dict.fromkeys(tail[: len(tail) - end] for tail in tails))
     if len(arms) == 1:
         return runs[0]
-    return (*runs[0][:start], Branch(arms, by), *runs[0][len(runs[0]) - end :])
+    branch = Branch(arms, by)
+    if branch.weight > 2 * _INTRICATE:
+        branch = Branch(_with_one_intricate(arms), by)
+    return (*runs[0][:start], branch, *runs[0][len(runs[0]) - end :])
+
+
+def _with_one_intricate(arms: tuple[Items, ...]) -> tuple[Items, ...]:
+    """Code that reworks a list under one condition after another doubles it each time. The costliest form will do."""
+
+    def worth(arm: Items) -> tuple[object, ...]:
+        taint = taint_of(*arm)
+        return taint.strength if taint else (), weight_of(arm)
+
+    intricate = [arm for arm in arms if weight_of(arm) - len(arm) > _INTRICATE]
+    kept = max(intricate, key=worth) if len(intricate) > 1 else None
+    return arms if kept is None else tuple(arm for arm in arms if arm is kept or arm not in intricate)
 
 
 def bounded(items: Items) -> Items:
@@ -115,14 +137,14 @@ def bounded(items: Items) -> Items:
     return (*items[:kept], Repeat((rest,), Log("")))
 
 
-def contents(*roots: Item, limit: int = MAX_TAINT_SEARCH) -> Iterator[Item]:
+def contents(*roots: Item, limit: int = MAX_TAINT_SEARCH) -> list[Item]:
     """The roots and what they hold, up to a limit, since containers can hold themselves."""
-    pending = list(roots)
+    pending, found = list(roots), []
     for _ in range(len(pending) + limit):
         if not pending:
-            return
+            break
         item = pending.pop()
-        yield item
+        found.append(item)
         if type(item) not in _HOLDERS:
             continue
         if type(item) is Str:
@@ -131,7 +153,7 @@ def contents(*roots: Item, limit: int = MAX_TAINT_SEARCH) -> Iterator[Item]:
         elif type(item) is Choice:
             pending += item.options
         elif type(item) is ListObj:
-            pending += item.items
+            pending += item.content or ()
         elif type(item) is DictObj:
             entries = item.entries
             pending += entries.known.values()
@@ -144,6 +166,7 @@ def contents(*roots: Item, limit: int = MAX_TAINT_SEARCH) -> Iterator[Item]:
             pending += item.body
         elif type(item) is Instance and item.backing:
             pending.append(item.backing)
+    return found
 
 
 def taint_of(*roots: Item) -> Taint | None:
@@ -153,11 +176,11 @@ def taint_of(*roots: Item) -> Taint | None:
 
 def derived(*inputs: Item, path: str = "") -> Unknown:
     """The result of a computation that changes whenever its inputs do."""
-    result = Unknown(path[-MAX_PATH:])
+    given, taint = _NOWHERE, None
     for item in contents(*inputs):
         if type(item) is Unknown:
-            if item.given is not result.given and item.given is not Given.NOWHERE:
-                result.given = item.given if result.given is Given.NOWHERE else result.given | item.given
-            if item.taint is not None:
-                result.taint = stronger(result.taint, item.taint)
-    return result
+            if item.given is not given and item.given is not _NOWHERE:
+                given = item.given if given is _NOWHERE else given | item.given
+            if item.taint is not None and item.taint is not taint:
+                taint = stronger(taint, item.taint)
+    return Unknown(path[-MAX_PATH:], taint, given=given)

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntFlag
-from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from promptflight.core.change import Cause, Rate
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from promptflight.static.values.types import Item
 
 MAX_TRAIL = 8
+_DAILY = Rate.DAILY
 PLACED = "put into text here"
 DECIDES = "decides what is sent"
 
@@ -47,7 +47,7 @@ class Log:
     """The code keeps a place in it from which it sends, so a window beyond that is a last resort."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)  # Never changed, but a frozen one takes four times as long to make.
 class Taint:
     """A cause, with the conditions under which it counts. They are settled once the whole prompt is known."""
 
@@ -74,10 +74,15 @@ class Taint:
 
     @property
     def strength(self) -> tuple[bool, bool, Rate, bool]:
-        return self.cause.rate > Rate.DAILY, not self.is_conditional, self.cause.rate, self.log is not None
+        rate, has_log = self.cause.rate, self.log is not None
+        return rate > _DAILY, not has_log and self.parameter is None and self.loop is None, rate, has_log
 
     def but(self, **changes: Any) -> "Taint":
-        return self._with(replace(self.cause, **changes), self.otherwise, self.settled)
+        cause = self.cause
+        for name, value in changes.items():
+            if getattr(cause, name) != value:
+                return self._with(replace(cause, **changes), self.otherwise, self.settled)
+        return self
 
     def _with(self, cause: Cause, otherwise: "Taint | None", settled: bool) -> "Taint":
         conditions = self.parameter, self.function, self.loop, self.log
@@ -87,10 +92,12 @@ class Taint:
         return self.but(rate=rate) if rate < self.cause.rate else self
 
     def through(self, span: Span, label: str, settles: bool = False) -> "Taint":
-        cause, step = self.cause, Step(span, label)
-        if self.settled or (step in cause.trail and not settles):
+        if self.settled:
             return self
-        trail = cause.trail if step in cause.trail else (*cause.trail[: MAX_TRAIL - 1], step)
+        cause, step = self.cause, Step(span, label)
+        if (is_known := step in cause.trail) and not settles:
+            return self
+        trail = cause.trail if is_known else (*cause.trail[: MAX_TRAIL - 1], step)
         moved = Cause(cause.what, cause.rate, cause.source, cause.kind, cause.proven, trail)
         otherwise = self.otherwise and self.otherwise.through(span, label, settles)
         return self._with(moved, otherwise, settles or (self.is_conditional and len(trail) >= MAX_TRAIL // 2))
@@ -101,4 +108,8 @@ def stronger(first: Taint | None, second: Taint) -> Taint | None:
 
 
 def strongest(taints: Iterable[Taint | None]) -> Taint | None:
-    return reduce(stronger, filter(None, taints), None)
+    found = None
+    for taint in taints:
+        if taint is not None and taint is not found:
+            found = stronger(found, taint)
+    return found

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import groupby
 
 from promptflight.core.span import Span
+from promptflight.static.values.copying import changed
 from promptflight.static.values.sequences import MAX_WEIGHT, bounded, derived, flat_map, leaves, map_structure, nodes
 from promptflight.static.values.taint import PLACED, Taint
 from promptflight.static.values.types import Item, Items, Lit, Repeat, Shuffle, Str, Unknown, Value
@@ -38,7 +38,7 @@ def origin_of(parts: Items) -> Span | None:
 
 
 def fixed_length(parts: Items) -> int:
-    return sum(len(part.text) for part in nodes(parts) if isinstance(part, Lit))
+    return sum([len(part.text) for part in nodes(parts) if type(part) is Lit])
 
 
 def string(run: Iterable[Item]) -> Str:
@@ -88,7 +88,7 @@ def moved(parts: Items, span: Span, label: str, settles: bool = False) -> Items:
 
     def move_shuffle(part: Repeat | Shuffle) -> Items:
         if isinstance(part, Repeat):
-            return (replace(part, body=map_structure(part.body, move_shuffle)),)
+            return (part.holding(map_structure(part.body, move_shuffle)),)
         return (Shuffle(step(part.taint)),)
 
     return map_structure(flat_map(parts, move_value), move_shuffle)
@@ -108,4 +108,4 @@ def concatenated(pieces: Iterable[tuple[Items, Span | None]]) -> Str:
 
 def blurred(value: Str, high: float = math.inf) -> Unknown:
     """What is left of a string after an operation that we cannot follow."""
-    return replace(derived(value), high=high)
+    return changed(derived(value), high=high)

@@ -124,6 +124,9 @@ class Repeat:
     def __post_init__(self) -> None:
         self.weight = 1 + weight_of(self.body)
 
+    def holding(self, body: "Items") -> "Repeat":
+        return Repeat(body, self.log, self.taint, self.aged, self.is_reversed)
+
 
 @dataclass(eq=False, slots=True)
 class Shuffle:
@@ -138,7 +141,11 @@ Items: TypeAlias = tuple[Item, ...]
 
 def weight_of(items: Items) -> int:
     """How many nodes a walk over `items` meets."""
-    return len(items) + sum([item.weight for item in items if isinstance(item, (Branch, Repeat))])
+    weight = len(items)
+    for item in items:
+        if type(item) is Branch or type(item) is Repeat:
+            weight += item.weight
+    return weight
 
 
 @dataclass(eq=False, slots=True)
@@ -163,7 +170,7 @@ class ListObj(Value, Cell[Items]):
         return self.content or ()
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Entries:
     known: dict[Hashable, Value]
     """Never changed in place."""

@@ -1,9 +1,8 @@
 """Derives unknown values from others, and looks into values that may be unknown."""
 
-from dataclasses import replace
-
 from promptflight.core.change import Source
 from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import is_nothing, merge, merge_entries
 from promptflight.static.values.sequences import MAX_PATH, bounded, derived, leaves, merge_runs
 from promptflight.static.values.taint import Log, Taint
@@ -44,7 +43,7 @@ def member(owner: Unknown, suffix: str) -> Value:
     if (found := owner.members.get(suffix)) is None:
         taint = owner.taint
         if taint and taint.parameter is not None:
-            taint = replace(taint, parameter=(taint.parameter + suffix)[-MAX_PATH:])
+            taint = changed(taint, parameter=(taint.parameter + suffix)[-MAX_PATH:])
         path = (owner.path + suffix)[-MAX_PATH:]
         found = Unknown(path, taint, owner.imported, owner.given, log=owner.log)
         found.reason = owner.reason
@@ -117,5 +116,5 @@ def as_list(value: Unknown) -> ListObj:
 
 def as_dict(value: Unknown) -> DictObj:
     if not isinstance(value.shadow, DictObj):
-        value.shadow = fixed_dict(Entries({}, replace(value, shadow=None)))
+        value.shadow = fixed_dict(Entries({}, changed(value, shadow=None)))
     return value.shadow
