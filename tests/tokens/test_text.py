@@ -5,10 +5,12 @@ import inspect
 import json
 import textwrap
 import weakref
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tiktoken import Encoding
 
 from promptflight import Config, count
 from promptflight.pricing import resolve_model
@@ -35,7 +37,11 @@ def test_the_tokenizers_are_tiktokens_own(name, monkeypatch):
     published = b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in ranks)
     assert hashlib.sha256(published).hexdigest() == PUBLISHED_HASHES[name]
     monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda *args, **kwargs: {})
-    assert ours._pat_str == getattr(openai_public, name)()["pat_str"]
+    pattern = getattr(openai_public, name)()["pat_str"]
+    theirs = Encoding(name, pat_str=pattern, mergeable_ranks=ours._mergeable_ranks, special_tokens={})
+    shapes = ["".join(shape) for shape in product(" \n\r\taZ1'./s中\u0301\xa0", repeat=4)]
+    for text in (*shapes, "".join(shapes), inspect.getsource(textwrap), "WE'LL've 12345 ǅx"):
+        assert ours.encode_ordinary(text) == theirs.encode_ordinary(text), text
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
