@@ -38,7 +38,7 @@ def unpack(request: object, api: Api | str | None, model: str | None) -> tuple[F
     if api is not None and api not in _READERS:
         raise InputError(f"unknown api {api!r}; the choices are {', '.join(Api)}")
     request = _parsed(request)
-    if isinstance(request, (str, Iterator, *LISTS)):
+    if type(request) is not dict and isinstance(request, (str, Iterator, *LISTS)):
         api = Api(api) if api else _api_of_list(request, model)
         return {_READERS[api][1]: request}, api, model
     body = _sent_fields(request)

@@ -15,6 +15,7 @@ from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, holes_in, hole
 from promptflight.core.span import Span
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+_LARGEST_REMEMBERED = 16_000  # Bytes.
 
 
 def plain(value: Any) -> Any:
@@ -55,16 +56,24 @@ def _schema_of(shape: Any) -> str:
         return "null"
 
 
-def to_json(value: Any) -> str:
-    """Compact JSON in the request's key order. It is valid JSON even with holes, which take no characters."""
+def to_json(value: Any, *, recurs: bool = False) -> str:
+    """Compact JSON in the request's key order. It is valid JSON even with holes, which take no characters.
+
+    What `recurs` in request after request, such as a tool's definition, is remembered by its content.
+    """
     try:
-        marshal.dumps(value)  # Refuses subclasses and objects, so it proves at C speed that there is no hole.
-        return _encode(value)
+        packed = marshal.dumps(value)  # Refuses subclasses and objects, so it proves at C speed that there is no hole.
+        return _encode_packed(packed) if recurs and len(packed) <= _LARGEST_REMEMBERED else _encode(value)
     except (ValueError, TypeError):
         writer = _Writer()
         writer.write(plain(value))
         text = "".join(writer.pieces)
         return Text(text, writer.holes, writer.origins) if writer.holes or writer.origins else text
+
+
+@lru_cache(maxsize=512)
+def _encode_packed(packed: bytes) -> str:
+    return _encode(marshal.loads(packed))
 
 
 class _Writer:

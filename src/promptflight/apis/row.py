@@ -12,6 +12,7 @@ from promptflight.core.prompt import Api, Block, Kind, Marker, Prompt, Section
 MARKER_KEYS = ("cache_control", "prompt_cache_breakpoint")
 ReadPart = Callable[["Row", Fields, str], None]
 
+_TEXT, _MESSAGES = Kind.TEXT, Section.MESSAGES  # To look up an enum's member costs a tenth of reading a message.
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},
     "developer": "system",
@@ -28,6 +29,8 @@ def marker_of(value: object) -> Marker | None:
 
 
 def unmarked(part: Fields) -> Fields:
+    if type(part) is dict and part.keys().isdisjoint(MARKER_KEYS):
+        return part
     return {key: value for key, value in part.items() if key not in MARKER_KEYS}
 
 
@@ -48,7 +51,7 @@ class Row:
         """Start a message. The first one that is not a system message ends the opening run."""
         self.role = role = _ROLES.get(role, "user")
         self.message += 1
-        if self.section is not Section.MESSAGES:
+        if self.section is not _MESSAGES:
             self.section = Section.SYSTEM if role == "system" else Section.MESSAGES
 
     def unseen(self, value: object, path: str) -> None:
@@ -84,14 +87,14 @@ class Row:
     def content(self, content: object, path: str, read_part: ReadPart) -> None:
         """A string or a list of parts."""
         if isinstance(content, str):
-            self.add(Kind.TEXT, path, content)
+            self.add(_TEXT, path, content)
             return
         for index, item in enumerate(items(content)):
             where = f"{path}[{index}]"
             if isinstance(item, str):
                 self.add(Kind.TEXT, where, item)
             elif type(item) is dict and len(item) == 2 and item.get("type") == "text" and type(item.get("text")) is str:
-                self.add(Kind.TEXT, where, item["text"])
+                self.add(_TEXT, where, item["text"])
             elif part := fields(item):
                 first = len(self.blocks)
                 if UNSEEN_KEYS in part:
@@ -156,7 +159,7 @@ class Row:
     def tool(self, definition: Fields, path: str, namespace: str = "") -> None:
         deferred = definition.get("defer_loading") is True
         data = present(name=word(definition.get("name")), namespace=namespace, deferred=deferred)
-        self.add(Kind.TOOL, path, to_json(unmarked(definition)), data)
+        self.add(Kind.TOOL, path, to_json(unmarked(definition), recurs=True), data)
 
     def builtin_tool(self, kind: str, declaration: Fields, path: str) -> None:
         deferred = declaration.get("defer_loading") is True
@@ -168,7 +171,7 @@ class Row:
     def schema(self, output_format: object, path: str) -> None:
         """An output format is both a setting and, if it has a schema, text ahead of the system prompt."""
         if not is_absent(output_format):
-            text = as_hole(output_format) if is_unknown(output_format) else to_json(output_format)
+            text = as_hole(output_format) if is_unknown(output_format) else to_json(output_format, recurs=True)
             self.prompt.settings[path] = text
             if fields(output_format).get("type") not in ("text", "json_object"):
                 self.add(Kind.SCHEMA, path, text)
@@ -223,6 +226,8 @@ class Row:
         """Copy the dotted `keys`. A group that is a hole is filed under the first of its keys."""
         filed: set[int] = set()
         for key in keys:
+            if key.partition(".")[0] not in request:
+                continue
             value: Any = request
             for step in key.split("."):
                 owner = fields(value)

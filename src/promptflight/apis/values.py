@@ -21,7 +21,11 @@ def is_absent(value: object) -> bool:
 
 def fields(value: object) -> Fields:
     """The top level of a mapping, an SDK object or a dataclass. Anything else has no fields."""
-    if type(value) is dict or isinstance(value, Mapping):
+    if type(value) is dict:
+        return value
+    if value is None or type(value) is str:  # They are common, and the abstract classes below are slow to ask.
+        return {}
+    if isinstance(value, Mapping):
         return value
     if isinstance(value, str | type | Gap | Iterator):
         return {}
@@ -37,15 +41,17 @@ def items(value: object) -> list[Any]:
     """The items of a list. A lone value is a list of one, and a generator is one item that cannot be seen."""
     if type(value) is list:
         return value
-    if isinstance(value, LISTS):
-        return list(value)
-    return [] if is_absent(value) else [value]
+    if is_absent(value):
+        return []
+    return list(value) if isinstance(value, LISTS) else [value]
 
 
 def word(value: object) -> str:
     """A name, type or id, or "" when it is not wholly known."""
     if type(value) is str:
         return value
+    if value is None:
+        return ""
     if isinstance(value, Enum):
         return word(value.value)
     return str(value) if isinstance(value, str) and not holes_of(value) else ""

@@ -15,6 +15,7 @@ from promptflight.tokens.framing import frames
 
 FRAMING, TOOL_PROMPT, SETTINGS_PROMPT = "framing", "hidden tool prompt", "hidden instructions"
 _UNKNOWN_BUILTIN = 300
+_TOOLS = (Kind.TOOL, Kind.BUILTIN_TOOL)
 
 
 def count_text(text: str, model: Model) -> int:
@@ -75,9 +76,11 @@ class _Tally:
                 text += size
                 if stray:
                     self.stray += stray
+            elif block.kind in _TOOLS:
+                size = self.tool(block)
             else:
                 size = self.size(block, index)
-            if isinstance(block.text, Text):
+            if type(block.text) is Text:
                 size += self.holes(block.text, block.path)
             if size:
                 parts[block.path] = parts.get(block.path, 0) + size
@@ -90,11 +93,10 @@ class _Tally:
     def add_hidden(self, parts: dict[str, int], sizes: list[int]) -> None:
         """Hidden text opens the prompt, so it goes to the first block. The reply's opening goes to the last."""
         blocks, profile = self.prompt.blocks, self.profile
-        opening = [block for block in blocks[: self.first_message()] if block.kind is not Kind.UNSEEN]
-        has_system = any(block.section is Section.SYSTEM for block in opening)
-        if any(block.kind in (Kind.TOOL, Kind.BUILTIN_TOOL) for block in opening):
+        kinds, has_system = self.opening()
+        if not kinds.isdisjoint(_TOOLS):
             parts[TOOL_PROMPT] = round(hidden.tool_prompt(self.prompt, profile, has_system, bool(self.deferred)))
-        is_lone = bool(opening) and all(block.kind is Kind.SCHEMA for block in opening)
+        is_lone = kinds == {Kind.SCHEMA}
         if extra := round(hidden.settings_prompt(self.prompt.settings, profile) + profile.lone_schema * is_lone):
             parts[SETTINGS_PROMPT] = extra
         reply = round(hidden.reply_opening(self.prompt, profile, self.counter.text))
@@ -104,9 +106,17 @@ class _Tally:
             sizes[first] += parts.get(TOOL_PROMPT, 0) + extra
             sizes[-1] += reply
 
-    def first_message(self) -> int:
-        blocks = self.prompt.blocks
-        return next((index for index, block in enumerate(blocks) if block.section is Section.MESSAGES), len(blocks))
+    def opening(self) -> tuple[set[Kind], bool]:
+        """The kinds of block that are seen ahead of the messages, and whether one of them is system text."""
+        messages, system, unseen = Section.MESSAGES, Section.SYSTEM, Kind.UNSEEN
+        kinds, has_system = set(), False
+        for block in self.prompt.blocks:
+            if block.section is messages:
+                break
+            if block.kind is not unseen:
+                kinds.add(block.kind)
+                has_system |= block.section is system
+        return kinds, has_system
 
     def total(self, parts: dict[str, int], sizes: list[int]) -> Estimate:
         profile, tokens = self.profile, sum(parts.values())
@@ -147,8 +157,6 @@ class _Tally:
                 is_parallel = index > 0 and self.prompt.blocks[index - 1].kind is Kind.TOOL_CALL
                 self.called = "" if is_parallel else data.get("name", "")
                 return size + self.rendered(counter.call(block.text))
-            case Kind.TOOL | Kind.BUILTIN_TOOL:
-                return self.tool(block)
             case Kind.SCHEMA:
                 if self.profile.schema_style == "free":  # Free on the Gemini API, but billed on Vertex.
                     self.above += 2 * counter.text(block.text)
@@ -185,7 +193,8 @@ class _Tally:
             self.deferred[block.data.get("name", "")] = block
             return 0
         if block.kind is Kind.TOOL:
-            self.deferred.pop(block.data.get("name", ""), None)  # It has been loaded.
+            if self.deferred:
+                self.deferred.pop(block.data.get("name", ""), None)  # It has been loaded.
             return self.rendered(self.counter.tool(block.text))
         kind = block.data.get("type", "")
         listed = max((start for start in self.profile.builtin_tools if kind.startswith(start)), key=len, default=None)

@@ -3,18 +3,20 @@
 from promptflight.core.prompt import Block, Kind, Section
 from promptflight.tokens.profile import Profile
 
+_FRAMED = (Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT, Kind.TOOL)
+_UNFRAMED = (Kind.UNSEEN, Kind.THINKING)
+
 
 def frames(blocks: list[Block], profile: Profile) -> list[int]:
     """The framing that goes with each block."""
     by_role = {"system": round(profile.system), "user": round(profile.user), "assistant": round(profile.assistant)}
     same_role, further_part = round(profile.same_role), round(profile.further_part)
-    text, call, result, tool = Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT, Kind.TOOL
-    unframed = (Kind.UNSEEN, Kind.THINKING)
-    sizes = []
+    text, call, result, tool = _FRAMED
+    messages, sizes = Section.MESSAGES, []
     message, role, before, run = -1, "", None, 0
     for block in blocks:
         kind = block.kind
-        if kind in unframed:
+        if kind is not text and kind in _UNFRAMED:
             sizes.append(0)
             continue
         if kind is call:
@@ -22,7 +24,7 @@ def frames(blocks: list[Block], profile: Profile) -> list[int]:
             size = round(profile.call + _run_frame(run, profile))
         elif kind is result:
             size = round(profile.result + profile.results * (role != "tool"))
-        elif kind is tool and block.section is Section.MESSAGES:
+        elif kind is tool and block.section is messages:
             size = round(profile.added_tools) if before is not tool or block.message != message else 0
         elif block.message != message:
             size = by_role.get(block.role, 0) + (same_role if block.role == role else 0)

@@ -34,7 +34,10 @@ def reply_opening(prompt: Prompt, profile: Profile, count: CountText) -> float:
 
 
 def _choice(prompt: Prompt) -> object:
-    return next((prompt.settings[key] for key in _CHOICE_KEYS if key in prompt.settings), None)
+    for key in _CHOICE_KEYS:
+        if key in prompt.settings:
+            return prompt.settings[key]
+    return None
 
 
 def _mode(choice: object) -> str:
@@ -44,5 +47,5 @@ def _mode(choice: object) -> str:
 
 
 def settings_prompt(settings: Mapping[str, Any], profile: Profile) -> float:
-    thinks = any(settings.get(key) == "enabled" for key in _THINKING_KEYS)
+    thinks = "enabled" in map(settings.get, _THINKING_KEYS)
     return profile.thinking_on * thinks + profile.citations * ("citations" in settings)
