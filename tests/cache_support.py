@@ -14,7 +14,7 @@ from promptflight.core.holes import Gap, Hole, Text
 from promptflight.core.span import Span, Step
 from promptflight.guessing.turns import mark_turns
 from promptflight.pricing import resolve_model
-from promptflight.runtime.report import build_report
+from promptflight.runtime.report import report_on
 from promptflight.tokens import estimate
 
 NOW = datetime(2026, 9, 6, 14, 7, 31, tzinfo=UTC)
@@ -102,7 +102,9 @@ class Traffic:
         prompt = read_request(request)
         mark_turns(prompt)
         model, at = resolve_model(prompt.model, CONFIG, NOW), NOW + timedelta(minutes=minute)
-        return build_report(prompt, [], model, estimate(prompt, model), CONFIG, at=at, store=self.store, write=write)
+        size = estimate(prompt, model)
+        use = self.store.visit(prompt, model, size, at, write=write)
+        return report_on(Subject(prompt, [], model, size, CONFIG, use), use)
 
     def send(self, request, minute=0, write=True):
         return self.report(request, minute, write).cache

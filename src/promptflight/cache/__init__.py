@@ -4,7 +4,7 @@ from promptflight.cache.layout import Layout, Loss
 from promptflight.cache.prefixes import cached_settings, fingerprint
 from promptflight.cache.rules import CacheRules, Style, cache_rules, rules_for
 from promptflight.cache.stated import StatedMessage, stated_prompt
-from promptflight.cache.store import CacheStore
+from promptflight.cache.store import CacheStore, Visit
 from promptflight.cache.strip import Stretch, Strip, strip_of
 from promptflight.cache.use import CacheUse, Miss, MissReason
 
@@ -20,6 +20,7 @@ __all__ = [
     "Stretch",
     "Strip",
     "Style",
+    "Visit",
     "cache_rules",
     "cached_settings",
     "fingerprint",

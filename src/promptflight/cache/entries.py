@@ -2,6 +2,7 @@
 
 from array import array
 from collections import OrderedDict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 _CHUNKS_PER_SLOT = 32  # They take about as much memory as one entry.
@@ -41,17 +42,23 @@ class Entries:
     def opening_alike(self, opening: int) -> list[Entry]:
         return self._by_opening.get(opening, [])
 
-    def refresh(self, key: int, at: float, lifetime: int) -> bool:
-        """Restart the entry's lifetime, if we have it. Only an entry that is written anew takes the new lifetime."""
-        entry = self._entries.get(key)
-        if entry is None:
-            return False
-        if at > entry.used:
-            if at - entry.used > entry.lifetime:
-                entry.lifetime = lifetime
-            entry.used = at
-        self._entries.move_to_end(key)
-        return True
+    def write(self, keys: Sequence[int], at: float, lifetime: int, new: Callable[[int], Entry]) -> None:
+        """Restart the lifetime of each entry, and add `new(index)` for each that we lack.
+
+        Only an entry that is written anew takes the new lifetime. The first key is the last to be forgotten.
+        """
+        get, move_to_end = self.get, self._entries.move_to_end
+        for index in reversed(range(len(keys))):
+            key = keys[index]
+            entry = get(key)
+            if entry is None:
+                self.add(key, new(index))
+                continue
+            if at > entry.used:
+                if at - entry.used > entry.lifetime:
+                    entry.lifetime = lifetime
+                entry.used = at
+            move_to_end(key)
 
     def add(self, key: int, entry: Entry) -> None:
         self._entries[key] = entry

@@ -4,6 +4,7 @@ Python's own hash serves: it has 64 bits, a string remembers its hash, and no ke
 """
 
 from array import array
+from collections.abc import Iterable
 
 from promptflight.cache.breakpoints import is_deferred
 from promptflight.cache.rules import CacheRules
@@ -16,7 +17,8 @@ CHUNK = 256
 
 def fingerprint(block: Block) -> int:
     """Equal for blocks that the cache takes as equal, wherever they stand and whether or not they are marked."""
-    return hash((block.role, block.kind, block.text, *block.data.items()))
+    shown = (block.role, block.kind, block.text)
+    return hash((shown, *block.data.items()) if block.data else shown)
 
 
 def chunk_hashes(text: str) -> "array[int]":
@@ -36,14 +38,16 @@ def is_system_level(block: Block, rules: CacheRules) -> bool:
     return block.kind is Kind.BUILTIN_TOOL and block.data.get("type", "").startswith(rules.system_level_tools)
 
 
-def prefix_keys(prompt: Prompt, model_id: str, rules: CacheRules, estimate: Estimate) -> tuple[list[int], list[int]]:
+def prefix_keys(
+    prompt: Prompt, model_id: str, rules: CacheRules, estimate: Estimate, fingerprints: Iterable[int]
+) -> tuple[list[int], list[int]]:
     """The key of the prefix at the start of each block, and at its end."""
     salts = _salts(prompt, rules)
     # What the provider holds has no text to hash, so its size has to tell one conversation from another.
     salts[Section.MESSAGES] += [held_tokens(prompt, estimate), *prompt.withheld]
     key, section, message = hash(model_id), -1, -1
     starts, ends, has_frames, plain = [], [], not rules.merges_turns, Kind.TEXT
-    for block in prompt.blocks:
+    for block, own in zip(prompt.blocks, fingerprints, strict=True):
         while section < block.section:
             section += 1
             key = hash((key, *salts[section]))
@@ -51,7 +55,7 @@ def prefix_keys(prompt: Prompt, model_id: str, rules: CacheRules, estimate: Esti
             key, message = hash((key, 0)), block.message
         starts.append(key)
         if block.kind is plain or _is_rendered_in_place(block, rules, estimate):
-            key = hash((key, fingerprint(block)))
+            key = hash((key, own))
         ends.append(key)
     return starts, ends
 
@@ -69,7 +73,7 @@ def _is_rendered_in_place(block: Block, rules: CacheRules, estimate: Estimate) -
 
 def _salts(prompt: Prompt, rules: CacheRules) -> list[list[object]]:
     """For each section, what besides its own blocks is rendered ahead of it."""
-    salts: list[list[object]] = [[] for _ in Section]
+    salts: list[list[object]] = [[], [], []]
     for key, value in sorted(cached_settings(prompt, rules).items()):
         if rule := rules.setting(key):
             salts[rule.section].append((key, repr(value)))

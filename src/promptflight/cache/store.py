@@ -1,14 +1,13 @@
 """Predicts what each request of a series reads from the provider's cache and writes to it."""
 
-from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import accumulate, takewhile
-from threading import Lock
+from threading import RLock
 
-from promptflight.cache.breakpoints import breakpoints, looked_up, request_ttl
+from promptflight.cache.breakpoints import Breakpoint, breakpoints, looked_up, request_ttl
 from promptflight.cache.entries import Entries, Entry
-from promptflight.cache.prefixes import CHUNK, chunk_hashes, held_tokens, prefix_keys
+from promptflight.cache.prefixes import CHUNK, chunk_hashes, fingerprint, held_tokens, prefix_keys
 from promptflight.cache.rules import Style, rules_for
 from promptflight.cache.use import CacheUse, Miss, MissReason, Receipt
 from promptflight.core.estimate import Estimate
@@ -24,18 +23,19 @@ class CacheStore:
 
     def __init__(self, capacity: int = 30_000) -> None:
         self._entries = Entries(capacity)
-        self._lock = Lock()
+        self._lock = RLock()
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def visit(self, prompt: Prompt, model: Model, estimate: Estimate, at: datetime, *, write: bool = True) -> CacheUse:
         """Predict a request that is sent at `at`. With `write=False` only look, and leave the store as it was."""
-        visit = _Visit(self._entries, prompt, model, estimate, at.timestamp())
-        if visit.rules.style is Style.NONE or not prompt.blocks:
-            return CacheUse(fresh=estimate.tokens)
+        visit = Visit(self, prompt, model, estimate, at)
         with self._lock:
-            return visit.in_steps(write) if visit.rules.style is Style.STEPS else visit.at_breakpoints(write)
+            use = visit.predict()
+            if write:
+                visit.write()
+        return use
 
     def correct(self, use: CacheUse, billed: Usage) -> None:
         """Learn from the bill for a visit whether its last breakpoint was cached, and how long that prefix is."""
@@ -55,12 +55,30 @@ class CacheStore:
                 self._entries.add(keys[-1], Entry(at, lifetime, cached))
 
 
-class _Visit:
-    def __init__(self, entries: Entries, prompt: Prompt, model: Model, estimate: Estimate, at: float) -> None:
-        self.entries, self.prompt, self.at, self.total = entries, prompt, at, estimate.tokens
-        self.rules = rules_for(prompt, model.id)
+class Visit:
+    """One request before a store. A guard predicts it when it is checked, and writes it only once it is sent."""
+
+    def __init__(
+        self,
+        store: CacheStore,
+        prompt: Prompt,
+        model: Model,
+        estimate: Estimate,
+        at: datetime,
+        fingerprints: Iterable[int] | None = None,
+    ) -> None:
+        """`fingerprints` are those of the blocks, for a caller that has them already."""
+        self.entries, self.lock = store._entries, store._lock
+        self.prompt, self.at, self.total = prompt, at.timestamp(), estimate.tokens
+        self.rules = rules = rules_for(prompt, model.id)
+        self.is_cached = rules.style is not Style.NONE and bool(prompt.blocks)
+        self.in_steps = rules.style is Style.STEPS
+        self.points = breakpoints(prompt, rules)
+        self.reached = sorted(looked_up(prompt, rules, self.points), reverse=True) if self.points else []
         self.doubt = min(_MOST_DOUBT, estimate.known_high / max(1, self.total))
-        self.starts, self.keys = prefix_keys(prompt, model.id, self.rules, estimate)
+        self.starts, self.keys = prefix_keys(
+            prompt, model.id, rules, estimate, fingerprints or map(fingerprint, prompt.blocks)
+        )
         self.sizes = list(accumulate(estimate.blocks, initial=0))
         """The tokens ahead of each block, then those of them all."""
         self.carried = 0
@@ -70,46 +88,69 @@ class _Visit:
             self.sizes[first + 1 :] = [size + held for size in self.sizes[first + 1 :]]
             self.carried = self._readable(self.sizes[first] + held)
 
-    def at_breakpoints(self, write: bool) -> CacheUse:
-        rules, points = self.rules, breakpoints(self.prompt, self.rules)
+    def predict(self) -> CacheUse:
+        """The store is left as it was."""
+        if not self.is_cached:
+            return CacheUse(fresh=self.total)
+        with self.lock:
+            return self._read_in_steps() if self.in_steps else self._read_at_breakpoints()
+
+    def write(self) -> None:
+        """Leave in the store, as it is by now, what the request leaves in the cache."""
+        if not self.is_cached:
+            return
+        with self.lock:
+            if self.in_steps:
+                self._write_in_steps()
+            else:
+                self._write_at_breakpoints()
+
+    def _hit(self) -> tuple[int, list[Breakpoint]]:
+        """The block at which the entry that is read ends, or -1, and the breakpoints that are long enough to write."""
+        hit = next(filter(self._is_live, self.reached), -1)
+        return hit, [point for point in self.points if point.block >= hit >= 0 or self._reaches_minimum(point.block)]
+
+    def _read_at_breakpoints(self) -> CacheUse:
+        rules, points = self.rules, self.points
         if not points:
             return CacheUse(fresh=self.total, promised=rules.promised)
-        reached = sorted(looked_up(self.prompt, rules, points), reverse=True)
-        hit = next((index for index in reached if self._is_live(index)), -1)
-        read = max(self.carried, self._size(hit) if hit >= 0 else 0)
-        long_enough = [point for point in points if point.block >= hit >= 0 or self._reaches_minimum(point.block)]
-        writes: Counter[str] = Counter()
-        cached = read
+        hit, long_enough = self._hit()
+        cached = read = max(self.carried, self._size(hit) if hit >= 0 else 0)
+        writes: dict[str, int] = {}
         for point in long_enough:
             if point.block > hit and (size := self._size(point.block)) > cached:
-                writes[point.ttl] += size - cached
+                writes[point.ttl] = writes.get(point.ttl, 0) + size - cached
                 cached = size
         miss = self._miss(range(points[-1].block, hit, -1), read)
-        if write:
-            if hit >= 0:
-                self.entries.refresh(self.keys[hit], self.at, 0)
-            for point in long_enough:
-                key, lifetime = self.keys[point.block], rules.seconds(point.ttl)
-                if not self.entries.refresh(key, self.at, lifetime):
-                    self.entries.add(key, Entry(self.at, lifetime))
         receipt = Receipt(tuple(self.keys[point.block] for point in points), self.at, rules.seconds(points[-1].ttl))
         promised = rules.promised and not self.prompt.withheld
-        return CacheUse(read, cached - read, self.total - cached, dict(writes), promised, miss, receipt)
+        return CacheUse(read, cached - read, self.total - cached, writes, promised, miss, receipt)
 
-    def in_steps(self, write: bool) -> CacheUse:
+    def _write_at_breakpoints(self) -> None:
+        hit, long_enough = self._hit()
+        if hit >= 0:
+            self._write_entry(hit, 0)
+        for point in long_enough:
+            self._write_entry(point.block, self.rules.seconds(point.ttl))
+
+    def _write_entry(self, index: int, lifetime: int) -> None:
+        self.entries.write([self.keys[index]], self.at, lifetime, lambda _: Entry(self.at, lifetime))
+
+    def _read_in_steps(self) -> CacheUse:
         count = len(self.keys)
-        hit = next((index for index in reversed(range(count)) if self._is_live(index)), -1)
+        hit = next(filter(self._is_live, reversed(range(count))), -1)
         shared = self.sizes[hit + 1] + (self._shared_inside(hit + 1) if hit + 1 < count else 0)
         read = max(self.carried, self._readable(shared))
-        miss = self._miss(range(count - 1, hit, -1), read)
-        if write and self.total >= self.rules.minimum:
+        return CacheUse(read, 0, self.total - read, miss=self._miss(range(count - 1, hit, -1), read))
+
+    def _write_in_steps(self) -> None:
+        def entry(index: int) -> Entry:
+            chunks = chunk_hashes(self.prompt.blocks[index].text)
+            return Entry(self.at, lifetime, None, self._opening(index) if chunks else None, chunks or ())
+
+        if self.total >= self.rules.minimum:
             lifetime = self.rules.seconds(request_ttl(self.prompt, self.rules))
-            for index in reversed(range(count)):  # Backwards, so that the head is the last to be forgotten.
-                if not self.entries.refresh(self.keys[index], self.at, lifetime):
-                    chunks = chunk_hashes(self.prompt.blocks[index].text)
-                    opening = self._opening(index) if chunks else None
-                    self.entries.add(self.keys[index], Entry(self.at, lifetime, None, opening, chunks or ()))
-        return CacheUse(read, 0, self.total - read, miss=miss)
+            self.entries.write(self.keys, self.at, lifetime, entry)
 
     def _is_live(self, index: int) -> bool:
         entry = self.entries.get(self.keys[index])

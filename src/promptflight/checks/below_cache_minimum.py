@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from promptflight.cache import Layout
-from promptflight.checks.cache_findings import layout_of, marker_finding
+from promptflight.checks.cache_findings import marker_finding
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.holes import holes_of
@@ -14,7 +14,7 @@ from promptflight.core.wording import counted
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    layout, blocks = layout_of(subject), subject.prompt.blocks
+    layout, blocks = subject.layout, subject.prompt.blocks
     if not layout.rules.minimum_known or subject.prompt.withheld or not layout.breakpoints:
         return
     # A short entry does no harm where a longer one follows it, or where it grows with the conversation.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from promptflight.cache import MissReason
-from promptflight.checks.cache_findings import layout_of, marker_finding, tokens_and_price
+from promptflight.checks.cache_findings import marker_finding, tokens_and_price
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.wording import counted
@@ -14,7 +14,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     miss = subject.cache and subject.cache.miss
     if not miss or miss.reason is not MissReason.EXPIRED:
         return
-    layout = layout_of(subject)
+    layout = subject.layout
     title = f"the cache entry for this prefix has {'expired' if miss.certain else 'probably expired'}"
     idle = (
         f"it was last used {_duration(miss.idle_seconds)} ago, "

@@ -23,19 +23,14 @@ _HOW_OFTEN = {
 }
 
 
-def layout_of(subject: Subject) -> Layout:
-    return Layout(subject.prompt, subject.model, subject.estimate)
-
-
 def losses(subject: Subject, kind: ChangeKind, rate: Rate) -> Iterator[tuple[Layout, Change, Loss]]:
     """The changes of one kind among the blocks, from `rate` up, with what each loses.
 
     A cause that enters a section again loses nothing more, so only its first place there counts.
     """
-    layout, seen = None, set()
+    layout, seen = subject.layout, set()
     for change in sorted(subject.changes, key=lambda change: change.position):
         if change.cause.kind is kind and change.cause.rate >= rate and change.setting is None:
-            layout = layout or layout_of(subject)
             entry = (change.cause, layout.blocks[change.position.block].section)
             if entry not in seen:
                 seen.add(entry)

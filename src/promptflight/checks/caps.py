@@ -40,8 +40,9 @@ class Cap:
 
 
 def history_caps(prompt: Prompt) -> Iterator[Hole]:
+    unseen = Kind.UNSEEN
     for block in prompt.blocks:
-        if block.kind is Kind.UNSEEN:
+        if block.kind is unseen:
             for _, hole in holes_of(block.text):
                 if hole.cause and hole.cause.source is Source.HISTORY and 0 < hole.high < math.inf:
                     yield hole

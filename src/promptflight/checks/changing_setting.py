@@ -1,7 +1,7 @@
 """A setting that is part of the cached prefix, and varies between calls."""
 
 from promptflight.cache.rules import SettingRule
-from promptflight.checks.cache_findings import changing, layout_of, loss_finding, matters, one_per_cause
+from promptflight.checks.cache_findings import changing, loss_finding, matters, one_per_cause
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.finding import Finding, Severity
@@ -14,7 +14,7 @@ def check(subject: Subject) -> list[Finding]:
     for change in subject.changes:
         if change.setting is None:
             continue
-        layout = layout_of(subject)
+        layout = subject.layout
         rule = layout.rules.setting(change.setting)
         if rule and _is_fault(change.cause, rule) and matters(layout, change, loss := layout.loss(change)):
             title = f"each new {change.setting} loses {_LOST[rule.loses]}, and {changing(change)}"

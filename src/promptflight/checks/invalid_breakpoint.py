@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from promptflight.cache import Layout, Style, cache_rules
 from promptflight.cache.breakpoints import automatic_breakpoint, can_be_marked, markers
-from promptflight.checks.cache_findings import layout_of, marker_finding
+from promptflight.checks.cache_findings import marker_finding
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.holes import holes_of
@@ -21,7 +21,7 @@ class _Fault(NamedTuple):
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    layout = layout_of(subject)
+    layout = subject.layout
     if layout.rules.style not in (Style.MARKERS, Style.BOUNDARIES) or not layout.blocks:
         return
     faults = [*_bad_lifetimes(layout), *(_bad_markers(layout) if layout.rules.rejects_bad_markers else ())]

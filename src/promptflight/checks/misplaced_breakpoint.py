@@ -6,7 +6,7 @@ from dataclasses import replace
 from promptflight.cache import Layout, Loss, Miss, MissReason, Style
 from promptflight.cache.layout import is_request_value, is_unseen
 from promptflight.checks import volatile_prefix
-from promptflight.checks.cache_findings import changing, layout_of, loss_finding, marker_finding, tokens_and_price
+from promptflight.checks.cache_findings import changing, loss_finding, marker_finding, tokens_and_price
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
 from promptflight.core.finding import Finding, Severity
@@ -18,7 +18,7 @@ _LAST_TURN = Cause("the last user turn", Rate.CALL, Source.REQUEST, proven=False
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    layout = layout_of(subject)
+    layout = subject.layout
     miss = subject.cache and subject.cache.miss
     if miss and miss.reason is MissReason.LOOKBACK:
         yield _out_of_lookback(layout, miss)

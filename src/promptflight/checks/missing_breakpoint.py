@@ -6,7 +6,7 @@ from dataclasses import replace
 from promptflight.cache import Layout, Style
 from promptflight.cache.breakpoints import is_explicit
 from promptflight.cache.layout import is_unseen
-from promptflight.checks.cache_findings import layout_of, marker_finding, tokens_and_price
+from promptflight.checks.cache_findings import marker_finding, tokens_and_price
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Position, Rate
 from promptflight.core.finding import Finding, Severity
@@ -14,7 +14,7 @@ from promptflight.core.wording import counted
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    layout, prompt = layout_of(subject), subject.prompt
+    layout, prompt = subject.layout, subject.prompt
     explicit = is_explicit(prompt, layout.rules)
     is_opt_in = layout.rules.style is Style.MARKERS and not (prompt.automatic or prompt.has_unseen_keys)
     if not (explicit or is_opt_in):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from decimal import Decimal
 
 from promptflight.cache.steady import SteadyTraffic
-from promptflight.checks.cache_findings import layout_of
 from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing, upper_end
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
@@ -71,7 +70,7 @@ def _dollars(subject: Subject, limit: Decimal) -> Iterator[Finding]:
 
 def _share(subject: Subject, least: float) -> Iterator[Finding]:
     prompt, tokens = subject.prompt, subject.estimate.tokens
-    traffic, budget = SteadyTraffic(layout_of(subject), subject.changes), f"the budget of {least * 100:g}% cacheable"
+    traffic, budget = SteadyTraffic(subject.layout, subject.changes), f"the budget of {least * 100:g}% cacheable"
     minimum = traffic.layout.rules.minimum
     if traffic.use is None or tokens < max(minimum, 1):
         short = f"the {tokens:,} known tokens are under the cache minimum of {minimum:,}"

@@ -10,7 +10,7 @@ from promptflight.checks.sizes import Standing, headroom, size_finding, size_of,
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Source
 from promptflight.core.finding import Finding, Severity
-from promptflight.core.holes import holes_of
+from promptflight.core.holes import Text, holes_of
 from promptflight.core.usage import Usage
 from promptflight.core.wording import dollars
 from promptflight.pricing import Tier, price, service_of
@@ -73,7 +73,7 @@ def _surcharge(subject: Subject, tier: Tier) -> Decimal | None:
 
 
 def _unbounded_documents(subject: Subject, tier: Tier) -> Iterator[Finding]:
-    for block in subject.prompt.blocks:
+    for block in [block for block in subject.prompt.blocks if type(block.text) is Text]:
         for _, hole in holes_of(block.text):
             if hole.cause and hole.cause.source is Source.RETRIEVED and hole.high == math.inf:
                 trail = hole.cause.trail

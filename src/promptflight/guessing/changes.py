@@ -12,8 +12,8 @@ from promptflight.pricing import Model
 _MOST_PER_BLOCK = 20
 
 
-def guess_changes(prompt: Prompt, model: Model, estimate: Estimate, at: datetime) -> list[Change]:
-    """Unproven changes, for a prompt that `mark_turns` has marked.
+def guess_changes(prompt: Prompt, model: Model, estimate: Estimate, at: datetime, first: int = 0) -> list[Change]:
+    """Unproven changes from the block `first` on, for a prompt that `mark_turns` has marked.
 
     A guess in a user's turn rests on that turn being written for reuse, so its blocks become constant.
     """
@@ -23,10 +23,10 @@ def guess_changes(prompt: Prompt, model: Model, estimate: Estimate, at: datetime
         if index >= layout.first_history:
             break  # A stamp in stored history is fixed, and one behind it has nothing reusable to spoil.
         if block.section is not Section.MESSAGES:
-            changes += _stamps_in(block, index, at)
+            changes += _stamps_in(block, index, at) if index >= first else ()
         elif block.kind is Kind.TEXT and block.role == "user" and not prompt.withheld:
             changes += _in_user_text(layout, index, at)
-    return changes
+    return [change for change in changes if change.position.block >= first]
 
 
 def _stamps_in(block: Block, index: int, at: datetime) -> list[Change]:

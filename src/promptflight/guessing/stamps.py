@@ -35,6 +35,8 @@ STAMP = re.compile(
     rf"|(?P<alone>{re.sub(r'[?]P<[a-z]+>', '?:', _CLOCK)})|(?P<epoch>1\d{{9}}(?:\d{{3}}){{0,3}}(?:\.\d+)?))(?![0-9])",
     re.IGNORECASE,
 )
+STAMP_SIGN = re.compile(r"\d[\d:]\d\d")
+"""Every stamp holds a year, a clock or a longer number, and this is far quicker to search for."""
 _CLOCK_ONLY = re.compile(_CLOCK, re.IGNORECASE)
 _TIME_LABEL = re.compile(
     r"(?:\b(?:current|present)[ _-]?(?:(?:local|utc|system|server|unix)[ _])?(?:date\W{0,3}(?:and )?)?"

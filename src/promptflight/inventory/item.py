@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from promptflight.cache import Layout
 from promptflight.cache.steady import SteadyTraffic
-from promptflight.checks.cache_findings import layout_of
 from promptflight.checks.sizes import Standing, standing, upper_end
 from promptflight.checks.subject import Subject
 from promptflight.config.patterns import SEPARATOR
@@ -36,9 +35,9 @@ class Item:
     subject: Subject
     blind_spot: str | None
 
-    @cached_property
+    @property
     def layout(self) -> Layout:
-        return layout_of(self.subject)
+        return self.subject.layout
 
     @cached_property
     def traffic(self) -> SteadyTraffic:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from promptflight.cache import Layout, strip_of
+from promptflight.cache import strip_of
 from promptflight.core.prompt import Api
 from promptflight.core.usage import Usage
 from promptflight.pricing import Cost, PriceList, price, provenance
@@ -48,7 +48,7 @@ class Ledger:
                 prompt, report.model, report.estimate, examined.changes, quote_text=self._quote_text
             )
             account.strip_place, account.strip_rank = place, rank
-        per_1000 = report.cache.read and Layout(prompt, report.model, report.estimate).dollars_per_1000_misses(1)
+        per_1000 = report.cache.read and examined.layout.dollars_per_1000_misses(1)
         return Sent(report, prompt.api, account, waste, Decimal(per_1000 or 0) / 1000, prompt.max_output)
 
     def close(self, sent: Sent, answer: Answer, cost: Cost | None) -> None:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from promptflight.apis import read_request
 from promptflight.apis.reading import unpack
 from promptflight.apis.values import fields, word
-from promptflight.cache import CacheStore, Layout, rules_for
+from promptflight.cache import CacheStore, Layout, Visit, rules_for
+from promptflight.checks.subject import Subject
 from promptflight.config import Config
 from promptflight.core.change import Change, Rate
 from promptflight.core.estimate import Estimate
@@ -23,7 +24,7 @@ from promptflight.pricing import resolve_model
 from promptflight.runtime import growth, learning
 from promptflight.runtime.diagnosis import Diagnosis, Memory, Row, Turn, diagnose
 from promptflight.runtime.diagnosis.texts import excerpt
-from promptflight.runtime.report import Report, build_report
+from promptflight.runtime.report import Report, report_on
 from promptflight.tokens import estimate
 
 _CHAIN_KEYS = ("previous_response_id", "conversation")
@@ -50,6 +51,8 @@ class Examined:
     thread: int | None
     """The key of the conversation that the provider keeps, if the request names one."""
     changes: list[Change]
+    layout: Layout
+    visit: Visit
     log_entry: tuple[str, bytes] | None = None
     """Its id and its line, for a guard that keeps a log."""
 
@@ -60,7 +63,7 @@ class Examined:
         if finding is None:
             return None
         repeated = round(sum(size * (1 - shares.get(index, 0)) for index, size in enumerate(report.estimate.blocks)))
-        layout, tokens = Layout(self.prompt, report.model, report.estimate), repeated - report.cache.read
+        layout, tokens = self.layout, repeated - report.cache.read
         if tokens <= 0 or repeated < layout.rules.minimum:
             return None
         return Waste(finding.rule, tokens, (layout.dollars_per_1000_misses(tokens) or Decimal(0)) / 1000)
@@ -109,23 +112,25 @@ class Examiner:
             )
         size = _in_chain(counted, row, diagnosis, earlier, key) if chain else _learnt(counted, diagnosis)
 
-        guesses = guess_changes(prompt, resolved, size, at) if _may_guess(row, diagnosis) else []
-        guesses = [guess for guess in guesses if guess.position.block >= diagnosis.compared]
+        guesses = guess_changes(prompt, resolved, size, at, diagnosis.compared) if _may_guess(row, diagnosis) else []
         changes = [*diagnosis.changes, *guesses]
-        report = build_report(prompt, changes, resolved, size, self.config, at=at, store=self.store, write=False)
-        report = self._with_growth(report, prompt, diagnosis)
+        visit = Visit(self.store, prompt, resolved, size, at, row.fingerprints)
+        use = visit.predict()
+        subject = Subject(prompt, changes, resolved, size, self.config, use)
+        report = self._with_growth(report_on(subject, use), prompt, diagnosis)
         if self._quote_text:
             report = replace(report, findings=tuple(_quoted(finding, prompt, changes) for finding in report.findings))
 
         basis = learning.Basis.of(size if chain else counted, row.start)
         thread = chain_key(chain) if key == "conversation" else None
+        ceiling = learning.ceiling(prompt, size)
         return Examined(
-            report, prompt, at, diagnosis, basis, learning.ceiling(prompt, size), bool(guesses), thread, changes
+            report, prompt, at, diagnosis, basis, ceiling, bool(guesses), thread, changes, subject.layout, visit
         )
 
     def remember(self, examined: Examined) -> None:
-        report, diagnosis = examined.report, examined.diagnosis
-        self.store.visit(examined.prompt, report.model, report.estimate, examined.at)
+        diagnosis = examined.diagnosis
+        examined.visit.write()
         with self.lock:
             if diagnosis.supersedes and diagnosis.earlier:
                 self.memory.retire(diagnosis.earlier)

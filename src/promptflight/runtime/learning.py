@@ -41,7 +41,7 @@ class Basis:
 
 def ceiling(prompt: Prompt, estimate: Estimate) -> float:
     """The provider's own tools may read the prompt several times in one call, and the bill then adds those up."""
-    runs_tools = any(block.kind is Kind.BUILTIN_TOOL for block in prompt.blocks)
+    runs_tools = Kind.BUILTIN_TOOL in {block.kind for block in prompt.blocks}
     return estimate.known_high if runs_tools and not prompt.withheld else math.inf
 
 

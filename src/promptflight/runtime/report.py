@@ -44,19 +44,13 @@ class Report:
 
 
 def build_report(
-    prompt: Prompt,
-    changes: Sequence[Change],
-    model: Model,
-    estimate: Estimate,
-    config: Config,
-    *,
-    at: datetime,
-    store: CacheStore | None = None,
-    write: bool = True,
+    prompt: Prompt, changes: Sequence[Change], model: Model, estimate: Estimate, config: Config, *, at: datetime
 ) -> Report:
-    """Predict the request's use of `store`, or of a cold cache, and run the checks."""
-    if store is None:
-        store, write = CacheStore(), False
-    use = store.visit(prompt, model, estimate, at, write=write)
-    findings = run_checks(Subject(prompt, changes, model, estimate, config, use))
-    return Report(tuple(findings), estimate, use, model, config.fail_on, service_of(prompt.settings))
+    """For a request that meets a cold cache."""
+    use = CacheStore().visit(prompt, model, estimate, at, write=False)
+    return report_on(Subject(prompt, changes, model, estimate, config, use), use)
+
+
+def report_on(subject: Subject, use: CacheUse) -> Report:
+    findings, service = tuple(run_checks(subject)), service_of(subject.prompt.settings)
+    return Report(findings, subject.estimate, use, subject.model, subject.config.fail_on, service)

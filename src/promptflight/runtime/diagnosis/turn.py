@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import Self
 
 from promptflight.cache import CacheRules, cached_settings, fingerprint
@@ -85,6 +84,8 @@ class Row:
     keys: list[int]
     prefixes: list[int]
     """The hash of the first n of those blocks, from n = 0."""
+    fingerprints: list[int]
+    """Of all the blocks."""
 
     @classmethod
     def of(cls, prompt: Prompt, model_id: str, rules: CacheRules, conversation: Hashable) -> Self:
@@ -104,9 +105,9 @@ class Row:
             keys[system:start],
             [block.text for block in blocks[system:start]],
         )
-        scope = hash((model, conversation))
-        prefixes = list(accumulate(keys[start:], lambda before, key: hash((before, key)), initial=scope))
-        return cls(prompt, model, scope, head, tools, system, start, keys[start:], prefixes)
+        scope = prefix = hash((model, conversation))
+        prefixes = [scope] + [prefix := hash((prefix, key)) for key in keys[start:]]
+        return cls(prompt, model, scope, head, tools, system, start, keys[start:], prefixes, keys)
 
     def key(self, count: int) -> int:
         """Of the request that has this head and the first `count` blocks of these messages."""

@@ -3,7 +3,7 @@
 import re
 
 from promptflight.core.change import Cause, Rate, Source
-from promptflight.guessing.stamps import STAMP
+from promptflight.guessing.stamps import STAMP, STAMP_SIGN
 
 _TIME = Cause("a timestamp", Rate.CALL, Source.CLOCK)
 _DATE = Cause("a date", Rate.DAILY, Source.CLOCK)
@@ -30,8 +30,12 @@ def cause_of(old: str, new: str, offset: int) -> tuple[Cause, int] | None:
 def without_stamps(text: str) -> str:
     """Less the times near its two ends, which is where a message is stamped."""
     if len(text) <= 4 * _REACH:
-        return STAMP.sub("", text)
-    return STAMP.sub("", text[:_REACH]) + text[_REACH:-_REACH] + STAMP.sub("", text[-_REACH:])
+        return _unstamped(text)
+    return _unstamped(text[:_REACH]) + text[_REACH:-_REACH] + _unstamped(text[-_REACH:])
+
+
+def _unstamped(text: str) -> str:
+    return STAMP.sub("", text) if STAMP_SIGN.search(text) else text
 
 
 def _at(pattern: re.Pattern[str], text: str, offset: int) -> re.Match[str] | None:
