@@ -13,6 +13,7 @@ MARKER_KEYS = ("cache_control", "prompt_cache_breakpoint")
 ReadPart = Callable[["Row", Fields, str], None]
 
 _TEXT, _MESSAGES = Kind.TEXT, Section.MESSAGES  # To look up an enum's member costs a tenth of reading a message.
+_NO_DATA: Fields = {}
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},
     "developer": "system",
@@ -43,7 +44,7 @@ class Row:
         self.message = -1
 
     def add(self, kind: Kind, path: str, text: str = "", data: dict[str, Any] | None = None) -> Block:
-        block = Block(self.section, kind, path, text, self.role, self.message, None, data or {})
+        block = Block(self.section, kind, path, text, self.role, self.message, None, data or _NO_DATA)
         self.blocks.append(block)
         return block
 

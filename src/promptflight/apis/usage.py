@@ -109,8 +109,9 @@ def _unwrap(value: object, api: Api | None) -> tuple[list[object], _Shape]:
         layers.append(inner)
     for depth in range(len(layers), 0, -1):
         for shape in known.shapes:
-            if any(_at(layers[depth - 1], sign, camel_too=False) is not None for sign in shape.signs):
-                return layers[:depth], shape
+            for sign in shape.signs:
+                if _at(layers[depth - 1], sign, camel_too=False) is not None:
+                    return layers[:depth], shape
     raise InputError(
         f"found no {f'{api} ' if api else ''}token usage in this {type(value).__name__}; pass a response, its usage "
         "block, or the event of a stream that carries the usage"
@@ -139,6 +140,8 @@ def _read(block: object, shape: _Shape) -> Usage:
 
 def _media(block: object, shape: _Shape) -> dict[str, dict[str, int]]:
     media = {kind: _split(block, split) for kind, split in shape.media.items()}
+    if not any(media.values()):
+        return {}
     cached = media.get("cache_read", {})
     media["fresh"] = {medium: max(0, n - cached.get(medium, 0)) for medium, n in media.pop("input", {}).items()}
     for counts in media.values():
@@ -171,11 +174,13 @@ def _items(block: object, path: str) -> Sequence[object]:
 
 
 def _names(layers: Sequence[object], paths: Paths) -> tuple[str, ...]:
-    found = (_at(layer, path) for path in paths for layer in layers)
-    return tuple(getattr(name, "value", name) for name in found if name and isinstance(name, str))
+    found = [_at(layer, path) for path in paths for layer in layers]
+    return tuple([getattr(name, "value", name) for name in found if name and isinstance(name, str)])
 
 
 def _is_record(value: object) -> bool:
+    if value is None:
+        return False
     return isinstance(value, Mapping) or (hasattr(value, "__dict__") and not callable(value))
 
 
@@ -183,7 +188,7 @@ def _at(value: Any, path: str, *, camel_too: bool = True) -> Any:
     for snake, camel in _keys(path):
         if value is None:
             break
-        if isinstance(value, Mapping):
+        if type(value) is dict or isinstance(value, Mapping):
             value = value.get(camel if camel_too and snake not in value else snake)
         else:
             value = getattr(value, snake, None)

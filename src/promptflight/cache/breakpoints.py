@@ -38,8 +38,11 @@ def request_ttl(prompt: Prompt, rules: CacheRules) -> str:
 
 def markers(prompt: Prompt, rules: CacheRules) -> list[Breakpoint]:
     """The breakpoints that the request places itself."""
-    default = request_ttl(prompt, rules)
-    return [Breakpoint(index, block.marker.ttl or default) for index, block in enumerate(prompt.blocks) if block.marker]
+    return [
+        Breakpoint(index, block.marker.ttl or request_ttl(prompt, rules))
+        for index, block in enumerate(prompt.blocks)
+        if block.marker
+    ]
 
 
 def automatic_breakpoint(prompt: Prompt, rules: CacheRules) -> Breakpoint | None:
@@ -48,9 +51,13 @@ def automatic_breakpoint(prompt: Prompt, rules: CacheRules) -> Breakpoint | None
     backwards = reversed(range(len(blocks)))
     if rules.style is Style.MARKERS and prompt.automatic:
         ttl = prompt.automatic.ttl or default
-        return next((Breakpoint(index, ttl) for index in backwards if can_be_marked(blocks[index])), None)
-    if rules.style is Style.BOUNDARIES and not is_explicit(prompt, rules):
-        return next((Breakpoint(index, default) for index in backwards if _ends_turn(blocks, index)), None)
+        for index in backwards:
+            if can_be_marked(blocks[index]):
+                return Breakpoint(index, ttl)
+    elif rules.style is Style.BOUNDARIES and not is_explicit(prompt, rules):
+        for index in backwards:
+            if _ends_turn(blocks, index):
+                return Breakpoint(index, default)
     return None
 
 

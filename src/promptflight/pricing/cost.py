@@ -1,18 +1,19 @@
 """What a call costs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Self
 
-from promptflight.core.usage import KINDS, Usage
+from promptflight.core.usage import Usage
 from promptflight.core.wording import counted, dollars
 from promptflight.pricing.model import Model
 from promptflight.pricing.rates import Rates
 from promptflight.pricing.services import STANDARD
 
 _MILLION = 1_000_000
+_NOTHING = Decimal(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +44,18 @@ class Cost:
 
     def __add__(self, other: "Cost") -> Self:
         """The sum keeps the model and the price source of the first."""
-        return replace(
-            self,
-            **{kind: getattr(self, kind) + getattr(other, kind) for kind in KINDS},
-            tier=max(self.tier or 0, other.tier or 0) or None,
-            notes=tuple(dict.fromkeys(self.notes + other.notes)),
+        return type(self)(
+            self.fresh + other.fresh,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            self.output + other.output,
+            self.reasoning + other.reasoning,
+            self.model,
+            max(self.tier or 0, other.tier or 0) or None,
+            self.service_tier,
+            self.price_source,
+            self.price_date,
+            tuple(dict.fromkeys(self.notes + other.notes)),
         )
 
     def __str__(self) -> str:
@@ -89,7 +97,9 @@ def price(usage: Usage, model: Model, service_tier: str = STANDARD) -> Cost | No
 
 def _charge(rates: Rates, kind: str, tokens: int, forms: Mapping[str, int]) -> Decimal:
     """`forms` are the parts of `tokens` that may have a price of their own: a lifetime or a medium."""
-    amount = Decimal(0)
+    amount = _NOTHING
+    if not tokens:
+        return amount
     for form, share in (*forms.items(), ("", tokens)):
         share = min(share, tokens)
         if share:
