@@ -1,21 +1,23 @@
 """Gathers the bill from the events of a streamed response."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from promptflight.core.prompt import Api
 from promptflight.knowledge import RULES, Data, read_toml
 
+Keys = Annotated[tuple[str, ...], BeforeValidator(lambda dotted: dotted.split("."))]
+
 
 class StreamFields(Data):
     source: str
-    usage: tuple[str, ...]
-    final: tuple[str, ...]
-    text: tuple[str, ...]
-    id: tuple[str, ...] = ()
+    usage: tuple[Keys, ...]
+    final: tuple[Keys, ...]
+    text: tuple[Keys, ...]
+    id: tuple[Keys, ...] = ()
     opens_with_usage: bool = False
 
 
@@ -35,27 +37,33 @@ class StreamBill:
 
     def see(self, event: object) -> None:
         """Take in one event, as JSON or as an SDK's object."""
-        if isinstance(event, BaseModel):
+        if type(event) is not dict and isinstance(event, BaseModel):
             event = event.model_dump(exclude_none=True, warnings=False)
-        for usage in _found(event, self._fields.usage):
+        fields = self._fields
+        for usage in _found(event, fields.usage):
             self.usage |= {key: value for key, value in usage.items() if value is not None}
-        self.is_final = self.is_final or any(_found(event, self._fields.final))
-        self.text += (text for text in _found(event, self._fields.text) if isinstance(text, str))
-        self.response_id = self.response_id or next(_found(event, self._fields.id), None)
+        self.is_final = self.is_final or any(_found(event, fields.final))
+        self.text += [text for text in _found(event, fields.text) if isinstance(text, str)]
+        self.response_id = self.response_id or next(iter(_found(event, fields.id)), None)
 
 
-def _found(event: object, paths: Sequence[str]) -> Iterator[Any]:
+def _found(value: object, paths: Iterable[Keys]) -> list[Any]:
+    """What stands at the end of each path. A list on the way stands for each of its items."""
+    found = []
     for path in paths:
-        yield from _follow(event, path)
-
-
-def _follow(value: object, path: str) -> Iterator[Any]:
-    if isinstance(value, list):
-        for child in value:
-            yield from _follow(child, path)
-    elif not path:
-        yield value
-    elif isinstance(value, Mapping):
-        key, _, rest = path.partition(".")
-        if (child := value.get(key)) is not None:
-            yield from _follow(child, rest)
+        here, depth = value, 0
+        for key in path:
+            if type(here) is not dict and not isinstance(here, Mapping):
+                break
+            here, depth = here.get(key), depth + 1
+            if here is None:
+                break
+        if here is None:
+            continue
+        if isinstance(here, list):
+            rest = (path[depth:],)
+            for item in here:
+                found += _found(item, rest)
+        elif depth == len(path):
+            found.append(here)
+    return found
