@@ -80,7 +80,8 @@ class Simulation:
         # The call that writes a summary has just refreshed the head.
         sent = self._input(strategy, before, now, at_once=bool(now.summarised))
         yield replace(sent, output=output, reasoning=self.reasoning)
-        if again := int(number * self.regenerations) - int((number - 1) * self.regenerations):
+        asked, turns = self.regenerations.as_integer_ratio()
+        if again := number * asked // turns - (number - 1) * asked // turns:
             yield from [replace(self._input(strategy, now, now), output=output, reasoning=self.reasoning)] * again
 
     def _input(self, strategy: Strategy, before: Sent | None, now: Sent, *, at_once: bool = False) -> Usage:
