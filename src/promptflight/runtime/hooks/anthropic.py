@@ -6,7 +6,7 @@ from anthropic import APIRequest, APIResponse, AsyncAPIResponse, AsyncCallNext, 
 
 from promptflight.core.prompt import Api
 from promptflight.runtime.hooks.call import Outgoing, Watchers
-from promptflight.runtime.hooks.http import follow
+from promptflight.runtime.hooks.http import followed
 
 
 class _Watching(Middleware):
@@ -15,17 +15,11 @@ class _Watching(Middleware):
 
     def handle(self, request: APIRequest, call_next: CallNext) -> APIResponse[Any]:
         call = self.watchers.begin(lambda: _outgoing(request))
-        response = call_next(request)
-        if call:
-            follow(call, response, is_stream=request.stream)
-        return response
+        return followed(call, call_next(request), is_stream=request.stream)
 
     async def handle_async(self, request: APIRequest, call_next: AsyncCallNext) -> AsyncAPIResponse[Any]:
         call = self.watchers.begin(lambda: _outgoing(request))
-        response = await call_next(request)
-        if call:
-            follow(call, response, is_stream=request.stream)
-        return response
+        return followed(call, await call_next(request), is_stream=request.stream)
 
 
 def install(client: Any) -> Watchers:

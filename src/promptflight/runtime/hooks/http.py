@@ -3,24 +3,32 @@
 import weakref
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, closing, contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from promptflight.runtime.hooks.call import Call
 
+Response = TypeVar("Response")
 
-def follow(call: Call, response: Any, *, is_stream: bool) -> None:
+
+def followed(call: Call | None, response: Response, *, is_stream: bool) -> Response:
     """`response` may also be an SDK's stream or raw response, which hold the HTTP response."""
-    with call.shield:
-        http = getattr(response, "http_response", None) or (response.response if is_stream else response)
-        if not getattr(http, "is_success", True):
-            return
-        call.accepted()
-        if not hasattr(http, "iter_bytes"):
-            call.finish(http)
-        elif http.is_closed and not is_stream:
-            call.finish(http.content)
-        else:
-            _Tap(call, http, is_stream)
+    if call:
+        with call.shield:
+            _follow(call, response, is_stream)
+    return response
+
+
+def _follow(call: Call, response: Any, is_stream: bool) -> None:
+    http = getattr(response, "http_response", None) or (response.response if is_stream else response)
+    if not getattr(http, "is_success", True):
+        return
+    call.accepted()
+    if not hasattr(http, "iter_bytes"):
+        call.finish(http)
+    elif http.is_closed and not is_stream:
+        call.finish(http.content)
+    else:
+        _Tap(call, http, is_stream)
 
 
 class _Tap:

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from promptflight.core.prompt import Api
 from promptflight.runtime.hooks.call import Outgoing, Watchers
-from promptflight.runtime.hooks.http import follow
+from promptflight.runtime.hooks.http import followed
 
 _APIS = {"/chat/completions": Api.OPENAI_CHAT, "/responses": Api.OPENAI_RESPONSES}
 
@@ -15,8 +15,7 @@ _APIS = {"/chat/completions": Api.OPENAI_CHAT, "/responses": Api.OPENAI_RESPONSE
 def install(client: Any, inherited: Watchers | None = None) -> Watchers:
     if "_promptflight" not in vars(client):
         client._promptflight = watchers = inherited or Watchers()
-        watched = _watched_async if inspect.iscoroutinefunction(client.request) else _watched
-        client.request = watched(client.request, watchers)
+        client.request = _watched(client.request, watchers)
         client.copy = client.with_options = _passing_on(client.copy, watchers)
     installed: Watchers = client._promptflight
     return installed
@@ -30,27 +29,18 @@ def _outgoing(options: Any) -> Outgoing | None:
 
 
 def _watched(request: Callable[..., Any], watchers: Watchers) -> Callable[..., Any]:
-    @wraps(request)
+    def begin(options: Any, kwargs: dict[str, Any]) -> Callable[[Any], Any]:
+        return partial(followed, watchers.begin(lambda: _outgoing(options)), is_stream=kwargs.get("stream", False))
+
     def watched(cast_to: Any, options: Any, **kwargs: Any) -> Any:
-        call = watchers.begin(lambda: _outgoing(options))
-        response = request(cast_to, options, **kwargs)
-        if call:
-            follow(call, response, is_stream=kwargs.get("stream", False))
-        return response
+        follow = begin(options, kwargs)
+        return follow(request(cast_to, options, **kwargs))
 
-    return watched
+    async def watched_async(cast_to: Any, options: Any, **kwargs: Any) -> Any:
+        follow = begin(options, kwargs)
+        return follow(await request(cast_to, options, **kwargs))
 
-
-def _watched_async(request: Callable[..., Any], watchers: Watchers) -> Callable[..., Any]:
-    @wraps(request)
-    async def watched(cast_to: Any, options: Any, **kwargs: Any) -> Any:
-        call = watchers.begin(lambda: _outgoing(options))
-        response = await request(cast_to, options, **kwargs)
-        if call:
-            follow(call, response, is_stream=kwargs.get("stream", False))
-        return response
-
-    return watched
+    return wraps(request)(watched_async if inspect.iscoroutinefunction(request) else watched)
 
 
 def _passing_on(copy: Callable[..., Any], watchers: Watchers) -> Callable[..., Any]:
