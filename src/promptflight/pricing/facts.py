@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pydantic import Field
 
 from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.pricing.limits import Limits
 
 
 class Route(Data):
@@ -57,16 +58,9 @@ class Dispute(Data):
     why: str
 
 
-class ModelFacts(Data):
+class ModelFacts(Data, Limits):  # type: ignore[misc]  # mypy does not see that `Data` is frozen too.
     """What genai-prices lacks or has wrong."""
 
-    window: int | None = None
-    max_input: int | None = None
-    max_output: int | None = None
-    output_in_window: bool = True
-    refuses_overflow: bool = True
-    """Whether input plus the output cap past the window is refused, rather than the answer cut short."""
-    limits_presumed: bool = False
     limits_source: str = ""
     write_factors: dict[str, Decimal] = Field(default_factory=dict)
     """Cache writes by lifetime, as multiples of the input price."""

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
+from promptflight.pricing.limits import Limits
 from promptflight.pricing.rates import PriceList, Rates, Tier
 from promptflight.pricing.services import STANDARD
 
 
-@dataclass(frozen=True, slots=True)
-class Model:
+@dataclass(frozen=True)
+class Model(Limits):
     name: str | None = None
     """As it was given."""
     id: str = ""
@@ -19,13 +20,6 @@ class Model:
     """Whose prices these are, as a provider id of genai-prices, such as `openai` or `aws`."""
     prices: Mapping[str, PriceList] = field(default_factory=dict, repr=False)
     """By service tier. Empty when the price is unknown."""
-    window: int | None = None
-    max_input: int | None = None
-    max_output: int | None = None
-    output_in_window: bool = True
-    refuses_overflow: bool = True
-    limits_presumed: bool = False
-    """The input limit is inferred from the model's family, so passing it proves nothing."""
     tier_doubt: str = ""
     """Why the tiers may not apply, where sources disagree."""
     notes: tuple[str, ...] = ()

@@ -1,7 +1,7 @@
 """From a name to a `Model`."""
 
 import time
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -10,6 +10,7 @@ from promptflight.config.models import ModelSettings
 from promptflight.knowledge import model_facts
 from promptflight.pricing.catalog import Listing, Listings, look_up, similar_model
 from promptflight.pricing.facts import ModelFacts
+from promptflight.pricing.limits import Limits
 from promptflight.pricing.listed_prices import data_release, listed_prices
 from promptflight.pricing.model import Model
 from promptflight.pricing.names import Spelling, parse_name
@@ -61,14 +62,9 @@ def _resolve(name: str, target: str, settings: ModelSettings | None, period: int
 def _with_limits(model: Model, listings: Listings, facts: ModelFacts) -> Model:
     at_host, at_maker = (each.entry.context_window if each else None for each in (listings.host, listings.maker))
     return replace(
-        model,
+        replace(model, **{limit.name: getattr(facts, limit.name) for limit in fields(Limits)}),
         known=True,
         window=_corrected(at_host, at_maker, facts.window),
-        max_input=facts.max_input,
-        max_output=facts.max_output,
-        output_in_window=facts.output_in_window,
-        refuses_overflow=facts.refuses_overflow,
-        limits_presumed=facts.limits_presumed,
         sources=tuple(filter(None, (facts.limits_source, facts.factors_source, facts.dispute_source))),
     )
 
