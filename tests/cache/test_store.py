@@ -25,7 +25,7 @@ from cache_support import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from promptflight.cache import CacheStore, MissReason, StatedMessage, Style, cache_rules, stated_prompt
+from promptflight.cache import CacheStore, MissReason, StatedMessage, Style, Visit, cache_rules, stated_prompt
 from promptflight.core.prompt import Marker
 from promptflight.core.usage import Usage
 from promptflight.pricing import price, resolve_model
@@ -207,6 +207,17 @@ def test_gemini_4_holds_back_the_end_of_a_prompt_that_grows_little(added, read):
     store, first = CacheStore(), [StatedMessage("a", "user", 10_000)]
     stated(store, "gemini-4-neon", first)
     assert stated(store, "gemini-4-neon", [*first, StatedMessage("b", "user", added)]).read == read
+
+
+@pytest.mark.parametrize("name", [CLAUDE, GPT, NEW_GPT])
+def test_a_visit_leaves_nothing_until_it_is_written(name):
+    store, (prompt, size) = CacheStore(), stated_prompt([StatedMessage("a", "user", 10_000)], Marker())
+    first, second = (Visit(store, prompt, resolve_model(name, CONFIG, NOW), size, NOW) for _ in range(2))
+    assert first.predict().read == second.predict().read == len(store) == 0
+    first.write()
+    assert second.predict().read > 9000
+    second.write()
+    assert len(store) == 1
 
 
 def forty_turns(stamped):

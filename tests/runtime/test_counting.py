@@ -12,6 +12,16 @@ from token_support import CLAUDE_WEATHER, user
 from promptflight import Config, InputError, count
 
 
+@pytest.mark.parametrize("words", [10, 5000])
+def test_a_tool_that_is_changed_in_place_is_counted_anew(words):
+    city = {"type": "string", "description": "Its name." + " word" * words}
+    function = {"name": "weather", "parameters": {"type": "object", "properties": {"city": city}}}
+    request = {"model": "gpt-5.4", "messages": [user("Hi")], "tools": [{"type": "function", "function": function}]}
+    before = count(request).tokens
+    city["description"] += " word" * 7
+    assert count(request).tokens == before + 7
+
+
 class Provider:
     """A count endpoint on a mock transport."""
 
