@@ -11,7 +11,7 @@ from promptflight.apis.documents import parse_document
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions
 from promptflight.static.library import Model, paths
-from promptflight.static.values.concrete import computed, from_python, number_of, serialised
+from promptflight.static.values.concrete import computed, from_python, number_of, parts_of, serialised
 from promptflight.static.values.merging import each
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import embedded, fixed_length, origin_of, string
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 MAX_DATA_CHARACTERS = 2_000_000
 _SEARCH_REACH = 20_000
+_WIDEST_OPTION = 20
+"""An indent or a separator is written once for every value."""
 
 
 class _Placed(str):
@@ -108,9 +110,10 @@ def _dumper(sorts_by_default: bool) -> Model:
             return None
         ev.run.watch.dumped = call.args[0]
         options = {key: value for key, value in call.kwargs.items() if key != "default"}
-        if (number_of(options.get("indent")) or 0) <= 16 and (
-            text := computed(json.dumps, call.args[0], origin=call.span, **options)
-        ):
+        is_narrow = all(
+            (number_of(option) or fixed_length(parts_of(option))) <= _WIDEST_OPTION for option in options.values()
+        )
+        if is_narrow and (text := computed(json.dumps, call.args[0], origin=call.span, named=options)):
             return text
         is_sorted = conditions.truth(options.get("sort_keys", FALSE)) if "sort_keys" in options else sorts_by_default
         parts = serialised(call.args[0], sort_keys=is_sorted is not False)

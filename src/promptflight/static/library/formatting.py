@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
 from string import Formatter
 from typing import TYPE_CHECKING
 
@@ -30,7 +32,8 @@ if TYPE_CHECKING:
 Slots = Callable[[str], Iterator[str | tuple[str, Items]]]
 """Splits known text into plain stretches and slots. A slot is its spelling and what fills it."""
 
-_HUGE_WIDTH = re.compile(r"\d{7}")
+_MOST_PIECES = 200_000
+_HUGE_WIDTH = re.compile(r"\d{5}")
 _CONVERSIONS: dict[str, Callable[[object], str]] = {"r": repr, "a": ascii, "s": str}
 _PERCENT_FIELD = re.compile(r"(%(?:\((\w+)\))?([-#0 +]*\d{0,6}(?:\.\d{1,6})?[a-zA-Z%]))")
 _DOLLAR_FIELD = re.compile(r"(\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\}))")
@@ -44,10 +47,12 @@ def field(ev: "Evaluator", value: Value, conversion: str | None = None, spec: Va
             option = ev.call(method, Call([], {}, method.module.file.line_span(method.node.lineno)))
         if conversion in _CONVERSIONS and not (conversion == "s" and isinstance(option, Str)):
             option = computed(_CONVERSIONS[conversion], option) or option
-        if spec is None or text_of(spec) == "" or _HUGE_WIDTH.search(text_of(spec) or ""):
+        if spec is None or text_of(spec) == "":
             return option
         if isinstance(option, Unknown) and option.taint and clocks.is_clock(option.taint):
             return clocks.formatted(ev, option.taint, spec)
+        if isinstance(option, Const | Str) and _HUGE_WIDTH.search(text_of(spec) or ""):
+            return replace(derived(option), reason="a field is too wide")
         return computed(format, option, spec) or option
 
     return parts_of(each(value, render))
@@ -55,16 +60,18 @@ def field(ev: "Evaluator", value: Value, conversion: str | None = None, spec: Va
 
 def filled(ev: "Evaluator", template: Str, slots: Slots, span: Span) -> Value:
     """`template` with its slots filled. A changing value is traced to the line on which its slot is written."""
-    beside, room = fixed_length(template.parts), MAX_CHARACTERS
+    beside, room, pieces = fixed_length(template.parts), MAX_CHARACTERS, 0
 
     def fill(part: Value) -> Items:
-        nonlocal room
+        nonlocal room, pieces
         if not isinstance(part, Lit):
             return (part,)
         result: list[Item] = []
         offset = 0
         origin = part.origin
         for piece in slots(part.text):
+            if (pieces := pieces + 1) > _MOST_PIECES:
+                return ()
             if isinstance(piece, str):
                 result += literal(piece, origin).parts
                 offset += len(piece)
@@ -85,6 +92,8 @@ def filled(ev: "Evaluator", template: Str, slots: Slots, span: Span) -> Value:
         return tuple(result)
 
     parts = flat_map(template.parts, fill)
+    if pieces > _MOST_PIECES:
+        return Unknown(reason=f"a string has more than {_MOST_PIECES // 2:,} slots")
     return too_large() if room < 0 else string(parts)
 
 
@@ -105,7 +114,7 @@ def braces(ev: "Evaluator", template: Str, look_up: Callable[[str | int], Value]
 
     def slots(text: str) -> Iterator[str | tuple[str, Items]]:
         try:
-            parsed = list(Formatter().parse(text))
+            parsed = list(islice(Formatter().parse(text), _MOST_PIECES + 1))
         except ValueError:
             parsed = [(text, None, None, None)]
         for fixed, name, spec, conversion in parsed:
@@ -166,7 +175,7 @@ def replaced(ev: "Evaluator", template: Str, old: str, new: Value, count: int, s
 
     def slots(text: str) -> Iterator[str | tuple[str, Items]]:
         nonlocal count
-        first, *rest = text.split(old, count)
+        first, *rest = text.split(old, count if 0 <= count < _MOST_PIECES else _MOST_PIECES)
         count -= len(rest) if count > 0 else 0
         yield first
         for stretch in rest:

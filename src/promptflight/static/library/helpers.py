@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import classes, subscripts
 from promptflight.static.library import Model, dicts, history
-from promptflight.static.values.concrete import frozen, number_of, parts_of
+from promptflight.static.values.concrete import MAX_NODES, Allowance, frozen, number_of, parts_of
 from promptflight.static.values.merging import each, is_nothing, merge
 from promptflight.static.values.sequences import flat_map
 from promptflight.static.values.text import concatenated, literal
@@ -79,6 +79,12 @@ def _copy(ev: "Evaluator", call: Call) -> Value | None:
     return each(call.args[0], copied) if call.args else None
 
 
+def _deep_copy(ev: "Evaluator", call: Call) -> Value | None:
+    copy = frozen(call.args[0], allowance := Allowance()) if call.args else None
+    ev.spend((MAX_NODES - max(allowance.left, 0)) >> 8 if copy else 0)
+    return copy
+
+
 def _deque(ev: "Evaluator", call: Call) -> Value:
     source, bound = call.get(0, "iterable"), call.get(1, "maxlen") or NONE
     result = ev.new_list(items_of(source) if source else ())
@@ -144,7 +150,7 @@ MODELS: dict[str, Model] = {
     "io.StringIO": lambda ev, call: Buffer(Cell(call.get(0) or literal(""))),
     "operator.itemgetter": _item_getter,
     "copy.copy": _copy,
-    "copy.deepcopy": lambda ev, call: frozen(call.args[0]) if call.args else None,
+    "copy.deepcopy": _deep_copy,
     "collections.deque": _deque,
     "collections.defaultdict": _default_dict,
     "collections.OrderedDict": lambda ev, call: ev.call(Unknown("builtins.dict", imported=True), call),

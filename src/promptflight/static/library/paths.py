@@ -26,12 +26,13 @@ _TEXT_ATTRIBUTES = ("name", "stem", "suffix")
 _PURE_METHODS = ("with_name", "with_suffix", "with_stem", "as_posix")
 _SAME_PLACE = ("resolve", "absolute", "expanduser")
 MAX_LISTED = 100
+_LONGEST_PATH = 4_096
 
 
 def path_of(value: Value | None) -> Path | None:
     if isinstance(value, Const) and isinstance(value.value, Path):
-        return value.value
-    return None if (text := text_of(value)) is None else Path(text)
+        return value.value if len(str(value.value)) <= _LONGEST_PATH else None
+    return None if (text := text_of(value)) is None or len(text) > _LONGEST_PATH else Path(text)
 
 
 def on_disk(ev: "Evaluator", path: Path) -> Path:

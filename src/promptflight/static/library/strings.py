@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _KEEP_THE_SHAPE = frozenset({"lower", "upper", "casefold", "expandtabs", "title", "capitalize", "encode", "decode"})
 _WIDEST = 10_000
+_MOST_TABS = 2_000
 
 
 def call_method(ev: "Evaluator", text: Str, name: str, call: Call) -> Value | None:
@@ -36,9 +37,10 @@ def call_method(ev: "Evaluator", text: Str, name: str, call: Call) -> Value | No
     if name in ("strip", "lstrip", "rstrip") and (not call.args or text_of(call.args[0]) is not None):
         return _stripped(text, name, text_of(call.get(0)))
     is_safe = hasattr(str, name) and all(abs(number_of(value) or 0) <= _WIDEST for value in call.values)
-    if is_safe and name != "encode" and name[0] != "_":
-        result = computed(getattr(str, name), text, *call.args, origin=origin_of(text.parts))
-        if result and not call.kwargs:
+    may_explode = name == "translate" or (name == "expandtabs" and (text.text or "").count("\t") > _MOST_TABS)
+    if is_safe and not may_explode and name != "encode" and name[0] != "_":
+        result = computed(getattr(str, name), text, *call.args, origin=origin_of(text.parts), named=call.kwargs)
+        if result:
             return result
     if name in _KEEP_THE_SHAPE or name in ("removeprefix", "removesuffix", "translate"):
         return text

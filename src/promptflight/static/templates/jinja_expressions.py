@@ -11,9 +11,10 @@ from promptflight.static.evaluator import subscripts
 from promptflight.static.library import dicts
 from promptflight.static.templates import jinja_filters
 from promptflight.static.templates.renderer import UNDEFINED, at, operand
+from promptflight.static.values.concrete import constant
 from promptflight.static.values.merging import each, is_nothing
 from promptflight.static.values.text import concatenated, literal, text_of
-from promptflight.static.values.types import NONE, Call, Const, DictObj, Entries, Instance, Unknown, Value
+from promptflight.static.values.types import NONE, Call, DictObj, Entries, Instance, Unknown, Value
 from promptflight.static.values.unknowns import element_of, entries_of, items_of
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _as_python(r: "Jinja", node: nodes.Node) -> ast.expr | None:
 def _constant(r: "Jinja", node: nodes.Const) -> Value:
     if isinstance(node.value, str):
         return literal(node.value, r.span_of(node))
-    return NONE if node.value is None else Const(node.value)
+    return NONE if node.value is None else constant(node.value)
 
 
 def _item(r: "Jinja", node: nodes.Getitem) -> Value:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from jinja2 import TemplateError
 
 from promptflight.static.evaluator import conditions, subscripts
-from promptflight.static.library import formatting, lists
+from promptflight.static.library import dicts, formatting, lists
 from promptflight.static.templates.helpers import unseen_helper
 from promptflight.static.templates.jinja_syntax import environment
 from promptflight.static.templates.renderer import UNDEFINED, at, operand
@@ -40,6 +40,7 @@ COMPARISONS: dict[str, type[ast.cmpop]] = {
 _TEXT_FILTERS = frozenset({"capitalize", "center", "e", "escape", "forceescape", "indent", "lower", "striptags"})
 _TEXT_FILTERS |= {"title", "upper", "urlencode", "wordwrap"}
 _NUMBER_FILTERS = frozenset({"abs", "filesizeformat", "float", "int", "max", "min", "round", "sum", "wordcount"})
+_REMAINDER_TESTS = ("divisibleby", "even", "odd")  # On text, their `%` would format it to any width.
 _LARGEST_ARGUMENT = 200
 _LONGEST_COMPUTED = 100_000
 _NUMBER_LENGTH = 20
@@ -71,10 +72,10 @@ def _by_jinja(name: str, value: Value, call: Call) -> Value | None:
             raise ValueError from None
         return str(result) if isinstance(result, str) else result
 
-    if any("_" in (text_of(each) or "")[:1] for each in call.values) or {"function", "origin"} & call.kwargs.keys():
+    if any("_" in (text_of(each) or "")[:1] for each in call.values):
         return None  # Python's own attributes stay out of reach.
     return computed(
-        run, value, *call.args, origin=origin_of(value.parts) if isinstance(value, Str) else None, **call.kwargs
+        run, value, *call.args, origin=origin_of(value.parts) if isinstance(value, Str) else None, named=call.kwargs
     )
 
 
@@ -88,9 +89,8 @@ def test(r: "Jinja", name: str, value: Value, call: Call) -> Value:
         wanted = NONE if name == "none" else UNDEFINED
         verdicts = {None if isinstance(option, Unknown) else option is wanted for option in options_of(value)}
         return Unknown() if verdicts - {True} and verdicts - {False} else Const(verdicts.pop() != (name == "defined"))
-    known = name in environment().tests and computed(
-        lambda *args: environment().call_test(name, args[0], args[1:]), value, *call.args
-    )
+    is_safe = name in environment().tests and not (name in _REMAINDER_TESTS and number_of(value) is None)
+    known = is_safe and computed(lambda *args: environment().call_test(name, args[0], args[1:]), value, *call.args)
     return known or Unknown(taint=conditions.decided_by(value))
 
 
@@ -188,9 +188,7 @@ def _method(name: str) -> Filter:
 
 
 def _format(r: "Jinja", value: Value, call: Call) -> Value:
-    given = (
-        r.library("builtins.dict", call.span, **call.kwargs) if call.kwargs else r.ev.new_list((*call.args,), "tuple")
-    )
+    given = r.ev.new_dict(dicts.of_keywords(call)) if call.kwargs else r.ev.new_list((*call.args,), "tuple")
     return formatting.percent(r.ev, value, given, call.span) if isinstance(value, Str) else derived(value, given)
 
 

@@ -2,14 +2,14 @@
 
 import json
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from promptflight.core.span import Span
 from promptflight.static.values.merging import is_nothing
 from promptflight.static.values.sequences import bounded, flat_map, merge_runs, plain, taint_of
-from promptflight.static.values.text import MAX_CHARACTERS, literal
+from promptflight.static.values.text import MAX_CHARACTERS, fixed_length, literal
 from promptflight.static.values.types import (
     ABSENT,
     Choice,
@@ -31,6 +31,10 @@ from promptflight.static.values.types import (
 
 MAX_NODES = 200_000
 MAX_NESTING = 40
+_TOO_MUCH = "the data is too large or too deeply nested"
+_CHARACTERS_PER_NODE = 2 * MAX_CHARACTERS // MAX_NODES
+_LONGEST_NUMBER = 1_000
+"""In bits. Python refuses to turn much longer ones into a float, or into text."""
 
 
 class NotConcreteError(Exception):
@@ -46,6 +50,11 @@ class Allowance:
     def admits(self, depth: int, cost: int = 1) -> bool:
         self.left -= cost
         return self.left > 0 and depth < MAX_NESTING
+
+
+def constant(value: object) -> Value:
+    is_too_long = isinstance(value, int) and value.bit_length() > _LONGEST_NUMBER
+    return Unknown(reason="a number is too long") if is_too_long else Const(value)
 
 
 def fixed_list(items: Items, kind: str = "list") -> ListObj:
@@ -69,7 +78,7 @@ def to_python(root: Value) -> Any:
         if isinstance(value, Const):
             return value.value
         if isinstance(value, Str) and value.text is not None:
-            if allowance.admits(depth, 1 + len(value.text) * MAX_NODES // (2 * MAX_CHARACTERS)):
+            if allowance.admits(depth, 1 + len(value.text) // _CHARACTERS_PER_NODE):
                 return value.text
         elif isinstance(value, ListObj):
             if (items := plain(value.items)) is not None and allowance.admits(depth, len(items)):
@@ -92,9 +101,9 @@ def from_python(root: object, locate: Callable[[str], Span | None]) -> Value:
         if isinstance(data, str):
             return literal(data, locate(data))
         if not isinstance(data, list | tuple | dict):
-            return Const(data) if isinstance(data, Hashable) else Unknown()
+            return constant(data) if isinstance(data, Hashable) else Unknown()
         if not allowance.admits(depth, len(data)):
-            return Unknown(reason="the data is too large or too deeply nested")
+            return Unknown(reason=_TOO_MUCH)
         if isinstance(data, dict):
             return fixed_dict(Entries({key: convert(item, depth + 1) for key, item in data.items()}), locate(""))
         return fixed_list(
@@ -105,11 +114,11 @@ def from_python(root: object, locate: Callable[[str], Span | None]) -> Value:
 
 
 def computed(
-    function: Callable[..., object], *args: Value, origin: Span | None = None, **kwargs: Value
+    function: Callable[..., object], *args: Value, origin: Span | None = None, named: Mapping[str, Value] | None = None
 ) -> Value | None:
     """Apply one of Python's own pure functions, if all the arguments are known and it accepts them."""
     try:
-        result = function(*map(to_python, args), **{key: to_python(value) for key, value in kwargs.items()})
+        result = function(*map(to_python, args), **{key: to_python(value) for key, value in (named or {}).items()})
     except (NotConcreteError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError):
         return None
     return from_python(result, lambda _: origin)
@@ -172,17 +181,20 @@ def serialised(root: Value, sort_keys: bool = False) -> Items:
     return bounded(render(root, 0))
 
 
-def frozen(root: Value) -> Value:
+def frozen(root: Value, allowance: Allowance | None = None) -> Value:
     """A copy that later changes, and the undoing of a branch, leave alone."""
-    allowance = Allowance()
+    allowance = allowance or Allowance()
 
     def copy(value: Value, depth: int) -> Value:
         if isinstance(value, Unknown):
             return copy(value.shadow, depth) if value.shadow and allowance.admits(depth) else value
+        if isinstance(value, Str):  # It is shared here, but a prompt spells it out each time.
+            cost = (fixed_length(value.parts) if value.text is None else len(value.text)) // _CHARACTERS_PER_NODE
+            return value if not cost or allowance.admits(0, cost) else Unknown(reason=_TOO_MUCH)
         if not isinstance(value, ListObj | DictObj | Choice):
             return value
         if not allowance.admits(depth, len(value.items) if isinstance(value, ListObj) else 4):
-            return Unknown(reason="the data is too large or too deeply nested")
+            return Unknown(reason=_TOO_MUCH)
         if isinstance(value, ListObj):
             return fixed_list(flat_map(value.items, lambda item: (copy(item, depth + 1),)), value.kind)
         if isinstance(value, Choice):
