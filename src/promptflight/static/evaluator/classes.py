@@ -50,7 +50,7 @@ def lineage(ev: "Evaluator", cls: Class) -> list[Class]:
                 if isinstance(base, Class):
                     inherited = [each for each in lineage(ev, base) if each is not cls]
                     cls.lineage = [each for each in cls.lineage if each not in inherited] + inherited
-                    cls.foreign_bases += base.foreign_bases
+                    cls.foreign_bases = list(dict.fromkeys(cls.foreign_bases + base.foreign_bases))
                 elif isinstance(base, Unknown):
                     cls.foreign_bases.append(base)
     return cls.lineage

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from promptflight.static.evaluator import calls, comprehensions, conditions, functions, names, operators, subscripts
 from promptflight.static.library import dicts, formatting, sets, sources
+from promptflight.static.values.concrete import constant
 from promptflight.static.values.merging import merge, options_of
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import concatenated, literal
@@ -15,7 +16,6 @@ from promptflight.static.values.types import (
     NO_ENTRIES,
     NONE,
     TRUE,
-    Const,
     Entries,
     Item,
     Items,
@@ -32,7 +32,7 @@ def _constant(ev: "Evaluator", node: ast.Constant) -> Value:
     if (value := ev.literals.get(node)) is None:
         is_text = isinstance(node.value, str)
         value = (
-            literal(str(node.value), ev.span(node)) if is_text else NONE if node.value is None else Const(node.value)
+            literal(str(node.value), ev.span(node)) if is_text else NONE if node.value is None else constant(node.value)
         )
         ev.literals[node] = value
     return value
