@@ -13,6 +13,9 @@ SETUP_FUEL = 2_000
 """For a top-level statement."""
 CONSTRUCTOR_FUEL = 800
 """For each attribute."""
+MAX_TEXT_HELD = 400_000_000
+"""Characters in all the long strings of one run, which the journal keeps alive."""
+LONG_TEXT = 10_000
 MAX_CALL_DEPTH = 16
 MAX_FRAMES = 60
 MAX_UNROLLED = 400

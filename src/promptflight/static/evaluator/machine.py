@@ -12,7 +12,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static.evaluator import attributes, calls, expressions, sinks, statements
 from promptflight.static.evaluator.experience import Experience
 from promptflight.static.evaluator.journal import Journal, Junction
-from promptflight.static.evaluator.limits import ENTRY_FUEL, MAX_FRAMES, OutOfFuelError
+from promptflight.static.evaluator.limits import ENTRY_FUEL, LONG_TEXT, MAX_FRAMES, MAX_TEXT_HELD, OutOfFuelError
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
@@ -74,6 +74,15 @@ class Run:
     """The global or attribute whose writers are being run."""
     born: int | None = None
     """When the earlier code that is being evaluated really ran."""
+    long_texts: set[Str] = field(default_factory=set)
+    text_held: int = 0
+
+    def hold(self, text: Str) -> None:
+        if text not in self.long_texts:
+            self.long_texts.add(text)
+            self.text_held += len(text.text or "")
+            if self.text_held > MAX_TEXT_HELD:
+                raise OutOfFuelError
 
 
 class Evaluator:
@@ -137,6 +146,8 @@ class Evaluator:
             for part in value.parts:
                 if type(part) is Lit and len(part.text) > _PROMPT_LIKE:
                     self.clues += 1
+                    if value.text and len(value.text) > LONG_TEXT:
+                        self.run.hold(value)
                     break
         return value
 

@@ -10,7 +10,7 @@ from promptflight.core.change import Rate
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.limits import ENTRY_FUEL
-from promptflight.static.evaluator.machine import Evaluator
+from promptflight.static.evaluator.machine import Evaluator, Run
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Certainty, Sighting
 from promptflight.static.library import data_files, formatting
@@ -63,7 +63,7 @@ class Alone:
     ) -> Items:
         """With no `syntax`, the text tells."""
         ev, module = self.ev, Module(span.path, PythonFile(span.path.with_suffix(".j2"), b""))
-        syntax, ev.fuel = syntax or syntax_of_text(text_of(text) or ""), ENTRY_FUEL
+        syntax, ev.fuel, ev.run = syntax or syntax_of_text(text_of(text) or ""), ENTRY_FUEL, Run()
 
         def look_up(name: str) -> Value | None:
             return variables.known.get(name) or (ev.templates.slots.missing(name) if name.islower() else None)
