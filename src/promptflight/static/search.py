@@ -138,7 +138,7 @@ def _callers(project: Project, function: Definition, missing: Given) -> Iterator
             if class_names and not is_acquainted and not project.is_distinctive(word):
                 continue
             for line, _ in file.search(word.encode(), pattern):
-                place = None if _NO_CALL.match(file.lines[line - 1]) else entry_at(file, line)
+                place = None if _NO_CALL.match("".join(file.lines[line - 1 : line])) else entry_at(file, line)
                 caller = place and (place[1][0].node if place[1] else place[0].node)
                 if place and caller and caller not in seen and not isinstance(caller, ast.ImportFrom):
                     seen.add(caller)

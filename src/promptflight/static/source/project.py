@@ -61,7 +61,7 @@ class Project:
     def _read_text(self, path: Path, encoding: str = "utf-8-sig") -> str:
         try:
             return self.read_bytes(path).decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-        except (UnicodeDecodeError, LookupError):
+        except (ValueError, LookupError):
             raise UnreadableError(f"it is not {encoding.removesuffix('-sig').upper()} text") from None
 
     def _lines(self, path: Path) -> list[str]:

@@ -67,7 +67,7 @@ class PythonFile:
     def text(self) -> str:
         try:
             return decode_source(self.data)
-        except (SyntaxError, UnicodeDecodeError, LookupError):
+        except (SyntaxError, UnicodeError, LookupError):
             self.problem = Step(Span(self.path, 1), "it is not UTF-8 text, and declares no encoding that fits")
             return ""
 
