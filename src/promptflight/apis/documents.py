@@ -31,8 +31,8 @@ def parse_document(text: str, form: str, yaml_tags: Mapping[Any, Callable[[Any, 
         raise DocumentError("nested too deeply") from None
     except DocumentError:
         raise
-    except ValueError:  # Its text would quote the file.
-        raise DocumentError(f"not valid {form.upper()}: it holds a number that cannot be read") from None
+    except (ValueError, LookupError, OverflowError):  # Its text would quote the file.
+        raise DocumentError(f"not valid {form.upper()}: it holds a number or a tag that cannot be read") from None
 
 
 def _load_yaml(text: str, tags: Mapping[Any, Callable[[Any, Any], object]]) -> object:

@@ -69,5 +69,5 @@ def interactions(file: object) -> Iterator[Row]:
             yield place, loader.construct_document(loader.compose_node(None, None))
     except InputError as error:
         yield place, error
-    except (yaml.YAMLError, RecursionError, ValueError):  # The error's own text would quote the log.
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError):  # Its own text would quote the log.
         yield place, InputError("not valid YAML in UTF-8, so the rest is not read")
