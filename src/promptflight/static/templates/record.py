@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence, Set
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from promptflight.static.templates.source import MAX_TEMPLATE_CHARACTERS, Broken
 from promptflight.static.values.types import Items, Lit, Str
 
 Tree = TypeVar("Tree")
+_MOST_LOCATED = 10_000
 _NAME = re.compile(r"[^\W\d][\w.]*")
 
 
@@ -38,7 +40,7 @@ class TemplateRecord:
         """Where the placeholder at `offset` of `part` is written."""
         if (key := (part, spelling)) not in self._located:
             source = self._located[key] = Source(Str((part,)), origin)
-            tags = [match.span() for match in re.finditer(re.escape(spelling), source.text)]
+            tags = [match.span() for match in islice(re.finditer(re.escape(spelling), source.text), _MOST_LOCATED)]
             source.locate(tags, self._files, self._project)
         return self._located[key].span(offset)
 
