@@ -79,6 +79,7 @@ class FunctionFacts:
                 fact.reads |= {name for other in self.facts for name in other.writes} | {
                     arg.arg for arg in node.args.args
                 }
+        _note_closures(self.facts)
         self.names = {name for fact in self.facts for name in fact.calls | fact.reads}
         self.keywords = {name for fact in self.facts for name in fact.keywords}
         self.own_calls = {fact.own_call for fact in self.facts if fact.own_call}
@@ -108,6 +109,30 @@ class FunctionFacts:
             found |= new
             pending += (source for source in new if not source.startswith(SELF))
         return found
+
+
+def _note_closures(facts: list[Fact]) -> None:
+    """Calling a local function, or a method that was kept in a name, changes what that changes."""
+    shared = {name for fact in facts if isinstance(fact.node, ast.Nonlocal) for name in fact.node.names}
+    effects: dict[str, set[str]] = {}
+    for fact in facts:
+        if shared:
+            fact.changes |= fact.writes & shared
+            fact.writes -= shared
+        if isinstance(fact.node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if any(fact.node.name in other.calls for other in facts):
+                effects[fact.node.name] = _changed_outside(fact.node)
+        elif fact.changes and isinstance(fact.node, ast.Assign) and isinstance(fact.node.value, ast.Attribute):
+            effects |= dict.fromkeys(fact.writes, fact.changes)
+    for fact in facts if effects else ():
+        for name in () if isinstance(fact.node, DEFINITIONS) else fact.calls & effects.keys():
+            fact.lends |= effects[name]
+
+
+def _changed_outside(node: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
+    inner = FunctionFacts(node)
+    own = inner.parameters.union(*(fact.writes for fact in inner.facts))
+    return {name for fact in inner.facts for name in fact.changes if name and name not in own}
 
 
 def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
