@@ -86,6 +86,9 @@ def in_place(ev: "Evaluator", node: ast.AugAssign) -> Value:
             return left
         if _is(Str, left, right):
             return _sum_of_text(ev, [left, right], [node.target, node.value])
+    if isinstance(node.op, ast.BitOr) and isinstance(left, DictObj):
+        dicts.call_method(ev, left, "update", Call([right], {}, span))
+        return left
     return _apply(ev, node.op, left, right, span)
 
 
@@ -135,7 +138,9 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
 
 def _repeated(ev: "Evaluator", run: Str | ListObj, count: int) -> Value:
     if isinstance(run, ListObj):
-        return ev.new_list(run.items * count) if max(len(run.items), 1) * abs(count) <= MAX_WEIGHT else Unknown()
+        return (
+            ev.new_list(run.items * count, run.kind) if max(len(run.items), 1) * abs(count) <= MAX_WEIGHT else Unknown()
+        )
     if max(fixed_length(run.parts), 1) * abs(count) > MAX_CHARACTERS:
         return too_large()
     if run.text is not None:
