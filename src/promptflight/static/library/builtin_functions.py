@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import Source
 from promptflight.static.evaluator import attributes, classes, conditions
 from promptflight.static.evaluator.limits import MAX_UNROLLED
-from promptflight.static.library import Model, dicts, formatting, lists, sets
+from promptflight.static.library import Model, dicts, formatting, helpers, lists, sets
 from promptflight.static.values.concrete import computed, number_of
 from promptflight.static.values.merging import each, is_nothing, merge, options_of
 from promptflight.static.values.sequences import derived, flat_map, in_fixed_order, plain, repeats
@@ -161,7 +161,7 @@ def _isinstance(ev: "Evaluator", call: Call) -> Value:
     wanted = call.args[1].items if isinstance(call.args[1], ListObj) else call.args[1:]
     paths = [each.path if isinstance(each, Unknown) else "" for each in wanted]
     kinds = {_type_name(option) for option in options_of(call.args[0])}
-    if None in kinds or not all(path.startswith("builtins.") for path in paths):
+    if None in kinds or "builtins.object" in paths or not all(path.startswith("builtins.") for path in paths):
         return Unknown()
     verdicts = {f"builtins.{kind}" in paths for kind in kinds}
     return Unknown() if len(verdicts) > 1 else TRUE if True in verdicts else FALSE
@@ -179,6 +179,20 @@ def _str(ev: "Evaluator", call: Call) -> Value:
     value = call.get(0) or literal("")
     # An unknown stays one, so that a clock can still be cut down to its date.
     return value if isinstance(value, Unknown) else string(formatting.field(ev, value))
+
+
+def _method_of_text(name: str) -> Model:
+    """As in `map(str.strip, lines)`."""
+    return lambda ev, call: ev.call(ev.attribute(call.get(0) or Unknown(), name), replace(call, args=call.args[1:]))
+
+
+def _print(ev: "Evaluator", call: Call) -> Value:
+    if isinstance(file := call.kwargs.get("file"), helpers.Buffer):
+        between, end = call.kwargs.get("sep") or literal(" "), call.kwargs.get("end") or literal("\n")
+        pieces = [piece for value in call.args for piece in (between, value)]
+        for piece in [*pieces[1:], end]:
+            file.call_method(ev, "write", Call([string(formatting.field(ev, piece))], {}, call.span))
+    return NONE
 
 
 def _bool(ev: "Evaluator", call: Call) -> Value:
@@ -209,7 +223,8 @@ MODELS: dict[str, Model] = {
         any=_any,
         all=_any,
         hasattr=lambda ev, call: Unknown(),
-        print=lambda ev, call: NONE,
+        print=_print,
+        **{f"str.{name}": _method_of_text(name) for name in ("lower", "upper", "casefold", "strip")},
         type=lambda ev, call: call.args[0].cls if call.args and isinstance(call.args[0], Instance) else Unknown(),
         str=_str,
         repr=lambda ev, call: string(formatting.field(ev, call.args[0], "r")) if call.args else None,
@@ -218,7 +233,7 @@ MODELS: dict[str, Model] = {
         tuple=lambda ev, call: ev.new_list(_first_items(call), "tuple"),
         set=lambda ev, call: sets.new_set(ev, _first_items(call), call.span),
         frozenset=lambda ev, call: sets.new_set(ev, _first_items(call), call.span),
-        sorted=lambda ev, call: ev.new_list(lists.in_sorted_order(_first_items(call), call)),
+        sorted=lambda ev, call: ev.new_list(lists.in_sorted_order(ev, _first_items(call), call)),
         reversed=lambda ev, call: ev.new_list(lists.reversed_items(_first_items(call))),
         next=lambda ev, call: element_of((*_first_items(call), *call.args[1:])),
         **{function.__name__: _number(function) for function in (int, float, abs, round, min, max, chr)},

@@ -118,6 +118,9 @@ def call_method(ev: "Evaluator", owner: DictObj, name: str, call: Call) -> Value
         given = NO_ENTRIES if key is None else from_pairs(key.items) if isinstance(key, ListObj) else entries_of(key)
         ev.journal.write(owner, updated(updated(entries, given), of_keywords(call)))
         return NONE
+    if name == "clear":
+        ev.journal.write(owner, NO_ENTRIES)
+        return NONE
     if key is None or name not in ("get", "pop", "setdefault"):
         return None
     default = call.get(1, "default") or NONE

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.span import Span
 from promptflight.static.evaluator import subscripts
 from promptflight.static.library import clocks, dicts
-from promptflight.static.values.concrete import computed, parts_of
+from promptflight.static.values.concrete import computed, number_of, parts_of
 from promptflight.static.values.merging import each
 from promptflight.static.values.sequences import derived, flat_map, plain
 from promptflight.static.values.text import (
@@ -19,6 +19,7 @@ from promptflight.static.values.text import (
     fixed_length,
     is_travelling,
     literal,
+    origin_of,
     string,
     text_of,
     too_large,
@@ -35,17 +36,22 @@ Slots = Callable[[str], Iterator[str | tuple[str, Items]]]
 _MOST_PIECES = 200_000
 _HUGE_WIDTH = re.compile(r"\d{5}")
 _CONVERSIONS: dict[str, Callable[[object], str]] = {"r": repr, "a": ascii, "s": str}
-_PERCENT_FIELD = re.compile(r"(%(?:\((\w+)\))?([-#0 +]*\d{0,6}(?:\.\d{1,6})?[a-zA-Z%]))")
+_PERCENT_FIELD = re.compile(r"%(?:\(([^()]+)\))?([-#0 +]*(?:\*|\d{0,6})(?:\.(?:\*|\d{0,6}))?[hlL]?[a-zA-Z%])")
 _DOLLAR_FIELD = re.compile(r"(\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\}))")
+
+_OPEN_BRACE = re.compile(r"\{[\w.!:]*\Z")
+_OPEN_PERCENT = re.compile(r"%(\(\w*\)?)?[-\d.]*\Z")
+_OPEN_DOLLAR = re.compile(r"\$(\{\w*)?\Z")
+_LONGEST_SLOT = 60
 
 
 def field(ev: "Evaluator", value: Value, conversion: str | None = None, spec: Value | None = None) -> Items:
     """What `{value!conversion:spec}` gives."""
 
     def render(option: Value) -> Value:
-        if isinstance(option, Instance) and isinstance(method := ev.attribute(option, "__str__"), Func):
+        if isinstance(option, Instance) and (method := _text_method(ev, option, conversion)):
             option = ev.call(method, Call([], {}, method.module.file.line_span(method.node.lineno)))
-        if conversion in _CONVERSIONS and not (conversion == "s" and isinstance(option, Str)):
+        elif conversion in _CONVERSIONS and not (conversion == "s" and isinstance(option, Str)):
             option = computed(_CONVERSIONS[conversion], option) or option
         if spec is None or text_of(spec) == "":
             return option
@@ -56,6 +62,23 @@ def field(ev: "Evaluator", value: Value, conversion: str | None = None, spec: Va
         return computed(format, option, spec) or option
 
     return parts_of(each(value, render))
+
+
+def _text_method(ev: "Evaluator", instance: Instance, conversion: str | None) -> Func | None:
+    names = ("__repr__",) if conversion in ("r", "a") else ("__str__", "__repr__")
+    return next((method for name in names if isinstance(method := ev.attribute(instance, name), Func)), None)
+
+
+def _with_whole_slots(template: Str, unfinished: re.Pattern[str]) -> Str:
+    """A slot may itself be put together, as in `"{" + name + "}"`."""
+    parts: list[Item] = []
+    for part in template.parts:
+        last = parts[-1] if parts else None
+        if isinstance(last, Lit) and isinstance(part, Lit) and unfinished.search(last.text[-_LONGEST_SLOT:]):
+            parts[-1] = Lit(last.text + part.text, origin_of((last, part)))
+        else:
+            parts.append(part)
+    return Str(tuple(parts), template.text)
 
 
 def filled(ev: "Evaluator", template: Str, slots: Slots, span: Span) -> Value:
@@ -125,7 +148,7 @@ def braces(ev: "Evaluator", template: Str, look_up: Callable[[str | int], Value]
                 spelling = f"{{{name}{f'!{conversion}' if conversion else ''}{f':{spec}' if spec else ''}}}"
                 yield spelling, field(ev, value, conversion, pattern)
 
-    return filled(ev, template, slots, span)
+    return filled(ev, _with_whole_slots(template, _OPEN_BRACE), slots, span)
 
 
 def argument_of(call: Call, key: str | int) -> Value:
@@ -151,13 +174,16 @@ def percent(ev: "Evaluator", template: Str, values: Value, span: Span) -> Value:
     remaining = iter(plain(values.items) or () if isinstance(values, ListObj) and is_tuple else [values])
 
     def fill(match: re.Match[str]) -> Items:
-        _, key, spec = match.groups()
+        key, spec = match.groups()
         if spec == "%":
             return (Lit("%"),)
+        spec = re.sub(r"\*", lambda _: str(number_of(next(remaining, None)) or 0), spec)
         value = dicts.get(entries_of(values), literal(key), None) if key else next(remaining, None) or derived(values)
-        return field(ev, (spec != "s" and computed(lambda known: f"%{spec}" % (known,), value)) or value)
+        if spec in ("s", "r") or _HUGE_WIDTH.search(spec):
+            return field(ev, value, "r" if spec == "r" else None)
+        return field(ev, computed(lambda known: f"%{spec}" % (known,), value) or value)
 
-    return filled(ev, template, by_pattern(_PERCENT_FIELD, fill), span)
+    return filled(ev, _with_whole_slots(template, _OPEN_PERCENT), by_pattern(_PERCENT_FIELD, fill), span)
 
 
 def dollars(ev: "Evaluator", template: Str, look_up: Callable[[str], Value | None], span: Span) -> Value:
@@ -167,7 +193,7 @@ def dollars(ev: "Evaluator", template: Str, look_up: Callable[[str], Value | Non
         value = literal("$") if match[2] else look_up(match[3] or match[4])
         return field(ev, value) if value else (Lit(match[0]),)
 
-    return filled(ev, template, by_pattern(_DOLLAR_FIELD, fill), span)
+    return filled(ev, _with_whole_slots(template, _OPEN_DOLLAR), by_pattern(_DOLLAR_FIELD, fill), span)
 
 
 def replaced(ev: "Evaluator", template: Str, old: str, new: Value, count: int, span: Span) -> Value:

@@ -1,13 +1,13 @@
 """The methods of lists, deques and sets."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions, entry_points
 from promptflight.static.library import history, sets
 from promptflight.static.values.concrete import NotConcreteError, number_of, to_python
-from promptflight.static.values.merging import options_of
+from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import in_fixed_order, leaves, map_structure, plain, repeats
 from promptflight.static.values.types import (
     NONE,
@@ -49,12 +49,14 @@ def call_method(ev: "Evaluator", owner: ListObj, name: str, call: Call) -> Value
     elif name in ("insert", "appendleft") and call.args:
         _insert(ev, owner, call.args[0] if name == "insert" else Const(0), call.args[-1])
     elif name == "sort":
-        ev.set_items(owner, in_sorted_order(owner.items, call))
+        ev.set_items(owner, in_sorted_order(ev, owner.items, call))
     elif name in ("clear", "reverse"):
         ev.set_items(owner, () if name == "clear" else reversed_items(owner.items))
     elif name == "remove" and first:
-        found = next((item for item in owner.items if isinstance(item, Value) and conditions.equal(item, first)), None)
-        ev.set_items(owner, tuple(item for item in owner.items if item is not found))
+        items = owner.items
+        found = (at for at, item in enumerate(items) if isinstance(item, Value) and conditions.equal(item, first))
+        at = next(found, len(items))
+        ev.set_items(owner, items[:at] + items[at + 1 :])
     else:
         return None
     return NONE
@@ -115,12 +117,17 @@ def reversed_items(items: Items) -> Items:
     return (*shuffles, *map_structure(items[::-1], turned))
 
 
-def in_sorted_order(items: Items, call: Call) -> Items:
+def in_sorted_order(ev: "Evaluator", items: Items, call: Call) -> Items:
     settled = in_fixed_order(items)
     values = plain(settled)
-    if values is None or "key" in call.kwargs:
+    if values is None or len(values) < 2:
         return settled
+    key = call.kwargs.get("key", NONE)
+
+    def rank(value: Value) -> Any:
+        return to_python(value if is_nothing(key) else ev.call(key, Call([value], {}, call.span)))
+
     try:
-        return tuple(sorted(values, key=to_python, reverse=bool(conditions.truth(call.kwargs.get("reverse", NONE)))))
+        return tuple(sorted(values, key=rank, reverse=bool(conditions.truth(call.kwargs.get("reverse", NONE)))))
     except (NotConcreteError, TypeError):
         return settled

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Hashable
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import ChangeKind, Rate
@@ -36,6 +37,10 @@ def _key(item: Item) -> Hashable:
     return key if isinstance(item, Value) and (key := key_of(item)) is not ABSENT else id(item)
 
 
+def _is_known(item: Item) -> bool:
+    return isinstance(item, Value) and key_of(item) is not ABSENT
+
+
 def members(ev: "Evaluator", items: Items, span: Span) -> Items:
     unique = tuple({_key(item): item for item in in_fixed_order(items)}.values())
     values = leaves(unique)
@@ -54,6 +59,10 @@ def new_set(ev: "Evaluator", items: Items, span: Span) -> ListObj:
 
 def combine(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: Span) -> Value:
     items, others = in_fixed_order(items_of(left)), in_fixed_order(items_of(right))
+    if isinstance(op, ast.BitAnd | ast.BitXor) and all(_is_known(item) for item in items + others):
+        shared = set(map(_key, items)) & set(map(_key, others))
+        kept = (item for item in items + others if (_key(item) in shared) is isinstance(op, ast.BitAnd))
+        return new_set(ev, tuple(kept), span)
     if isinstance(op, ast.BitOr | ast.BitXor):
         return new_set(ev, items + others, span)
     if isinstance(op, ast.Sub):
@@ -64,10 +73,15 @@ def combine(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: 
 
 def call_method(ev: "Evaluator", owner: ListObj, name: str, call: Call) -> Value | None:
     if name in _OPERATORS and call.args:
-        return combine(ev, _OPERATORS[name], owner, call.args[0], call.span)
+        return reduce(lambda left, right: combine(ev, _OPERATORS[name], left, right, call.span), call.args, owner)
+    if name in ("discard", "remove") and call.args:
+        ev.set_items(owner, tuple(item for item in owner.items if _key(item) != _key(call.args[0])))
+        return NONE
     if name not in ("add", "update") or not call.args:
         return element_of(owner.items) if name == "pop" else None
     added = (call.args[0],) if name == "add" else items_of(call.args[0])
+    held = {_key(item) for item in owner.items if _is_known(item)}
+    added = tuple(item for item in added if _key(item) not in held)
     # Items are only ever appended, so that a loop around this sees the set grow.
     order = (
         ()

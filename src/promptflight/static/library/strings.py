@@ -11,7 +11,16 @@ from promptflight.static.library import Model, dicts, formatting
 from promptflight.static.values.concrete import computed, number_of, parts_of
 from promptflight.static.values.merging import each
 from promptflight.static.values.sequences import flat_map, leaves
-from promptflight.static.values.text import blurred, embedded, fixed_length, literal, origin_of, string, text_of
+from promptflight.static.values.text import (
+    MAX_CHARACTERS,
+    blurred,
+    embedded,
+    fixed_length,
+    literal,
+    origin_of,
+    string,
+    text_of,
+)
 from promptflight.static.values.types import Call, Const, Item, Items, Lit, Modelled, Shuffle, Str, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
@@ -131,13 +140,23 @@ def _substituted(ev: "Evaluator", call: Call) -> Value | None:
         return None
     plain = re.sub(r"\\(\W)", r"\1", spelt := text_of(pattern) or "")
     is_plain = plain and not re.search(r"[\\.*+?|()\[\]^$]", re.sub(r"\\\W", "", spelt))
-    return formatting.replaced(ev, text, plain, new, -1, call.span) if is_plain and not isinstance(new, Const) else text
+    if not is_plain or isinstance(new, Const):
+        return text
+    return formatting.replaced(ev, text, plain, new, int(number_of(call.get(3, "count")) or -1), call.span)
+
+
+def _indented(ev: "Evaluator", call: Call) -> Value | None:
+    text, prefix = call.get(0, "text"), call.get(1, "prefix")
+    if not (isinstance(text, Str) and len(text.parts) == 1 and prefix and len(call.values) == 2):
+        return text  # Its parts keep their places in the source, which matter more than its margin.
+    is_small = len(text_of(prefix) or "") * (text.text or "").count("\n") <= MAX_CHARACTERS
+    return (is_small and computed(textwrap.indent, text, prefix, origin=origin_of(text.parts))) or text
 
 
 MODELS: dict[str, Model] = {
     "textwrap.dedent": lambda ev, call: each(call.args[0], _dedented) if call.args else None,
     "inspect.cleandoc": lambda ev, call: each(call.args[0], lambda text: _dedented(text, True)) if call.args else None,
-    "textwrap.indent": lambda ev, call: call.get(0, "text"),
+    "textwrap.indent": _indented,
     "textwrap.fill": lambda ev, call: call.get(0, "text"),
     "string.Template": lambda ev, call: DollarTemplate(call.args[0]) if call.args else None,
     "re.sub": _substituted,
