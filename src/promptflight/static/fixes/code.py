@@ -11,6 +11,7 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from promptflight.core.span import Span
+from promptflight.static.source.concrete_syntax import parse_module
 from promptflight.static.source.python_file import PythonFile
 
 Node = TypeVar("Node", bound=cst.CSTNode)
@@ -29,7 +30,7 @@ def parsed(path: Path, data: bytes) -> "Code | None":
     if path.suffix.lower() not in (".py", ".pyw") or file.check(parse=True):
         return None
     try:
-        module = cst.parse_module(file.text)
+        module = parse_module(file.text)
         code = Code(path, file.text, module)
         return code if code.depth <= MAX_DEPTH and module.code.rstrip() == file.text.rstrip() else None
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, RecursionError):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import libcst as cst
 
+from promptflight.static.source.concrete_syntax import parse_module
+
 _EMPTY = cst.Module([])
 _Strings = cst.FormattedString | cst.TemplatedString | cst.ConcatenatedString
 _Content = cst.BaseFormattedStringContent | cst.BaseTemplatedStringContent
@@ -70,6 +72,6 @@ class _Lowering(cst.CSTTransformer):
 def lowered(source: str) -> str | None:
     """None if it is not Python of any version."""
     try:
-        return cst.parse_module(source).visit(_Lowering()).code
+        return parse_module(source).visit(_Lowering()).code
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, SyntaxError):
         return None
