@@ -27,7 +27,8 @@ _A_TURN = re.compile(rb"""\brole["']?\s*:\s*["']?(?:system|user)\b""")
 _KEY = {"json": rb'"(?:%s)"\s*:', "yaml": rb"""(?m)(?:^|\r|\xef\xbb\xbf)["']?(?:%s)["']?\s*:"""}
 _END = 1_000_000  # Bytes.
 # Only a time that the text calls current counts, so that the verdict on a file does not depend on when we look.
-_LONG_AGO = datetime(1901, 1, 1, 3, 37, tzinfo=UTC)
+# Windows has no local time before 1970.
+_LONG_AGO = datetime(1971, 1, 1, 3, 37, tzinfo=UTC)
 
 
 @dataclass
