@@ -44,6 +44,7 @@ def write_sheet(sheet: Sheet, terminal: Terminal) -> None:
 
 
 def write_markdown(sheet: Sheet, terminal: Terminal) -> None:
+    terminal.use_utf8()
     terminal.line(f"**{markdown.escaped(sheet.title)}**")
     terminal.line()
     header, *body = sheet.rows

@@ -1,5 +1,6 @@
 """Writes lines of text. Whatever comes from the user's files stays text."""
 
+import io
 import os
 import shutil
 import textwrap
@@ -34,6 +35,12 @@ class Terminal:
         interactive = stream.isatty()
         self._colour = interactive and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self.width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST) if interactive else _PIPED
+
+    def use_utf8(self) -> None:
+        """For output that a program reads. On Windows a pipe has the local code page."""
+        if isinstance(self._stream, io.TextIOWrapper):
+            self._stream.reconfigure(encoding="utf-8")
+            self._encoding = "utf-8"
 
     def visible(self, text: str) -> str:
         """`text` as it will be shown: on one line, with escapes for what a terminal would obey or cannot print."""

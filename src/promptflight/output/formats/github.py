@@ -13,6 +13,7 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
+    terminal.use_utf8()
     for finding in result.findings:
         # The log shows the message alone, so it names the place again.
         first, *others = map(terminal.visible, story(finding))

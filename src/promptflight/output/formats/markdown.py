@@ -11,6 +11,7 @@ _MOST_ROWS = 100  # GitHub refuses a comment of more than 65,536 characters.
 
 
 def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
+    terminal.use_utf8()
     terminal.line(f"**{verdict(result)}**{coverage(result)}")
     terminal.line()
     shown = result.findings if verbose else result.findings[:_MOST_ROWS]
