@@ -1,5 +1,6 @@
 """The patterns by which settings name files and prompts."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
@@ -43,4 +44,11 @@ def _valid(pattern: str) -> str:
     return pattern
 
 
+def _exclusion(pattern: str) -> str:
+    if re.search(r"\\(\w|$)", pattern):  # Ahead of other characters it is .gitignore's escape.
+        raise ValueError("write paths with forward slashes")
+    return re.sub(r"^(!?)\./", r"\1/", pattern)
+
+
 Pattern = Annotated[str, AfterValidator(_valid)]
+Exclusion = Annotated[str, AfterValidator(_exclusion)]
