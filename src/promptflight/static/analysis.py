@@ -83,6 +83,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
         [problem for path in sorted(scripts) if (problem := project.python(path).check(path in parsed))]
         + saved.unreadable
         + list(templates.problems.values())
+        + selection.unlisted
         + [failure for failure in cut_short if failure.label.startswith(OWN_FAULT)][:1],
         cut_short,
     )

@@ -1,7 +1,7 @@
 """Finds the files under a folder, leaving out what git ignores, environments and tests."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -63,10 +63,10 @@ def _inherited(start: Path) -> list[_Ignore]:
     return [] if _is_ignored(str(start), True, ignores) else ignores
 
 
-def walk(start: Path) -> Iterator[Path]:
+def walk(start: Path, on_error: Callable[[OSError], object]) -> Iterator[Path]:
     """Links to folders are not followed."""
     ignores_in = {str(start): _inherited(start)}
-    for folder, subfolders, names in os.walk(start):
+    for folder, subfolders, names in os.walk(start, onerror=on_error):
         ignores = ignores_in.pop(folder) + (_gitignore(Path(folder)) if ".gitignore" in names else [])
         if folder != str(start) and not _ENVIRONMENT_MARKERS.isdisjoint([*names, *subfolders]):
             subfolders.clear()

@@ -9,6 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from promptflight.config import Config
 from promptflight.core.errors import InputError
+from promptflight.core.span import Span, Step
 from promptflight.static.source.discovery import TESTS, walk
 
 
@@ -20,6 +21,8 @@ class Selection:
     """Those asked for by name."""
     project: list[Path]
     is_everything: bool
+    unlisted: list[Step]
+    """The folders that were asked for and cannot be read."""
 
 
 def select(paths: Sequence[Path], config: Config, root: Path, unsaved: Container[Path] = ()) -> Selection:
@@ -33,7 +36,8 @@ def select(paths: Sequence[Path], config: Config, root: Path, unsaved: Container
         relative = str(path).removeprefix(f"{root}{os.sep}")
         return path != root and path.is_relative_to(root) and left_out.match_file(relative + "/" * is_folder)
 
-    project = [path for path in walk(root) if not is_left_out(path)]
+    errors: list[OSError] = []
+    project = [path for path in walk(root, errors.append) if not is_left_out(path)]
     targets: list[Path] = []
     named: list[Path] = []
     for given in paths:
@@ -48,7 +52,12 @@ def select(paths: Sequence[Path], config: Config, root: Path, unsaved: Container
             targets += project
         else:
             takes_all = is_left_out(path, is_folder=True)
-            targets += [file for file in walk(path) if takes_all or not is_left_out(file)]
+            targets += [file for file in walk(path, errors.append) if takes_all or not is_left_out(file)]
     targets = list(dict.fromkeys([*targets, *named]))
     everything = list(dict.fromkeys([*project, *targets]))
-    return Selection(targets, named, everything, len(targets) == len(everything))
+    unlisted = [
+        Step(Span(folder, 1), str(reason))
+        for folder, reason in {Path(error.filename): error.strerror for error in errors}.items()
+        if not is_left_out(folder, is_folder=True) and any(folder.is_relative_to(given.resolve()) for given in paths)
+    ]
+    return Selection(targets, named, everything, len(targets) == len(everything), unlisted)
