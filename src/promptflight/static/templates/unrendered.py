@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from promptflight.config import Config
 from promptflight.core.span import Span, Step
+from promptflight.static.entries import OWN_FAULT
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.judging.prompts import Seen, lowered
 from promptflight.static.source.project import Project, UnreadableError
@@ -56,9 +57,12 @@ def with_templates(
         standings |= others
     alone = Alone.of(project, ev.rules, config)
     for path, reached in _outermost(project, texts, taken):
-        sightings = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
-        lowerings = (lowered(sighting, ev.rules, frozenset()) for sighting in sightings)
-        result.forms += [(form, frozenset(form.files | reached)) for each in lowerings for form in each]
+        try:
+            sightings = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
+            lowerings = (lowered(sighting, ev.rules, frozenset()) for sighting in sightings)
+            result.forms += [(form, frozenset(form.files | reached)) for each in lowerings for form in each]
+        except Exception as error:  # A fault of ours in one template must not hide the bugs in the others.
+            result.problems[path] = Step(Span(path, 1), f"{OWN_FAULT} ({type(error).__name__})")
     result.forms += _astray(ev, standings, set().union(*(files for _, files in result.forms)), called)
     for path, problem in alone.ev.templates.problems.items():
         if path in asked_for and _is_plain_data(path, texts.get(path, ""), project.root):
@@ -110,7 +114,7 @@ def _prompt_texts(project: Project, standings: dict[Path, Standing], problems: d
     for path, standing in standings.items():
         is_doubtful = standing is Standing.BY_CONTENT
         try:
-            if is_doubtful and path.is_file() and path.stat().st_size > _LARGEST_UNASKED:
+            if is_doubtful and project.is_file(path) and path.stat().st_size > _LARGEST_UNASKED:
                 continue
             if "\0" in (text := project.read_text(path)):
                 raise UnreadableError("it is not UTF-8 text")
