@@ -8,6 +8,7 @@ from promptflight.core.errors import InputError
 
 FORMATS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 _MOST_REPEATED = 10_000_000  # Characters that YAML aliases may add.
+_LONGEST_NUMBER = 3_000  # Digits. Python reads a longer one in hexadecimal, and then refuses to write it.
 
 
 class DocumentError(InputError):
@@ -42,6 +43,8 @@ def _load_yaml(text: str, tags: Mapping[Any, Callable[[Any, Any], object]]) -> o
         """With every alias spelt out."""
         if isinstance(node, tuple):
             return sum(map(size, node))
+        if node.tag.endswith(":int") and len(node.value) > _LONGEST_NUMBER:
+            raise ValueError
         if id(node) not in sizes:
             sizes[id(node)] = 1 + (len(node.value) if isinstance(node.value, str) else sum(map(size, node.value)))
         return sizes[id(node)]
