@@ -57,7 +57,7 @@ def new_set(ev: "Evaluator", items: Items, span: Span) -> ListObj:
     return ev.new_list(members(ev, items, span), "set")
 
 
-def combine(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: Span) -> Value:
+def combine(ev: "Evaluator", op: ast.operator, left: Value, right: Value, span: Span) -> ListObj:
     items, others = in_fixed_order(items_of(left)), in_fixed_order(items_of(right))
     if isinstance(op, ast.BitAnd | ast.BitXor) and all(_is_known(item) for item in items + others):
         shared = set(map(_key, items)) & set(map(_key, others))
