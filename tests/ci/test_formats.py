@@ -8,8 +8,11 @@ from urllib.parse import unquote
 import jsonschema
 import pytest
 from ci_support import HEAD, bug, edit, git, line_of, run, sender
+from click.testing import CliRunner
 from junitparser import Failure, JUnitXml, Skipped
 from markdown_it import MarkdownIt
+
+from promptflight.cli import main
 
 ODD_NAME = "a, b%0A&é.py" if sys.platform == "win32" else "a, b%0A::<i>|`&é\x1b[31m\n::error::.py"
 ODD_MODEL = r"<b>[x](1){{0}} @team *x* | \x1b[2J\uffff\n::error::x"
@@ -89,3 +92,11 @@ def test_one_run_writes_several_reports():
     result = run("check", "--also-write", "sarif=out/a.sarif", "--also-write", "junit=a.xml")
     assert (result.exit_code, "error[volatile-prefix]" in result.stdout) == (1, True)
     assert (Path("out/a.sarif").read_text(), Path("a.xml").read_text()) == (report("sarif"), report("junit"))
+
+
+@pytest.mark.parametrize("command", ["check github", "check markdown", "list markdown"])
+def test_what_github_reads_is_utf8_in_any_code_page(files, command):
+    files({"café日本.py": HEAD + bug()})
+    name, form = command.split()
+    output = CliRunner(charset="cp1252").invoke(main, [name, "--output-format", form]).stdout_bytes
+    assert "café日本.py" in output.decode()

@@ -1,6 +1,7 @@
 """Which files are read, and how."""
 
 import json
+import os
 
 import pytest
 
@@ -72,12 +73,18 @@ def test_a_helper_that_another_prompt_uses_well_is_not_blamed(linted):
         {"shop/old.py": BUG, "shop/.gitignore": "*.py\n!new.py\n"},
         {"env/lib/app.py": BUG, "env/pyvenv.cfg": ""},
         {"legacy/app.py": BUG, "promptflight.toml": 'exclude = ["legacy/"]'},
+        {"old/app.py": BUG, "promptflight.toml": 'exclude = ["./old"]'},
     ],
     ids=lambda files: next(iter(files)),
 )
 def test_left_out_unless_named(linted, files):
     assert places(linted(files)) == []
     assert len(linted(files, next(iter(files))).findings) == 1
+
+
+def test_an_exclusion_with_backslashes_is_refused(linted):
+    with pytest.raises(InputError, match="forward slashes"):
+        linted({"promptflight.toml": r"exclude = ['shop\old']"})
 
 
 def test_force_exclude_leaves_out_named_tests(linted):
@@ -148,6 +155,20 @@ def test_an_unreadable_file_hides_no_bug_beside_it(linted, name, content, cause)
     assert cause in unreadable.message
 
 
+@pytest.mark.parametrize(
+    ("settings", "reported"), [("", [("unreadable-file", "shut", 1)]), ('exclude = ["shut/"]', [])]
+)
+def test_a_folder_that_cannot_be_listed_is_reported(linted, monkeypatch, settings, reported):
+    def scan(path, scan=os.scandir):
+        if str(path).endswith("shut"):  # Its mode would not keep root out.
+            raise PermissionError(13, "Permission denied", path)
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", scan)
+    result = linted({"app.py": BUG, "shut/app.py": BUG, "promptflight.toml": settings})
+    assert places(result) == [("volatile-prefix", "app.py", 7), *reported]
+
+
 def test_nothing_outside_the_project_is_read(linted, project, tmp_path_factory):
     outside = tmp_path_factory.mktemp("outside") / "secret.txt"
     outside.write_text("word " * 300_000)
@@ -172,3 +193,17 @@ def test_a_fault_of_ours_is_reported_and_hides_no_other_bug(project, monkeypatch
         ("volatile-prefix", "app.py", 7),
         ("unreadable-file", "other.py", 6),
     ]
+
+
+@pytest.mark.parametrize(
+    ("broken", "name", "content"),
+    [
+        ("templates.alone.document_of", "prompts/chat.prompty", "system:\nYou are an assistant. {{ name }}"),
+        ("saved_requests.read_request", "saved.json", '{"model": "gpt-5", "input": "Hi"}'),
+    ],
+)
+def test_a_fault_of_ours_outside_python_is_kept_to_its_file(linted, monkeypatch, broken, name, content):
+    monkeypatch.setattr(f"promptflight.static.{broken}", None)
+    bug, fault = linted({"app.py": BUG, name: content}).findings
+    assert (bug.rule, fault.span.path.name) == ("volatile-prefix", name.rpartition("/")[2])
+    assert "a bug in promptflight" in fault.message

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from token_support import user
 
-from promptflight import InputError, count
+from promptflight import Config, Guard, InputError, check, count
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text
 from promptflight.core.prompt import Api
 
@@ -41,7 +41,10 @@ def containers(inner):
     st.sampled_from(MODELS),
 )
 def test_any_request_gets_an_estimate_that_adds_up(request, api, model):
-    size = count({"messages": [], "input": [], "contents": []} | request, api, model)
+    request = {"messages": [], "input": [], "contents": []} | request
+    size = count(request, api, model)
+    for report in (check(request, api, model), Guard("ignore", config=Config()).check(request, api, model)):
+        assert report.estimate.tokens == size.tokens
     assert 0 <= size.low <= size.tokens <= size.known_high <= size.high
     assert size.tokens == sum(size.parts.values())
     assert not size.blocks or size.tokens == sum(size.blocks)
