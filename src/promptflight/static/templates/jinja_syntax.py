@@ -29,12 +29,15 @@ class _Parser(Parser):
         super().__init__(environment(options), "")
         self.tags: list[Tag] = []
         self._closed = set(re.findall(r"\bend_?(\w+)", text))
-        self.stream = TokenStream(self.environment.lexer.wrap(self._tokens(text)), None, None)
+        # Both are held here, as a generator that is dropped at the limit of recursion prints a traceback.
+        self._lexed = self.environment.lexer.tokeniter(text, None)
+        self._placed = self._tokens(text)
+        self.stream = TokenStream(self.environment.lexer.wrap(self._placed), None, None)
 
     def _tokens(self, text: str) -> Iterator[tuple[int, str, str]]:
         cursor = opened = 0
         try:
-            for _, kind, spelling in self.environment.lexer.tokeniter(text, None):
+            for _, kind, spelling in self._lexed:
                 start = max(cursor, text.find(spelling, cursor))
                 cursor = start + len(spelling)
                 if kind.endswith("_begin"):
