@@ -8,6 +8,7 @@ from promptflight.core.errors import InputError
 
 FORMATS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 _MOST_REPEATED = 10_000_000  # Characters that YAML aliases may add.
+_LONGEST_NUMBER = 3_000  # Digits. Python reads a longer one in hexadecimal, and then refuses to write it.
 
 
 class DocumentError(InputError):
@@ -31,8 +32,8 @@ def parse_document(text: str, form: str, yaml_tags: Mapping[Any, Callable[[Any, 
         raise DocumentError("nested too deeply") from None
     except DocumentError:
         raise
-    except ValueError:  # Its text would quote the file.
-        raise DocumentError(f"not valid {form.upper()}: it holds a number that cannot be read") from None
+    except (ValueError, LookupError, OverflowError):  # Its text would quote the file.
+        raise DocumentError(f"not valid {form.upper()}: it holds a number or a tag that cannot be read") from None
 
 
 def _load_yaml(text: str, tags: Mapping[Any, Callable[[Any, Any], object]]) -> object:
@@ -42,6 +43,8 @@ def _load_yaml(text: str, tags: Mapping[Any, Callable[[Any, Any], object]]) -> o
         """With every alias spelt out."""
         if isinstance(node, tuple):
             return sum(map(size, node))
+        if node.tag.endswith(":int") and len(node.value) > _LONGEST_NUMBER:
+            raise ValueError
         if id(node) not in sizes:
             sizes[id(node)] = 1 + (len(node.value) if isinstance(node.value, str) else sum(map(size, node.value)))
         return sizes[id(node)]
