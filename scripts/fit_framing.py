@@ -25,8 +25,8 @@ from promptflight.apis.usage import read_usage
 from promptflight.config import Config
 from promptflight.core.estimate import Estimate
 from promptflight.core.prompt import Prompt
-from promptflight.knowledge import RULES
 from promptflight.pricing import Model, resolve_model
+from promptflight.rule_files import RULES
 from promptflight.tokens import estimate
 from promptflight.tokens.counter import Counter
 from promptflight.tokens.estimator import estimate_with

@@ -19,7 +19,7 @@ import numpy as np
 import sentencepiece
 import tomlkit
 
-from promptflight.knowledge import RULES
+from promptflight.rule_files import RULES
 from promptflight.tokens.features import features_of
 from promptflight.tokens.text import CountText, as_word_start, weighted_counter
 from promptflight.tokens.vocabulary import encoding

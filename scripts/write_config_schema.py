@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from promptflight.knowledge import Data, rule_names
+from promptflight.knowledge import Data
+from promptflight.rule_files import rule_names
 
 FILE = Path(__file__).parents[1] / "promptflight.schema.json"
 

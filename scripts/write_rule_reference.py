@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from promptflight.knowledge import rule_names
 from promptflight.output.rule_page import RulePage, read_rule
+from promptflight.rule_files import rule_names
 
 FILE = Path(__file__).parents[1] / "docs" / "rules.md"
 OPENING = """\

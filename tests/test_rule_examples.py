@@ -8,7 +8,7 @@ import pytest
 
 import promptflight
 from promptflight.config import load_config
-from promptflight.knowledge import RULES, rule_names
+from promptflight.rule_files import RULES, rule_names
 from promptflight.static.linting import lint
 
 EXAMPLES = sorted(path for path in RULES.glob("checks/*/*") if path.name.startswith(("bad", "good")))

@@ -1,15 +1,12 @@
-"""Reads the data under `rules/`."""
+"""Validates the data under `rules/`."""
 
 import re
-import tomllib
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-_PACKAGE = Path(__file__).parent
-RULES = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parents[1] / "rules"  # wheel, or checkout
+from promptflight.rule_files import RULES, read_toml
 
 
 class Data(BaseModel):
@@ -25,10 +22,6 @@ class Data(BaseModel):
 
 
 Schema = TypeVar("Schema", bound=Data)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
 @cache
@@ -47,8 +40,3 @@ def model_facts(topic: str, model_id: str, schema: type[Schema]) -> Schema:
             facts |= row
     facts.pop("match", None)
     return schema.model_validate(facts)
-
-
-@cache
-def rule_names() -> tuple[str, ...]:
-    return tuple(sorted(page.parent.name for page in RULES.glob("checks/*/rule.md")))

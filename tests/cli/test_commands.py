@@ -8,7 +8,7 @@ import pytest
 from ci_support import document, run
 from size_support import chat, words
 
-from promptflight.knowledge import rule_names
+from promptflight.rule_files import rule_names
 
 REQUEST = chat("gpt-5.6-terra", words(1000), max_completion_tokens=500)
 YAML = f"model: gpt-5.6-terra\nmax_completion_tokens: 500\nmessages:\n- role: user\n  content: '{words(1000)}'\n"

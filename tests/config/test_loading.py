@@ -3,8 +3,9 @@ from decimal import Decimal
 import pytest
 
 import promptflight
-from promptflight.config import Config, config_for_call, find_root, load_config, read_config, with_options
+from promptflight.config import Config, config_for_call, load_config, read_config, with_options
 from promptflight.core.errors import ConfigError
+from promptflight.settings_file import find_root
 
 SETTINGS = 'model = "gpt-5.4"\nignore = ["price-tier"]\nfail-on = "error"\n\n[budget]\nmax-cost = 0.1\n'
 

@@ -6,8 +6,8 @@ from token_support import CLAUDE_WEATHER, WEATHER, user
 from promptflight import Config, count
 from promptflight.apis import read_request
 from promptflight.core.holes import Hole, Text
-from promptflight.knowledge import RULES, read_toml
 from promptflight.pricing import resolve_model
+from promptflight.rule_files import RULES, read_toml
 from promptflight.tokens import estimate
 from promptflight.tokens.profile import Profile
 

@@ -10,7 +10,8 @@ from pydantic import Field
 from promptflight.core.errors import InputError
 from promptflight.core.prompt import Api
 from promptflight.core.usage import Usage
-from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.knowledge import Data
+from promptflight.rule_files import RULES, read_toml
 
 _DEEPEST_WRAPPING = 4  # A batch result: response, body, usage.
 _MOST_TOKENS = 10**15

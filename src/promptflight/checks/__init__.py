@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding
-from promptflight.knowledge import rule_names
+from promptflight.rule_files import rule_names
 
 Check = Callable[[Subject], Iterable[Finding]]
 

@@ -11,7 +11,8 @@ from promptflight.core.finding import Finding, Severity
 from promptflight.core.holes import Hole, holes_of
 from promptflight.core.prompt import Kind, Prompt
 from promptflight.core.span import Step
-from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.knowledge import Data
+from promptflight.rule_files import RULES, read_toml
 
 
 class _Compaction(Data):

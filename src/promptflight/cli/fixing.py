@@ -1,6 +1,5 @@
 """The options of `promptflight check` that change files, with ruff's meaning."""
 
-import difflib
 import io
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -130,6 +129,8 @@ def _tell_what_is_left(result: LintResult) -> None:
 
 
 def _write_diff(workspace: "Workspace", changed: Mapping[Path, bytes]) -> None:
+    import difflib
+
     """In the files' own bytes, for `patch -p0`. A terminal is given only text."""
     from promptflight.output.terminal import Terminal, shown_path
 

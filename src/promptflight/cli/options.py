@@ -32,7 +32,7 @@ def format_option(names: Sequence[str] = ("full", "json")) -> Callable[[_Command
 
 def project_of(paths: Sequence[Path]) -> tuple[list[Path], Path]:
     """The paths to work on, and the root of their project."""
-    from promptflight.config import find_root
+    from promptflight.settings_file import find_root
 
     paths = [path.resolve() if path.exists() else path for path in paths] or [Path.cwd()]
     try:
@@ -42,7 +42,8 @@ def project_of(paths: Sequence[Path]) -> tuple[list[Path], Path]:
 
 
 def settings(config_file: Path | None, root: Path | None = None) -> "Config":
-    from promptflight.config import find_root, load_config, read_config
+    from promptflight.config import load_config, read_config
+    from promptflight.settings_file import find_root
 
     return read_config(config_file) if config_file else load_config(root or find_root(Path.cwd()))
 

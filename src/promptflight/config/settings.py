@@ -14,7 +14,8 @@ from promptflight.config.sources import SourceRow
 from promptflight.core.errors import ConfigError
 from promptflight.core.finding import Severity
 from promptflight.core.wording import suggestion
-from promptflight.knowledge import Data, rule_names
+from promptflight.knowledge import Data
+from promptflight.rule_files import rule_names
 
 
 def known_rule(name: str) -> str:

@@ -1,11 +1,15 @@
 """What a check reports."""
 
 from dataclasses import dataclass
-from decimal import Decimal
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from promptflight.core.site import Site
 from promptflight.core.span import Span, Step
+
+if TYPE_CHECKING:
+    from decimal import Decimal
+
+    from promptflight.core.site import Site
 
 
 class Severity(StrEnum):
@@ -41,13 +45,13 @@ class Finding:
     """Where the cause is made. Findings of one rule that share it are one finding."""
     request_path: str | None = None
     tokens_at_stake: int | None = None
-    dollars_per_1000_calls: Decimal | None = None
-    dollars_per_month: Decimal | None = None
+    dollars_per_1000_calls: "Decimal | None" = None
+    dollars_per_month: "Decimal | None" = None
     trail: tuple[Step, ...] = ()
     """The way of a changing value, from where it is made to where it enters the prompt."""
     fingerprint: str = ""
     """Of a finding in a file. It is unique in its run, and stays the same when lines move."""
-    site: Site | None = None
+    site: "Site | None" = None
     """Of a finding in source: what a fix needs to know of the request."""
 
     @property

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from promptflight.core.errors import InputError
-from promptflight.static.source.project import MAX_FILE_BYTES
+from promptflight.static.source.reading import MAX_FILE_BYTES
 
 _LINK = b"120000"
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from promptflight.knowledge import RULES
 from promptflight.output.terminal import Terminal
+from promptflight.rule_files import RULES
 
 _LONGEST_EXAMPLE_LINE = 200  # Recorded requests hold whole prompts on one line.
 

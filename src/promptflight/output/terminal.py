@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import click
-from rich.cells import cell_len
 
 _TAB = "    "
 _NARROWEST, _WIDEST, _PIPED = 60, 120, 100
@@ -49,6 +48,8 @@ class Terminal:
         return as_text(text).encode(self._encoding, "backslashreplace").decode(self._encoding)
 
     def cells(self, text: str) -> int:
+        from rich.cells import cell_len
+
         return cell_len(self.visible(text))
 
     def line(self, *pieces: Piece) -> None:

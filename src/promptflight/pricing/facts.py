@@ -7,8 +7,9 @@ from functools import cache, cached_property
 
 from pydantic import Field
 
-from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.knowledge import Data
 from promptflight.pricing.limits import Limits
+from promptflight.rule_files import RULES, read_toml
 
 
 class Route(Data):

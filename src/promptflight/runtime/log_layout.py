@@ -4,7 +4,8 @@ import re
 from functools import cache
 
 from promptflight.core.prompt import Api
-from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.knowledge import Data
+from promptflight.rule_files import RULES, read_toml
 
 
 class Endpoint(Data):

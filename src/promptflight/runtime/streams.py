@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator
 
 from promptflight.core.prompt import Api
-from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.knowledge import Data
+from promptflight.rule_files import RULES, read_toml
 
 Keys = Annotated[tuple[str, ...], BeforeValidator(lambda dotted: dotted.split("."))]
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from promptflight.config import BASELINE_FILE
 from promptflight.config.mistakes import explain
 from promptflight.config.patterns import SEPARATOR
 from promptflight.core.errors import InputError
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.span import Span
 from promptflight.knowledge import Data
+from promptflight.settings_file import BASELINE_FILE
 from promptflight.static.identity import Identity, identify
 from promptflight.static.saving import save
 from promptflight.static.source.project import Project

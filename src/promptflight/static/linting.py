@@ -5,10 +5,11 @@ from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 
-from promptflight.config import Config, config_file_in
+from promptflight.config import Config
 from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Span, Step
+from promptflight.settings_file import config_file_in
 from promptflight.static.analysis import Analysis, analyse
 from promptflight.static.baseline import Comparison, Entry, read_baseline, write_baseline
 from promptflight.static.identity import with_fingerprints

@@ -11,7 +11,9 @@ from promptflight.config import Config
 from promptflight.config.sinks import CallRow, Made, Sinks
 from promptflight.config.sources import RateName, SourceRow
 from promptflight.core.change import ChangeKind, Source
-from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.knowledge import Data
+from promptflight.rule_files import RULES, read_toml, sink_tables
+from promptflight.static.signs import Signs
 
 Patterns = tuple[str, ...]
 
@@ -73,7 +75,7 @@ class Library(Sinks):
 
 @cache
 def _built_in() -> tuple[Sources, list[Library]]:
-    libraries = [Library.model_validate(read_toml(path)) for path in sorted(RULES.glob("sinks/*.toml"))]
+    libraries = list(map(Library.model_validate, sink_tables()))
     return Sources.model_validate(read_toml(RULES / "sources.toml")), libraries
 
 
@@ -85,6 +87,7 @@ class Rules:
         self.clock, self.flow, self.parameters = known.clock, known.flow, known.parameters
         self.sources = (*config.sources, *known.sources, *(row for each in libraries for row in each.sources))
         self.libraries: list[Sinks] = [config.sinks, *libraries]
+        self.signs = Signs(config)
         self.declared = config.sinks, config.sources
         self.calls = [row for each in self.libraries for row in each.calls]
         self.envelopes = {row.id: row for each in reversed(self.libraries) for row in each.envelopes}
@@ -141,19 +144,3 @@ class Rules:
             if is_its_own and ends_with(row.makers, path):
                 return library, row
         return None
-
-    @cached_property
-    def signs(self) -> list[tuple[bytes, re.Pattern[bytes]]]:
-        """What source that builds a prompt must contain: a word to search for, and what must match from there."""
-        owners: dict[str, set[str]] = {}
-        for method in (method for row in self.calls for method in row.methods):
-            owners.setdefault(method.split(".")[0], set()).add(method)
-        signs = {
-            word: "|".join(method.replace(".", r"\s*\.(?:with_\w+\.)?") + r"\s*[(,)]" for method in sorted(methods))
-            for word, methods in owners.items()
-        }
-        signs |= {name: rf"{name}\(" for role, names in self._message_classes if role == "system" for name in names}
-        signs |= {name: rf"""{name}(?:["']\s*:|=)""" for name in self.envelopes}
-        signs |= {keyword: f"{keyword}=" for keyword in self.system_keywords}
-        signs["role"] = r"""role(?:["']\s*:|=)\s*(?:[^,\n]*?(?i:system|developer|user|human)|(?:\w+\.)*[A-Z_]*ROLE\b)"""
-        return [(word.encode(), re.compile(pattern.encode())) for word, pattern in signs.items()]

@@ -18,7 +18,8 @@ from promptflight.core.errors import InputError
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span, Step
 from promptflight.static.entries import OWN_FAULT
-from promptflight.static.source.project import MAX_FILE_BYTES, Project, UnreadableError
+from promptflight.static.source.project import Project
+from promptflight.static.source.reading import MAX_FILE_BYTES, UnreadableError
 
 _SETTINGS = ("model", "modelId", "max_tokens", "anthropic_version", "inferenceConfig")
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})

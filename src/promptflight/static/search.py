@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import product
@@ -18,6 +18,8 @@ from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, Sig
 from promptflight.static.frameworks.signs import FrameworkSigns
 from promptflight.static.judging.likeness import distinct
 from promptflight.static.judging.lowering import FIELDS, SYSTEM_KEYS, Field
+from promptflight.static.signs import Sign, sign
+from promptflight.static.source.dependents import Surroundings
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import Definition, PythonFile
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
@@ -41,11 +43,12 @@ class Found:
     failures: list[Step] = field(default_factory=list)
 
 
-def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
+def search(ev: Evaluator, around: Surroundings | None) -> Found:
+    """In the whole project, unless `around` is given."""
     found, agenda = Found(), Agenda(ev.facts_of)
     frameworks = FrameworkSigns(ev.project, ev.rules.libraries)
-    for file in files:
-        for place in _signs(ev, file, frameworks):
+    for file in around.files if around else ev.project.python_files:
+        for place in _signs(ev, file, frameworks, around):
             agenda.add(place, 0, Focus())
     for entry, ways in agenda:
         height = min(ways)
@@ -61,6 +64,10 @@ def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
         missing = reduce(or_, (_missing(each, height) for each in outcome.sightings), outcome.handed_down)
         if entry.definition and missing:
             callers = list(_callers(ev.project, entry.definition, missing))
+            if around and around.is_only_used(entry.file, entry.node.lineno):
+                near = [(place, word) for place, word in callers if around.holds(place[0].file, place[0].node.lineno)]
+                found.called.update([entry.node] if len(near) < len(callers) else [])
+                callers = near
             most = MAX_CALLERS if height > 1 else MAX_DIRECT_CALLERS
             if len(callers) > most and height < MAX_CLIMB:
                 why = f"only {most:,} of the {len(callers):,} places that may call this function were followed"
@@ -76,17 +83,18 @@ def search(ev: Evaluator, files: Iterable[PythonFile]) -> Found:
     return found
 
 
-def _signs(ev: Evaluator, file: PythonFile, frameworks: FrameworkSigns) -> Iterator[Place]:
-    for place in _places(ev, file, [*ev.rules.signs, *frameworks.of(file)]):
-        yield place
+def _signs(ev: Evaluator, file: PythonFile, frameworks: FrameworkSigns, around: Surroundings | None) -> Iterator[Place]:
+    for place in _places(ev, file, [*ev.rules.signs.among(file.words), *frameworks.of(file)]):
+        if not around or around.holds(file, place[0].node.lineno):
+            yield place
         node = place[0].node
         if isinstance(node, ast.Assign) and last_name(node.value) == "partial" and (name := last_name(node.targets[0])):
             # The call has another name from here on.
-            sign = name.encode(), re.compile(name.encode() + rb"\(")
-            yield from (each for other in ev.project.mentioning(name) for each in _places(ev, other, [sign]))
+            renamed = [sign(name, rf"{name}\(")]
+            yield from (each for other in ev.project.mentioning(name) for each in _places(ev, other, renamed))
 
 
-def _places(ev: Evaluator, file: PythonFile, signs: list[tuple[bytes, re.Pattern[bytes]]]) -> Iterator[Place]:
+def _places(ev: Evaluator, file: PythonFile, signs: list[Sign]) -> Iterator[Place]:
     present = [(word, pattern) for word, pattern in signs if word.rpartition(b".")[2] in file.words]
     for line in sorted({line for word, pattern in present for line, _ in file.search(word, pattern)}):
         if (place := entry_at(file, line)) and not is_counter(ev, place[0].node):

@@ -16,10 +16,11 @@ from promptflight.core.holes import Text
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span
 from promptflight.core.wording import suggestion
-from promptflight.knowledge import rule_names
+from promptflight.rule_files import rule_names
 from promptflight.static.naming import relative
-from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
+from promptflight.static.source.reading import UnreadableError
 from promptflight.static.source.syntax import child_statements, first_line
 
 _DIRECTIVE = r"promptflight\s*:\s*ignore\b(?:(?:\s*\[|\()(?P<rules>[^\])\n]*)[\])])?"

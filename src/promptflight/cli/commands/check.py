@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,7 +13,12 @@ from promptflight.cli.fixing import Fixing, fixing_options
 from promptflight.cli.long_runs import reading_source
 from promptflight.cli.options import config_option, format_option, project_of, settings, standard_output
 from promptflight.core.finding import Severity
+from promptflight.core.lint_result import LintResult
 from promptflight.output.formats import format_names, load_format
+from promptflight.settings_file import BASELINE_FILE, config_file_in, read_settings
+
+if TYPE_CHECKING:
+    from promptflight.config import Config
 
 
 def _report(text: str) -> tuple[str, Path]:
@@ -68,50 +74,69 @@ def command(
 
     With no PATH, checks the working directory. Exits with 0 if clean, 1 on findings and 2 if it could not run.
     """
-    from promptflight.config import BASELINE_FILE, with_options
     from promptflight.output.terminal import Terminal, shown_path
-    from promptflight.static.linting import Baseline, lint
 
-    flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
-    baseline, *others = [use for use, is_given in flags.items() if is_given] or [Baseline.USE]
-    if others:
+    if write_baseline + prune_baseline + no_baseline > 1:
         raise click.UsageError("give only one of --write-baseline, --prune-baseline and --no-baseline")
     if stdin_filename and (write_baseline or prune_baseline):
         raise click.UsageError("the baseline is written from saved files, not from standard input")
     unsaved = _standard_input(paths, stdin_filename)
     paths, root = project_of(list(unsaved) or paths)
-    config, selected = settings(config_file, root), _rules(select)
-    config = with_options(
-        config,
-        select=selected or None,
-        # Asking for a rule on the command line outranks ignoring it in the settings.
-        ignore=[rule for rule in config.ignore if rule not in selected] + _rules(ignore),
-        fail_on=fail_on,
-        model=model,
-        include_tests=include_tests or None,
-        force_exclude=force_exclude or None,
-    )
-    run = partial(lint, baseline=baseline, config_file=config_file)
-    result = fixing.run(run, paths, config, root, unsaved) if fixing else run(paths, config, root, unsaved=unsaved)
+    file = config_file or config_file_in(root)
+
+    @cache
+    def config() -> "Config":
+        options = {"fail_on": fail_on, "model": model, "include_tests": include_tests, "force_exclude": force_exclude}
+        return _with_options(settings(config_file, root), select, ignore, options)
+
+    def full_run() -> LintResult:
+        from promptflight.static.linting import Baseline, lint
+
+        flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
+        baseline = next((use for use, is_given in flags.items() if is_given), Baseline.USE)
+        run = partial(lint, baseline=baseline, config_file=config_file)
+        return (
+            fixing.run(run, paths, config(), root, unsaved) if fixing else run(paths, config(), root, unsaved=unsaved)
+        )
+
+    def quick_run() -> LintResult | None:
+        from promptflight.static.triage import result_if_unrelated
+
+        if select or ignore or include_tests or model is not None or (file and read_settings(file)[0]):
+            return result_if_unrelated(paths, root, config(), config().force_exclude)
+        return result_if_unrelated(paths, root, None, force_exclude)
+
+    changes_nothing = not (fixing or unsaved or write_baseline or prune_baseline)
+    result = (quick_run() if changes_nothing else None) or full_run()
     if write_baseline:
         Terminal(sys.stderr).line(f"Wrote {shown_path(root / BASELINE_FILE)}.")
     load_format(output_format).write(result, standard_output(), verbose=verbose)
     for name, path in also_write:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w", encoding="utf-8", newline="\n") as file:
-            load_format(name).write(result, Terminal(file), verbose=verbose)
-    if any(finding.severity.reaches(config.fail_on) for finding in result.findings):
+        with path.open("w", encoding="utf-8", newline="\n") as report:
+            load_format(name).write(result, Terminal(report), verbose=verbose)
+    if any(finding.severity.reaches(config().fail_on) for finding in result.findings):
         raise click.exceptions.Exit(FINDINGS)
 
 
-def _rules(options: Sequence[str]) -> list[str]:
-    from promptflight.config import known_rule
+def _with_options(config: "Config", select: Sequence[str], ignore: Sequence[str], others: dict[str, Any]) -> "Config":
+    from promptflight.config import known_rule, with_options
 
-    return [known_rule(name) for option in options for name in option.replace(",", " ").split()]
+    def rules(options: Sequence[str]) -> list[str]:
+        return [known_rule(name) for option in options for name in option.replace(",", " ").split()]
+
+    selected = rules(select)
+    return with_options(
+        config,
+        select=selected or None,
+        # Asking for a rule on the command line outranks ignoring it in the settings.
+        ignore=[rule for rule in config.ignore if rule not in selected] + rules(ignore),
+        **{name: value for name, value in others.items() if value is not False},
+    )
 
 
 def _standard_input(paths: Sequence[Path], name: Path | None) -> dict[Path, bytes]:
-    from promptflight.static.source.project import MAX_FILE_BYTES
+    from promptflight.static.source.reading import MAX_FILE_BYTES
 
     dash = Path("-")
     if name is None:

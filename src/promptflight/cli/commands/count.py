@@ -36,10 +36,10 @@ def command(
     """
     from promptflight.apis import read_request
     from promptflight.cli.request_file import STDIN, malformed, read_request_file
-    from promptflight.config import find_root
     from promptflight.output.count_sheet import Count, count_document, write_counts
     from promptflight.output.documents import write_json
     from promptflight.pricing import resolve_model, service_of, service_tier_named
+    from promptflight.settings_file import find_root
     from promptflight.tokens import estimate
 
     service = service_tier_named(service_tier) if service_tier else None

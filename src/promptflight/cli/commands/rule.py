@@ -13,9 +13,9 @@ def command(name: str | None, output_format: str) -> None:
     from dataclasses import asdict
 
     from promptflight.config import known_rule
-    from promptflight.knowledge import rule_names
     from promptflight.output.documents import write_json
     from promptflight.output.rule_page import read_rule, write_rule, write_rule_list
+    from promptflight.rule_files import rule_names
 
     terminal = standard_output()
     if name is None:

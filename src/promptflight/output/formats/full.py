@@ -1,21 +1,18 @@
 """Diagnostics with source excerpts."""
 
-from promptflight.core.finding import Finding, Severity
+from promptflight.core.finding import Severity
 from promptflight.core.lint_result import LintResult
-from promptflight.output.excerpt import Excerpts, Mark
 from promptflight.output.summary import write_notes, write_summary
 from promptflight.output.terminal import Terminal
 
 
 def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
-    excerpts = Excerpts(terminal, result.unsaved)
-    has_notes = False
-    for finding in result.findings:
-        if finding.severity is Severity.NOTE:
-            has_notes = True
-        else:
-            _write_finding(finding, excerpts, terminal)
-    if has_notes:
+    serious = [finding for finding in result.findings if finding.severity is not Severity.NOTE]
+    if serious:
+        from promptflight.output.diagnostics import write_diagnostics
+
+        write_diagnostics(serious, result.unsaved, terminal)
+    if len(serious) < len(result.findings):
         write_notes(result, terminal, verbose=verbose)
         terminal.line()
     write_summary(result, terminal, verbose=verbose)
@@ -24,16 +21,3 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
         terminal.line(
             "Some findings may be fixable: --diff --unsafe-fixes shows how, and --fix --unsafe-fixes does it."
         )
-
-
-def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal) -> None:
-    terminal.line((f"{finding.severity}[{finding.rule}]", finding.severity), (f": {finding.title}", "strong"))
-    marks = [Mark(finding.span, finding.label, "^", finding.severity)] if finding.span else []
-    marks += [
-        Mark(step.span, step.label, "-", "frame") for step in finding.related if step != (finding.span, finding.label)
-    ]
-    bullet = (" " * excerpts.write(marks) + " = ", "frame")
-    for detail in finding.details:
-        terminal.paragraph(detail, bullet, ("note", "strong"), ": ")
-    terminal.paragraph(finding.remedy, bullet, ("help", "strong"), ": ")
-    terminal.line()

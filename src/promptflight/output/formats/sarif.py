@@ -7,11 +7,11 @@ from urllib.parse import quote
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Span, Step
-from promptflight.knowledge import rule_names
 from promptflight.output.documents import write_json
 from promptflight.output.repository import place_of, repository_path
 from promptflight.output.rule_page import read_rule
 from promptflight.output.terminal import Terminal
+from promptflight.rule_files import rule_names
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

@@ -5,7 +5,8 @@ from string import Template
 
 from promptflight.cache import Style
 from promptflight.core.prompt import Api
-from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.knowledge import Data
+from promptflight.rule_files import RULES, read_toml
 
 
 class MarkerShape(Data):

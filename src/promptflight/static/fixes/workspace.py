@@ -10,7 +10,8 @@ from promptflight.core.span import Span
 from promptflight.static.fixes.code import Code, parsed
 from promptflight.static.fixes.edits import Edit, edited
 from promptflight.static.saving import save
-from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.project import Project
+from promptflight.static.source.reading import UnreadableError
 from promptflight.static.source.selection import select
 
 

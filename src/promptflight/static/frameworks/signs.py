@@ -5,16 +5,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from promptflight.config.sinks import Made, Sinks
+from promptflight.static.signs import Sign, sign
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PythonFile
 
-Sign = tuple[bytes, re.Pattern[bytes]]
 _OTHER_RUNNERS = ("self", "asyncio", "subprocess", "uvicorn", "anyio", "server", "re")
 _ON_AN_OBJECT = r"(?<=\.)" + "".join(rf"(?<!\b{name}\.)" for name in _OTHER_RUNNERS)
-
-
-def _sign(word: str, pattern: str) -> Sign:
-    return word.encode(), re.compile(pattern.encode())
 
 
 def _last_names(rows: Iterable[Made]) -> list[str]:
@@ -33,7 +29,7 @@ class FrameworkSigns:
         for library in self._libraries:
             if file in library.importers:
                 yield from (*library.maker_signs, *library.run_signs, *library.uses_by_name(file))
-            elif library.import_of_a_maker and library.import_of_a_maker.search(file.data):
+            elif library.import_of_a_maker and library.may_run(file) and library.import_of_a_maker.search(file.data):
                 yield from library.run_signs
 
 
@@ -46,10 +42,15 @@ class _Library:
         modules, files = self._sinks.imports, self._project.python_files
         if not modules:
             return files
-        words = [module.rstrip("*").rpartition(".")[2].encode() for module in modules]
-        near = {file: None for word in words for file in files if word in file.data}
+        near = {file: None for module in modules for file in self._mentioning(module.rpartition(".")[2])}
         names = "|".join(re.escape(name).replace(r"\*", r"\w*").replace(r"\.", r"(?:\.| import )") for name in modules)
         return [file for file in near if re.search(rf"(?:from|import) (?:{names})\b".encode(), file.data)]
+
+    def _mentioning(self, name: str) -> Iterable[PythonFile]:
+        if not name.endswith("*"):
+            return self._project.mentioning(name)
+        start = name.rstrip("*").encode()
+        return (file for file in self._project.python_files if start in file.data)
 
     @cached_property
     def import_of_a_maker(self) -> re.Pattern[bytes] | None:
@@ -68,7 +69,7 @@ class _Library:
         sinks = self._sinks
         crews = [row for row in sinks.adapted if row.adapter == "crew"]
         words = _last_names((*sinks.templates, *sinks.chains, *sinks.agents, *crews))
-        return [_sign(word, rf"{word}(?:\[[^\n(]*\])?\(") for word in words]
+        return [sign(word, rf"{word}(?:\[[^\n(]*\])?\(") for word in words]
 
     @cached_property
     def run_signs(self) -> list[Sign]:
@@ -77,8 +78,11 @@ class _Library:
         methods = {*self._sinks.pipes, *_last_names(row for row in self._sinks.runners if row.runs_at_once)}
         for row in rows:
             methods.update(*(getattr(row, name, ()) for name in ("runs", "batches", "renders", "finishes")))
-        signs = [_sign(method, rf"{_ON_AN_OBJECT}{method}\(") for method in sorted(methods - {"__call__", "format"})]
-        return [*signs, *([_sign("agent", r"agent\(")] if "__call__" in methods else [])]
+        signs = [sign(method, rf"{_ON_AN_OBJECT}{method}\(") for method in sorted(methods - {"__call__", "format"})]
+        return [*signs, *([sign("agent", r"agent\(")] if "__call__" in methods else [])]
+
+    def may_run(self, file: PythonFile) -> bool:
+        return any(word in file.words for word, _ in self.run_signs)
 
     def uses_by_name(self, file: PythonFile) -> Iterator[Sign]:
         """What shows only by a name of the file's own: an object that is called or piped, and a subclass."""
@@ -89,4 +93,4 @@ class _Library:
             yield from ((name, re.compile(name + use)) for name in set(names))
         bases = "|".join(_last_names(self._sinks.agents))
         if bases and re.search(rf"class \w+\((?:\w+\.)?(?:{bases})\b".encode(), file.data):
-            yield _sign("super", r"super\(\)\.__init__\(")
+            yield sign("super", r"super\(\)\.__init__\(")

@@ -11,7 +11,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator import imports
 from promptflight.static.evaluator.scopes import Module
 from promptflight.static.library import Model, sources
-from promptflight.static.source.project import UnreadableError
+from promptflight.static.source.reading import UnreadableError
 from promptflight.static.values.concrete import computed, fixed_list
 from promptflight.static.values.merging import each, merge
 from promptflight.static.values.sequences import derived

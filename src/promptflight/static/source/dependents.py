@@ -1,64 +1,67 @@
-"""Which files a prompt that touches some files can be built in, judged by import lines alone."""
+"""The part of a project in which a prompt that touches some files can be built."""
 
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
+from promptflight.static.source.reach import Reach
+from promptflight.static.source.sketch import Unit
 from promptflight.static.templates.recognition import is_surely_no_prompt
 
-_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import\b[ \t]*(\([^)]*|(?:\\\n|.)*)", re.MULTILINE)
 _READS = (
     rb"""(?:(?:open|Path|join\w*|with_name|read_text|read|load|prompt|template)\([^()\n]{0,99}|/ ?|\w ?= ?)"""
     rb"""["'](?:[\w./-]*/)?%s["']"""
 )
 
 
-def files_around(project: Project, named: Iterable[Path]) -> list[PythonFile]:
-    """The named files, all that import or load them at any remove, and all that those import."""
+class Surroundings:
+    """What uses or loads the named files at any remove, and what that uses in turn."""
 
-    @cache
-    def imports(file: PythonFile) -> set[Path]:
-        found: set[Path | None] = set()
-        for dots, module, listed in _IMPORT.findall(file.data):
-            names = [name.decode() for name in re.findall(rb"[\w.]+", re.sub(rb"#.*", b"", listed))]
-            parents = [module.decode()] if dots or module else []
-            dotted = [*parents, *(".".join(filter(None, [*parents, name])) for name in names)]
-            found |= {project.find_module(name, file.path, len(dots)) for name in dotted}
-        return {path for path in found if path and path.suffix == ".py"}
+    def __init__(self, project: Project, named: Iterable[Path]) -> None:
+        files = {str(file.path): file for file in project.python_files}
+        reach = Reach(
+            files, lambda path: files[path].data, lambda word: (str(file.path) for file in project.mentioning(word))
+        )
+        self._above, self._units = reach.above, defaultdict[PythonFile, list[Unit]](list)
+        for unit in reach.spread(_seeds(project, reach, named)):
+            self._units[files[unit.sketch.path]].append(unit)
+        self.files = [file for file in files.values() if file in self._units]
 
-    def users(path: Path) -> list[PythonFile]:
-        name = (path.parent.name if path.stem == "__init__" else path.stem).encode(errors="replace")
+    def holds(self, file: PythonFile, line: int) -> bool:
+        return self._unit_at(file, line) is not None
+
+    def is_only_used(self, file: PythonFile, line: int) -> bool:
+        """What is there matters only for its callers within these surroundings."""
+        return (unit := self._unit_at(file, line)) is not None and unit not in self._above
+
+    def _unit_at(self, file: PythonFile, line: int) -> Unit | None:
+        return next((unit for unit in self._units.get(file, ()) if line in unit.lines), None)
+
+
+def _seeds(project: Project, reach: Reach, named: Iterable[Path]) -> Iterator[Unit]:
+    clues: set[bytes] = set()
+    for path in named:
         if path.suffix.lower() in PYTHON_SUFFIXES:
-            near = [
-                file
-                for file in project.python_files
-                if name in file.data or (path.stem == "__init__" and file.path.is_relative_to(path.parent))
-            ]
-            return [file for file in near if path in imports(file)]
-        if is_surely_no_prompt(project, path):
+            yield from reach.sketch(str(path)).units
+        elif is_surely_no_prompt(project, path):
             spelt = path.name.encode(errors="replace")
             reading = re.compile(_READS % re.escape(spelt))
-            return [file for file in project.python_files if spelt in file.data and reading.search(file.data)]
-        # Code may put a template's name together, or reach it through another template, so its folder counts too.
-        clues = [
-            name,
-            *(folder.name.encode(errors="replace") for folder in project.folders_above(path)[:-1]),
-            path.suffix.encode(errors="replace"),
-        ]
-        return [file for file in project.python_files if any(clue and clue in file.data for clue in clues)]
+            yield from (unit for unit in _units_holding(project, reach, spelt) if reading.search(unit.code))
+        else:
+            # Code may put a template's name together, or reach it through another template, so its folder counts too.
+            folders = (folder.name for folder in project.folders_above(path)[:-1])
+            clues.update(clue.encode(errors="replace") for clue in (path.stem, path.suffix, *folders) if clue)
+    for clue in sorted(clues):
+        yield from _units_holding(project, reach, clue)
 
-    reached = dict.fromkeys(named)
-    pending = list(reached)
-    while pending:
-        new = [file.path for file in users(pending.pop()) if file.path not in reached]
-        reached |= dict.fromkeys(new)
-        pending += new
-    pending = [path for path in reached if path.suffix.lower() in PYTHON_SUFFIXES]
-    while pending:
-        new = [path for path in imports(project.python(pending.pop())) if path not in reached]
-        reached |= dict.fromkeys(new)
-        pending += new
-    return [file for file in project.python_files if file.path in reached]
+
+def _units_holding(project: Project, reach: Reach, clue: bytes) -> Iterator[Unit]:
+    for file in project.python_files:
+        if clue in file.data:
+            sketch = reach.sketch(str(file.path))
+            # A loader may be told the package that holds the templates by an import, or be given `__file__`.
+            holding = [unit for unit in sketch.units if clue in unit.code]
+            yield from holding or (sketch.units if clue in sketch.code else ())

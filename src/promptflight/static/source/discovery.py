@@ -3,8 +3,10 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _NEVER_SOURCE = frozenset(
     {
@@ -21,26 +23,26 @@ _NEVER_SOURCE = frozenset(
     }
 )
 _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
-TESTS = ("tests/", "test/", "test_*.py", "*_test.py", "tests.py", "conftest.py")
 
-_Ignore = tuple[Path, GitIgnoreSpec]
+_Ignore = tuple[Path, "GitIgnoreSpec"]
 
 
 def _gitignore(folder: Path) -> list[_Ignore]:
     path = folder / ".gitignore"
     if not path.is_file():
         return []
+    from pathspec import GitIgnoreSpec
+
+    def is_pattern(line: str) -> bool:
+        """Git passes over a malformed line, where pathspec refuses the whole file."""
+        try:
+            GitIgnoreSpec.from_lines([line])
+        except ValueError:
+            return False
+        return True
+
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
-
-
-def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line, where pathspec refuses the whole file."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
+    return [(folder, GitIgnoreSpec.from_lines(filter(is_pattern, lines)))]
 
 
 def _is_ignored(path: str, is_folder: bool, ignores: Sequence[_Ignore]) -> bool:
@@ -63,11 +65,11 @@ def _inherited(start: Path) -> list[_Ignore]:
     return [] if _is_ignored(str(start), True, ignores) else ignores
 
 
-def walk(start: Path, on_error: Callable[[OSError], object]) -> Iterator[Path]:
+def walk(start: Path, on_error: Callable[[OSError], object] | None = None, obeying_git: bool = True) -> Iterator[str]:
     """Links to folders are not followed."""
-    ignores_in = {str(start): _inherited(start)}
+    ignores_in = {str(start): _inherited(start) if obeying_git else []}
     for folder, subfolders, names in os.walk(start, onerror=on_error):
-        ignores = ignores_in.pop(folder) + (_gitignore(Path(folder)) if ".gitignore" in names else [])
+        ignores = ignores_in.pop(folder) + (_gitignore(Path(folder)) if obeying_git and ".gitignore" in names else [])
         if folder != str(start) and not _ENVIRONMENT_MARKERS.isdisjoint([*names, *subfolders]):
             subfolders.clear()
             continue
@@ -76,4 +78,6 @@ def walk(start: Path, on_error: Callable[[OSError], object]) -> Iterator[Path]:
             name for name in subfolders if name not in _NEVER_SOURCE and not _is_ignored(prefix + name, True, ignores)
         )
         ignores_in |= {prefix + name: ignores for name in subfolders}
-        yield from (Path(prefix + name) for name in sorted(names) if not _is_ignored(prefix + name, False, ignores))
+        yield from (
+            prefix + name for name in sorted(names) if not (ignores and _is_ignored(prefix + name, False, ignores))
+        )

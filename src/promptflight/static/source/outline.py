@@ -1,9 +1,11 @@
 """The layout of Python source, found without parsing it. That is ten times as fast, and takes no memory."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple
 
+_NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
 _IN_STRING = b"\n\v"
 """Starts a line that a string runs on to."""
 _NEXT_PROSE = re.compile(
@@ -36,13 +38,21 @@ class Body(NamedTuple):
     """That of its `def`."""
 
 
+def with_plain_lines(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def words_of(data: bytes) -> frozenset[bytes]:
+    return frozenset(data.translate(_NOT_WORD).split())
+
+
 def code_of(data: bytes) -> bytes:
     """Source with its comments taken out and its triple-quoted strings, unless they have fields, emptied.
 
     Every line keeps its number.
     """
     pieces = []
-    for code, string, unclosed in _NEXT_PROSE.findall(data):
+    for code, string, unclosed in _NEXT_PROSE.findall(with_plain_lines(data).removeprefix(BOM_UTF8)):
         if not string:
             pieces.append(code + unclosed)
         elif _F_PREFIX.search(code[-2:]):
@@ -60,3 +70,16 @@ def bodies(code: bytes) -> Iterator[Body]:
         first = heading + code.count(b"\n", match.start(), match.start(2))
         line, counted = first + code.count(b"\n", *match.span(2)) - 1, match.end()
         yield Body(heading, first, line, match[1].decode())
+
+
+def matches_in(
+    code: bytes, word: bytes, pattern: re.Pattern[bytes], skip: int = 0
+) -> Iterator[tuple[int, re.Match[bytes]]]:
+    line, counted = 1, 0
+    at = code.find(word)
+    while at >= 0:
+        if (at == 0 or _NOT_WORD[code[at - 1]] == 32) and (match := pattern.match(code, at + skip)):
+            line += code.count(b"\n", counted, at)
+            counted = at
+            yield line, match
+        at = code.find(word, at + len(word))

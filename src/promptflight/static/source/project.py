@@ -11,14 +11,10 @@ from pathlib import Path
 
 from promptflight.core.span import Span, Step
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, Definition, PythonFile
+from promptflight.static.source.reading import UnreadableError, read_plain
 from promptflight.static.source.syntax import last_name
 
-MAX_FILE_BYTES = 20_000_000
 MAX_NAMESAKES = 2
-
-
-class UnreadableError(Exception):
-    pass
 
 
 class Project:
@@ -37,19 +33,17 @@ class Project:
         self.is_file = lru_cache(None)(lambda path: path in self._unsaved or os.path.isfile(path))  # noqa: PTH113
 
     def read_bytes(self, path: Path) -> bytes:
+        # The way to a member leads through no link, so most files need not be resolved.
+        is_real = path in self._members and not os.path.islink(path)  # noqa: PTH114
         try:
-            real = Path(os.path.realpath(path))
-            if real in self._unsaved:
-                return self._unsaved[real]
-            if not real.is_relative_to(self._real_root) and not (real == path and path in self._members):
-                raise UnreadableError("it leads out of the project")
-            if not real.is_file():
-                raise UnreadableError("there is no such file")
-            if real.stat().st_size > MAX_FILE_BYTES:
-                raise UnreadableError(f"it is larger than {MAX_FILE_BYTES // 1_000_000} MB")
-            return real.read_bytes()
-        except (OSError, ValueError) as error:
-            raise UnreadableError(getattr(error, "strerror", None) or "its name is not valid") from None
+            real = path if is_real else Path(os.path.realpath(path))
+        except ValueError:
+            raise UnreadableError("its name is not valid") from None
+        if real in self._unsaved:
+            return self._unsaved[real]
+        if not is_real and not real.is_relative_to(self._real_root):
+            raise UnreadableError("it leads out of the project")
+        return read_plain(str(real))
 
     @cached_property
     def _real_root(self) -> Path:
@@ -91,12 +85,13 @@ class Project:
 
     @cached_property
     def _source_folders(self) -> list[Path]:
-        folders = {folder for path in {path.parent for path in self.paths} for folder in (path, *path.parents)}
-        return sorted(folder for folder in folders if folder.name == "src" and folder.is_relative_to(self.root))
+        return sorted(
+            folder for folder in self._code_folders if folder.name == "src" and folder.is_relative_to(self.root)
+        )
 
     @cached_property
     def _code_folders(self) -> frozenset[Path]:
-        folders = {path.parent for path in self.paths if path.suffix == ".py"}
+        folders = set(map(Path, {os.path.dirname(path) for path in self.paths if path.suffix == ".py"}))  # noqa: PTH120
         return frozenset(folders.union(*(folder.parents for folder in folders)))
 
     def holds(self, path: Path) -> bool:

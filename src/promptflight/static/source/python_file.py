@@ -12,12 +12,11 @@ from pathlib import Path
 
 from promptflight.core.span import Span, Step
 from promptflight.static.source.deferring import deferring
-from promptflight.static.source.outline import code_of
+from promptflight.static.source.outline import code_of, matches_in, with_plain_lines, words_of
 from promptflight.static.source.syntax import Deferred, DefinitionNode, definitions_in, first_line, first_name
 
 PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
 _NESTED = re.compile(r"(?:def|class) ")
-_NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -51,7 +50,7 @@ class PythonFile:
         self._found: dict[Hashable, list[tuple[int, re.Match[bytes]]]] = {}
         if path.suffix.lower() == ".ipynb":
             data = self._notebook_script(data)
-        self.data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        self.data = with_plain_lines(data)
 
     def _notebook_script(self, data: bytes) -> bytes:
         from promptflight.static.source.notebooks import script_of
@@ -66,7 +65,7 @@ class PythonFile:
 
     @cached_property
     def words(self) -> frozenset[bytes]:
-        return frozenset(self.data.translate(_NOT_WORD).split())
+        return words_of(self.data)
 
     @cached_property
     def code(self) -> bytes:
@@ -202,16 +201,5 @@ class PythonFile:
     def search(self, word: bytes, pattern: re.Pattern[bytes], skip: int = 0) -> list[tuple[int, re.Match[bytes]]]:
         """The lines of code where `word` starts a name and `pattern` matches from there, or from `skip` bytes on."""
         if (key := (word, pattern.pattern)) not in self._found:
-            self._found[key] = list(_matches(self.code, word, pattern, skip)) if word in self.data else []
+            self._found[key] = list(matches_in(self.code, word, pattern, skip)) if word in self.data else []
         return self._found[key]
-
-
-def _matches(code: bytes, word: bytes, pattern: re.Pattern[bytes], skip: int) -> Iterator[tuple[int, re.Match[bytes]]]:
-    line, counted = 1, 0
-    at = code.find(word)
-    while at >= 0:
-        if (at == 0 or _NOT_WORD[code[at - 1]] == 32) and (match := pattern.match(code, at + skip)):
-            line += code.count(b"\n", counted, at)
-            counted = at
-            yield line, match
-        at = code.find(word, at + len(word))

@@ -5,12 +5,11 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from promptflight.config import Config
 from promptflight.core.errors import InputError
 from promptflight.core.span import Span, Step
-from promptflight.static.source.discovery import TESTS, walk
+from promptflight.static.source.discovery import walk
+from promptflight.static.source.exclusion import Exclusion
 
 
 @dataclass(frozen=True)
@@ -27,37 +26,30 @@ class Selection:
 
 def select(paths: Sequence[Path], config: Config, root: Path, unsaved: Container[Path] = ()) -> Selection:
     """A path that is named is checked even if it is a test or excluded, unless `force-exclude` is set."""
-    try:
-        left_out = GitIgnoreSpec.from_lines([*(() if config.include_tests else TESTS), *config.exclude])
-    except ValueError as error:
-        raise InputError(f"exclude: {error}") from None
-
-    def is_left_out(path: Path, is_folder: bool = False) -> bool:
-        relative = str(path).removeprefix(f"{root}{os.sep}")
-        return path != root and path.is_relative_to(root) and left_out.match_file(relative + "/" * is_folder)
-
+    is_left_out = Exclusion(root, config)
     errors: list[OSError] = []
-    project = [path for path in walk(root, errors.append) if not is_left_out(path)]
+    project = [Path(path) for path in walk(root, errors.append) if not is_left_out(path)]
     targets: list[Path] = []
     named: list[Path] = []
     for given in paths:
         if given not in unsaved and not os.path.lexists(given):
             raise InputError(f"{given}: no such file or folder")
         path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
-        if config.force_exclude and is_left_out(path, path.is_dir()):
+        if config.force_exclude and is_left_out(str(path), path.is_dir()):
             continue
         if not path.is_dir():
             named.append(path)
         elif path == root:
             targets += project
         else:
-            takes_all = is_left_out(path, is_folder=True)
-            targets += [file for file in walk(path, errors.append) if takes_all or not is_left_out(file)]
+            takes_all = is_left_out(str(path), is_folder=True)
+            targets += [Path(file) for file in walk(path, errors.append) if takes_all or not is_left_out(file)]
     targets = list(dict.fromkeys([*targets, *named]))
     everything = list(dict.fromkeys([*project, *targets]))
     unlisted = [
         Step(Span(folder, 1), str(reason))
         for folder, reason in {Path(error.filename): error.strerror for error in errors}.items()
-        if not is_left_out(folder, is_folder=True) and any(folder.is_relative_to(given.resolve()) for given in paths)
+        if not is_left_out(str(folder), is_folder=True)
+        and any(folder.is_relative_to(given.resolve()) for given in paths)
     ]
     return Selection(targets, named, everything, len(targets) == len(everything), unlisted)

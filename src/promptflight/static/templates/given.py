@@ -16,7 +16,8 @@ from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span
 from promptflight.static.judging.prompts import lowered
 from promptflight.static.rules import Rules
-from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.project import Project
+from promptflight.static.source.reading import UnreadableError
 from promptflight.static.templates.alone import Alone, sighting_of
 from promptflight.static.templates.conversation import Document, document_of
 from promptflight.static.templates.loaders import Loader

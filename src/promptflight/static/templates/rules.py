@@ -5,7 +5,8 @@ from typing import Literal
 
 from promptflight.config.sources import RateName
 from promptflight.core.change import Rate, Source
-from promptflight.knowledge import RULES, Data, read_toml
+from promptflight.knowledge import Data
+from promptflight.rule_files import RULES, read_toml
 from promptflight.static.rules import Patterns
 
 Syntax = Literal["jinja2", "mustache", "f-string"]

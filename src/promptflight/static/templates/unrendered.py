@@ -11,8 +11,9 @@ from promptflight.core.span import Span, Step
 from promptflight.static.entries import OWN_FAULT
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.judging.prompts import Seen, lowered
-from promptflight.static.source.project import Project, UnreadableError
+from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
+from promptflight.static.source.reading import UnreadableError
 from promptflight.static.source.selection import Selection
 from promptflight.static.templates.alone import Alone, sighting_of
 from promptflight.static.templates.conversation import message_of

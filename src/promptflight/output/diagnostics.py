@@ -1,0 +1,27 @@
+"""Errors and warnings in full, each with an excerpt of its source."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from promptflight.core.finding import Finding
+from promptflight.output.excerpt import Excerpts, Mark
+from promptflight.output.terminal import Terminal
+
+
+def write_diagnostics(findings: Iterable[Finding], unsaved: Mapping[Path, list[str]], terminal: Terminal) -> None:
+    excerpts = Excerpts(terminal, unsaved)
+    for finding in findings:
+        _write_finding(finding, excerpts, terminal)
+
+
+def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal) -> None:
+    terminal.line((f"{finding.severity}[{finding.rule}]", finding.severity), (f": {finding.title}", "strong"))
+    marks = [Mark(finding.span, finding.label, "^", finding.severity)] if finding.span else []
+    marks += [
+        Mark(step.span, step.label, "-", "frame") for step in finding.related if step != (finding.span, finding.label)
+    ]
+    bullet = (" " * excerpts.write(marks) + " = ", "frame")
+    for detail in finding.details:
+        terminal.paragraph(detail, bullet, ("note", "strong"), ": ")
+    terminal.paragraph(finding.remedy, bullet, ("help", "strong"), ": ")
+    terminal.line()

@@ -1,0 +1,53 @@
+"""What source that builds a prompt must contain. This reads the rows of `rules/sinks/` as they are written."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from functools import cache
+from typing import TYPE_CHECKING
+
+from promptflight.rule_files import sink_tables
+
+if TYPE_CHECKING:
+    from promptflight.config import Config
+
+Sign = tuple[bytes, re.Pattern[bytes]]
+"""A word to search for, and what must match from there."""
+_ROLE = r"""role(?:["']\s*:|=)\s*(?:[^,\n]*?(?i:system|developer|user|human)|(?:\w+\.)*[A-Z_]*ROLE\b)"""
+
+
+@cache
+def sign(word: str, pattern: str) -> Sign:
+    return word.encode(), re.compile(pattern.encode())
+
+
+class Signs:
+    def __init__(self, config: "Config | None") -> None:
+        declared = [config.sinks.model_dump(by_alias=True)] if config and config.sinks.model_fields_set else []
+        self._tables = tables = [*declared, *sink_tables()]
+        calls = defaultdict[str, set[str]](set)
+        for method in (method for table in tables for row in table.get("calls", ()) for method in row["methods"]):
+            calls[method.split(".")[0]].add(method.replace(".", r"\s*\.(?:with_\w+\.)?") + r"\s*[(,)]")
+        patterns = {word: "|".join(sorted(methods)) for word, methods in calls.items()} | {"role": _ROLE}
+        for table in tables:
+            patterns |= {name: rf"{name}\(" for name in table.get("message-classes", {}).get("system", ())}
+            patterns |= {row["id"]: rf"""{row["id"]}(?:["']\s*:|=)""" for row in table.get("envelopes", ())}
+            patterns |= {keyword: f"{keyword}=" for keyword in table.get("system-keywords", ())}
+        self._patterns = [(word.rpartition(".")[2].encode(), word, pattern) for word, pattern in patterns.items()]
+
+    def among(self, words: Set[bytes]) -> Iterator[Sign]:
+        """Those that code with these words may show, apart from the signs of frameworks."""
+        return (sign(word, pattern) for last, word, pattern in self._patterns if last in words)
+
+    def may_make_an_object(self, words: Set[bytes], module: bytes) -> bool:
+        """Whether these words, in a module with this code, name something that a framework makes."""
+        for table in self._tables:
+            rows = [row for rows in table.values() if isinstance(rows, list | tuple) for row in rows]
+            makers = (maker for row in rows if isinstance(row, dict) for maker in row.get("makers", ()))
+            names = [name.rstrip("*").rpartition(".")[2].encode() for name in table.get("imports", ())]
+            if any(name in module for name in names or [b""]):
+                runs = (run for row in rows if isinstance(row, dict) for run in row.get("runs", ()))
+                wanted = (*makers, *runs, *table.get("pipes", ()))
+                if any(each.rpartition(".")[2].encode() in words for each in wanted):
+                    return True
+        return False
