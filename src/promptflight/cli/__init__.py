@@ -1,5 +1,6 @@
 """The command line. Each command is a module in `commands/`, named after it, that defines `command`."""
 
+import os
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -45,3 +46,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="promptflight", message="%(package)s %(version)s")
 def main() -> None:
     """Find what breaks the prompt cache, and what nears a price tier, before it is billed."""
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every installed package.

@@ -15,7 +15,7 @@ from promptflight.static.room import with_room
 from promptflight.static.rules import Rules
 from promptflight.static.saved_requests import saved_requests
 from promptflight.static.search import search
-from promptflight.static.source.dependents import Surroundings
+from promptflight.static.source.dependents import surroundings
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.selection import select
@@ -61,7 +61,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     ev.templates.slots.declared = config.slots
     for path in scripts if is_small else scripts.intersection(selection.named):
         project.python(path).parse_whole()
-    found = search(ev, None if selection.is_everything else Surroundings(project, targets))
+    found = search(ev, None if selection.is_everything else surroundings(project, targets))
     forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
     templates = with_templates(ev, forms, found.called, selection, config)
     prompts = [

@@ -47,7 +47,7 @@ def search(ev: Evaluator, around: Surroundings | None) -> Found:
     """In the whole project, unless `around` is given."""
     found, agenda = Found(), Agenda(ev.facts_of)
     frameworks = FrameworkSigns(ev.project, ev.rules.libraries)
-    for file in around.files if around else ev.project.python_files:
+    for file in around.units if around else ev.project.python_files:
         for place in _signs(ev, file, frameworks, around):
             agenda.add(place, 0, Focus())
     for entry, ways in agenda:

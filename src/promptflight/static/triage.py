@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,8 +21,13 @@ if TYPE_CHECKING:
     from promptflight.config import Config
 
 _MOST_FILES = 20_000
-_MOST_UNITS = 400
+_MOST_UNITS = 200
+_MOST_SEARCHES = 12
 """Past these, looking on would delay a full run more than it is likely to save."""
+
+
+class _UndecidedError(Exception):
+    pass
 
 
 def result_if_unrelated(
@@ -47,7 +52,7 @@ def result_if_unrelated(
         if config and len(named) >= len([path for path in listed if not is_left_out(path)]):
             return None  # A run over all files also checks the settings.
         is_related = _reaches_a_sign(list(named), list(dict.fromkeys([*scripts, *named])), is_left_out, Signs(config))
-    except UnreadableError:
+    except (UnreadableError, _UndecidedError):
         return None
     return None if is_related else LintResult((), len(named), 0)
 
@@ -68,13 +73,13 @@ def _in_baseline(root: Path, paths: Sequence[Path]) -> bool:
 
 
 def _reaches_a_sign(named: list[str], scripts: list[str], is_left_out: Exclusion, signs: Signs) -> bool:
-    read = cache(read_plain)
+    read, searches = cache(read_plain), count()
 
     def mentioning(word: str) -> list[str]:
         encoded = word.encode(errors="replace")
         found = [path for path in scripts if encoded in read(path) and (path in named or not is_left_out(path))]
-        if any(path.lower().endswith(".ipynb") for path in found):
-            raise UnreadableError("a notebook is read only by a full run")
+        if next(searches) > _MOST_SEARCHES + len(named) or any(path.lower().endswith(".ipynb") for path in found):
+            raise _UndecidedError
         return found
 
     def shows_a_sign(unit: Unit) -> bool:
@@ -83,4 +88,4 @@ def _reaches_a_sign(named: list[str], scripts: list[str], is_left_out: Exclusion
 
     reach = Reach(scripts, read, mentioning)
     units = reach.spread(unit for path in named for unit in reach.sketch(path).units)
-    return any(count > _MOST_UNITS or shows_a_sign(unit) for count, unit in enumerate(units))
+    return any(number > _MOST_UNITS or shows_a_sign(unit) for number, unit in enumerate(units))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from promptflight.static.source.project import Project
@@ -15,30 +16,41 @@ _READS = (
     rb"""(?:(?:open|Path|join\w*|with_name|read_text|read|load|prompt|template)\([^()\n]{0,99}|/ ?|\w ?= ?)"""
     rb"""["'](?:[\w./-]*/)?%s["']"""
 )
+_MOST_ABOVE = 300
+"""What more statements than these use is near most prompts, and following it costs more than it saves."""
 
 
+@dataclass(frozen=True)
 class Surroundings:
-    """What uses or loads the named files at any remove, and what that uses in turn."""
+    """What uses or loads some files at any remove, and what that uses in turn."""
 
-    def __init__(self, project: Project, named: Iterable[Path]) -> None:
-        files = {str(file.path): file for file in project.python_files}
-        reach = Reach(
-            files, lambda path: files[path].data, lambda word: (str(file.path) for file in project.mentioning(word))
-        )
-        self._above, self._units = reach.above, defaultdict[PythonFile, list[Unit]](list)
-        for unit in reach.spread(_seeds(project, reach, named)):
-            self._units[files[unit.sketch.path]].append(unit)
-        self.files = [file for file in files.values() if file in self._units]
+    units: dict[PythonFile, list[Unit]]
+    above: set[Unit]
 
     def holds(self, file: PythonFile, line: int) -> bool:
         return self._unit_at(file, line) is not None
 
     def is_only_used(self, file: PythonFile, line: int) -> bool:
         """What is there matters only for its callers within these surroundings."""
-        return (unit := self._unit_at(file, line)) is not None and unit not in self._above
+        return (unit := self._unit_at(file, line)) is not None and unit not in self.above
 
     def _unit_at(self, file: PythonFile, line: int) -> Unit | None:
-        return next((unit for unit in self._units.get(file, ()) if line in unit.lines), None)
+        return next((unit for unit in self.units.get(file, ()) if line in unit.lines), None)
+
+
+def surroundings(project: Project, named: Iterable[Path]) -> Surroundings | None:
+    """None for the whole project."""
+    files = {str(file.path): file for file in project.python_files}
+
+    def mentioning(word: str) -> Iterator[str]:
+        return (str(file.path) for file in project.mentioning(word))
+
+    reach, units = Reach(files, lambda path: files[path].data, mentioning), defaultdict[str, list[Unit]](list)
+    for unit in reach.spread(_seeds(project, reach, named)):
+        if len(reach.above) > _MOST_ABOVE:
+            return None
+        units[unit.sketch.path].append(unit)
+    return Surroundings({file: units[path] for path, file in files.items() if path in units}, reach.above)
 
 
 def _seeds(project: Project, reach: Reach, named: Iterable[Path]) -> Iterator[Unit]:

@@ -21,23 +21,31 @@ class Reach:
         self._paths, self._mentioning = paths, mentioning
         self.sketch = cache(lambda path: Sketch(path, read(path)))
         self.above: set[Unit] = set()
-        self.below: dict[Unit, int] = {}
-        """Each with the steps that may still be taken from it."""
         self._imported_by = cache(self._find_importers)
         self._defining = cache(self._find_definitions)
 
     def spread(self, seeds: Iterable[Unit]) -> Iterator[Unit]:
-        """Gives the nearest first, so that a caller may stop early."""
+        """Those above, then those below. The nearest come first, so that a caller may stop early."""
+        yield from self._ascend(seeds)
+        reached, level = set(self.above), self.above
+        for _ in range(MAX_DESCENT):
+            level = {used for unit in level for used in self._used_by(unit)} - reached
+            reached |= level
+            yield from level
+
+    def _ascend(self, seeds: Iterable[Unit]) -> Iterator[Unit]:
         pending, followed = deque(seeds), set[tuple[Sketch, bytes]]()
-        while pending:
-            if (unit := pending.popleft()) not in self.above:
+        unfollowed = deque[Unit]()
+        while pending or unfollowed:
+            if not pending:
+                unit = unfollowed.popleft()
+                pending += (user for name in unit.names for user in self._users(unit.sketch, name, followed))
+                if b".set(" in unit.code:  # What is put into a context variable comes out elsewhere.
+                    pending += (used for used in self._used_by(unit) if b"ContextVar" in used.words)
+            elif (unit := pending.popleft()) not in self.above:
                 self.above.add(unit)
-                for used in self._descend(unit):
-                    yield used
-                    if b"ContextVar" in used.words and b".set(" in unit.code:
-                        pending.append(used)  # What is put into it comes out elsewhere.
-                for name in unit.names:
-                    pending += self._users(unit.sketch, name, followed)
+                unfollowed.append(unit)
+                yield unit
 
     def _users(self, sketch: Sketch, name: bytes, followed: set[tuple[Sketch, bytes]]) -> Iterator[Unit]:
         pending = [(sketch, name)]
@@ -47,39 +55,40 @@ class Reach:
             followed.add(key)
             sketch, name = key
             yield from (unit for unit in sketch.units if name in unit.words)
-            for other, imported in self._imported_by(sketch):
+            importers = self._imported_by(sketch)
+            for other, imported in (each for key in (name, EVERYTHING, None) for each in importers.get(key, ())):
                 if imported.name is None:
                     yield from (unit for unit in other.units if _uses_member(unit, imported.alias, name))
-                elif imported.name in (name, EVERYTHING):
+                else:
                     pending.append((other, name if imported.name == EVERYTHING else imported.alias))
 
-    def _find_importers(self, sketch: Sketch) -> list[tuple[Sketch, Import]]:
-        paths = set(self._mentioning(sketch.stem.rpartition(os.sep)[2]))
+    def _find_importers(self, sketch: Sketch) -> dict[bytes | None, list[tuple[Sketch, Import]]]:
+        """By the name that they import."""
+        parts = _names_in(sketch.stem)
+        paths = {path for path in self._mentioning(parts[-1]) if self.sketch(path).may_import(parts[-1])}
         if sketch.path.endswith("__init__.py"):  # Dots alone may stand for it.
-            paths.update(path for path in self._paths if path.startswith(sketch.stem + os.sep))
-        others = map(self.sketch, sorted(paths))
-        return [(other, each) for other in others for each in other.imports if _leads_to(each, sketch.stem)]
-
-    def _descend(self, start: Unit) -> Iterator[Unit]:
-        pending = deque([(start, MAX_DESCENT)])
-        while pending:
-            unit, steps = pending.popleft()
-            if self.below.get(unit, -1) < steps:
-                if unit not in self.below:
-                    yield unit
-                self.below[unit] = steps
-                pending += [(used, steps - 1) for used in (self._used_by(unit) if steps else ())]
+            inside = (path for path in self._paths if path.startswith(sketch.stem + os.sep))
+            paths.update(path for path in inside if self.sketch(path).imports_from_a_parent)
+        found = defaultdict(list)
+        for other in map(self.sketch, sorted(paths)):
+            named = other.imports_by_last_name
+            for each in (each for name in named.keys() & parts for each in named[name]):
+                if _leads_to(each, sketch.stem):
+                    found[each.name].append((other, each))
+        return found
 
     def _used_by(self, unit: Unit) -> set[Unit]:
         sketch = unit.sketch
-        has_star = any(each.name == EVERYTHING for each in sketch.imports)
-        known = unit.words.intersection([*(each.alias for each in sketch.imports), *sketch.units_by_name])
-        found = {used for word in (unit.words if has_star else known) for used in self._defining(sketch, word)}
-        for each in sketch.imports:
-            if each.name is None and each.alias in unit.words:
+        known = unit.words if EVERYTHING in sketch.imported else unit.words & sketch.globals
+        found = {used for word in known for used in self._defining(sketch, word)}
+        for each in (each for word in known for each in sketch.imported.get(word, ())):
+            if each.name is None and self._may_be_ours(each.module):
                 for chain in re.findall(rb"\b%s\.([\w.]+)" % re.escape(each.alias), unit.code):
                     found.update(self._members(each.module, chain.split(b".")))
         return found
+
+    def _may_be_ours(self, module: str) -> bool:
+        return module.rpartition(os.sep)[2] in self._last_names
 
     def _members(self, module: str, chain: list[bytes]) -> Iterator[Unit]:
         for name in chain:
@@ -92,8 +101,8 @@ class Reach:
         while pending:
             sketch, name = pending.pop()
             found += sketch.units_by_name.get(name, ())
-            for each in sketch.imports:
-                if each.name == EVERYTHING or (each.name and each.alias == name):
+            for each in (*sketch.imported.get(name, ()), *sketch.imported.get(EVERYTHING, ())):
+                if each.name:
                     original = name if each.name == EVERYTHING else each.name
                     new = {(other, original) for other in self._modules(each.module)} - seen
                     seen |= new
@@ -105,12 +114,22 @@ class Reach:
         return [self.sketch(path) for path, stem in namesakes if stem.endswith(module)]
 
     @cached_property
+    def _last_names(self) -> set[str]:
+        """Of the modules and of the folders, which may be packages."""
+        folders = {path.rpartition(os.sep)[0] for path in self._paths}
+        return {*self._by_last_name, *(name for folder in folders for name in _names_in(folder))}
+
+    @cached_property
     def _by_last_name(self) -> dict[str, list[tuple[str, str]]]:
         found = defaultdict(list)
         for path in self._paths:
             stem = stem_of(path)
             found[stem.rpartition(os.sep)[2]].append((path, stem))
         return found
+
+
+def _names_in(path: str) -> list[str]:
+    return path.split(os.sep)  # noqa: PTH206  A Path for each file would double the time.
 
 
 def _leads_to(imported: Import, stem: str) -> bool:

@@ -2,14 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from promptflight.static.source.outline import code_of, words_of
 
+Key = TypeVar("Key")
+Item = TypeVar("Item")
 EVERYTHING = b"*"
-_IMPORT = re.compile(rb"(?:from[ \t]+(\.*)([\w.]*)[ \t]*)?import\b[ \t]*(\([^)]*|(?:\\\n|[^\n;])*)")
+_IMPORT = re.compile(rb"[\n;:][ \t]*+(?:from[ \t]+(\.*)([\w.]*)[ \t]*)?import\b[ \t]*(\([^)]*|(?:\\\n|[^\n;])*)")
+_ONLY_NAMES = re.compile(rb"\s*+(?:[\w.]++(?: as \w++)?+, *+)*+(?:[\w.]++(?: as \w++)?+)?[\s)\\]*+(?:#.*+)?")
 _ALIAS = re.compile(rb"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 _STATEMENT = re.compile(
     rb"(?:@.*+(?:\n[\s)\]}].*+)*+\n++)*+.++(?:\n++(?:[ \t\v\f)\]}]|(?:else|elif|except|finally)\b).*+)*+"
@@ -64,6 +67,22 @@ class Sketch:
     def code(self) -> bytes:
         return code_of(self._data)
 
+    @property
+    def imports_from_a_parent(self) -> bool:
+        return b". import" in self._data
+
+    def may_import(self, module: str) -> bool:
+        """A quick look at the lines where the last name of a module stands."""
+        data, word = self._data, module.encode(errors="replace")
+        at = data.find(word)
+        while at >= 0:
+            start, end = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) % (len(data) + 1)
+            line = data[start:end]
+            if b"import" in line or b".%s." % word in line or _ONLY_NAMES.fullmatch(line):
+                return True
+            at = data.find(word, end)
+        return False
+
     @cached_property
     def units(self) -> list[Unit]:
         """Without the plain imports."""
@@ -76,16 +95,25 @@ class Sketch:
 
     @cached_property
     def units_by_name(self) -> dict[bytes, list[Unit]]:
-        found: dict[bytes, list[Unit]] = {}
-        for unit in self.units:
-            for name in unit.names:
-                found.setdefault(name, []).append(unit)
-        return found
+        return _grouped((name, unit) for unit in self.units for name in unit.names)
 
     @cached_property
-    def imports(self) -> list[Import]:
+    def imported(self) -> dict[bytes, list[Import]]:
+        """By the name that they bind."""
+        return _grouped((each.alias, each) for each in self._all_imports)
+
+    @cached_property
+    def imports_by_last_name(self) -> dict[str, list[Import]]:
+        return _grouped((each.module.rpartition(os.sep)[2], each) for each in self._all_imports)
+
+    @cached_property
+    def globals(self) -> frozenset[bytes]:
+        return frozenset([*self.units_by_name, *self.imported])
+
+    @cached_property
+    def _all_imports(self) -> list[Import]:
         """Also those inside functions."""
-        return [each for parts in _IMPORT.findall(self.code) for each in self._imports(*parts)]
+        return [each for parts in _IMPORT.findall(b"\n" + self.code) for each in self._imports(*parts)]
 
     def _imports(self, dots: bytes, module: bytes, listed: bytes) -> Iterator[Import]:
         start = self.path.rsplit(os.sep, len(dots))[0] if dots else ""
@@ -97,6 +125,13 @@ class Sketch:
             else:
                 bound = name if alias else name.partition(b".")[0]
                 yield Import(_as_path(bound), None, alias or bound)
+
+
+def _grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
+    found: dict[Key, list[Item]] = {}
+    for key, item in pairs:
+        found.setdefault(key, []).append(item)
+    return found
 
 
 def _as_path(module: bytes) -> str:
