@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from promptflight.core.span import Span
 from promptflight.static.values.concrete import is_concrete, key_of
@@ -50,6 +51,7 @@ class Notes:
         self._look(roots, depth, limit)
 
     def _look(self, roots: Iterable[Item], depth: int, limit: int) -> None:
+        inner: dict[Item, None] = {}
         for item in contents(*roots, limit=limit):
             if type(item) is Unknown or type(item) is Repeat or type(item) is Shuffle:
                 self.suspicion = self.suspicion or item.taint is not None
@@ -67,10 +69,12 @@ class Notes:
                 self.message = self.message or "role" in item.entries.known
             elif type(item) is Instance:
                 if depth and not item.is_blind:
-                    written = filter(None, [cell.content for cell in item.fields.values()])
-                    self._look([*(item.arguments.values if item.arguments else ()), *written], depth - 1, limit)
+                    inner |= dict.fromkeys(item.arguments.values if item.arguments else ())
+                    inner |= {cell.content: None for cell in item.fields.values() if cell.content}
             elif isinstance(item, (Modelled, Func)):
                 self.behaviour = True
+        if inner:
+            self._look(inner, depth - 1, limit)
 
     @property
     def kinds(self) -> tuple[bool, ...]:
@@ -150,7 +154,7 @@ def _is_useful(result: Value, spent: int) -> bool:
         return True
     if spent <= _CHEAP and any(isinstance(item, (Instance, Class, Modelled, Func)) for item in contents(result)):
         return True
-    return not isinstance(result, Const) and is_concrete(result)
+    return isinstance(result.value, Path) if isinstance(result, Const) else is_concrete(result)
 
 
 def _name_of(value: Value) -> Hashable:

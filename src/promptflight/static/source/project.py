@@ -27,6 +27,8 @@ class Project:
         self.lines = lru_cache(None)(self._lines)
         self.read_text = lru_cache(None)(self._read_text)
         self.find_module = lru_cache(None)(self._find_module)
+        self._scripts_above = lru_cache(None)(self._find_scripts_above)
+        self._modules_named = lru_cache(None)(self._find_modules_named)
         self.subclasses = lru_cache(None)(self._subclasses)
         self.is_distinctive = lru_cache(None)(self._is_distinctive)
         self.files_under = lru_cache(None)(self._files_under)
@@ -117,11 +119,17 @@ class Project:
         if not parts or parts[0] in sys.stdlib_module_names:
             return None
         # A module inside a package does not hide a library of the same name.
-        above = [folder for folder in self.folders_above(importer) if not self.is_file(folder / "__init__.py")]
-        outer = [self.root.parent] if parts[0] == self.root.name and self.is_file(self.root / "__init__.py") else []
-        found = [self.module_at(base.joinpath(*parts)) for base in (*above, self.root, *self._source_folders, *outer)]
-        usable = [path for path in found if path and path != importer]
+        usable = [path for path in self._modules_named(name, self._scripts_above(importer)) if path != importer]
         return min(usable, key=lambda path: path.suffix != ".py", default=None)
+
+    def _find_scripts_above(self, path: Path) -> tuple[Path, ...]:
+        return tuple(folder for folder in self.folders_above(path) if not self.is_file(folder / "__init__.py"))
+
+    def _find_modules_named(self, name: str, above: tuple[Path, ...]) -> list[Path]:
+        parts = name.split(".")
+        outer = [self.root.parent] if parts[0] == self.root.name and self.is_file(self.root / "__init__.py") else []
+        bases = dict.fromkeys((*above, self.root, *self._source_folders, *outer))
+        return [path for base in bases if (path := self.module_at(base.joinpath(*parts)))]
 
     def mentioning(self, word: str) -> Sequence[PythonFile]:
         return self._index.get(word.encode(errors="replace"), ())
