@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from promptflight.core import progress
+from promptflight.static.room import seldom_collecting
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -43,16 +44,14 @@ class Bar:
 @contextmanager
 def reading_source() -> Iterator[None]:
     """Nearly all that is made stays in use until the process ends, so looking for cycles is time lost, also then."""
-    bar, was_collecting = Bar(), gc.isenabled()
+    bar = Bar()
     token = progress.listener.set(
         lambda done, total: bar.update("following prompts", done, total) if done < total else bar.close()
     )
-    gc.disable()
-    try:
-        yield
-    finally:
-        bar.close()
-        progress.listener.reset(token)
-        gc.freeze()
-        if was_collecting:
-            gc.enable()
+    with seldom_collecting():
+        try:
+            yield
+        finally:
+            bar.close()
+            progress.listener.reset(token)
+            gc.freeze()

@@ -2,8 +2,6 @@
 
 import io
 import os
-import shutil
-import textwrap
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,7 +31,7 @@ class Terminal:
         self._encoding = getattr(stream, "encoding", None) or "utf-8"
         interactive = stream.isatty()
         self._colour = interactive and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        self.width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST) if interactive else _PIPED
+        self.width = min(max(_columns(), _NARROWEST), _WIDEST) if interactive else _PIPED
 
     def use_utf8(self) -> None:
         """For output that a program reads. On Windows a pipe has the local code page."""
@@ -57,6 +55,8 @@ class Terminal:
 
     def paragraph(self, text: str, *lead: Piece, style: str = "") -> None:
         """Wrap `text` behind `lead`, with later lines indented to match."""
+        import textwrap
+
         indent = sum(self.cells(_text_of(piece)) for piece in lead)
         width = max(self.width - indent, _NARROWEST // 2)
         for row in textwrap.wrap(self.visible(text), width, break_long_words=False, break_on_hyphens=False):
@@ -77,6 +77,12 @@ class Terminal:
         text = self.visible(_text_of(piece))
         style = "" if isinstance(piece, str) else piece[1]
         return click.style(text, **_STYLES[style]) if self._colour and style and text else text
+
+
+def _columns() -> int:
+    import shutil
+
+    return shutil.get_terminal_size().columns
 
 
 def as_text(text: str) -> str:

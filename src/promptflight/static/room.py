@@ -2,27 +2,39 @@
 
 import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
 _RECURSION_LIMIT = 4_000
+_OBJECTS_BEFORE_COLLECTING = 2_500_000
+"""About 500 MB. Most of what is made stays in use, so looking for cycles sooner is time lost."""
 _STACK_SLOTS = 1 << 17
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING, 1_000, 1_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 def with_room(work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
-        gc.set_threshold(200_000, 50, 1_000)
+        limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
-            return work(*args, **kwargs)
+            with seldom_collecting():
+                return work(*args, **kwargs)
         finally:
             sys.setrecursionlimit(limit)
-            gc.set_threshold(*thresholds)
 
     # CPython maps and unmaps memory whenever calls cross the end of a 16 kB block of frames, which took a sixth of our
     # time. One huge frame makes it take a block that is large enough for all the calls below.

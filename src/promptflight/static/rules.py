@@ -59,6 +59,8 @@ class Parameters(Data):
     web_requests: Patterns
     counters: Patterns
     compactors: Patterns
+    replies: Patterns
+    stored_ids: Patterns
     wordsmiths: Patterns
 
 

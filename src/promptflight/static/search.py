@@ -50,6 +50,7 @@ def search(ev: Evaluator, around: Surroundings | None) -> Found:
     for file in around.units if around else ev.project.python_files:
         for place in _signs(ev, file, frameworks, around):
             agenda.add(place, 0, Focus())
+    ev.project.forget_words()
     for entry, ways in agenda:
         height = min(ways)
         outcome = evaluate(ev, entry, reduce(or_, ways.values()), own=ways.get(0))
@@ -139,12 +140,12 @@ def _callers(project: Project, function: Definition, missing: Given) -> Iterator
     # A function may also be passed on to something that calls it.
     wanted = {name: rb"\b" if is_property else rb"\s*[(,)]"} if not is_implicit else {}
     wanted |= dict.fromkeys(class_names if is_implicit or Given.TO_CONSTRUCTOR in missing else (), rb"\(")
+    acquainted = {function.file}.union(*map(project.mentioning, class_names))
     for word, follows in wanted.items():
         seen: set[ast.AST] = {function.node}
         pattern = re.compile(re.escape(word.encode()) + follows)
         for file in project.mentioning(word):
-            is_acquainted = file is function.file or any(each.encode() in file.words for each in class_names)
-            if class_names and not is_acquainted and not project.is_distinctive(word):
+            if class_names and file not in acquainted and not project.is_distinctive(word):
                 continue
             for line, _ in file.search(word.encode(), pattern):
                 place = None if _NO_CALL.match("".join(file.lines[line - 1 : line])) else entry_at(file, line)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from promptflight.static.evaluator import calls, comprehensions, conditions, functions, names, operators, subscripts
 from promptflight.static.library import dicts, formatting, sets, sources
+from promptflight.static.rules import matches
 from promptflight.static.values.concrete import constant
 from promptflight.static.values.merging import merge, options_of
 from promptflight.static.values.sequences import derived
@@ -99,7 +100,13 @@ def _boolean(ev: "Evaluator", node: ast.BoolOp) -> Value:
         candidates.append(last := ev.eval(node.values[-1]))
         if conditions.truth(last) is stops_on and not stops_on:
             return last
+        if stops_on and _is_stored_id(ev, node.values[0]):
+            candidates[-1] = Unknown()
     return merge(candidates, conditions.decided_by(derived(*tests)) if tests else None)
+
+
+def _is_stored_id(ev: "Evaluator", node: ast.expr) -> bool:
+    return isinstance(node, ast.Attribute) and matches(ev.rules.parameters.stored_ids, node.attr)
 
 
 def _unary(ev: "Evaluator", node: ast.UnaryOp) -> Value:

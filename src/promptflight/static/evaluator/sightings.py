@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.library import history, markers
-from promptflight.static.values.concrete import fixed_dict, fixed_list, frozen
+from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.text import literal, text_of

@@ -17,7 +17,7 @@ from promptflight.static.evaluator import (
     operators,
 )
 from promptflight.static.evaluator.slicing import Need
-from promptflight.static.source.syntax import DEFERRED, FUNCTIONS
+from promptflight.static.source.syntax import DEFERRED
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
 from promptflight.static.values.types import NONE, Call, ListObj, Unknown, Value
@@ -95,14 +95,22 @@ def _match(ev: "Evaluator", node: ast.Match) -> bool:
         return ev.execute(case.body)
 
     for case in node.cases:
-        fits: bool | None = True if isinstance(case.pattern, ast.MatchAs) and case.pattern.pattern is None else None
-        if isinstance(case.pattern, ast.MatchValue):
-            fits = conditions.equal(subject, ev.eval(case.pattern.value))
-        if fits is not False:
+        if (fits := _fits(ev, subject, case.pattern)) is not False:
             arms.append(partial(run_case, case))
         if fits and case.guard is None:
             return follow_any(ev, subject, arms)
     return follow_any(ev, subject, [*arms, lambda: True])
+
+
+def _fits(ev: "Evaluator", subject: Value, pattern: ast.pattern) -> bool | None:
+    if isinstance(pattern, ast.MatchAs):
+        return True if pattern.pattern is None else _fits(ev, subject, pattern.pattern)
+    if isinstance(pattern, ast.MatchOr):
+        verdicts = [_fits(ev, subject, each) for each in pattern.patterns]
+        return True if True in verdicts else None if None in verdicts else False
+    if isinstance(pattern, ast.MatchSingleton) and pattern.value is None:
+        return conditions.equal(subject, NONE)
+    return conditions.equal(subject, ev.eval(pattern.value)) if isinstance(pattern, ast.MatchValue) else None
 
 
 def _try(ev: "Evaluator", node: ast.Try | ast.TryStar) -> bool:
@@ -159,10 +167,12 @@ HANDLERS: dict[type[ast.stmt], Callable[["Evaluator", Any], bool | None]] = {
     ast.While: lambda ev, node: loops.run_while(ev, node),
     ast.Break: lambda ev, node: loops.leave(ev, node),
     ast.Continue: lambda ev, node: loops.leave(ev, node),
-    **dict.fromkeys((*FUNCTIONS, *DEFERRED.values()), _define_function),
+    ast.FunctionDef: _define_function,
+    ast.AsyncFunctionDef: _define_function,
     ast.ClassDef: lambda ev, node: names.write(ev, node.name, classes.define(ev, node)),
     ast.Import: lambda ev, node: imports.import_modules(ev, node),
     ast.ImportFrom: lambda ev, node: imports.import_names(ev, node),
     ast.Global: lambda ev, node: names.share(ev, node),
     ast.Nonlocal: lambda ev, node: names.share(ev, node),
 }
+HANDLERS |= {deferred: HANDLERS[kind] for kind, deferred in DEFERRED.items()}

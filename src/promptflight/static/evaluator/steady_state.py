@@ -13,7 +13,7 @@ from promptflight.static.evaluator.scopes import Module
 from promptflight.static.library import sets
 from promptflight.static.source.python_file import Definition, PythonFile
 from promptflight.static.source.syntax import CONSTRUCTORS
-from promptflight.static.values.concrete import frozen
+from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
 from promptflight.static.values.sequences import repeats
 from promptflight.static.values.taint import Log

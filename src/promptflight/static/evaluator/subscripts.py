@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
-from promptflight.static.library import clocks, dicts, history, queries
+from promptflight.static.library import clocks, dicts, history, lists, queries
 from promptflight.static.values.concrete import computed, fixed_list, key_of, number_of
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import each, is_nothing, merge
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _FEW = 24
+_BACKWARDS = slice(None, None, -1)
 
 
 def read(ev: "Evaluator", node: ast.Subscript) -> Value:
@@ -103,6 +104,8 @@ def sliced(ev: "Evaluator", owner: Value, bounds: list[Value], span: Span) -> Va
         return _cut_text(ev, blurred(owner), bounds)
     if isinstance(owner, ListObj) and exact and plain(owner.items) is not None:
         return ev.new_list(owner.items[exact], owner.kind)
+    if exact == _BACKWARDS and not isinstance(owner, Unknown):
+        return ev.new_list(lists.reversed_items(items_of(owner)))
     if isinstance(owner, Unknown):
         # It may be a string or a list, so the result serves as either.
         result = _cut_text(ev, owner, bounds)

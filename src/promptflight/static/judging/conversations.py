@@ -52,9 +52,11 @@ def stands_in_for_history(message: object, messages: Items) -> bool:
     )
 
 
-def is_replies(item: object) -> bool:
+def is_replies(repeat: Repeat, rules: Rules) -> bool:
     """Whether a run of messages holds only answers of the model and its tools, which are made once and kept."""
-    messages = leaves(item.body) if isinstance(item, Repeat) else []
+    if matches(rules.parameters.replies, repeat.log.name):
+        return True
+    messages = leaves(repeat.body)
     roles = {role_of(each.entries.known.get("role")) if isinstance(each, DictObj) else None for each in messages}
     return bool(roles) and roles <= {"assistant", "tool"}
 

@@ -219,7 +219,7 @@ class Lowering:
         whole = self.evidence.cause(repeat.log.taint)
         if where is Field.MESSAGES and (whole is None or whole.source not in (Source.RETRIEVED, Source.RANDOM)):
             self.marks.add("history")
-            if conversations.is_replies(repeat):
+            if conversations.is_replies(repeat, self.evidence.rules):
                 self.evidence.facts.replies.add(repeat.log)
             if repeat.log not in self.evidence.facts.histories:
                 self.evidence.facts.histories.append(repeat.log)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import classes, subscripts
 from promptflight.static.library import Model, dicts, history
-from promptflight.static.values.concrete import MAX_NODES, Allowance, frozen, number_of, parts_of
+from promptflight.static.values.concrete import MAX_NODES, Allowance, number_of, parts_of
+from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import each, is_nothing, merge
 from promptflight.static.values.sequences import flat_map
 from promptflight.static.values.text import concatenated, literal

@@ -7,7 +7,8 @@ from promptflight.core.change import ChangeKind, Rate, Source
 from promptflight.core.span import Span
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import CONSTRUCTORS
-from promptflight.static.values.concrete import frozen, number_of
+from promptflight.static.values.concrete import number_of
+from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, map_structure, plain, repeats
 from promptflight.static.values.taint import Log, Taint

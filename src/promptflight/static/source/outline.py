@@ -18,9 +18,9 @@ _NEXT_PROSE = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _F_PREFIX = re.compile(rb"(?i)(?:[ft]r?)$")
-_FUNCTION = re.compile(
+_DEFINITION = re.compile(
     rb"""
-    \n([ \t]*+)(?:async[ ])?def[ ] (?: [^\n]*+\n (?=\1[ \t)\]]|[ \t]*+\n) )*? [^\n]*:[ \t]*+
+    \n([ \t]*+)(?:(class)|(?:async[ ])?def)[ ] (?: [^\n]*+\n (?=\1[ \t)\]]|[ \t]*+\n) )*? [^\n]*:[ \t]*+
     ( (?: (?:\n[ \t]*+)*? \n(?:\1[ \t]++[^\n]|\v)[^\n]*+ )++ )
     """,
     re.VERBOSE,
@@ -28,14 +28,16 @@ _FUNCTION = re.compile(
 
 
 class Body(NamedTuple):
-    """Of a function. Lines count from 1."""
+    """Of a function or class. Lines count from 1."""
 
     heading: int
-    """The line of its `def`."""
+    """The line of its `def` or `class`."""
     first: int
     last: int
     indent: str
-    """That of its `def`."""
+    """That of its heading."""
+    members: bytes
+    """For a class, its code."""
 
 
 def with_plain_lines(data: bytes) -> bytes:
@@ -62,14 +64,14 @@ def code_of(data: bytes) -> bytes:
     return b"".join(pieces)
 
 
-def bodies(code: bytes) -> Iterator[Body]:
-    """Of the outermost functions, as far as indentation shows them."""
-    code, line, counted = b"\n" + code, 0, 0
-    for match in _FUNCTION.finditer(code):
+def bodies(code: bytes, first_line: int = 1) -> Iterator[Body]:
+    """Of the outermost definitions, as far as indentation shows them."""
+    code, line, counted = b"\n" + code, first_line - 1, 0
+    for match in _DEFINITION.finditer(code):
         heading = line + code.count(b"\n", counted, match.start()) + 1
-        first = heading + code.count(b"\n", match.start(), match.start(2))
-        line, counted = first + code.count(b"\n", *match.span(2)) - 1, match.end()
-        yield Body(heading, first, line, match[1].decode())
+        first = heading + code.count(b"\n", match.start(), match.start(3))
+        line, counted = first + code.count(b"\n", *match.span(3)) - 1, match.end()
+        yield Body(heading, first, line, match[1].decode(), match[3][1:] if match[2] else b"")
 
 
 def matches_in(

@@ -142,6 +142,11 @@ class Project:
                 index[word].append(file)
         return index
 
+    def forget_words(self) -> None:
+        """Once the index holds them, few files are asked for their own again. They take 100 MB a million lines."""
+        for file in self.python_files if self._index else ():
+            vars(file).pop("words", None)
+
     def names_calling(self, function: Definition) -> list[str]:
         """Its own name, then those of the classes that it is a method of."""
         owner = function.parent.node if function.parent else None
@@ -153,7 +158,7 @@ class Project:
         """Whether some file imports it under another name, by which its callers cannot be found."""
         clause, module = f"{function.node.name} as ".encode(), function.file.path.stem.encode(errors="replace")
         files = () if function.parent else self.mentioning(function.node.name)
-        return any(module in file.words and clause in file.data for file in files)
+        return any(clause in file.data and module in file.words for file in files)
 
     def _is_distinctive(self, name: str) -> bool:
         """Whether a method of this name, called on an unknown object, is likely to be the project's own."""

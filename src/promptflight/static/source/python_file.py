@@ -11,7 +11,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
-from promptflight.static.source.deferring import deferring
+from promptflight.static.source.deferring import Deferring
 from promptflight.static.source.outline import code_of, matches_in, with_plain_lines, words_of
 from promptflight.static.source.syntax import Deferred, DefinitionNode, definitions_in, first_line, first_name
 
@@ -71,8 +71,9 @@ class PythonFile:
     def code(self) -> bytes:
         return code_of(self.data)
 
-    @cached_property
+    @property
     def text(self) -> str:
+        """It is not kept, as `lines` holds the same."""
         try:
             return decode_source(self.data)
         except (SyntaxError, UnicodeError, LookupError):
@@ -86,7 +87,9 @@ class PythonFile:
     @cached_property
     def tree(self) -> ast.Module:
         """Empty if the file cannot be parsed."""
-        return deferring(self.lines, self.code if self.text else b"", self._parse, lambda: self._whole_tree)
+        return Deferring(self.lines, self._parse, lambda: self._whole_tree).module(
+            self.code if any(self.lines) else b""
+        )
 
     @cached_property
     def _whole_tree(self) -> ast.Module:
@@ -166,23 +169,20 @@ class PythonFile:
         text = self.lines[line - 1]
         return offset if text.isascii() else len(text.encode()[:offset].decode(errors="ignore"))
 
-    def definitions(self, function: Definition | None = None) -> list[Definition]:
-        """Those directly in a function or outside all, with their classes' members, in source order."""
-        if function not in self._inside:
-            found: dict[ast.AST | None, Definition | None] = {None: function}
-            for node, owner in definitions_in(function.node if function else self.tree):
-                found[node] = Definition(node, found[owner], self)
-            self._inside[function] = [each for each in found.values() if each and each is not function]
-        return self._inside[function]
+    def definitions(self, outer: Definition | None = None) -> list[Definition]:
+        """Those directly in another, or in none, in source order."""
+        if outer not in self._inside:
+            nodes = definitions_in(outer.node if outer else self.tree)
+            self._inside[outer] = [Definition(node, outer, self) for node in nodes]
+        return self._inside[outer]
 
-    def definition_at(self, line: int, function: Definition | None = None) -> Definition | None:
+    def definition_at(self, line: int, outer: Definition | None = None) -> Definition | None:
         """The innermost function or class around a line."""
-        definitions = self.definitions(function)
+        definitions = self.definitions(outer)
         index = bisect_right(definitions, line, key=lambda definition: definition.node.lineno)
-        around = definitions[index - 1].outwards() if index else ()
-        found = next((each for each in around if line <= (each.node.end_lineno or 0)), function)
-        if found is None or found is function or isinstance(node := found.node, ast.ClassDef):
-            return found
+        if not index or line > (definitions[index - 1].node.end_lineno or 0):
+            return outer
+        found, node = definitions[index - 1], definitions[index - 1].node
         if isinstance(node, Deferred) and not _NESTED.search("\n".join(self.lines[node.lineno : line])):
             return found
         return self.definition_at(line, found)

@@ -4,6 +4,8 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
 from promptflight.static.source.syntax import DEFINITIONS, child_statements, last_name
 
@@ -58,6 +60,12 @@ class Fact:
     """Of a loop, its `break` and `continue` statements."""
 
 
+@lru_cache(50_000)
+def _shared(names: frozenset[str]) -> Any:
+    """Many statements use the same names, and a set takes 200 bytes. It is not changed from here on."""
+    return names
+
+
 def variable(node: ast.expr) -> str:
     """`self.a` for `self.a.b[0]`, and `a` for `a.b()`."""
     attribute = ""
@@ -84,6 +92,9 @@ class FunctionFacts:
                     arg.arg for arg in node.args.args
                 }
         _note_closures(self.facts)
+        for fact in self.facts:
+            fact.reads, fact.writes = _shared(frozenset(fact.reads)), _shared(frozenset(fact.writes))
+            fact.changes, fact.calls = _shared(frozenset(fact.changes)), _shared(frozenset(fact.calls))
         self.names = {name for fact in self.facts for name in fact.calls | fact.reads}
         self.keywords = {name for fact in self.facts for name in fact.keywords}
         self.own_calls = {fact.own_call for fact in self.facts if fact.own_call}

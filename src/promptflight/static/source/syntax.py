@@ -8,7 +8,7 @@ DefinitionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 class Deferred:
-    """A function whose body is not parsed yet. Reading it turns the node into a plain one."""
+    """A definition whose body is not parsed yet. Reading it turns the node into a plain one."""
 
     parse_body: Callable[[], list[ast.stmt]]
 
@@ -21,8 +21,8 @@ class Deferred:
 
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-DEFERRED: dict[type[ast.stmt], Any] = {kind: type(kind.__name__, (kind, Deferred), {}) for kind in FUNCTIONS}
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+DEFERRED: dict[type[ast.stmt], Any] = {kind: type(kind.__name__, (kind, Deferred), {}) for kind in DEFINITIONS}
 CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 COMPOUND = {
@@ -38,22 +38,19 @@ def child_statements(node: ast.AST) -> Iterator[ast.AST]:
         yield from getattr(node, name)
 
 
-def defer(node: ast.FunctionDef | ast.AsyncFunctionDef, parse_body: Callable[[], list[ast.stmt]]) -> None:
+def defer(node: DefinitionNode, parse_body: Callable[[], list[ast.stmt]]) -> None:
     del node.body
     vars(node)["parse_body"], node.__class__ = parse_body, DEFERRED[type(node)]
 
 
-def definitions_in(outer: ast.AST) -> Iterator[tuple[DefinitionNode, ast.ClassDef | None]]:
-    """In source order, each with the class that it is directly in. Functions within are not looked into."""
-    pending: list[tuple[ast.AST, ast.ClassDef | None]] = [(child, None) for child in child_statements(outer)]
-    pending.reverse()
+def definitions_in(outer: ast.AST) -> Iterator[DefinitionNode]:
+    """In source order. They are not looked into."""
+    pending = list(child_statements(outer))[::-1]
     while pending:
-        node, owner = pending.pop()
-        if isinstance(node, DEFINITIONS):
-            yield node, owner
-        if type(node) in COMPOUND and not isinstance(node, FUNCTIONS):
-            owner = node if isinstance(node, ast.ClassDef) else owner
-            pending += [(child, owner) for child in child_statements(node)][::-1]
+        if isinstance(node := pending.pop(), DEFINITIONS):
+            yield node
+        elif type(node) in COMPOUND:
+            pending += list(child_statements(node))[::-1]
 
 
 def first_line(node: ast.stmt) -> int:

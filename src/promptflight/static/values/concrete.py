@@ -8,7 +8,7 @@ from typing import Any
 from promptflight.core.span import Span
 from promptflight.static.values.merging import is_nothing
 from promptflight.static.values.sequences import bounded, flat_map, merge_runs, plain, taint_of
-from promptflight.static.values.text import MAX_CHARACTERS, fixed_length, literal
+from promptflight.static.values.text import MAX_CHARACTERS, literal
 from promptflight.static.values.types import (
     ABSENT,
     Choice,
@@ -26,12 +26,14 @@ from promptflight.static.values.types import (
     Str,
     Unknown,
     Value,
+    weight_of,
 )
 
 MAX_NODES = 200_000
 MAX_NESTING = 40
-_TOO_MUCH = "the data is too large or too deeply nested"
-_CHARACTERS_PER_NODE = 2 * MAX_CHARACTERS // MAX_NODES
+_COST_OF_A_BRANCH = 10
+TOO_MUCH = "the data is too large or too deeply nested"
+CHARACTERS_PER_NODE = 2 * MAX_CHARACTERS // MAX_NODES
 _LONGEST_NUMBER = 1_000
 """In bits. Python refuses to turn much longer ones into a float, or into text."""
 
@@ -77,7 +79,7 @@ def to_python(root: Value) -> Any:
         if isinstance(value, Const):
             return value.value
         if isinstance(value, Str) and value.text is not None:
-            if allowance.admits(depth, 1 + len(value.text) // _CHARACTERS_PER_NODE):
+            if allowance.admits(depth, 1 + len(value.text) // CHARACTERS_PER_NODE):
                 return value.text
         elif isinstance(value, ListObj):
             if (items := plain(value.items)) is not None and allowance.admits(depth, len(items)):
@@ -102,7 +104,7 @@ def from_python(root: object, locate: Callable[[str], Span | None]) -> Value:
         if not isinstance(data, list | tuple | dict):
             return constant(data) if isinstance(data, Hashable) else Unknown()
         if not allowance.admits(depth, len(data)):
-            return Unknown(reason=_TOO_MUCH)
+            return Unknown(reason=TOO_MUCH)
         if isinstance(data, dict):
             return fixed_dict(Entries({key: convert(item, depth + 1) for key, item in data.items()}), locate(""))
         return fixed_list(
@@ -158,13 +160,19 @@ def parts_of(value: Value) -> Items:
     return (Unknown(taint=taint_of(value)),)
 
 
+def _intricacy(value: Value) -> int:
+    """What its branches and repetitions cost of an allowance. Each is weighed again by all that uses the value."""
+    items = value.parts if isinstance(value, Str) else value.items if isinstance(value, ListObj) else ()
+    return _COST_OF_A_BRANCH * (len(value.options) if isinstance(value, Choice) else weight_of(items) - len(items))
+
+
 def serialised(root: Value, sort_keys: bool = False) -> Items:
     """Data with unknown parts as JSON, which has about the size of any other format."""
     allowance = Allowance(5_000)
 
     def render(value: Value, depth: int) -> Items:
-        if not allowance.admits(depth):
-            return (Unknown(),)
+        if not allowance.admits(depth, 1 + _intricacy(value)):
+            return (Unknown(taint=taint_of(value)),)
         if isinstance(value, ListObj):
             return (Lit("["), *flat_map(value.items, lambda item: (*render(item, depth + 1), Lit(", "))), Lit("]"))
         if isinstance(value, Choice):
@@ -178,37 +186,6 @@ def serialised(root: Value, sort_keys: bool = False) -> Items:
         return (Lit("{"), *parts, *(render(entries.rest, depth + 1) if entries.rest else ()), Lit("}"))
 
     return bounded(render(root, 0))
-
-
-def frozen(root: Value, allowance: Allowance | None = None) -> Value:
-    """A copy that later changes, and the undoing of a branch, leave alone."""
-    allowance, copies = allowance or Allowance(), dict[Value, tuple[Value, int]]()
-
-    def copy(value: Value, depth: int) -> Value:
-        if isinstance(value, Unknown):
-            return copy(value.shadow, depth) if value.shadow and allowance.admits(depth) else value
-        if isinstance(value, Str):  # It is shared here, but a prompt spells it out each time.
-            cost = (fixed_length(value.parts) if value.text is None else len(value.text)) // _CHARACTERS_PER_NODE
-            return value if not cost or allowance.admits(0, cost) else Unknown(reason=_TOO_MUCH)
-        if not isinstance(value, (ListObj, DictObj, Choice)):
-            return value
-        if known := copies.get(value):
-            return known[0] if allowance.admits(depth, known[1]) else Unknown(reason=_TOO_MUCH)
-        left, made = allowance.left, copy_holder(value, depth)
-        copies[value] = made, left - allowance.left
-        return made
-
-    def copy_holder(value: ListObj | DictObj | Choice, depth: int) -> Value:
-        if not allowance.admits(depth, len(value.items) if isinstance(value, ListObj) else 4):
-            return Unknown(reason=_TOO_MUCH)
-        if isinstance(value, ListObj):
-            return fixed_list(flat_map(value.items, lambda item: (copy(item, depth + 1),)), value.kind)
-        if isinstance(value, Choice):
-            return Choice(tuple(copy(option, depth + 1) for option in value.options), value.by)
-        known = {key: copy(item, depth + 1) for key, item in value.entries.known.items()}
-        return fixed_dict(Entries(known, value.entries.rest, value.entries.order), value.span, value.is_record)
-
-    return copy(root, 0)
 
 
 def is_concrete(value: Value) -> bool:
