@@ -164,12 +164,14 @@ def _name_of(value: Value) -> Hashable:
 
 
 @dataclass(slots=True)
-class Descents:
-    """The calls of one kind to a function that leads to a prompt."""
+class Repeats:
+    """The calls that brought one function the same things."""
 
     spent: int = 0
     entries: set[ast.AST | None] = field(default_factory=set)
+    onward: set[ast.AST] = field(default_factory=set)
     builds: bool = False
+    """Callers go on to use what it makes."""
 
 
 class Experience:
@@ -177,7 +179,8 @@ class Experience:
         self.too_costly: set[Hashable] = set()
         self.promising: set[Hashable] = set()
         """The kinds of call in which a clue has come up."""
-        self.descents: defaultdict[Hashable, Descents] = defaultdict(Descents)
+        self.repeats: defaultdict[Hashable, Repeats] = defaultdict(Repeats)
+        self.costly: set[ast.AST] = set()
         self._records: defaultdict[Hashable, Record] = defaultdict(Record)
         self._in_prompts: set[Span | None] = {None}  # Text that was written we know not where may be in any.
 

@@ -1,0 +1,47 @@
+"""Keeps a costly function from being run again and again for callers that bring it nothing new."""
+
+import ast
+from collections.abc import Callable, Hashable, Set
+from typing import TYPE_CHECKING, TypeVar
+
+from promptflight.static.evaluator.experience import Notes
+from promptflight.static.evaluator.limits import REPEAT_FUEL
+from promptflight.static.values.concrete import key_of
+from promptflight.static.values.types import NONE, Call, Func, Instance
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+Result = TypeVar("Result")
+
+
+class Repeat:
+    """One call, with the record of those that brought the same texts and changing values in the same order."""
+
+    def __init__(self, ev: "Evaluator", function: Func, arguments: Call, onward: Set[ast.AST] = frozenset()) -> None:
+        """`onward` are the functions with prompts that the call may be followed to."""
+        receiver = function.receiver if isinstance(function.receiver, Instance) else None
+        held = [cell.content for cell in receiver.fields.values()] if receiver and receiver.is_blind else [receiver]
+        self.given = Notes([*arguments.values, *filter(None, held)], depth=3, limit=5_000)
+        model = key_of(arguments.get(None, "model") or NONE)
+        self._kind: Hashable = function.node, receiver and receiver.cls, model, self.given.kinds, *self.given.marks
+        self._ev, self._onward, self.record = ev, onward, ev.experience.repeats[self._kind]
+
+    @property
+    def is_in_vain(self) -> bool:
+        record, run = self.record, self._ev.run
+        if record.builds or not self._onward <= record.onward:
+            return False
+        # An entry may drop what it saw and run again, so only the spending behind what it still holds counts against it.
+        return (run.watch.spent_on[self._kind] if run.entry in record.entries else record.spent) > REPEAT_FUEL
+
+    def run(self, work: Callable[[], Result]) -> Result:
+        ev, record = self._ev, self.record
+        fuel, watch = ev.fuel, ev.run.watch
+        record.entries.add(ev.run.entry)
+        record.onward |= self._onward
+        try:
+            return work()
+        finally:
+            record.spent += fuel - ev.fuel
+            watch.spent_on[self._kind] += fuel - ev.fuel
