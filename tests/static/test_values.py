@@ -15,8 +15,8 @@ BUGS = {
     "augmented": """
         def ask(q):
             text = "Now: "
-            text += time.ctime()
-            text += POLICY  # <- error volatile-prefix
+            text += time.ctime()  # <- error volatile-prefix
+            text += POLICY
             return send(text, q)
     """,
     "dedent and strip": """

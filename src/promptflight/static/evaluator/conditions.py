@@ -127,6 +127,11 @@ def compare(ev: "Evaluator", node: ast.Compare) -> Value:
     result.taint = strongest(map(decided_by, operands))
     result.is_length = any(isinstance(operand, Unknown) and operand.is_length for operand in operands)
     result.is_limit_test = type(node.ops[0]) in _ORDERINGS
+    if isinstance(node.ops[0], (ast.In, ast.NotIn)) and (key := key_of(operands[0])) is not ABSENT:
+        tables = options_of(operands[1])
+        if all(isinstance(table, DictObj) for table in tables):  # Whether it has one key does not change with the rest.
+            found = (table.entries.known.get(key) for table in tables if isinstance(table, DictObj))
+            result.taint = strongest(each.by for each in found if isinstance(each, Choice))
     if isinstance(node.ops[0], (ast.Is, ast.IsNot)):
         result.taint = None  # Whether something was given at all seldom differs between one call and the next.
     return result

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from promptflight.static.evaluator import functions, sinks
 from promptflight.static.evaluator.experience import Notes, is_dull
 from promptflight.static.evaluator.limits import MAX_PROVIDERS
-from promptflight.static.evaluator.repeats import Repeat
+from promptflight.static.evaluator.repeats import Descent
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.types import Call, Func, Instance, ListObj, Unknown, Value
@@ -23,15 +23,15 @@ def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool) -> Va
     if is_sender and ev.frame.node is state.entry:
         state.sent_before_call = state.watch.sent
     onward = {each for each in state.focus if each in ev.sign_lines and each is not state.entry}
-    repeat = Repeat(ev, function, arguments, onward)
-    if repeat.is_in_vain or (is_sender and _adds_nothing(ev, function, arguments)):
+    descent = Descent(ev, function, arguments, onward)
+    if descent.is_in_vain or (is_sender and _adds_nothing(ev, function, arguments)):
         state.entered.add(node)
         state.handed_down |= derived(*arguments.values).given
     elif not is_sender or state.watch.sent - state.sent_before_call < MAX_PROVIDERS:
-        result = repeat.run(partial(functions.run, ev, function, arguments))
-        if node in ev.builders and not repeat.record.builds:
+        result = descent.run(partial(functions.run, ev, function, arguments))
+        if node in ev.builders and not descent.record.builds:
             built = Notes([result, *arguments.values])
-            repeat.record.builds = built.message or built.text
+            descent.record.builds = built.message or built.text
         if not is_sender or not all(map(_is_empty, options_of(result))):
             return result
     return sinks.answer(ev, arguments) if node in ev.sign_lines else Unknown("response")

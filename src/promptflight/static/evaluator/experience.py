@@ -180,7 +180,6 @@ class Experience:
         self.promising: set[Hashable] = set()
         """The kinds of call in which a clue has come up."""
         self.repeats: defaultdict[Hashable, Repeats] = defaultdict(Repeats)
-        self.costly: set[ast.AST] = set()
         self._records: defaultdict[Hashable, Record] = defaultdict(Record)
         self._in_prompts: set[Span | None] = {None}  # Text that was written we know not where may be in any.
 

@@ -67,10 +67,11 @@ def binary(ev: "Evaluator", node: ast.BinOp) -> Value:
     return result
 
 
-def _sum_of_text(ev: "Evaluator", operands: list[Value], nodes: list[ast.expr]) -> Value:
+def _sum_of_text(ev: "Evaluator", operands: list[Value], nodes: list[ast.expr], is_appended: bool = False) -> Value:
     placed = zip(operands, nodes, strict=True)
     return concatenated(
-        (parts_of(value), None if isinstance(node, ast.JoinedStr) else ev.span(node)) for value, node in placed
+        ((parts_of(value), None if isinstance(node, ast.JoinedStr) else ev.span(node)) for value, node in placed),
+        is_appended,
     )
 
 
@@ -85,7 +86,7 @@ def in_place(ev: "Evaluator", node: ast.AugAssign) -> Value:
                     lists.extend(ev, option, items_of(right))
             return left
         if _is(Str, left, right):
-            return _sum_of_text(ev, [left, right], [node.target, node.value])
+            return _sum_of_text(ev, [left, right], [node.target, node.value], is_appended=True)
     if isinstance(node.op, ast.BitOr) and isinstance(left, DictObj):
         dicts.call_method(ev, left, "update", Call([right], {}, span))
         return left

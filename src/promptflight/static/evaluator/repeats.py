@@ -1,4 +1,4 @@
-"""Keeps a costly function from being run again and again for callers that bring it nothing new."""
+"""Keeps the way to a prompt from being run again and again for callers that add nothing."""
 
 import ast
 from collections.abc import Callable, Hashable, Set
@@ -15,16 +15,16 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
-class Repeat:
+class Descent:
     """One call, with the record of those that brought the same texts and changing values in the same order."""
 
-    def __init__(self, ev: "Evaluator", function: Func, arguments: Call, onward: Set[ast.AST] = frozenset()) -> None:
+    def __init__(self, ev: "Evaluator", function: Func, arguments: Call, onward: Set[ast.AST]) -> None:
         """`onward` are the functions with prompts that the call may be followed to."""
         receiver = function.receiver if isinstance(function.receiver, Instance) else None
         held = [cell.content for cell in receiver.fields.values()] if receiver and receiver.is_blind else [receiver]
-        self.given = Notes([*arguments.values, *filter(None, held)], depth=3, limit=5_000)
+        given = Notes([*arguments.values, *filter(None, held)], depth=3, limit=5_000)
         model = key_of(arguments.get(None, "model") or NONE)
-        self._kind: Hashable = function.node, receiver and receiver.cls, model, self.given.kinds, *self.given.marks
+        self._kind: Hashable = function.node, receiver and receiver.cls, model, given.kinds, *given.marks
         self._ev, self._onward, self.record = ev, onward, ev.experience.repeats[self._kind]
 
     @property
@@ -32,7 +32,7 @@ class Repeat:
         record, run = self.record, self._ev.run
         if record.builds or not self._onward <= record.onward:
             return False
-        # An entry may drop what it saw and run again, so only the spending behind what it still holds counts against it.
+        # An entry may drop what it saw and run again, so only the spending behind what it still holds counts.
         return (run.watch.spent_on[self._kind] if run.entry in record.entries else record.spent) > REPEAT_FUEL
 
     def run(self, work: Callable[[], Result]) -> Result:

@@ -1,14 +1,11 @@
 """Calls that are not known to lead to a prompt. They get little fuel, or none if they never tell us anything."""
 
 import ast
-from collections.abc import Hashable
-from functools import partial
 from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import functions
-from promptflight.static.evaluator.experience import Notes, Trial
+from promptflight.static.evaluator.experience import Trial
 from promptflight.static.evaluator.limits import ENTRY_FUEL, PROBE_FUEL, SIDE_CALL_FUEL, WEAK_CALL_FUEL, OutOfFuelError
-from promptflight.static.evaluator.repeats import Repeat
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
@@ -31,8 +28,6 @@ if TYPE_CHECKING:
 
 _RESERVE = ENTRY_FUEL // 3
 """Once only this much is left of an entry's fuel, it goes to the way to the prompt."""
-_COSTLY = 60
-"""Statements, from which it pays to ask whether a call brings anything new."""
 _TOO_LONG = "it takes too long to evaluate"
 _NO_TEXT = ("int", "float", "bool")
 
@@ -57,22 +52,6 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value:
         skipped = functions.unseen(function, arguments, None, trial.alike.passes_on)
         skipped.reason = trial.alike.reason
         return merge([*trial.same_names.defaults, skipped])
-    if function.node in known.costly and ev.promise.is_large and ev.run.entry:
-        repeat = Repeat(ev, function, arguments)
-        if repeat.is_in_vain:
-            return functions.unseen(function, arguments, None)
-        result = repeat.run(partial(_follow, ev, function, arguments, trial, kind, need))
-        repeat.record.builds |= arguments.wants_result and not Notes([result]).marks.keys() <= repeat.given.marks.keys()
-        return result
-    fuel = ev.fuel
-    result = _follow(ev, function, arguments, trial, kind, need)
-    if fuel - ev.fuel > _COSTLY:
-        known.costly.add(function.node)
-    return result
-
-
-def _follow(ev: "Evaluator", function: Func, arguments: Call, trial: Trial, kind: Hashable, need: Need) -> Value:
-    known = ev.experience
     if need is Need.WEAK or trial.is_given_prompt or kind in known.promising:
         result = _attempt(ev, function, arguments, trial, SIDE_CALL_FUEL if need is Need.STRONG else WEAK_CALL_FUEL)
     else:

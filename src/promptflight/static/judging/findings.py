@@ -63,9 +63,12 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     """The worst finding of each cause, with the other places that the cause reaches."""
     kept: dict[Hashable, Finding] = {}
     severities: dict[Hashable, Severity] = {}
+    said: dict[Hashable, Hashable] = {}
     for finding in sorted(findings, key=lambda finding: (finding.severity.rank, -(finding.tokens_at_stake or 0))):
         if severities.setdefault((finding.rule, finding.span), finding.severity) is not finding.severity:
             continue  # What else a slot may hold adds nothing to the worst that it can.
+        if said.setdefault((finding.span, finding.title), _cause(finding)) != _cause(finding):
+            continue  # Another way to the same place, such as a second reading of the clock.
         worst = kept.setdefault(_cause(finding), finding)
         places = {(span.path, span.line) for span in filter(None, (worst.span, *(step.span for step in worst.related)))}
         is_as_bad = finding.severity is not Severity.NOTE and len(places) < MAX_OTHER_PLACES

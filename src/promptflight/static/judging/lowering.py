@@ -86,6 +86,8 @@ class Lowering:
     """Set where branches add markers, as not all of them need be taken together."""
     arms: dict[Items, Held] = field(default_factory=dict)
     """May be shared by the lowerings of one value."""
+    drops_lifetimes: bool = False
+    """Lifetimes that are out of order may be on markers that never go together."""
     has_optional_markers: bool = False
     piles_up_markers: bool = False
     variants: int = 1
@@ -177,6 +179,8 @@ class Lowering:
                 if self.markers > self.most_markers:
                     continue
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
+            if key in markers.KEYS and self.drops_lifetimes and isinstance(lowered, dict):
+                lowered.pop("ttl", None)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
                 result[str(key)] = lowered
             if inner is Field.MESSAGES:

@@ -77,6 +77,7 @@ def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[
             variant,
             cache_rules("").max_markers if survey.has_optional_markers and not survey.piles_up_markers else math.inf,
             arms,
+            drops_lifetimes=survey.has_optional_markers and survey.markers > 1,
         )
         request = lowering.lower(sighting.request)
         yield Seen(sighting, request, frozenset(lowering.marks), tuple(lowering.unread), sighting.entry in called)

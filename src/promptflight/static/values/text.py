@@ -71,17 +71,19 @@ def is_travelling(parts: Items) -> bool:
     return any(isinstance(part, (Unknown, Shuffle)) and part.taint and not part.taint.settled for part in nodes(parts))
 
 
-def embedded(parts: Items, span: Span, beside: int = 0) -> Items:
+def embedded(parts: Items, span: Span, beside: int = 0, stays: bool = False) -> Items:
     """`parts`, placed at `span` into a string that has `beside` more fixed characters."""
-    return moved(parts, span, PLACED, settles=beside >= _HOME_LENGTH)
+    return moved(parts, span, PLACED, beside >= _HOME_LENGTH, stays)
 
 
-def moved(parts: Items, span: Span, label: str, settles: bool = False) -> Items:
+def moved(parts: Items, span: Span, label: str, settles: bool = False, stays: bool = False) -> Items:
+    """With `stays`, what has been put into this text already keeps that place."""
     if not is_travelling(parts):
         return parts
 
     def step(taint: Taint) -> Taint:
-        return taint.through(span, label, settles)
+        last = taint.cause.trail[-1:]
+        return taint.through(last[0].span if stays and last and last[0].label == label else span, label, settles)
 
     def move_value(part: Value) -> Items:
         return (part.tainted(step(part.taint)) if isinstance(part, Unknown) and part.taint else part,)
@@ -94,15 +96,15 @@ def moved(parts: Items, span: Span, label: str, settles: bool = False) -> Items:
     return map_structure(flat_map(parts, move_value), move_shuffle)
 
 
-def concatenated(pieces: Iterable[tuple[Items, Span | None]]) -> Str:
+def concatenated(pieces: Iterable[tuple[Items, Span | None]], is_appended: bool = False) -> Str:
     """Join runs of parts, each placed at its span. One with no span is the string's own text."""
     listed = list(pieces)
     lengths = [fixed_length(parts) for parts, _ in listed]
     total = sum(lengths)
     return string(
         part
-        for (parts, span), length in zip(listed, lengths, strict=True)
-        for part in (embedded(parts, span, total - length) if span else parts)
+        for index, ((parts, span), length) in enumerate(zip(listed, lengths, strict=True))
+        for part in (embedded(parts, span, total - length, is_appended and not index) if span else parts)
     )
 
 
