@@ -1,7 +1,6 @@
 """Finds every prompt: starts where source shows a sign of one, and climbs to the callers that know more."""
 
 import ast
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
@@ -11,6 +10,7 @@ from operator import or_
 from promptflight.core import progress
 from promptflight.core.span import Step
 from promptflight.static.agenda import Agenda
+from promptflight.static.callers import callers_of
 from promptflight.static.entries import Focus, Place, entry_at, evaluate
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.side_calls import is_counter
@@ -20,9 +20,8 @@ from promptflight.static.judging.likeness import distinct
 from promptflight.static.judging.lowering import FIELDS, SYSTEM_KEYS, Field
 from promptflight.static.signs import Sign, sign
 from promptflight.static.source.dependents import Surroundings
-from promptflight.static.source.project import Project
-from promptflight.static.source.python_file import Definition, PythonFile
-from promptflight.static.source.syntax import CONSTRUCTORS, last_name
+from promptflight.static.source.python_file import PythonFile
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.taint import Given
 from promptflight.static.values.types import DictObj, Item, Unknown, Value
@@ -32,7 +31,6 @@ MAX_CLIMB = 3
 MAX_DIRECT_CALLERS = 2_000
 MAX_CALLERS = 60
 """Of a function that is two or more calls above a prompt."""
-_NO_CALL = re.compile(r"\s*(async def|def|class|from|import)\s")
 
 
 @dataclass
@@ -64,7 +62,7 @@ def search(ev: Evaluator, around: Surroundings | None) -> Found:
             ev.senders[entry.node] = any(has_long_text(each.request) for each in outcome.sightings)
         missing = reduce(or_, (_missing(each, height) for each in outcome.sightings), outcome.handed_down)
         if entry.definition and missing:
-            callers = list(_callers(ev.project, entry.definition, missing))
+            callers = list(callers_of(ev.project, entry.definition, missing))
             if around and around.is_only_used(entry.file, entry.node.lineno):
                 near = [(place, word) for place, word in callers if around.holds(place[0].file, place[0].node.lineno)]
                 found.called.update([entry.node] if len(near) < len(callers) else [])
@@ -130,26 +128,3 @@ def _leading_parts(request: Value, is_long: bool) -> Iterator[Item]:
             is_turn = isinstance(item, DictObj) and not is_system
             if (is_long and isinstance(item, Value)) or is_system or (index == 0 and not is_turn):
                 yield item
-
-
-def _callers(project: Project, function: Definition, missing: Given) -> Iterator[tuple[Place, str]]:
-    """The places that call the function or make its class, as far as names show."""
-    name, *class_names = project.names_calling(function)
-    is_implicit = name in CONSTRUCTORS or name == "__call__"
-    is_property = any(last_name(each).endswith("property") for each in function.node.decorator_list)
-    # A function may also be passed on to something that calls it.
-    wanted = {name: rb"\b" if is_property else rb"\s*[(,)]"} if not is_implicit else {}
-    wanted |= dict.fromkeys(class_names if is_implicit or Given.TO_CONSTRUCTOR in missing else (), rb"\(")
-    acquainted = {function.file}.union(*map(project.mentioning, class_names))
-    for word, follows in wanted.items():
-        seen: set[ast.AST] = {function.node}
-        pattern = re.compile(re.escape(word.encode()) + follows)
-        for file in project.mentioning(word):
-            if class_names and file not in acquainted and not project.is_distinctive(word):
-                continue
-            for line, _ in file.search(word.encode(), pattern):
-                place = None if _NO_CALL.match("".join(file.lines[line - 1 : line])) else entry_at(file, line)
-                caller = place and (place[1][0].node if place[1] else place[0].node)
-                if place and caller and caller not in seen and not isinstance(caller, ast.ImportFrom):
-                    seen.add(caller)
-                    yield place, word

@@ -15,7 +15,7 @@ from promptflight.static.source.outline import matches_in
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.source.reach import Reach
 from promptflight.static.source.reading import UnreadableError, read_plain
-from promptflight.static.source.sketch import Unit
+from promptflight.static.source.sketch import Sketch, Unit
 
 if TYPE_CHECKING:
     from promptflight.config import Config
@@ -86,6 +86,6 @@ def _reaches_a_sign(named: list[str], scripts: list[str], is_left_out: Exclusion
         is_shown = any(any(matches_in(unit.code, *each)) for each in signs.among(unit.words))
         return is_shown or signs.may_make_an_object(unit.words, unit.sketch.code)
 
-    reach = Reach(scripts, read, mentioning)
+    reach = Reach(scripts, cache(lambda path: Sketch(path, read(path))), mentioning)
     units = reach.spread(unit for path in named for unit in reach.sketch(path).units)
     return any(number > _MOST_UNITS or shows_a_sign(unit) for number, unit in enumerate(units))

@@ -12,10 +12,6 @@ from promptflight.static.source.reach import Reach
 from promptflight.static.source.sketch import Unit
 from promptflight.static.templates.recognition import is_surely_no_prompt
 
-_READS = (
-    rb"""(?:(?:open|Path|join\w*|with_name|read_text|read|load|prompt|template)\([^()\n]{0,99}|/ ?|\w ?= ?)"""
-    rb"""["'](?:[\w./-]*/)?%s["']"""
-)
 _MOST_ABOVE = 300
 """What more statements than these use is near most prompts, and following it costs more than it saves."""
 
@@ -45,7 +41,7 @@ def surroundings(project: Project, named: Iterable[Path]) -> Surroundings | None
     def mentioning(word: str) -> Iterator[str]:
         return (str(file.path) for file in project.mentioning(word))
 
-    reach, units = Reach(files, lambda path: files[path].data, mentioning), defaultdict[str, list[Unit]](list)
+    reach, units = Reach(files, lambda path: files[path].sketch, mentioning), defaultdict[str, list[Unit]](list)
     for unit in reach.spread(_seeds(project, reach, named)):
         if len(reach.above) > _MOST_ABOVE:
             return None
@@ -60,7 +56,7 @@ def _seeds(project: Project, reach: Reach, named: Iterable[Path]) -> Iterator[Un
             yield from reach.sketch(str(path)).units
         elif is_surely_no_prompt(project, path):
             spelt = path.name.encode(errors="replace")
-            reading = re.compile(_READS % re.escape(spelt))
+            reading = re.compile(rb"""["'/]%s["']""" % re.escape(spelt))
             yield from (unit for unit in _units_holding(project, reach, spelt) if reading.search(unit.code))
         else:
             # Code may put a template's name together, or reach it through another template, so its folder counts too.

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from promptflight.core.span import Span, Step
 from promptflight.static.source.deferring import Deferring
-from promptflight.static.source.outline import code_of, matches_in, with_plain_lines, words_of
+from promptflight.static.source.outline import matches_in, with_plain_lines, words_of
+from promptflight.static.source.sketch import Sketch
 from promptflight.static.source.syntax import Deferred, DefinitionNode, definitions_in, first_line, first_name
 
 PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
@@ -68,8 +69,12 @@ class PythonFile:
         return words_of(self.data)
 
     @cached_property
+    def sketch(self) -> Sketch:
+        return Sketch(str(self.path), self.data)
+
+    @property
     def code(self) -> bytes:
-        return code_of(self.data)
+        return self.sketch.code
 
     @property
     def text(self) -> str:

@@ -16,10 +16,10 @@ class Reach:
     """Those above use the given ones at any remove. Those below are used by those above."""
 
     def __init__(
-        self, paths: Iterable[str], read: Callable[[str], bytes], mentioning: Callable[[str], Iterable[str]]
+        self, paths: Iterable[str], sketch: Callable[[str], Sketch], mentioning: Callable[[str], Iterable[str]]
     ) -> None:
         self._paths, self._mentioning = paths, mentioning
-        self.sketch = cache(lambda path: Sketch(path, read(path)))
+        self.sketch = sketch
         self.above: set[Unit] = set()
         self._imported_by = cache(self._find_importers)
         self._defining = cache(self._find_definitions)

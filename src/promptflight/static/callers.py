@@ -1,0 +1,45 @@
+"""Who calls a function, as far as names show."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from promptflight.static.entries import Place, entry_at
+from promptflight.static.source.project import Project
+from promptflight.static.source.python_file import Definition, PythonFile
+from promptflight.static.source.sketch import EVERYTHING
+from promptflight.static.source.syntax import CONSTRUCTORS, last_name
+from promptflight.static.values.taint import Given
+
+_NO_CALL = re.compile(r"\s*(async def|def|class|from|import)\s")
+
+
+def _may_import(file: PythonFile, name: str) -> bool:
+    return not file.sketch.imported.keys().isdisjoint([name.encode(), EVERYTHING])
+
+
+def callers_of(project: Project, function: Definition, missing: Given) -> Iterator[tuple[Place, str]]:
+    """The places that call the function or make its class, as far as names show."""
+    name, *class_names = project.names_calling(function)
+    is_implicit = name in CONSTRUCTORS or name == "__call__"
+    is_property = any(last_name(each).endswith("property") for each in function.node.decorator_list)
+    # A function may also be passed on to something that calls it.
+    wanted = {name: rb"\b" if is_property else rb"\s*[(,)]"} if not is_implicit else {}
+    wanted |= dict.fromkeys(class_names if is_implicit or Given.TO_CONSTRUCTOR in missing else (), rb"\(")
+    acquainted = {function.file}.union(*map(project.mentioning, class_names))
+    for word, follows in wanted.items():
+        seen: set[ast.AST] = {function.node}
+        pattern = re.compile(re.escape(word.encode()) + follows)
+        for file in project.mentioning(word):
+            if class_names and file not in acquainted and not project.is_distinctive(word):
+                continue
+            # A bare name that the file does not import is a variable of its own.
+            needs_a_dot = not class_names and file is not function.file and not _may_import(file, word)
+            for line, match in file.search(word.encode(), pattern):
+                if needs_a_dot and not match.string.endswith(b".", 0, match.start()):
+                    continue
+                place = None if _NO_CALL.match("".join(file.lines[line - 1 : line])) else entry_at(file, line)
+                caller = place and (place[1][0].node if place[1] else place[0].node)
+                if place and caller and caller not in seen and not isinstance(caller, ast.ImportFrom):
+                    seen.add(caller)
+                    yield place, word
