@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from bad_inputs import CYCLE, HARD, HUNGRY, TEMPLATES, UNREADABLE, beside_a_bug
 
-from promptflight.static.entries import OWN_FAULT
+from promptflight.static.faults import OWN_FAULT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 

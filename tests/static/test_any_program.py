@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
 
-from promptflight.static.entries import OWN_FAULT
+from promptflight.static.faults import OWN_FAULT
 from promptflight.static.library import _models
 
 FUNCTIONS = sorted(_models())

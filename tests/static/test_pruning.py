@@ -4,6 +4,8 @@ import pytest
 
 from promptflight.config import Config
 from promptflight.core import progress
+from promptflight.static.evaluator.promise import LARGE_PROJECT
+from promptflight.static.judging.findings import findings_of
 from promptflight.static.linting import lint
 
 HEAD = """
@@ -74,3 +76,47 @@ def test_the_last_of_many_callers_is_followed_with_its_own_key(linted):
     caller = "def ask{0}(client):\n    return complete(client, heading('k{0}') + POLICY)\n"
     app = "from helper import complete, heading\nfrom texts import POLICY\n" + "".join(map(caller.format, range(300)))
     assert [finding.span.line for finding in linted({"helper.py": helper, "app.py": app}).findings] == [602]
+
+
+LONG_ENOUGH = "".join(f"    step{number} = lookup({number})\n" for number in range(10))
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        f"def gather():\n{LONG_ENOUGH}    return {{'at': datetime.now()}}\n",
+        f"def gather():\n{LONG_ENOUGH}    return {{'at': ', '.join(set(lookup()))}}\n",
+        f"def gather() -> 'PromptParts':\n{LONG_ENOUGH}    return inner()\n"
+        "def inner():\n    return {'at': datetime.now()}\n",
+    ],
+    ids=["a source", "text", "its annotation"],
+)
+def test_a_large_project_follows_a_long_helper_that_shows_promise(linted, helper):
+    source = HEAD + helper + "def ask():\n    " + send("str(gather()['at']) + RULES") + "\n"
+    result = linted({"app.py": source, "bulk.py": "NUMBER = 1\n" * (LARGE_PROJECT // 10)})
+    assert len([finding for finding in result.findings if finding.severity != "note"]) == 1
+
+
+def test_each_builder_that_is_handed_to_a_long_wrapper_is_followed(tmp_path):
+    wrapper = f"def complete(build, text):\n{BUSYWORK}    {send('build() + text')}\n"
+    sound = "".join(f"def job{number}():\n    complete(lambda: RULES, '')\n" for number in range(5))
+    source = f"{HEAD}{wrapper}{sound}def ask():\n    complete(lambda: f'{{datetime.now()}} {{RULES}}', '')\n"
+    assert lines_flagged(tmp_path, source) == ["complete(lambda: f'{datetime.now()} {RULES}', '')"]
+
+
+def test_a_list_that_is_reworked_under_many_conditions_keeps_its_bug(tmp_path):
+    steps = "".join(f"    if flag({number}):\n        turns = [dict(each) for each in turns]\n" for number in range(30))
+    start = "    turns = [{'role': 'system', 'content': f'{datetime.now()} {RULES}'}]\n"
+    source = f"{HEAD}def ask():\n{start}{steps}    client.chat.completions.create(model='gpt-5.4', messages=turns)\n"
+    assert lines_flagged(tmp_path, source) == [start.strip()]
+
+
+def test_a_fault_in_judging_one_prompt_leaves_the_others(tmp_path, monkeypatch):
+    def failing(prompt, *more):
+        return 1 / 0 if prompt.span.path.name == "other.py" else findings_of(prompt, *more)
+
+    monkeypatch.setattr("promptflight.static.linting.findings_of", failing)
+    (tmp_path / "other.py").write_text(f"{HEAD}{send('RULES')}\n")
+    (tmp_path / "app.py").write_text(f"{HEAD}def ask():\n    {send('str(datetime.now()) + RULES')}\n")
+    found = [(each.rule, each.span.path.name) for each in lint([tmp_path], Config(), tmp_path).findings]
+    assert found == [("volatile-prefix", "app.py"), ("unreadable-file", "other.py")]

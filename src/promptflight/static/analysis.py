@@ -8,9 +8,9 @@ from promptflight.config import Config
 from promptflight.core.change import Change
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
-from promptflight.static.entries import OWN_FAULT
 from promptflight.static.evaluator.machine import Evaluator
-from promptflight.static.judging.prompts import blind_spot, fullest, lowered
+from promptflight.static.faults import OWN_FAULT, contained
+from promptflight.static.judging.prompts import Seen, blind_spot, fullest, lowered
 from promptflight.static.room import with_room
 from promptflight.static.rules import Rules
 from promptflight.static.saved_requests import saved_requests
@@ -62,13 +62,15 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     for path in scripts if is_small else scripts.intersection(selection.named):
         project.python(path).parse_whole()
     found = search(ev, None if selection.is_everything else surroundings(project, targets))
-    forms = fullest(form for sighting in found.sightings for form in lowered(sighting, ev.rules, found.called))
-    templates = with_templates(ev, forms, found.called, selection, config)
-    prompts = [
-        FoundPrompt(prompt, files, blind_spot(form, prompt))
-        for form, files in templates.forms
-        if (prompt := form.prompt())
-    ]
+    forms: list[Seen] = []
+    for sighting in found.sightings:
+        with contained(sighting.span, found.failures.append):
+            forms += lowered(sighting, ev.rules, found.called)
+    templates = with_templates(ev, fullest(forms), found.called, selection, config)
+    prompts = []
+    for form, files in templates.forms:
+        with contained(form.sighting.span, found.failures.append):
+            prompts += [FoundPrompt(prompt, files, blind_spot(form, prompt))] if (prompt := form.prompt()) else []
     unused = targets.difference(templates.problems, *(each.files for each in prompts))
     saved = saved_requests(project, unused, config, () if config.force_exclude else selection.named)
     prompts += [FoundPrompt(prompt, frozenset([path]), None, seen) for path, (prompt, seen) in saved.prompts.items()]

@@ -50,6 +50,8 @@ def read_baseline(root: Path) -> list[Entry]:
     path = root / BASELINE_FILE
     if not path.exists():
         return []
+    if not path.is_file():
+        raise InputError(f"{path}: not a file; {_START_AFRESH}")
     try:
         text = path.read_text(encoding="utf-8-sig")
         document = json.loads(text)

@@ -23,8 +23,8 @@ def callers_of(project: Project, function: Definition, missing: Given) -> Iterat
     name, *class_names = project.names_calling(function)
     is_implicit = name in CONSTRUCTORS or name == "__call__"
     is_property = any(last_name(each).endswith("property") for each in function.node.decorator_list)
-    # A function may also be passed on to something that calls it.
-    wanted = {name: rb"\b" if is_property else rb"\s*[(,)]"} if not is_implicit else {}
+    # A function may also be passed on to something that calls it, or kept in a variable.
+    wanted = {name: rb"\b" if is_property else rb"(?:\s*[(,)]| *\n)"} if not is_implicit else {}
     wanted |= dict.fromkeys(class_names if is_implicit or Given.TO_CONSTRUCTOR in missing else (), rb"\(")
     acquainted = {function.file}.union(*map(project.mentioning, class_names))
     for word, follows in wanted.items():

@@ -11,6 +11,7 @@ from promptflight.static.evaluator.limits import ENTRY_FUEL, OutOfFuelError
 from promptflight.static.evaluator.machine import Evaluator, Run
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.sightings import Sighting
+from promptflight.static.faults import own_fault
 from promptflight.static.source.python_file import Definition, PythonFile
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.taint import Given
@@ -19,7 +20,6 @@ from promptflight.static.values.types import Class, Func, Instance, Unknown, Val
 MAX_SUBCLASSES = 16
 _DULL_SUBCLASSES = 3
 """This many in a row that add nothing to any prompt stand for the rest."""
-OWN_FAULT = "its evaluation was cut short by a bug in promptflight"
 
 
 @dataclass(frozen=True)
@@ -139,8 +139,8 @@ def _run(ev: Evaluator, entry: Entry, focus: Focus, cls: Class | None, asked: se
         except (OutOfFuelError, RecursionError):
             outcome.failure = Step(where, "its evaluation was cut short, as it is too long or too deeply nested")
             outcome.entered |= run.entered - {entry.node}
-        except Exception as error:  # A fault of ours in one function must not hide the bugs in the others.
-            outcome.failure = Step(where, f"{OWN_FAULT} ({type(error).__name__})")
+        except Exception as error:
+            outcome.failure = own_fault(where, error)
         outcome.handed_down = run.handed_down & Given.BY_CALLER
         outcome.sightings += run.watch.everything(ev)
     ev.experience.note_prompts(sighting.request for sighting in outcome.sightings)

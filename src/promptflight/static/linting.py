@@ -12,6 +12,7 @@ from promptflight.core.span import Span, Step
 from promptflight.settings_file import config_file_in
 from promptflight.static.analysis import Analysis, analyse
 from promptflight.static.baseline import Comparison, Entry, read_baseline, write_baseline
+from promptflight.static.faults import contained
 from promptflight.static.identity import with_fingerprints
 from promptflight.static.judging.findings import findings_of, in_order, one_per_cause, unreadable
 from promptflight.static.judging.shared_helpers import SoundUses
@@ -80,16 +81,20 @@ def _judge(
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings that nothing silences, and the notes on comments and settings that do nothing."""
     project, used_budgets = analysis.project, set[str]()
-    findings = list(map(unreadable, analysis.unreadable)) if config.enables("unreadable-file") else []
+    findings, problems = list[Finding](), list(analysis.unreadable)
     for named in named_prompts(analysis, config):
         found = named.found
         used_budgets.update(named.patterns)
-        sound_uses.note(found.prompt, own := findings_of(found.prompt, named.settings(config), found.guesses))
+        own: list[Finding] = []
+        with contained(named.span, problems.append):
+            own = findings_of(found.prompt, named.settings(config), found.guesses)
+            sound_uses.note(found.prompt, own)
         findings += [
             replace(finding, span=finding.span or named.span)
             for finding in own
             if not analysis.targets.isdisjoint(found.files | _paths(finding))
         ]
+    findings += map(unreadable, problems) if config.enables("unreadable-file") else []
     suppressions = Suppressions(project, config, (found.prompt for found in analysis.prompts))
     findings = [finding for finding in findings if not suppressions.silence(finding)]
     leftovers = [note for path in sorted(analysis.read) for note in suppressions.unused(path)]

@@ -17,7 +17,7 @@ from promptflight.core.change import Change
 from promptflight.core.errors import InputError
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span, Step
-from promptflight.static.entries import OWN_FAULT
+from promptflight.static.faults import own_fault
 from promptflight.static.source.project import Project
 from promptflight.static.source.reading import MAX_FILE_BYTES, UnreadableError
 
@@ -65,8 +65,8 @@ def saved_requests(project: Project, paths: Collection[Path], config: Config, na
                 saved.unreadable.append(Step(Span(path, 1), _IS_A_LOG))
         except (UnreadableError, InputError) as error:
             saved.unreadable.append(Step(Span(path, 1), str(error)))
-        except Exception as error:  # A fault of ours in one request must not hide the bugs in the others.
-            saved.unreadable.append(Step(Span(path, 1), f"{OWN_FAULT} ({type(error).__name__})"))
+        except Exception as error:
+            saved.unreadable.append(own_fault(Span(path, 1), error))
     return saved
 
 

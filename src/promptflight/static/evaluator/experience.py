@@ -39,7 +39,7 @@ _PATIENCE_WITH_MARKS = 400  # that give something of note which no prompt has ta
 class Notes:
     """What there is of note in some values."""
 
-    __slots__ = ("behaviour", "change", "history", "marks", "message", "reason", "suspicion", "text")
+    __slots__ = ("behaviour", "callbacks", "change", "history", "marks", "message", "reason", "suspicion", "text")
 
     def __init__(self, roots: Iterable[Item], depth: int = 1, limit: int = 400) -> None:
         self.text = self.message = self.change = self.history = self.behaviour = False
@@ -48,6 +48,7 @@ class Notes:
         self.reason: str | None = None
         self.marks: dict[Span | None, None] = {}
         """Where the texts are written, and where what changes is made."""
+        self.callbacks: list[ast.AST] = []
         self._look(roots, depth, limit)
 
     def _look(self, roots: Iterable[Item], depth: int, limit: int) -> None:
@@ -73,6 +74,7 @@ class Notes:
                     inner |= {cell.content: None for cell in item.fields.values() if cell.content}
             elif isinstance(item, (Modelled, Func)):
                 self.behaviour = True
+                self.callbacks += [item.node] if isinstance(item, Func) else []
         if inner:
             self._look(inner, depth - 1, limit)
 

@@ -24,7 +24,9 @@ class Descent:
         held = [cell.content for cell in receiver.fields.values()] if receiver and receiver.is_blind else [receiver]
         given = Notes([*arguments.values, *filter(None, held)], depth=3, limit=5_000)
         model = key_of(arguments.get(None, "model") or NONE)
-        self._kind: Hashable = function.node, receiver and receiver.cls, model, given.kinds, *given.marks
+        # A function that is handed in may be what builds the prompt.
+        brought = (given.kinds, *given.marks, *Notes(arguments.values).callbacks)
+        self._kind: Hashable = function.node, receiver and receiver.cls, model, brought
         self._ev, self._onward, self.record = ev, onward, ev.experience.repeats[self._kind]
 
     @property

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
-_IN_STRING = b"\n\v"
-"""Starts a line that a string runs on to."""
+_RUNS_ON = b"\n\v"
+"""Starts a line that a string or a backslash runs on to."""
 _NEXT_PROSE = re.compile(
     rb"""
     ( (?: [^"'\#]++ | "(?!"")(?:[^"\\\n]++|\\.)*+" | '(?!'')(?:[^'\\\n]++|\\.)*+' )*+ )
@@ -58,10 +58,10 @@ def code_of(data: bytes) -> bytes:
         if not string:
             pieces.append(code + unclosed)
         elif _F_PREFIX.search(code[-2:]):
-            pieces.append(code + string.replace(b"\n", _IN_STRING))
+            pieces.append(code + string.replace(b"\n", _RUNS_ON))
         else:
-            pieces.append(b'%s"%s"' % (code, _IN_STRING * string.count(b"\n")))
-    return b"".join(pieces)
+            pieces.append(b'%s"%s"' % (code, _RUNS_ON * string.count(b"\n")))
+    return b"".join(pieces).replace(b"\\\n", b"\\" + _RUNS_ON)
 
 
 def bodies(code: bytes, first_line: int = 1) -> Iterator[Body]:

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from promptflight.config import Config
 from promptflight.core.span import Span, Step
-from promptflight.static.entries import OWN_FAULT
 from promptflight.static.evaluator.machine import Evaluator
+from promptflight.static.faults import own_fault
 from promptflight.static.judging.prompts import Seen, lowered
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
@@ -62,8 +62,8 @@ def with_templates(
             sightings = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
             lowerings = (lowered(sighting, ev.rules, frozenset()) for sighting in sightings)
             result.forms += [(form, frozenset(form.files | reached)) for each in lowerings for form in each]
-        except Exception as error:  # A fault of ours in one template must not hide the bugs in the others.
-            result.problems[path] = Step(Span(path, 1), f"{OWN_FAULT} ({type(error).__name__})")
+        except Exception as error:
+            result.problems[path] = own_fault(Span(path, 1), error)
     result.forms += _astray(ev, standings, set().union(*(files for _, files in result.forms)), called)
     for path, problem in alone.ev.templates.problems.items():
         if path in asked_for and _is_plain_data(path, texts.get(path, ""), project.root):
