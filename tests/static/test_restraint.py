@@ -12,13 +12,9 @@ PROGRAMS = {
             return {CALL})
     """,
     "a new id for a call that lacks one": f"""
-        def new_id():
-            return f"call_{{uuid.uuid4()}}"
-        def id_of(part):
-            return store.load(part).tool_call_id or new_id()
-        def ask(history):
-            messages = [{{"role": "system", "content": POLICY}}]
-            messages += [{{"role": "tool", "tool_call_id": id_of(each), "content": each.text}} for each in history]
+        def ask(history, part):
+            result = {{"role": "tool", "content": f"{{part.tool_call_id or uuid.uuid4()}}: done"}}
+            messages = [result, {{"role": "user", "content": POLICY}}]
             return {CALL})
     """,
     "the results of the model's tool calls": f"""
