@@ -19,13 +19,17 @@ from measuring import Cost, measure
 from wheels import unpacked
 
 PEERS = ("pcdlint==0.3.0", "cachedrift==0.1.0", "promptcachelint==0.1.0", "litellm==1.115.1")
-# The search was tuned on none of these.
+# The search was not built on these. Only agno and strands-agents have been profiled.
 WHEELS = (
     "agno==3.1.10",
     "deepeval==4.3.7",
     "google-adk==2.17.1",
+    "griptape==1.13.0",
     "langchain-community==0.4.2",
+    "livekit-agents==1.9.0",
     "openai-agents==0.30.0",
+    "pipecat-ai==1.19.0",
+    "ragas==0.4.3",
     "strands-agents==1.72.0",
 )
 PROJECT_LINES = 100_000

@@ -21,7 +21,8 @@ class Promise:
     def __init__(self, project: Project, rules: Rules, facts_of: FactsOf) -> None:
         self._project, self._rules, self._facts_of = project, rules, facts_of
         self._verdicts: dict[FunctionNode, bool] = {}
-        self._code: dict[PythonFile, list[bytes]] = {}
+        self._has_code: dict[PythonFile, bytes] = {}
+        """A flag for each line."""
 
     @cached_property
     def is_large(self) -> bool:
@@ -37,9 +38,9 @@ class Promise:
         names = self._rules.parameters.wordsmiths
         if matches(names, node.name.lower()) or matches(names, returns.lower()) or returns in ("str", "str | None"):
             return True
-        if file not in self._code:
-            self._code[file] = file.code.split(b"\n")
-        if sum(bool(line.strip()) for line in self._code[file][node.lineno : node.end_lineno]) < _FEW_LINES:
+        if file not in self._has_code:
+            self._has_code[file] = bytes(bool(line.strip()) for line in file.code.split(b"\n"))
+        if self._has_code[file].count(True, node.lineno, node.end_lineno) < _FEW_LINES:
             return True
         text = "\n".join(file.lines[node.lineno : node.end_lineno])
         if _MAKES_TEXT.search(text):
