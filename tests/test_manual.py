@@ -13,7 +13,7 @@ import click
 import jsonschema
 import pytest
 import time_machine
-from ci_support import CHECKOUT, HEAD, run
+from ci_support import CHECKOUT, HEAD, bug, commit, edit, git, run, sender
 
 from promptflight.cli import main
 from promptflight.config import Config
@@ -72,12 +72,59 @@ def test_every_option_is_described(name):
     assert {option for each in command.params for option in each.opts if option.startswith("--")} <= described
 
 
-@pytest.mark.parametrize("name", ["forecast.md", "inventory.md"])
-@time_machine.travel(datetime(2027, 1, 2, tzinfo=UTC))
-def test_the_opening_command_prints_what_is_shown(name, tmp_path, monkeypatch):
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    """A copy of the example app is the working directory."""
     monkeypatch.chdir(shutil.copytree(CHECKOUT / "examples" / "support_desk", tmp_path / "desk"))
-    command, shown = blocks(name, "console")[0].split("\n", 1)
+    with time_machine.travel(datetime(2027, 1, 2, tzinfo=UTC)):
+        yield
+
+
+def assert_prints_what_is_shown(name, number=0):
+    command, shown = blocks(name, "console")[number].split("\n", 1)
     assert run(*shlex.split(command)[2:]).stdout.startswith(shown)
+
+
+@pytest.mark.parametrize("name", ["forecast.md", "inventory.md"])
+def test_the_opening_command_prints_what_is_shown(name, desk):
+    assert_prints_what_is_shown(name)
+
+
+def test_the_comparison_is_the_one_shown(desk):
+    edit("prompts/support.md", " It is now {now}.", "")
+    git("init", "-qb", "main")
+    commit()
+    with Path("prompts/support.md").open("a") as prompt:
+        prompt.write("- Helmets can be returned only if the seal on the box is unbroken, for reasons of safety.\n")
+    assert_prints_what_is_shown("inventory.md", 1)
+
+
+def test_the_count_is_the_one_shown(desk):
+    request = {
+        "model": "gpt-5.6-terra",
+        "max_completion_tokens": 2000,
+        "tools": [{"type": "function", "function": {"name": "search", "description": "Search the shop."}}],
+        "messages": [{"role": "system", "content": " the" * 1000}, {"role": "user", "content": " the" * 252_000}],
+    }
+    Path("request.json").write_text(json.dumps(request))
+    assert_prints_what_is_shown("cli.md")
+
+
+def test_the_mistake_is_reported_as_shown(desk):
+    Path("promptflight.toml").write_text('ignore = ["price-teir"]')
+    assert run("check").stderr.endswith(blocks("configuration.md", "text")[0].partition("/app/")[2])
+
+
+def test_the_baseline_is_written_as_shown(project, monkeypatch):
+    monkeypatch.chdir(project(HEAD + bug("a") + bug("b") + sender("c")))
+    _, command, *shown, _ = blocks("ci.md", "console")[0].splitlines()
+    assert run(*shlex.split(command)[2:]).output.splitlines() == shown
+
+
+def test_the_commands_that_show_no_output_run(project, monkeypatch):
+    for command in "".join(blocks("fixes.md", "console")).splitlines():
+        monkeypatch.chdir(project(HEAD + bug()))
+        assert run(*shlex.split(command, comments=True)[2:]).exit_code == ("--diff" in command)
 
 
 def test_the_fix_is_the_one_shown(project, monkeypatch):
