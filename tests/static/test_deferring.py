@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from promptflight.static.source.outline import code_of
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.syntax import Deferred
 
@@ -58,3 +59,8 @@ def test_broken_syntax_in_a_body_shows_when_that_is_read():
 def test_newer_syntax_in_a_body_is_read():
     file = PythonFile(Path("module.py"), f'def f():\n{FILLER}    return f"{{a["k"]}}"\n'.encode())
     assert (file.tree.body[0].body[-1].lineno, file.check()) == (6, None)
+
+
+def test_prose_is_taken_out_of_the_code():
+    source = b'def f():\n    """Say "hi".\n    """  # a note\n    return f"""a\n{b}""", "#"\n'
+    assert code_of(source) == b'def f():\n    "\n\v"  \n    return f"""a\n\v{b}""", "#"\n'

@@ -8,11 +8,12 @@ from typing import NamedTuple
 _NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
 _RUNS_ON = b"\n\v"
 """Starts a line that a string or a backslash runs on to."""
+# Before Python 3.11.5, a possessive repeat keeps what a failed round has read unless its group is atomic.
 _NEXT_PROSE = re.compile(
     rb"""
-    ( (?: [^"'\#]++ | "(?!"")(?:[^"\\\n]++|\\.)*+" | '(?!'')(?:[^'\\\n]++|\\.)*+' )*+ )
+    ( (?> [^"'\#]++ | "(?!"")(?>[^"\\\n]++|\\.)*+" | '(?!'')(?>[^'\\\n]++|\\.)*+' )*+ )
     (?: \#[^\n]*+
-      | ( "{3}(?:[^"\\]++|\\.|"(?!""))*+(?:"{3})? | '{3}(?:[^'\\]++|\\.|'(?!''))*+(?:'{3})? )
+      | ( "{3}(?>[^"\\]++|\\.|"(?!""))*+(?:"{3})? | '{3}(?>[^'\\]++|\\.|'(?!''))*+(?:'{3})? )
       | ( [^\n]*+ ) )
     """,
     re.DOTALL | re.VERBOSE,
@@ -21,7 +22,7 @@ _F_PREFIX = re.compile(rb"(?i)(?:[ft]r?)$")
 _DEFINITION = re.compile(
     rb"""
     \n([ \t]*+)(?:(class)|(?:async[ ])?def)[ ] (?: [^\n]*+\n (?=\1[ \t)\]]|[ \t]*+\n) )*? [^\n]*:[ \t]*+
-    ( (?: (?:\n[ \t]*+)*? \n(?:\1[ \t]++[^\n]|\v)[^\n]*+ )++ )
+    ( (?> (?:\n[ \t]*+)*? \n(?:\1[ \t]++[^\n]|\v)[^\n]*+ )++ )
     """,
     re.VERBOSE,
 )

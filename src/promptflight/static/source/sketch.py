@@ -12,10 +12,10 @@ Key = TypeVar("Key")
 Item = TypeVar("Item")
 EVERYTHING = b"*"
 _IMPORT = re.compile(rb"[\n;:][ \t]*+(?:from[ \t]+(\.*)([\w.]*)[ \t]*)?import\b[ \t]*(\([^)]*|(?:\\\n|[^\n;])*)")
-_ONLY_NAMES = re.compile(rb"\s*+(?:[\w.]++(?: as \w++)?+, *+)*+(?:[\w.]++(?: as \w++)?+)?[\s)\\]*+(?:#.*+)?")
+_ONLY_NAMES = re.compile(rb"\s*+(?>[\w.]++(?> as \w++)?+, *+)*+(?:[\w.]++(?> as \w++)?+)?[\s)\\]*+(?:#.*+)?")
 _ALIAS = re.compile(rb"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 _STATEMENT = re.compile(
-    rb"(?:@.*+(?:\n[\s)\]}].*+)*+\n++)*+.++(?:\n++(?:[ \t\v\f)\]}]|(?:else|elif|except|finally)\b).*+)*+"
+    rb"(?>@.*+(?>\n[\s)\]}].*+)*+\n++)*+.++(?>\n++(?:[ \t\v\f)\]}]|(?:else|elif|except|finally)\b).*+)*+"
 )
 _DEFINITION = re.compile(rb"(?m)^(?:async +)?(?:def|class) +(\w+)")
 _BOUND = re.compile(
