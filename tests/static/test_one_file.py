@@ -34,6 +34,40 @@ WAYS = {
         "MAKERS['time']()",
         {"lib/table.py": "from . import clock\nMAKERS = {}\nMAKERS['time'] = clock.stamp"},
     ),
+    "on a line continued before import": ("from lib.clock \\\n    import stamp", "stamp()", {}),
+    "in brackets on a continued line": ("from lib.clock import \\\n    (other,\n    stamp)", "stamp()", {}),
+    "renamed on a continued line": ("from lib.clock import stamp as \\\n    now", "now()", {}),
+    "as a module that a package renames": (
+        "from lib import c",
+        "c.stamp()",
+        {"lib/__init__.py": "from . import clock as c"},
+    ),
+    "as a module in a variable": (
+        "from lib.mid import c",
+        "c.stamp()",
+        {"lib/mid.py": "from . import clock\nc = clock"},
+    ),
+    "by names beyond ASCII": (
+        "from lib.时间 import größe",
+        "größe()",
+        {"lib/时间.py": "from .clock import stamp as é\ndef größe():\n    return é()"},
+    ),
+}
+BINDINGS = {
+    "a second target": "other = now = stamp",
+    "a starred target": "now, *rest = stamp, 1",
+    "targets in a list": "[now, other] = stamp, 1",
+    "targets over lines": "(\n    now,\n    other,\n) = stamp, 1",
+    "a semicolon": "import os; now = stamp",
+    "a condition on one line": "if stamp: now = stamp",
+    "a form feed": "import os\n\fdef now():\n    return stamp()",
+    "brackets at the margin": "def now():\n    return str(\nstamp()\n)",
+    "a bracket in a string": "SMILE = ':('\nnow = stamp",
+    "a commented decorator": "@cache\n# Why.\ndef other():\n    pass\ndef now():\n    return stamp()",
+}
+WAYS |= {
+    f"past {name}": ("from lib.mid import now", "now()", {"lib/mid.py": f"from .clock import stamp\n{code}"})
+    for name, code in BINDINGS.items()
 }
 SENDER = """
 from openai import OpenAI

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Sign = tuple[bytes, re.Pattern[bytes]]
 """A word to search for, and what must match from there."""
-_ROLE = r"""role(?:["']\s*:|=)\s*(?:[^,\n]*?(?i:system|developer|user|human)|(?:\w+\.)*[A-Z_]*ROLE\b)"""
+_ROLE = r"""role(?:["']\s*:|=)\s*+(?:[^,\n]{0,300}?(?i:system|developer|user|human)|(?:\w+\.)*[A-Z_]*ROLE\b)"""
 
 
 @cache

@@ -8,13 +8,14 @@ from typing import NamedTuple
 _NOT_WORD = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256))
 _RUNS_ON = b"\n\v"
 """Starts a line that a string or a backslash runs on to."""
+_CONTINUED = b"\\" + _RUNS_ON
 # Before Python 3.11.5, a possessive repeat keeps what a failed round has read unless its group is atomic.
 _NEXT_PROSE = re.compile(
     rb"""
     ( (?> [^"'\#]++ | "(?!"")(?>[^"\\\n]++|\\.)*+" | '(?!'')(?>[^'\\\n]++|\\.)*+' )*+ )
     (?: \#[^\n]*+
       | ( "{3}(?>[^"\\]++|\\.|"(?!""))*+(?:"{3})? | '{3}(?>[^'\\]++|\\.|'(?!''))*+(?:'{3})? )
-      | ( [^\n]*+ ) )
+      | ( (?>[^\\\n]++|\\.?)*+ ) )
     """,
     re.DOTALL | re.VERBOSE,
 )
@@ -26,6 +27,9 @@ _DEFINITION = re.compile(
     """,
     re.VERBOSE,
 )
+_STATEMENT = re.compile(rb".++(?>\n++(?:[ \t\v\f)\]}]|(?:else|elif|except|finally)\b).*+)*+")
+_NEVER_IN_BRACKETS = (b"def ", b"async def ", b"class ", b"import ", b"from ", b"@")
+_STRING = re.compile(rb"""(?s)("{3}|'{3}|"|')(?:\\.|.)*?(?:\1|\Z)""")
 
 
 class Body(NamedTuple):
@@ -62,7 +66,37 @@ def code_of(data: bytes) -> bytes:
             pieces.append(code + string.replace(b"\n", _RUNS_ON))
         else:
             pieces.append(b'%s"%s"' % (code, _RUNS_ON * string.count(b"\n")))
-    return b"".join(pieces).replace(b"\\\n", b"\\" + _RUNS_ON)
+    return b"".join(pieces).replace(b"\\\n", _CONTINUED).replace(b"\n\f", b"\n")
+
+
+def with_joined_lines(code: bytes) -> bytes:
+    """Those that end in a backslash."""
+    return code.replace(_CONTINUED, b" ")
+
+
+def statements(code: bytes) -> Iterator[tuple[int, bytes]]:
+    """Those at the top level, each with its first line. A definition starts at its decorators."""
+    start, end, line, depth, last, is_decorating = 0, 0, 1, 0, b"", False
+    for match in _STATEMENT.finditer(code):
+        piece = match[0]
+        depth = 0 if piece.startswith(_NEVER_IN_BRACKETS) else max(depth + _brackets_opened(last), 0)
+        if not depth:
+            if not is_decorating:
+                if end:
+                    yield line, code[start:end]
+                line, start = line + code.count(b"\n", start, match.start()), match.start()
+            is_decorating = piece.startswith(b"@")
+        last, end = piece, match.end()
+    if end:
+        yield line, code[start:end]
+
+
+def _brackets_opened(code: bytes) -> int:
+    def balance(text: bytes) -> int:
+        return sum(map(text.count, b"([{")) - sum(map(text.count, b")]}"))
+
+    # Taking the strings out is slow, and seldom needed.
+    return balance(code) and balance(_STRING.sub(b"", code))
 
 
 def bodies(code: bytes, first_line: int = 1) -> Iterator[Body]:

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
-from promptflight.static.source.sketch import EVERYTHING, Import, Sketch, Unit, stem_of
+from promptflight.static.source.sketch import DOTTED, EVERYTHING, Import, Sketch, Unit, stem_of
 
 MAX_DESCENT = 5
 """Names between a caller and a prompt: the calls that the search climbs, and a variable and a class on the way."""
@@ -22,6 +22,7 @@ class Reach:
         self.sketch = sketch
         self.above: set[Unit] = set()
         self._imported_by = cache(self._find_importers)
+        self._module_users = cache(_find_module_users)
         self._defining = cache(self._find_definitions)
 
     def spread(self, seeds: Iterable[Unit]) -> Iterator[Unit]:
@@ -58,15 +59,28 @@ class Reach:
             importers = self._imported_by(sketch)
             for other, imported in (each for key in (name, EVERYTHING, None) for each in importers.get(key, ())):
                 if imported.name is None:
-                    yield from (unit for unit in other.units if _uses_member(unit, imported.alias, name))
+                    yield from self._member_users(other, imported.alias, name)
                 else:
                     pending.append((other, name if imported.name == EVERYTHING else imported.alias))
+
+    def _member_users(self, sketch: Sketch, module: bytes, name: bytes) -> Iterator[Unit]:
+        """Where `sketch` imports a module. If it is a package, it also passes that module on."""
+        holders = [(sketch, module)]
+        if sketch.is_package:
+            importers = self._imported_by(sketch)
+            holders += [(other, each.alias) for other, each in importers.get(module, ())]
+            holders += [(other, module) for key in (EVERYTHING, None) for other, _ in importers.get(key, ())]
+        for holder in holders:
+            # A module that is handed on may be asked for anything.
+            yield from (
+                unit for unit, hands_on in self._module_users(*holder).items() if hands_on or name in unit.words
+            )
 
     def _find_importers(self, sketch: Sketch) -> dict[bytes | None, list[tuple[Sketch, Import]]]:
         """By the name that they import."""
         parts = _names_in(sketch.stem)
         paths = {path for path in self._mentioning(parts[-1]) if self.sketch(path).may_import(parts[-1])}
-        if sketch.path.endswith("__init__.py"):  # Dots alone may stand for it.
+        if sketch.is_package:  # Dots alone may stand for it.
             inside = (path for path in self._paths if path.startswith(sketch.stem + os.sep))
             paths.update(path for path in inside if self.sketch(path).imports_from_a_parent)
         found = defaultdict(list)
@@ -83,7 +97,7 @@ class Reach:
         found = {used for word in known for used in self._defining(sketch, word)}
         for each in (each for word in known for each in sketch.imported.get(word, ())):
             if each.name is None and self._may_be_ours(each.module):
-                for chain in re.findall(rb"\b%s\.([\w.]+)" % re.escape(each.alias), unit.code):
+                for chain in re.findall(rb"(?<!\w)%s\.(%s)" % (re.escape(each.alias), DOTTED), unit.code):
                     found.update(self._members(each.module, chain.split(b".")))
         return found
 
@@ -93,7 +107,7 @@ class Reach:
     def _members(self, module: str, chain: list[bytes]) -> Iterator[Unit]:
         for name in chain:
             yield from (unit for other in self._modules(module) for unit in self._defining(other, name))
-            module += os.sep + name.decode()
+            module += os.sep + name.decode(errors="replace")
 
     def _find_definitions(self, sketch: Sketch, name: bytes) -> list[Unit]:
         found: list[Unit] = []
@@ -137,8 +151,8 @@ def _leads_to(imported: Import, stem: str) -> bool:
     return stem.endswith(imported.module) or (imported.name is None and imported.module + os.sep in stem)
 
 
-def _uses_member(unit: Unit, module: bytes, name: bytes) -> bool:
-    """A module that is handed on, as to `getattr`, may be asked for anything."""
-    if module not in unit.words:
-        return False
-    return name in unit.words or re.search(rb"\b%s\s*[,)]" % re.escape(module), unit.code) is not None
+def _find_module_users(sketch: Sketch, module: bytes) -> dict[Unit, bool]:
+    """The statements that mention a module, and whether they hand it on, as to `getattr` or to a variable."""
+    # It starts with the name, as a search for that is ten times as fast.
+    pattern = re.compile(rb"(?m)%s(?:(?<!\w%s)\s*+[,)]|(?<== %s) *+$)" % ((re.escape(module),) * 3))
+    return {unit: bool(pattern.search(unit.code)) for unit in sketch.units if module in unit.words}

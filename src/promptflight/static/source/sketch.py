@@ -6,22 +6,29 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from promptflight.static.source.outline import code_of, words_of
+from promptflight.static.source.outline import code_of, statements, with_joined_lines, words_of
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
 EVERYTHING = b"*"
-_IMPORT = re.compile(rb"[\n;:][ \t]*+(?:from[ \t]+(\.*)([\w.]*)[ \t]*)?import\b[ \t]*(\([^)]*|(?:\\\n|[^\n;])*)")
-_ONLY_NAMES = re.compile(rb"\s*+(?>[\w.]++(?> as \w++)?+, *+)*+(?:[\w.]++(?> as \w++)?+)?[\s)\\]*+(?:#.*+)?")
-_ALIAS = re.compile(rb"([\w.]+|\*)(?:\s+as\s+(\w+))?")
-_STATEMENT = re.compile(
-    rb"(?>@.*+(?>\n[\s)\]}].*+)*+\n++)*+.++(?>\n++(?:[ \t\v\f)\]}]|(?:else|elif|except|finally)\b).*+)*+"
+NAME = rb"[\w\x80-\xff]++"
+DOTTED = rb"[\w\x80-\xff.]++"
+_IMPORT = re.compile(rb"[\n;:][ \t]*+(?:from\b[ \t]*+(\.*+)(%s)?[ \t]*+)?import\b[ \t]*+(\([^)]*|[^\n;]*)" % DOTTED)
+_LISTED = rb"%s(?> as %s)?+" % (DOTTED, NAME)
+_ONLY_NAMES = re.compile(rb"[\s(]*+(?>%s, *+)*+(?:%s)?[\s)]*+(?:#.*+)?" % (_LISTED, _LISTED))
+_ALIAS = re.compile(rb"(%s|\*)(?:\s++as\s++(%s))?" % (DOTTED, NAME))
+_HEADING = rb"(?:async +)?(?:def|class) +(%s)" % NAME
+_DEFINITION = re.compile(rb"(?m)^" + _HEADING)
+_TARGETS = rb"([\w\x80-\xff, ()*]++)"
+_BINDINGS = (
+    re.compile(rb"(?m)^[ \t]*+(?:%s|(?:async +)?for ++(.*?) in |%s(?:[-+|]?=|[:.\[]))" % (_HEADING, _TARGETS)),
+    # Behind a semicolon or another target. Unlike a keyword argument, these have a space before `=`.
+    re.compile(rb"[;=] %s(?<= )=(?!=)" % _TARGETS),
+    re.compile(rb"(?m)^[ \t]*+(?:if|elif|else|try|except|finally|with|for|while)\b[^:\n]*+: *+%s=" % _TARGETS),
+    re.compile(rb"(?m)^[ \t]*+[(\[]([\w\x80-\xff\s,*]++)[)\]] *+="),
+    re.compile(rb" as (%s)" % NAME),
 )
-_DEFINITION = re.compile(rb"(?m)^(?:async +)?(?:def|class) +(\w+)")
-_BOUND = re.compile(
-    rb"(?m)^[ \t]*+(?:(?:async +)?(?:def|class) +(\w+)|(?:for +)?([\w, ()]+?) *(?:[-+|]?=|[:.\[]| in ))"
-)
-_KEPT_OUTSIDE = re.compile(rb"(?m)^(?:@(\w+)\.|[ \t]+global +(.*))")
+_KEPT_OUTSIDE = re.compile(rb"(?m)^(?:@(%s)\.|[ \t]++global +(.*))" % NAME)
 
 
 class Import(NamedTuple):
@@ -50,7 +57,7 @@ class Unit:
             is_plain = b"global " not in self.code and not self.code.startswith(b"@")
             found = [heading.groups(), *(() if is_plain else _KEPT_OUTSIDE.findall(self.code))]
         else:
-            found = [*_BOUND.findall(self.code), re.findall(rb" as (\w+)", self.code)]
+            found = [match.groups(b"") for pattern in _BINDINGS for match in pattern.finditer(self.code)]
         return words_of(b" ".join(name for groups in found for name in groups))
 
 
@@ -68,6 +75,10 @@ class Sketch:
         return code_of(self._data)
 
     @property
+    def is_package(self) -> bool:
+        return self.path.endswith("__init__.py")
+
+    @property
     def imports_from_a_parent(self) -> bool:
         return b". import" in self._data
 
@@ -77,8 +88,8 @@ class Sketch:
         at = data.find(word)
         while at >= 0:
             start, end = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) % (len(data) + 1)
-            line = data[start:end]
-            if b"import" in line or b".%s." % word in line or _ONLY_NAMES.fullmatch(line):
+            line = data[start:end].rstrip()
+            if b"import" in line or line.endswith(b"\\") or b".%s." % word in line or _ONLY_NAMES.fullmatch(line):
                 return True
             at = data.find(word, end)
         return False
@@ -86,12 +97,11 @@ class Sketch:
     @cached_property
     def units(self) -> list[Unit]:
         """Without the plain imports."""
-        found, line, counted = [], 1, 0
-        for match in _STATEMENT.finditer(self.code):
-            line, counted = line + self.code.count(b"\n", counted, match.start()), match.start()
-            if b";" in match[0] or not match[0].startswith((b"from ", b"import ")):
-                found.append(Unit(self, match[0], line))
-        return found
+        return [
+            Unit(self, code, line)
+            for line, code in statements(self.code)
+            if b";" in code or not code.startswith((b"from ", b"import "))
+        ]
 
     @cached_property
     def units_by_name(self) -> dict[bytes, list[Unit]]:
@@ -113,7 +123,8 @@ class Sketch:
     @cached_property
     def _all_imports(self) -> list[Import]:
         """Also those inside functions."""
-        return [each for parts in _IMPORT.findall(b"\n" + self.code) for each in self._imports(*parts)]
+        clauses = _IMPORT.findall(b"\n" + with_joined_lines(self.code))
+        return [each for parts in clauses for each in self._imports(*parts)]
 
     def _imports(self, dots: bytes, module: bytes, listed: bytes) -> Iterator[Import]:
         start = self.path.rsplit(os.sep, len(dots))[0] if dots else ""
