@@ -14,7 +14,7 @@ from promptflight.static.values.taint import Given
 _NO_CALL = re.compile(r"\s*(async def|def|class|from|import)\s")
 
 
-def _may_import(file: PythonFile, name: str) -> bool:
+def _imports_name(file: PythonFile, name: str) -> bool:
     return not file.sketch.imported.keys().isdisjoint([name.encode(), EVERYTHING])
 
 
@@ -34,7 +34,7 @@ def callers_of(project: Project, function: Definition, missing: Given) -> Iterat
             if class_names and file not in acquainted and not project.is_distinctive(word):
                 continue
             # A bare name that the file does not import is a variable of its own.
-            needs_a_dot = not class_names and file is not function.file and not _may_import(file, word)
+            needs_a_dot = not class_names and file is not function.file and not _imports_name(file, word)
             for line, match in file.search(word.encode(), pattern):
                 if needs_a_dot and not match.string.endswith(b".", 0, match.start()):
                     continue

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Set
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from promptflight.rule_files import sink_tables
@@ -33,7 +33,7 @@ class Signs:
             patterns |= {name: rf"{name}\(" for name in table.get("message-classes", {}).get("system", ())}
             patterns |= {row["id"]: rf"""{row["id"]}(?:["']\s*:|=)""" for row in table.get("envelopes", ())}
             patterns |= {keyword: f"{keyword}=" for keyword in table.get("system-keywords", ())}
-        self._patterns = [(word.rpartition(".")[2].encode(), word, pattern) for word, pattern in patterns.items()]
+        self._patterns = [(_last_name(word), word, pattern) for word, pattern in patterns.items()]
 
     def among(self, words: Set[bytes]) -> Iterator[Sign]:
         """Those that code with these words may show, apart from the signs of frameworks."""
@@ -41,13 +41,24 @@ class Signs:
 
     def may_make_an_object(self, words: Set[bytes], module: bytes) -> bool:
         """Whether these words, in a module with this code, name something that a framework makes."""
+        return any(
+            not words.isdisjoint(names) and any(package in module for package in packages)
+            for packages, names in self._frameworks
+        )
+
+    @cached_property
+    def _frameworks(self) -> list[tuple[set[bytes], set[bytes]]]:
+        """For each, the last names of its imports and of what makes or runs its objects."""
+        found = []
         for table in self._tables:
             rows = [row for rows in table.values() if isinstance(rows, list | tuple) for row in rows]
-            makers = (maker for row in rows if isinstance(row, dict) for maker in row.get("makers", ()))
-            names = [name.rstrip("*").rpartition(".")[2].encode() for name in table.get("imports", ())]
-            if any(name in module for name in names or [b""]):
-                runs = (run for row in rows if isinstance(row, dict) for run in row.get("runs", ()))
-                wanted = (*makers, *runs, *table.get("pipes", ()))
-                if any(each.rpartition(".")[2].encode() in words for each in wanted):
-                    return True
-        return False
+            names = [
+                name for row in rows if isinstance(row, dict) for key in ("makers", "runs") for name in row.get(key, ())
+            ]
+            packages = {_last_name(name.rstrip("*")) for name in table.get("imports", ())} or {b""}
+            found.append((packages, set(map(_last_name, [*names, *table.get("pipes", ())]))))
+        return found
+
+
+def _last_name(path: str) -> bytes:
+    return path.rpartition(".")[2].encode()

@@ -37,39 +37,35 @@ def result_if_unrelated(
     if not all(path.suffix == ".py" and path.is_relative_to(root) and path.is_file() for path in paths):
         return None
     is_left_out = Exclusion(root, config)
-    named = {str(path): path for path in paths if not (force_exclude and is_left_out(str(path)))}
+    named = [path for path in dict.fromkeys(map(str, paths)) if not (force_exclude and is_left_out(path))]
     if not named:
         return LintResult((), 0, 0)
     listed = list(islice(walk(root, obeying_git=False), _MOST_FILES))
     scripts = [path for path in listed if path.lower().endswith(tuple(PYTHON_SUFFIXES))]
     try:
-        if (
-            len(listed) == _MOST_FILES
-            or not all(map(_is_plain, named.values()))
-            or _in_baseline(root, [*named.values()])
-        ):
+        if len(listed) == _MOST_FILES or not all(map(_is_plain, named)) or _in_baseline(root, named):
             return None
         if config and len(named) >= len([path for path in listed if not is_left_out(path)]):
             return None  # A run over all files also checks the settings.
-        is_related = _reaches_a_sign(list(named), list(dict.fromkeys([*scripts, *named])), is_left_out, Signs(config))
+        is_related = _reaches_a_sign(named, list(dict.fromkeys([*scripts, *named])), is_left_out, Signs(config))
     except (UnreadableError, _UndecidedError):
         return None
     return None if is_related else LintResult((), len(named), 0)
 
 
-def _is_plain(path: Path) -> bool:
+def _is_plain(path: str) -> bool:
     """Whether it can be parsed, and holds no comment for us."""
-    file = PythonFile(path, read_plain(str(path)))
+    file = PythonFile(Path(path), read_plain(path))
     file.parse_whole()
     return file.check() is None and b"promptflight" not in file.data.lower()
 
 
-def _in_baseline(root: Path, paths: Sequence[Path]) -> bool:
+def _in_baseline(root: Path, paths: list[str]) -> bool:
     if not (root / BASELINE_FILE).exists():
         return False
     from promptflight.static.baseline import read_baseline
 
-    return any(root / entry.identity.path in paths for entry in read_baseline(root))
+    return any(str(root / entry.identity.path) in paths for entry in read_baseline(root))
 
 
 def _reaches_a_sign(named: list[str], scripts: list[str], is_left_out: Exclusion, signs: Signs) -> bool:
