@@ -63,6 +63,7 @@ BINDINGS = {
     "a form feed": "import os\n\fdef now():\n    return stamp()",
     "brackets at the margin": "def now():\n    return str(\nstamp()\n)",
     "a bracket in a string": "SMILE = ':('\nnow = stamp",
+    "a hash in nested quotes": 'def now():\n    return f"{"#" * 2} {stamp()}"',
     "a commented decorator": "@cache\n# Why.\ndef other():\n    pass\ndef now():\n    return stamp()",
 }
 WAYS |= {
