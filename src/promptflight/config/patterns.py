@@ -51,4 +51,4 @@ def _exclusion(pattern: str) -> str:
 
 
 Pattern = Annotated[str, AfterValidator(_valid)]
-Exclusion = Annotated[str, AfterValidator(_exclusion)]
+ExcludePattern = Annotated[str, AfterValidator(_exclusion)]

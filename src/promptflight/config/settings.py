@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 from promptflight.config.budget import Budget
 from promptflight.config.mistakes import explain
 from promptflight.config.models import ModelSettings
-from promptflight.config.patterns import Exclusion, Pattern
+from promptflight.config.patterns import ExcludePattern, Pattern
 from promptflight.config.sinks import Sinks
 from promptflight.config.slots import SlotSettings
 from promptflight.config.sources import SourceRow
@@ -47,7 +47,7 @@ class Config(Data):
     """Rules to silence in some files, by patterns as in .gitignore."""
     fail_on: Annotated[Severity, BeforeValidator(_folded)] = Severity.WARNING
     """The least severity that fails."""
-    exclude: tuple[Exclusion, ...] = ()
+    exclude: tuple[ExcludePattern, ...] = ()
     """Patterns as in .gitignore, relative to the project root."""
     include_tests: bool = False
     """Check test files too."""
