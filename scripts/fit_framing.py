@@ -21,7 +21,7 @@ import numpy as np
 import tomlkit
 
 from promptflight.apis import read_request
-from promptflight.apis.usage import read_usage
+from promptflight.apis.usage import read_bill
 from promptflight.config import Config
 from promptflight.core.estimate import Estimate
 from promptflight.core.prompt import Prompt
@@ -84,7 +84,7 @@ def load(path: Path) -> list[Recording]:
         for number, line in enumerate(json.loads(line) for line in lines if line.strip()):
             prompt = read_request(line["request"], line.get("api"), line.get("model"))
             model = resolve_model(prompt.model, Config())
-            billed = line.get("input_tokens") or read_usage(line["usage"]).input
+            billed = line.get("input_tokens") or read_bill(line["usage"]).usage.input
             if billed and (line["kind"] != "opaque" if "kind" in line else math.isfinite(estimate(prompt, model).high)):
                 labels = line.get("source", ""), line.get("group", number), line.get("kind", "")
                 recordings.append(Recording(prompt, model, billed, *labels, line.get("endpoint", ""), line["request"]))

@@ -1,6 +1,6 @@
 import pytest
 
-from promptflight.apis.usage import read_usage
+from promptflight.apis.usage import read_bill
 from promptflight.core.errors import InputError
 from promptflight.core.usage import Usage
 
@@ -39,7 +39,7 @@ CACHED = Usage(10, 60, 30, 10)
     ],
 )
 def test_shapes(block, expected):
-    assert read_usage(block) == expected
+    assert read_bill(block).usage == expected
 
 
 @pytest.mark.parametrize(
@@ -57,11 +57,11 @@ def test_shapes(block, expected):
 )
 def test_bad_usage_is_refused(value, message):
     with pytest.raises(InputError, match=message):
-        read_usage(value)
+        read_bill(value)
 
 
 def test_a_response_that_holds_itself_is_refused():
     loop = {}
     loop["response"] = loop
     with pytest.raises(InputError, match="no token usage"):
-        read_usage(loop)
+        read_bill(loop)

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from promptflight.core.errors import InputError
-from promptflight.core.prompt import Api
 from promptflight.core.usage import Usage
 from promptflight.knowledge import Data
 from promptflight.rule_files import RULES, read_toml
@@ -73,21 +72,14 @@ def _shapes() -> _Shapes:
     return _Shapes.model_validate(read_toml(RULES / "providers" / "usage.toml"))
 
 
-def read_usage(response_or_usage: object, api: Api | None = None) -> Usage:
-    """The shape is told from the keys, since gateways answer in shapes of their own. `api` only words the error."""
-    if isinstance(response_or_usage, Usage):
-        return response_or_usage
-    layers, shape = _unwrap(response_or_usage, api)
-    return _read(layers[-1], shape)
-
-
 def read_bill(response_or_usage: object) -> Bill:
+    """The shape is told from the keys, since gateways answer in shapes of their own."""
     if isinstance(response_or_usage, Bill):
         return response_or_usage
     if isinstance(response_or_usage, Usage):
         return Bill(response_or_usage, None, (), (), ())
     known = _shapes()
-    layers, shape = _unwrap(response_or_usage, None)
+    layers, shape = _unwrap(response_or_usage)
     block = layers[-1]
     batch = ("batch",) if _at(layers[0], known.batch_sign) else ()
     iterations = _items(block, shape.iterations) if shape.iterations else ()
@@ -100,7 +92,7 @@ def read_bill(response_or_usage: object) -> Bill:
     )
 
 
-def _unwrap(value: object, api: Api | None) -> tuple[list[object], _Shape]:
+def _unwrap(value: object) -> tuple[list[object], _Shape]:
     """The objects from `value` down to its usage block, and the shape of that block."""
     known, layers = _shapes(), [value]
     for _ in range(_DEEPEST_WRAPPING + 1):
@@ -114,7 +106,7 @@ def _unwrap(value: object, api: Api | None) -> tuple[list[object], _Shape]:
                 if _at(layers[depth - 1], sign, camel_too=False) is not None:
                     return layers[:depth], shape
     raise InputError(
-        f"found no {f'{api} ' if api else ''}token usage in this {type(value).__name__}; pass a response, its usage "
+        f"found no token usage in this {type(value).__name__}; pass a response, its usage "
         "block, or the event of a stream that carries the usage"
     )
 
