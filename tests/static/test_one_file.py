@@ -145,3 +145,37 @@ def test_an_unrelated_file_needs_no_heavy_import(project):
     done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True)
     assert done.stdout == "No findings. Checked 0 prompts in 1 file.\n"
     assert not [name for name in ("pydantic", "pathspec", "evaluator", "rich") if name in done.stderr]
+
+
+GATEWAY = SENDER.replace("def send(system)", "class Gateway:\n  def converse_with(self, system)")
+CLOCKED = "import time\nfrom texts import POLICY\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"llm.py": GATEWAY, "app.py": CLOCKED + "def ask(gateway):\n    gateway.converse_with(time.ctime() + POLICY)"},
+        {"llm.py": SENDER, "app.py": CLOCKED + "from llm import send as go\ndef ask():\n    go(time.ctime() + POLICY)"},
+        {
+            "lib/llm.py": SENDER,
+            "lib/__init__.py": "from .llm import send as complete",
+            "app.py": CLOCKED + "from lib import complete as go\ndef ask():\n    go(time.ctime() + POLICY)",
+        },
+        {
+            "llm.py": "from openai import OpenAI\nfrom texts import POLICY\n"
+            "class Base:\n    head = ''\n    def ask(self):\n"
+            "        OpenAI().responses.create(model='gpt-4.1', instructions=self.head + POLICY, input='Hi')",
+            "app.py": "import time\nclass Timed:\n    @property\n    def head(self):\n        return time.ctime()",
+            "bot.py": "from app import Timed\nfrom llm import Base\nclass Bot(Timed, Base):\n    pass",
+        },
+    ],
+    ids=["an object that is handed in", "a renamed wrapper", "one that is renamed twice", "a mixin"],
+)
+def test_a_caller_that_never_names_the_sender_is_found_either_way(project, files):
+    root = project(files)
+    assert rules_found(root / "app.py") == rules_found(root) == ["volatile-prefix"]
+
+
+def test_a_baseline_that_is_turned_off_is_not_read(project):
+    root = project({"plain.py": PLAIN, ".promptflight-baseline.json": "{"})
+    assert run("check", root / "plain.py", "--no-baseline").exit_code == 0

@@ -51,4 +51,6 @@ def settings(config_file: Path | None, root: Path | None = None) -> "Config":
 def standard_output() -> "Terminal":
     from promptflight.output.terminal import Terminal
 
+    if sys.stdout is None:
+        raise click.ClickException("standard output is closed")
     return Terminal(sys.stdout)

@@ -1,13 +1,14 @@
 """Who calls a function, as far as names show."""
 
 import ast
+import os
 import re
 from collections.abc import Iterator
 
 from promptflight.static.entries import Place, entry_at
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import Definition, PythonFile
-from promptflight.static.source.sketch import EVERYTHING
+from promptflight.static.source.sketch import EVERYTHING, Import
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.taint import Given
 
@@ -18,6 +19,24 @@ def _imports_name(file: PythonFile, name: str) -> bool:
     return not file.sketch.imported.keys().isdisjoint([name.encode(), EVERYTHING])
 
 
+def _other_names(project: Project, function: Definition) -> list[str]:
+    """Those under which it is imported, at any remove."""
+    names = [function.node.name]
+    for name in names:
+        clause = f"{name} as ".encode()
+        for file in (file for file in project.mentioning(name) if clause in file.data):
+            imports = (
+                each for listed in file.sketch.imported.values() for each in listed if each.name == name.encode()
+            )
+            aliases = (each.alias.decode(errors="replace") for each in imports if _is_ours(project, each))
+            names += [alias for alias in dict.fromkeys(aliases) if alias not in names]
+    return names[1:]
+
+
+def _is_ours(project: Project, imported: Import) -> bool:
+    return imported.module.rpartition(os.sep)[2] in project.module_names
+
+
 def callers_of(project: Project, function: Definition, missing: Given) -> Iterator[tuple[Place, str]]:
     """The places that call the function or make its class, as far as names show."""
     name, *class_names = project.names_calling(function)
@@ -26,6 +45,7 @@ def callers_of(project: Project, function: Definition, missing: Given) -> Iterat
     # A function may also be passed on to something that calls it, or kept in a variable.
     wanted = {name: rb"\b" if is_property else rb"(?:\s*[(,)]| *\n)"} if not is_implicit else {}
     wanted |= dict.fromkeys(class_names if is_implicit or Given.TO_CONSTRUCTOR in missing else (), rb"\(")
+    wanted |= {} if function.parent else dict.fromkeys(_other_names(project, function), wanted.get(name, rb"\("))
     acquainted = {function.file}.union(*map(project.mentioning, class_names))
     for word, follows in wanted.items():
         seen: set[ast.AST] = {function.node}

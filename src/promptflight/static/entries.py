@@ -72,7 +72,7 @@ def evaluate(ev: Evaluator, entry: Entry, focus: Focus, own: Focus | None) -> Ou
     ev.asked_by[entry.node] = asked
     if owner and outcome.sightings and own:
         # A base class often leaves its prompt to subclasses.
-        relevant = [cls for cls in _subclasses(ev, owner) if _defines_any(ev, cls, asked)]
+        relevant = [cls for cls in _subclasses(ev, owner) if _adds_any(ev, cls, owner, asked)]
         asked = set(asked)
         patience = _DULL_SUBCLASSES
         for cls in relevant[:MAX_SUBCLASSES]:
@@ -105,6 +105,13 @@ def _subclasses(ev: Evaluator, base: Class) -> Iterator[Class]:
                 seen.add(definition.node)
                 pending.append(cls)
                 yield cls
+
+
+def _adds_any(ev: Evaluator, cls: Class, base: Class, attributes: set[str]) -> bool:
+    """Whether a subclass defines one of the attributes, or takes it from a mixin."""
+    mixins = [each for each in classes.lineage(ev, cls)[1:] if base not in classes.lineage(ev, each)]
+    added = [cls, *(each for each in mixins if each not in classes.lineage(ev, base))]
+    return any(_defines_any(ev, each, attributes) for each in added)
 
 
 def _defines_any(ev: Evaluator, cls: Class, attributes: set[str]) -> bool:

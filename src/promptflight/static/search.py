@@ -71,8 +71,7 @@ def search(ev: Evaluator, around: Surroundings | None) -> Found:
             if len(callers) > most and height < MAX_CLIMB:
                 why = f"only {most:,} of the {len(callers):,} places that may call this function were followed"
                 found.failures.append(Step(entry.file.line_span(entry.node.lineno), why))
-            is_cut_off = callers and (height == MAX_CLIMB or len(callers) > most)
-            if is_cut_off or ev.project.is_renamed(entry.definition):
+            if callers and (height == MAX_CLIMB or len(callers) > most):
                 found.called.add(entry.node)
             for (place, word), (below, focus) in product(callers[:most], ways.items()):
                 if below < MAX_CLIMB:

@@ -106,8 +106,8 @@ def command(
             return result_if_unrelated(paths, root, config(), config().force_exclude)
         return result_if_unrelated(paths, root, None, force_exclude)
 
-    changes_nothing = not (fixing or unsaved or write_baseline or prune_baseline)
-    result = (quick_run() if changes_nothing else None) or full_run()
+    is_plain = not (fixing or unsaved or write_baseline or prune_baseline or no_baseline)
+    result = (quick_run() if is_plain else None) or full_run()
     if write_baseline:
         Terminal(sys.stderr).line(f"Wrote {shown_path(root / BASELINE_FILE)}.")
     load_format(output_format).write(result, standard_output(), verbose=verbose)

@@ -55,9 +55,9 @@ def _seeds(project: Project, reach: Reach, named: Iterable[Path]) -> Iterator[Un
         if path.suffix.lower() in PYTHON_SUFFIXES:
             yield from reach.sketch(str(path)).units
         elif is_surely_no_prompt(project, path):
-            spelt = path.name.encode(errors="replace")
-            reading = re.compile(rb"""["'/]%s["']""" % re.escape(spelt))
-            yield from (unit for unit in _units_holding(project, reach, spelt) if reading.search(unit.code))
+            stem, suffix = (part.encode(errors="replace") for part in (path.stem, path.suffix))
+            reading = re.compile(rb"""["'/]%s(?:%s)?["']""" % (re.escape(stem), re.escape(suffix)))
+            yield from (unit for unit in _units_holding(project, reach, stem) if reading.search(unit.code))
         else:
             # Code may put a template's name together, or reach it through another template, so its folder counts too.
             folders = (folder.name for folder in project.folders_above(path)[:-1])

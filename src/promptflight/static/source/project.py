@@ -35,15 +35,15 @@ class Project:
         self.is_file = lru_cache(None)(lambda path: path in self._unsaved or os.path.isfile(path))  # noqa: PTH113
 
     def read_bytes(self, path: Path) -> bytes:
-        # The way to a member leads through no link, so most files need not be resolved.
-        is_real = path in self._members and not os.path.islink(path)  # noqa: PTH114
+        # The way to a member leads through no link, so it need not be resolved. On Windows it may take a junction.
+        is_real = path in self._members and os.name == "posix" and not os.path.islink(path)  # noqa: PTH114
         try:
             real = path if is_real else Path(os.path.realpath(path))
         except ValueError:
             raise UnreadableError("its name is not valid") from None
         if real in self._unsaved:
             return self._unsaved[real]
-        if not is_real and not real.is_relative_to(self._real_root):
+        if not (real == path and path in self._members) and not real.is_relative_to(self._real_root):
             raise UnreadableError("it leads out of the project")
         return read_plain(str(real))
 
@@ -154,11 +154,10 @@ class Project:
             return [function.node.name]
         return [function.node.name, owner.name, *(each.node.name for each in self.subclasses(owner.name))]
 
-    def is_renamed(self, function: Definition) -> bool:
-        """Whether some file imports it under another name, by which its callers cannot be found."""
-        clause, module = f"{function.node.name} as ".encode(), function.file.path.stem.encode(errors="replace")
-        files = () if function.parent else self.mentioning(function.node.name)
-        return any(clause in file.data and module in file.words for file in files)
+    @cached_property
+    def module_names(self) -> frozenset[str]:
+        """The last names of its modules and packages."""
+        return frozenset([*(file.path.stem for file in self.python_files), *(each.name for each in self._code_folders)])
 
     def _is_distinctive(self, name: str) -> bool:
         """Whether a method of this name, called on an unknown object, is likely to be the project's own."""

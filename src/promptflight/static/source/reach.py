@@ -10,6 +10,9 @@ from promptflight.static.source.sketch import DOTTED, EVERYTHING, Import, Sketch
 
 MAX_DESCENT = 5
 """Names between a caller and a prompt: the calls that the search climbs, and a variable and a class on the way."""
+_METHOD_CALL = re.compile(rb"\.(?<!\bself\.)(_*[^\W_]++_\w++)\(")
+_FEW = 5
+"""Files that define a method. Tests may be among them."""
 
 
 class Reach:
@@ -27,11 +30,14 @@ class Reach:
 
     def spread(self, seeds: Iterable[Unit]) -> Iterator[Unit]:
         """Those above, then those below. The nearest come first, so that a caller may stop early."""
-        yield from self._ascend(seeds)
-        reached, level = set(self.above), self.above
+        given = list(seeds)
+        yield from self._ascend(given)
+        level = self._classes_called_by(given) - self.above
+        yield from level
+        reached = level = level | self.above
         for _ in range(MAX_DESCENT):
             level = {used for unit in level for used in self._used_by(unit)} - reached
-            reached |= level
+            reached = reached | level
             yield from level
 
     def _ascend(self, seeds: Iterable[Unit]) -> Iterator[Unit]:
@@ -47,6 +53,16 @@ class Reach:
                 self.above.add(unit)
                 unfollowed.append(unit)
                 yield unit
+
+    def _classes_called_by(self, units: list[Unit]) -> set[Unit]:
+        """An object that is handed in shows its class only by a method whose name few others have."""
+        names = {name for unit in units for name in _METHOD_CALL.findall(unit.code)}
+        owners = defaultdict[bytes, list[Sketch]](list)
+        for sketch in map(self.sketch, self._paths if names else ()):
+            for name in names.intersection(sketch.methods):
+                owners[name].append(sketch)
+        rare = ((b"def %s(" % name, each) for name, found in owners.items() if len(found) <= _FEW for each in found)
+        return {unit for heading, sketch in rare for unit in sketch.units if heading in unit.code}
 
     def _users(self, sketch: Sketch, name: bytes, followed: set[tuple[Sketch, bytes]]) -> Iterator[Unit]:
         pending = [(sketch, name)]

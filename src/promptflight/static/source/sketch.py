@@ -19,6 +19,7 @@ _ONLY_NAMES = re.compile(rb"[\s(]*+(?>%s, *+)*+(?:%s)?[\s)]*+(?:#.*+)?" % (_LIST
 _ALIAS = re.compile(rb"(%s|\*)(?:\s++as\s++(%s))?" % (DOTTED, NAME))
 _HEADING = rb"(?:async +)?(?:def|class) +(%s)" % NAME
 _DEFINITION = re.compile(rb"(?m)^" + _HEADING)
+_METHOD = re.compile(rb"def (\w++)\(")
 _TARGETS = rb"([\w\x80-\xff, ()*]++)"
 _BINDINGS = (
     re.compile(rb"(?m)^[ \t]*+(?:%s|(?:async +)?for ++(.*?) in |%s(?:[-+|]?=|[:.\[]))" % (_HEADING, _TARGETS)),
@@ -81,6 +82,10 @@ class Sketch:
     @property
     def imports_from_a_parent(self) -> bool:
         return b". import" in self._data
+
+    @property
+    def methods(self) -> list[bytes]:
+        return _METHOD.findall(self._data)
 
     def may_import(self, module: str) -> bool:
         """A quick look at the lines where the last name of a module stands."""
