@@ -17,6 +17,8 @@ WAYS = {
     "by name": ("from lib.clock import stamp", "stamp()", {}),
     "under another name": ("from lib.clock import (\n    other,\n    stamp as now,  # the time\n)", "now()", {}),
     "on a continued line": ("from lib.clock import other, \\\n    stamp", "stamp()", {}),
+    "in a terse variable": ("from lib import clock\nc=clock", "c.stamp()", {}),
+    "behind a semicolon": ("from lib.two import B", "B()", {"lib/two.py": "from . import clock\nA=1;B=clock.stamp"}),
     "as a module": ("from lib import clock", "clock.stamp()", {}),
     "by a dotted name": ("import lib.clock", "lib.clock.stamp()", {}),
     "through its package": ("import lib", "lib.clock.stamp()", {"lib/__init__.py": "from . import clock"}),

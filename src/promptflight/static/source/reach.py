@@ -170,5 +170,5 @@ def _leads_to(imported: Import, stem: str) -> bool:
 def _find_module_users(sketch: Sketch, module: bytes) -> dict[Unit, bool]:
     """The statements that mention a module, and whether they hand it on, as to `getattr` or to a variable."""
     # It starts with the name, as a search for that is ten times as fast.
-    pattern = re.compile(rb"(?m)%s(?:(?<!\w%s)\s*+[,)]|(?<== %s) *+$)" % ((re.escape(module),) * 3))
+    pattern = re.compile(rb"(?m)%s(?:(?<!\w%s)\s*+[,)]|(?<=[= ]%s) *+$)" % ((re.escape(module),) * 3))
     return {unit: bool(pattern.search(unit.code)) for unit in sketch.units if module in unit.words}

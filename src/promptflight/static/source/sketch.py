@@ -23,8 +23,9 @@ _METHOD = re.compile(rb"def (\w++)\(")
 _TARGETS = rb"([\w\x80-\xff, ()*]++)"
 _BINDINGS = (
     re.compile(rb"(?m)^[ \t]*+(?:%s|(?:async +)?for ++(.*?) in |%s(?:[-+|]?=|[:.\[]))" % (_HEADING, _TARGETS)),
-    # Behind a semicolon or another target. Unlike a keyword argument, these have a space before `=`.
-    re.compile(rb"[;=] %s(?<= )=(?!=)" % _TARGETS),
+    re.compile(rb";%s=" % _TARGETS),
+    # Behind another target. Unlike a keyword argument, it has a space before `=`.
+    re.compile(rb"= %s(?<= )=(?!=)" % _TARGETS),
     re.compile(rb"(?m)^[ \t]*+(?:if|elif|else|try|except|finally|with|for|while)\b[^:\n]*+: *+%s=" % _TARGETS),
     re.compile(rb"(?m)^[ \t]*+[(\[]([\w\x80-\xff\s,*]++)[)\]] *+="),
     re.compile(rb" as (%s)" % NAME),
