@@ -35,11 +35,11 @@ def rows(folder: Path) -> Iterator[tuple[str, Path | None, Cost]]:
     for command in ("check", "list", "list --against HEAD", "check --fix --unsafe-fixes"):
         yield f"`{command}` of {APPLICATION}", root, run(root, *command.split())
     yield "`forecast` of 100 turns", None, run(root, "forecast", *FORECAST)
-    for copies in (1, 10):
+    for copies, which in ((1, COPIED), (10, "ten copies of it")):
         root = project(folder / f"copies{copies}", [COPIED] * copies)
-        yield f"`check` of {COPIED}, {copies} times", root, run(root, "check")
+        yield f"`check` of {which}", root, run(root, "check")
     root = project(folder / "all", list(WHEELS))
-    yield "`check` of the packages above as one project", root, run(root, "check")
+    yield "`check` of the packages of speed.py as one project", root, run(root, "check")
 
 
 def main() -> None:
