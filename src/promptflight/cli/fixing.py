@@ -128,9 +128,9 @@ def _tell_what_is_left(result: LintResult) -> None:
 
 
 def _write_diff(workspace: "Workspace", changed: Mapping[Path, bytes]) -> None:
+    """In the files' own bytes, for `patch -p0`. A terminal is given only text."""
     import difflib
 
-    """In the files' own bytes, for `patch -p0`. A terminal is given only text."""
     from promptflight.output.terminal import Terminal, shown_path
 
     for path, data in sorted(changed.items()):

@@ -69,14 +69,13 @@ def _statement_lines(file: PythonFile) -> list[range]:
 
 
 def _in_python(file: PythonFile) -> Iterator[Suppression]:
-    if not (_IN_PYTHON.search(file.text) or _MISSPELT.search(file.text)):
+    text = file.text
+    if not (_IN_PYTHON.search(text) or _MISSPELT.search(text)):
         return
     statements = _statement_lines(file)
     try:
         comments = [
-            token
-            for token in tokenize.generate_tokens(io.StringIO(file.text).readline)
-            if token.type == tokenize.COMMENT
+            token for token in tokenize.generate_tokens(io.StringIO(text).readline) if token.type == tokenize.COMMENT
         ]
     except (tokenize.TokenError, SyntaxError):
         return

@@ -1,6 +1,5 @@
 """Calls on the way down to a prompt. What has been evaluated by itself is run again only for what a caller adds."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import functions, sinks
@@ -28,7 +27,7 @@ def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool) -> Va
         state.entered.add(node)
         state.handed_down |= derived(*arguments.values).given
     elif not is_sender or state.watch.sent - state.sent_before_call < MAX_PROVIDERS:
-        result = descent.run(partial(functions.run, ev, function, arguments))
+        result = descent.run()
         if node in ev.builders and not descent.record.builds:
             built = Notes([result, *arguments.values])
             descent.record.builds = built.message or built.text

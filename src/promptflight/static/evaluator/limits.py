@@ -5,7 +5,6 @@ SIDE_CALL_FUEL = 1_500
 """For a call that is not known to lead to a prompt, once it has met long text or a message."""
 PROBE_FUEL = 200
 """For such a call until then."""
-
 REPEAT_FUEL = 250
 """For all the calls that bring the same texts and changing values to a function that was evaluated by itself."""
 WEAK_CALL_FUEL = 40

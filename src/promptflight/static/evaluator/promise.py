@@ -25,12 +25,12 @@ class Promise:
         """A flag for each line."""
 
     @cached_property
-    def is_large(self) -> bool:
+    def _is_large(self) -> bool:
         return sum(len(file.data) for file in self._project.python_files) > LARGE_PROJECT
 
     def is_shown_by(self, node: FunctionNode, file: PythonFile) -> bool:
         if node not in self._verdicts:
-            self._verdicts[node] = isinstance(node, ast.Lambda) or not self.is_large or self._judge(node, file)
+            self._verdicts[node] = isinstance(node, ast.Lambda) or not self._is_large or self._judge(node, file)
         return self._verdicts[node]
 
     def _judge(self, node: ast.FunctionDef | ast.AsyncFunctionDef, file: PythonFile) -> bool:

@@ -26,14 +26,17 @@ MAX_DEPTH = 1_000
 
 def parsed(path: Path, data: bytes) -> "Code | None":
     """None unless it is a script that LibCST gives back to the character."""
+    if path.suffix.lower() not in (".py", ".pyw"):
+        return None
     file = PythonFile(path, data)
     file.parse_whole()
-    if path.suffix.lower() not in (".py", ".pyw") or file.check():
+    if file.check():
         return None
+    text = file.text
     try:
-        module = parse_module(file.text)
-        code = Code(path, file.text, module)
-        return code if code.depth <= MAX_DEPTH and module.code.rstrip() == file.text.rstrip() else None
+        module = parse_module(text)
+        code = Code(path, text, module)
+        return code if code.depth <= MAX_DEPTH and module.code.rstrip() == text.rstrip() else None
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, RecursionError):
         return None
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from promptflight.static.source.outline import with_plain_lines
+
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -34,7 +36,7 @@ class Fix:
 
 def decoded(data: bytes) -> tuple[str, str]:
     """The text, with its own line endings, and its encoding."""
-    encoding, _ = tokenize.detect_encoding(io.BytesIO(data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")).readline)
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(with_plain_lines(data)).readline)
     return data.decode(encoding), encoding
 
 

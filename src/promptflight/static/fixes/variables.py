@@ -65,8 +65,8 @@ class Variables:
                 return Write(call, method, call.args[-1].value if call.args else None)
             case cst.Param(name=name) as parameter, _ if name is node:
                 return Write(parameter, "parameter")
-            case (cst.FunctionDef(name=name) | cst.ClassDef(name=name)) as definition, _ if name is node:
-                return Write(node, "other") if definition else None
+            case cst.FunctionDef(name=name) | cst.ClassDef(name=name), _ if name is node:
+                return Write(node, "other")
         inner = node
         for outer in self.code.outwards(parent):
             if isinstance(outer, cst.AsName | cst.ImportAlias) or inner is getattr(outer, "target", None):

@@ -14,7 +14,6 @@ from promptflight.static.frameworks.templates import filled
 from promptflight.static.library import data_files, dicts, paths
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_list
-from promptflight.static.values.sequences import leaves
 from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import Call, Const, Entries, Func, Instance, Unknown, Value
 from promptflight.static.values.unknowns import element_of, entries_of, items_of
@@ -56,8 +55,7 @@ class Crew(Part[AdaptedRow]):
         return sinks.answer(ev, call)
 
     def _all(self, kind: type[Kind], name: str) -> list[Kind]:
-        listed = leaves(items_of(self.arguments.known.get(name) or fixed_list(())))
-        return [part for each in listed if (part := option(each, kind))]
+        return [part for each in self.listed_under(name) if (part := option(each, kind))]
 
 
 def project_attribute(ev: "Evaluator", instance: Instance, name: str) -> Value | None:

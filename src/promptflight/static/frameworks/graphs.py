@@ -58,7 +58,7 @@ class Graph(Part[AdaptedRow]):
                 "runtime": inputs.record({"context": inputs.as_input(context or Unknown())}),
                 "config": inputs.run_config(ev, call.get(1, "config"), call),
             }
-            for node in leaves(items_of(self.arguments.known.get("nodes") or fixed_list(()))):
+            for node in self.listed_under("nodes"):
                 update = entries_of(self._step(ev, node, state, named, call))
                 # The messages that a node gives are added to those that are there.
                 known = dicts.without(update, _MESSAGES).known
@@ -82,7 +82,7 @@ class Graph(Part[AdaptedRow]):
 
     def _note_removals(self, ev: "Evaluator", node: Func, update: Value) -> None:
         """A node that removes all but the last messages, with no limit to wait for, does so on every turn."""
-        routers = leaves(items_of(self.arguments.known.get("routers") or fixed_list(())))
+        routers = self.listed_under("routers")
         code = [each for function in (node, *routers) if isinstance(function, Func) for each in ast.walk(function.node)]
         if any(isinstance(each, ast.Gt | ast.GtE | ast.Lt | ast.LtE) for each in code):
             return

@@ -44,10 +44,11 @@ def changes_in_mid_run(ev: "Evaluator", function: Value, step_fields: Patterns, 
     """Set if `function` reads a field of the run's context that the framework, or code in its file, changes."""
     if not isinstance(function, Func):
         return None
+    text = function.module.file.text
     fields = (node for node in ast.walk(function.node) if isinstance(node, ast.Attribute))
     for read in fields:
         path = re.escape(f".{last_name(read.value)}.{read.attr}")
-        is_written = isinstance(read.value, ast.Attribute) and re.search(path + _CHANGES, function.module.file.text)
+        is_written = isinstance(read.value, ast.Attribute) and re.search(path + _CHANGES, text)
         if is_written or (isinstance(read.value, ast.Name) and read.attr in step_fields):
             return ev.taint(f"the run's `{read.attr}`", span, label="read here").but(proven=False, rate=Rate.CALL)
     return None

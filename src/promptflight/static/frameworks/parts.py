@@ -11,6 +11,7 @@ from promptflight.static.evaluator import sinks
 from promptflight.static.library import dicts
 from promptflight.static.values.concrete import fixed_list
 from promptflight.static.values.merging import is_nothing, options_of
+from promptflight.static.values.sequences import leaves
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import Call, Cell, Entries, Method, Modelled, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, items_of
@@ -72,6 +73,11 @@ class Part(Modelled, Generic[Row]):
     def append_to(self, ev: "Evaluator", name: str, value: Value) -> None:
         earlier = self.arguments.known.get(name)
         self.set_attribute(ev, name, fixed_list((*(items_of(earlier) if earlier else ()), value)))
+
+    def listed_under(self, name: str) -> list[Value]:
+        """What an argument lists. None are there if it was not given."""
+        listed = self.arguments.known.get(name)
+        return leaves(items_of(listed)) if listed else []
 
     def changed(self, ev: "Evaluator", arguments: Entries, span: Span) -> Self:
         """A copy with more arguments."""

@@ -11,11 +11,10 @@ from promptflight.static.frameworks.models import send
 from promptflight.static.frameworks.parts import Part, option
 from promptflight.static.frameworks.templates import Template
 from promptflight.static.library import dicts
-from promptflight.static.values.concrete import fixed_dict, fixed_list
-from promptflight.static.values.sequences import leaves
+from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.text import text_of
 from promptflight.static.values.types import Call, Entries, Unknown, Value
-from promptflight.static.values.unknowns import entries_of, items_of
+from promptflight.static.values.unknowns import entries_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -42,7 +41,7 @@ class Pipeline(Part[AdaptedRow]):
 
     def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:
         components, data = self.arguments.known, entries_of(value)
-        wires = [each for each in leaves(items_of(components.get(_WIRES) or fixed_list(()))) if isinstance(each, _Wire)]
+        wires = [each for each in self.listed_under(_WIRES) if isinstance(each, _Wire)]
         for name, component in components.items():
             if builder := option(component, Template):
                 # The data is keyed by component, or else by the names of the inputs.

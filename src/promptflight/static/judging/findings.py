@@ -67,15 +67,14 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     for finding in sorted(findings, key=lambda finding: (finding.severity.rank, -(finding.tokens_at_stake or 0))):
         if severities.setdefault((finding.rule, finding.span), finding.severity) is not finding.severity:
             continue  # What else a slot may hold adds nothing to the worst that it can.
-        if said.setdefault((finding.span, finding.title), _cause(finding)) != _cause(finding):
+        cause = _cause(finding)
+        if said.setdefault((finding.span, finding.title), cause) != cause:
             continue  # Another way to the same place, such as a second reading of the clock.
-        worst = kept.setdefault(_cause(finding), finding)
+        worst = kept.setdefault(cause, finding)
         places = {(span.path, span.line) for span in filter(None, (worst.span, *(step.span for step in worst.related)))}
         is_as_bad = finding.severity is not Severity.NOTE and len(places) < MAX_OTHER_PLACES
         if finding.span and (finding.span.path, finding.span.line) not in places and is_as_bad:
-            kept[_cause(finding)] = replace(
-                worst, related=(*worst.related, Step(finding.span, "it reaches another prompt here"))
-            )
+            kept[cause] = replace(worst, related=(*worst.related, Step(finding.span, "it reaches another prompt here")))
     return in_order(kept.values())
 
 

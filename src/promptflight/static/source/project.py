@@ -118,11 +118,11 @@ class Project:
             )
         if not parts or parts[0] in sys.stdlib_module_names:
             return None
-        # A module inside a package does not hide a library of the same name.
         usable = [path for path in self._modules_named(name, self._scripts_above(importer)) if path != importer]
         return min(usable, key=lambda path: path.suffix != ".py", default=None)
 
     def _find_scripts_above(self, path: Path) -> tuple[Path, ...]:
+        """A module inside a package does not hide a library of the same name."""
         return tuple(folder for folder in self.folders_above(path) if not self.is_file(folder / "__init__.py"))
 
     def _find_modules_named(self, name: str, above: tuple[Path, ...]) -> list[Path]:

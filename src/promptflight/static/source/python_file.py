@@ -34,7 +34,7 @@ class Definition:
             yield from self.parent.outwards()
 
 
-def _parse(source: str) -> ast.Module:
+def _parse_quietly(source: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # Invalid escapes in the user's strings are not ours to report.
         return ast.parse(source)
 
@@ -121,7 +121,7 @@ class PythonFile:
     def _parse(self, source: str) -> ast.Module:
         """Of any version of Python."""
         try:
-            return _parse(source)
+            return _parse_quietly(source)
         except SyntaxError as error:
             from promptflight.static.source.new_syntax import lowered
 
@@ -129,7 +129,7 @@ class PythonFile:
             if "too many" in error.msg or (older := lowered(source)) is None:
                 raise
             self._has_columns = False
-            return _parse(older)
+            return _parse_quietly(older)
 
     @cached_property
     def _is_ascii(self) -> bool:

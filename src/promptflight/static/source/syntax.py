@@ -20,8 +20,7 @@ class Deferred:
         return self.body
 
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 DEFERRED: dict[type[ast.stmt], Any] = {kind: type(kind.__name__, (kind, Deferred), {}) for kind in DEFINITIONS}
 CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")

@@ -21,14 +21,14 @@ from promptflight.static.templates import recognition
 from promptflight.static.templates.conversation import Document, document_of, messages_of, request_of
 from promptflight.static.templates.in_data import prompts_in
 from promptflight.static.templates.loaders import Folders, Loader
-from promptflight.static.templates.recognition import Standing, is_called, syntax_of_text
+from promptflight.static.templates.recognition import FORMAT_FIELD, Standing, is_called, syntax_of_text
 from promptflight.static.templates.rules import Syntax, template_rules
 from promptflight.static.templates.slots import Slots
 from promptflight.static.values.text import literal, origin_of, text_of
 from promptflight.static.values.types import NO_ENTRIES, Const, Entries, Items, Str, Unknown, Value
 
 _MOST_PROMPTS = 500
-_SINGLE_SLOT = re.compile(r"\{\{|\}\}|\{([^\W\d][\w.\[\]]*(?:![rsa])?(?::(?! )[^{}\n]{0,40})?)\}")
+_SINGLE_SLOT = re.compile(r"\{\{|\}\}|\{(" + FORMAT_FIELD + r")\}")
 
 
 @dataclass

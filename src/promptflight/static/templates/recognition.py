@@ -12,7 +12,9 @@ from promptflight.static.templates.rules import Syntax, template_rules
 _JINJA = re.compile(r"\{%[-+]?\s*[a-z]|\{#[-+]?\s[^#]{0,400}#\}")
 _MUSTACHE = re.compile(r"""\{\{~?\s*(?:[#^>!]|&\s*\w|role\s+["'])""")
 _DOUBLE = re.compile(r"(?<![${])\{\{[-{]?\s*[^\W\d][\w.]*\s*(?:[|(\[~][^{}\n]{0,200})?-?\}\}")
-_SINGLE = re.compile(r"(?<![${])\{[^\W\d][\w.\[\]]*(?:![rsa])?(?::(?! )[^{}\n]{0,40})?\}")
+FORMAT_FIELD = r"[^\W\d][\w.\[\]]*(?:![rsa])?(?::(?! )[^{}\n]{0,40})?"
+"""What stands between the braces of a format string's slot."""
+_SINGLE = re.compile(r"(?<![${])\{" + FORMAT_FIELD + r"\}")
 _PROMPT_KEY = re.compile(r"(?:prompts?|_template|_message|instructions?|backstory)\W{0,2}[ ]?[:=\]]|role\W{1,5}system")
 _QUOTED_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 DOLLAR = re.compile(r"\$\{([^\W\d]\w*)\}|(?<!\w)\$([a-z_]\w+)")
