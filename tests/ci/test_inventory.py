@@ -209,3 +209,38 @@ def test_the_page_of_a_comparison_has_what_changed(committed):
     assert 'class="strip"' not in run("list", "--against", "HEAD", "--output-format", "html").stdout
     edit("app.py", "Be brief.", "Be very brief.")
     assert run("list", "--against", "HEAD", "--output-format", "html").stdout.count('class="strip"') == 1
+
+
+def test_texts_say_where_the_fixed_text_is_written(files):
+    source = """
+import openai
+from texts import POLICY
+
+OPENING = "You work at a help desk. "
+TONE = '''Be brief.
+Be kind.'''
+
+def answer(question):
+    system = OPENING + TONE + POLICY
+    return openai.OpenAI().responses.create(model="gpt-4.1", instructions=system, input=f"Question: {question}")
+"""
+    root = files({"app.py": source.lstrip()})
+    [prompt] = listed().values()
+    policy_lines = len((root / "texts.py").read_text().splitlines())
+    places = [(text["path"], text["line"], text["end_line"]) for text in prompt["texts"]]
+    assert places == [("app.py", 4, 6), ("app.py", 10, 10), ("texts.py", 1, policy_lines)]
+
+
+def test_an_image_is_not_text(files):
+    source = """
+import openai
+
+def describe(url):
+    content = [{"type": "text", "text": "What is this?"}, {"type": "image_url", "image_url": {"url": url}}]
+    return openai.OpenAI().chat.completions.create(model="gpt-4.1", messages=[{"role": "user", "content": content}])
+"""
+    files({"app.py": source})
+    [prompt] = listed().values()
+    assert prompt["fixed_text"] == 4
+    assert prompt["attachments"] == prompt["tokens"] - prompt["framing"] - 4 > 0
+    assert "attachments" in run("list").output

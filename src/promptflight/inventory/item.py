@@ -1,8 +1,10 @@
 """The figures of one prompt."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from promptflight.cache import Layout
@@ -10,12 +12,14 @@ from promptflight.cache.steady import SteadyTraffic
 from promptflight.checks.sizes import Standing, standing, upper_end
 from promptflight.checks.subject import Subject
 from promptflight.config.patterns import SEPARATOR
-from promptflight.core.holes import Hole, holes_of
-from promptflight.core.prompt import Section
+from promptflight.core.holes import Hole, Text, holes_of
+from promptflight.core.prompt import Kind, Section
 from promptflight.core.span import Span
 from promptflight.core.usage import Usage
 from promptflight.pricing import price, service_of
 from promptflight.tokens.estimator import FRAMING, SETTINGS_PROMPT, TOOL_PROMPT
+
+_ATTACHMENTS = (Kind.IMAGE, Kind.DOCUMENT, Kind.AUDIO, Kind.VIDEO)
 
 
 class Limit(NamedTuple):
@@ -66,8 +70,26 @@ class Item:
         return self._tokens_in({FRAMING, TOOL_PROMPT, SETTINGS_PROMPT})
 
     @property
+    def attachments(self) -> int:
+        """A document that is given as text counts as text."""
+        blocks = self.layout.blocks
+        return self._tokens_in({block.path for block in blocks if block.kind in _ATTACHMENTS and not block.text})
+
+    @property
     def fixed_text(self) -> int:
-        return self.tokens - self.tools - self.framing
+        return self.tokens - self.tools - self.attachments - self.framing
+
+    @cached_property
+    def texts(self) -> list[Span]:
+        """The runs of lines in which its fixed text is written, by file and line."""
+        blocks = (block for block in self.layout.blocks if block.section is not Section.TOOLS)
+        runs: list[Span] = []
+        for path, line, end in sorted({lines for block in blocks for lines in _written_lines(block.text)}):
+            if runs and runs[-1].path == path and line <= (last := runs[-1].end_line or 0) + 1:
+                runs[-1] = runs[-1]._replace(end_line=max(last, end))
+            else:
+                runs.append(Span(path, line, end_line=end))
+        return runs
 
     @cached_property
     def slots(self) -> list[Hole]:
@@ -115,3 +137,11 @@ class Item:
     def _price(self, usage: Usage) -> Decimal | None:
         cost = price(usage, self.subject.model, self._service)
         return cost.total * 1000 if cost else None
+
+
+def _written_lines(text: str) -> Iterator[tuple[Path, int, int]]:
+    origins = text.origins if isinstance(text, Text) else ()
+    ends = [offset for offset, _ in origins[1:]] + [len(text)]
+    for (start, span), end in zip(origins, ends, strict=False):
+        if piece := text[start:end].rstrip():
+            yield span.path, span.line, span.end_line or span.line + piece.count("\n")

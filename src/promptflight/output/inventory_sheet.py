@@ -11,7 +11,7 @@ from promptflight.inventory.listing import Inventory
 from promptflight.output import markdown
 from promptflight.output.documents import place_document
 from promptflight.output.repository import file_and_line
-from promptflight.output.terminal import Terminal
+from promptflight.output.terminal import Terminal, shown_path
 from promptflight.pricing import provenance
 
 UNKNOWN = "?"
@@ -62,6 +62,9 @@ def inventory_sheet(inventory: Inventory) -> Sheet:
     items = inventory.items
     header = ["prompt", "model", "tokens", "text", "tools", "framing", "slots", "cacheable", "per 1,000", "headroom"]
     rows = [header, *map(_row, items)]
+    if any(item.attachments for item in items):
+        sizes, at = ["attachments", *(f"{item.attachments:,}" for item in items)], header.index("framing")
+        rows = [[*row[:at], size, *row[at:]] for row, size in zip(rows, sizes, strict=True)]
     if any(item.subject.config.budget.calls_per_month for item in items):
         months = ["per month", *(money(item.monthly_cost) for item in items)]
         rows = [[*row, month] for row, month in zip(rows, months, strict=True)]
@@ -123,7 +126,8 @@ def unread_document(inventory: Inventory) -> list[dict[str, object]]:
 
 
 def item_document(item: Item) -> dict[str, object]:
-    return {"name": item.name, **place_document(item.span), **figures(item)}
+    texts = [{"path": shown_path(span.path), "line": span.line, "end_line": span.end_line} for span in item.texts]
+    return {"name": item.name, **place_document(item.span), **figures(item), "texts": texts}
 
 
 def figures(item: Item) -> dict[str, object]:
@@ -133,6 +137,7 @@ def figures(item: Item) -> dict[str, object]:
         "tokens": item.tokens,
         "fixed_text": item.fixed_text,
         "tools": item.tools,
+        "attachments": item.attachments,
         "framing": item.framing,
         "slots": len(item.slots),
         "slot_tokens": None if math.isinf(item.slot_tokens) else int(item.slot_tokens),
