@@ -4,8 +4,8 @@ import pytest
 from fake_provider import serving
 
 from promptflight.config import load_config
+from promptflight.linting.run import lint
 from promptflight.static.faults import OWN_FAULT
-from promptflight.static.linting import lint
 
 pytest.register_assert_rewrite("static_support")
 

@@ -8,8 +8,8 @@ import pytest
 
 import promptflight
 from promptflight.config import load_config
+from promptflight.linting.run import lint
 from promptflight.rule_files import RULES, rule_names
-from promptflight.static.linting import lint
 
 EXAMPLES = sorted(path for path in RULES.glob("checks/*/*") if path.name.startswith(("bad", "good")))
 

@@ -7,7 +7,7 @@ import pytest
 
 from promptflight.config import Config
 from promptflight.core.errors import InputError
-from promptflight.static.linting import lint
+from promptflight.linting.run import lint
 
 APP = """\
 from openai import OpenAI

@@ -4,9 +4,9 @@ import pytest
 
 from promptflight.config import Config
 from promptflight.core import progress
+from promptflight.linting.findings import findings_of
+from promptflight.linting.run import lint
 from promptflight.static.evaluator.promise import LARGE_PROJECT
-from promptflight.static.judging.findings import findings_of
-from promptflight.static.linting import lint
 
 HEAD = """
 from datetime import datetime
@@ -115,7 +115,7 @@ def test_a_fault_in_judging_one_prompt_leaves_the_others(tmp_path, monkeypatch):
     def failing(prompt, *more):
         return 1 / 0 if prompt.span.path.name == "other.py" else findings_of(prompt, *more)
 
-    monkeypatch.setattr("promptflight.static.linting.findings_of", failing)
+    monkeypatch.setattr("promptflight.linting.run.findings_of", failing)
     (tmp_path / "other.py").write_text(f"{HEAD}{send('RULES')}\n")
     (tmp_path / "app.py").write_text(f"{HEAD}def ask():\n    {send('str(datetime.now()) + RULES')}\n")
     found = [(each.rule, each.span.path.name) for each in lint([tmp_path], Config(), tmp_path).findings]

@@ -18,7 +18,7 @@ from promptflight.static.room import with_room
 
 if TYPE_CHECKING:
     from promptflight.config import Config
-    from promptflight.static.fixes.workspace import Workspace
+    from promptflight.fixes.workspace import Workspace
 
 _OPTIONS = (
     click.option("--fix", is_flag=True, help="Apply the safe fixes, and report what is left."),
@@ -51,8 +51,8 @@ class Fixing(NamedTuple):
         unsaved: Mapping[Path, bytes],
     ) -> LintResult:
         """What is left to report. Exits if standard output was used for a diff or for the fixed standard input."""
-        from promptflight.static.fixes.ignores import add_ignores
-        from promptflight.static.fixes.workspace import Workspace
+        from promptflight.fixes.ignores import add_ignores
+        from promptflight.fixes.workspace import Workspace
 
         def linted(contents: Mapping[Path, bytes], config: "Config" = config) -> LintResult:
             return lint(paths, config, root, unsaved=contents)
@@ -79,7 +79,7 @@ class Fixing(NamedTuple):
     def _fixed(
         self, workspace: "Workspace", lint: Callable[..., LintResult], config: "Config"
     ) -> tuple[LintResult, Mapping[Path, bytes]]:
-        from promptflight.static.fixes.fixing import Fixer
+        from promptflight.fixes.fixing import Fixer
 
         every_rule, applies = config.model_copy(update={"select": None, "ignore": ()}), self.fix or self.diff
         fixer = Fixer(workspace, lambda contents: lint(contents, every_rule), config.enables)

@@ -7,8 +7,8 @@ from pathlib import Path
 from promptflight.config import Config
 from promptflight.core.span import Step
 from promptflight.inventory.item import Item
+from promptflight.linting.findings import subject_of
 from promptflight.static.analysis import analyse
-from promptflight.static.judging.findings import subject_of
 from promptflight.static.naming import named_prompts
 
 

@@ -15,7 +15,7 @@ from promptflight.cli.options import config_option, format_option, project_of, s
 from promptflight.core.finding import Severity
 from promptflight.core.lint_result import LintResult
 from promptflight.output.formats import format_names, load_format
-from promptflight.settings_file import BASELINE_FILE, config_file_in, read_settings
+from promptflight.settings_file import BASELINE_FILE
 
 if TYPE_CHECKING:
     from promptflight.config import Config
@@ -82,7 +82,6 @@ def command(
         raise click.UsageError("the baseline is written from saved files, not from standard input")
     unsaved = _standard_input(paths, stdin_filename)
     paths, root = project_of(list(unsaved) or paths)
-    file = config_file or config_file_in(root)
 
     @cache
     def config() -> "Config":
@@ -90,7 +89,7 @@ def command(
         return _with_options(settings(config_file, root), select, ignore, options)
 
     def full_run() -> LintResult:
-        from promptflight.static.linting import Baseline, lint
+        from promptflight.linting.run import Baseline, lint
 
         flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
         baseline = next((use for use, is_given in flags.items() if is_given), Baseline.USE)
@@ -99,15 +98,7 @@ def command(
             fixing.run(run, paths, config(), root, unsaved) if fixing else run(paths, config(), root, unsaved=unsaved)
         )
 
-    def quick_run() -> LintResult | None:
-        from promptflight.static.triage import result_if_unrelated
-
-        if select or ignore or include_tests or model is not None or (file and read_settings(file)[0]):
-            return result_if_unrelated(paths, root, config(), config().force_exclude)
-        return result_if_unrelated(paths, root, None, force_exclude)
-
-    is_plain = not (fixing or unsaved or write_baseline or prune_baseline or no_baseline)
-    result = (quick_run() if is_plain else None) or full_run()
+    result = full_run()
     if write_baseline:
         Terminal(sys.stderr).line(f"Wrote {shown_path(root / BASELINE_FILE)}.")
     load_format(output_format).write(result, standard_output(), verbose=verbose)

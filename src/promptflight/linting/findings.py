@@ -29,7 +29,7 @@ def subject_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -
 
 def findings_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> list[Finding]:
     from promptflight.checks import run_checks
-    from promptflight.static.judging.sites import with_site
+    from promptflight.linting.sites import with_site
 
     subject = subject_of(prompt, config, guesses)
     return [_by_the_month(with_site(finding, subject), config) for finding in run_checks(subject)]

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 import libcst as cst
 
-from promptflight.static.fixes.code import Code
-from promptflight.static.fixes.edits import Edit, insertion
+from promptflight.fixes.code import Code
+from promptflight.fixes.edits import Edit, insertion
 
 Member = cst.BaseElement | cst.BaseDictElement | cst.Arg
 _BINDS_LOOSELY = (cst.IfExp, cst.BooleanOperation, cst.NamedExpr, cst.Lambda)

@@ -7,9 +7,9 @@ from pathlib import Path
 from promptflight.config import Config
 from promptflight.core.errors import InputError
 from promptflight.core.span import Span
-from promptflight.static.fixes.code import Code, parsed
-from promptflight.static.fixes.edits import Edit, edited
-from promptflight.static.saving import save
+from promptflight.fixes.code import Code, parsed
+from promptflight.fixes.edits import Edit, edited
+from promptflight.linting.saving import save
 from promptflight.static.source.project import Project
 from promptflight.static.source.reading import UnreadableError
 from promptflight.static.source.selection import select

@@ -8,16 +8,16 @@ import libcst as cst
 from promptflight.cache import Style
 from promptflight.core.change import Cause, Source
 from promptflight.core.site import Site
-from promptflight.static.fixes.code import Code, Strings, dotted, last_name
-from promptflight.static.fixes.destinations import Destination, Destinations, behind_text
-from promptflight.static.fixes.edits import Edit, Fix
-from promptflight.static.fixes.flow import Flow
-from promptflight.static.fixes.layout import line_before
-from promptflight.static.fixes.markers import marking_system
-from promptflight.static.fixes.origins import Origin, Origins, filler
-from promptflight.static.fixes.texts import Atom, expression, is_text
-from promptflight.static.fixes.variables import variables_of
-from promptflight.static.fixes.workspace import Workspace
+from promptflight.fixes.code import Code, Strings, dotted, last_name
+from promptflight.fixes.destinations import Destination, Destinations, behind_text
+from promptflight.fixes.edits import Edit, Fix
+from promptflight.fixes.flow import Flow
+from promptflight.fixes.layout import line_before
+from promptflight.fixes.markers import marking_system
+from promptflight.fixes.origins import Origin, Origins, filler
+from promptflight.fixes.texts import Atom, expression, is_text
+from promptflight.fixes.variables import variables_of
+from promptflight.fixes.workspace import Workspace
 
 _GAP = "\n\n"
 _STAMPS = (Source.CLOCK, Source.RANDOM)

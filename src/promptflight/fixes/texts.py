@@ -9,10 +9,10 @@ from itertools import groupby
 
 import libcst as cst
 
-from promptflight.static.fixes.code import Code, Strings, last_name
-from promptflight.static.fixes.edits import Edit
-from promptflight.static.fixes.layout import without_member, without_terms
-from promptflight.static.fixes.variables import variables_of
+from promptflight.fixes.code import Code, Strings, last_name
+from promptflight.fixes.edits import Edit
+from promptflight.fixes.layout import without_member, without_terms
+from promptflight.fixes.variables import variables_of
 
 _ESCAPE = r"\\(?:N\{[^}]*\}|x..|u.{4}|U.{8}|[0-7]{1,3}|[\n\\'\"abfnrtv])|"
 _BRACES = r"\{\{|\}\}|"

@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 
 import libcst as cst
 
-from promptflight.static.fixes.code import Code, dotted, last_name
-from promptflight.static.fixes.shapes import shapes
-from promptflight.static.fixes.variables import GROWING, variables_of
+from promptflight.fixes.code import Code, dotted, last_name
+from promptflight.fixes.shapes import shapes
+from promptflight.fixes.variables import GROWING, variables_of
 from promptflight.static.rules import matches
 
 _PASSING = frozenset(

@@ -16,9 +16,9 @@ from promptflight.core.errors import InputError
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.span import Span
 from promptflight.knowledge import Data
+from promptflight.linting.identity import Identity, identify
+from promptflight.linting.saving import save
 from promptflight.settings_file import BASELINE_FILE
-from promptflight.static.identity import Identity, identify
-from promptflight.static.saving import save
 from promptflight.static.source.project import Project
 
 VERSION = 1

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from promptflight.static.fixes.code import Code, Display, Strings, dotted, last_name, string_value
-from promptflight.static.fixes.edits import Edit
-from promptflight.static.fixes.layout import without_member
-from promptflight.static.fixes.requests import members
-from promptflight.static.fixes.sentences import Cut, cut_out
-from promptflight.static.fixes.texts import Atom, Text, is_whole
-from promptflight.static.fixes.variables import variables_of
+from promptflight.fixes.code import Code, Display, Strings, dotted, last_name, string_value
+from promptflight.fixes.edits import Edit
+from promptflight.fixes.layout import without_member
+from promptflight.fixes.requests import members
+from promptflight.fixes.sentences import Cut, cut_out
+from promptflight.fixes.texts import Atom, Text, is_whole
+from promptflight.fixes.variables import variables_of
 
 _PLAIN_KEYS = {"role", "content", "type", "text"}
 

@@ -8,10 +8,10 @@ from functools import cache
 import libcst as cst
 
 from promptflight.config import Config
-from promptflight.static.fixes.code import Code, Display, dotted, last_name, string_value
-from promptflight.static.fixes.edits import Edit
-from promptflight.static.fixes.layout import added_after, added_before, line_before
-from promptflight.static.fixes.variables import Write, variables_of
+from promptflight.fixes.code import Code, Display, dotted, last_name, string_value
+from promptflight.fixes.edits import Edit
+from promptflight.fixes.layout import added_after, added_before, line_before
+from promptflight.fixes.variables import Write, variables_of
 from promptflight.static.rules import Rules
 
 Field = cst.Arg | cst.DictElement

@@ -11,10 +11,10 @@ import libcst as cst
 
 from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
-from promptflight.static.fixes.code import Code
-from promptflight.static.fixes.edits import Edit, insertion
-from promptflight.static.fixes.fixing import Lint
-from promptflight.static.fixes.workspace import Workspace
+from promptflight.fixes.code import Code
+from promptflight.fixes.edits import Edit, insertion
+from promptflight.fixes.fixing import Lint
+from promptflight.fixes.workspace import Workspace
 
 _ABOUT_FILES = ("unreadable-file", "unused-ignore")
 _WRITTEN = re.compile(r"[ \t]*#\s*promptflight\s*:\s*ignore\s*\[[^\]\n]+(?=\])", re.IGNORECASE)

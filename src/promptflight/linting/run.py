@@ -9,16 +9,15 @@ from promptflight.config import Config
 from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Span, Step
+from promptflight.linting.baseline import Comparison, Entry, read_baseline, write_baseline
+from promptflight.linting.findings import findings_of, in_order, one_per_cause, unreadable
+from promptflight.linting.identity import with_fingerprints
+from promptflight.linting.stale_settings import stale_settings
+from promptflight.linting.suppressions import Suppressions
 from promptflight.settings_file import config_file_in
 from promptflight.static.analysis import Analysis, analyse
-from promptflight.static.baseline import Comparison, Entry, read_baseline, write_baseline
 from promptflight.static.faults import contained
-from promptflight.static.identity import with_fingerprints
-from promptflight.static.judging.findings import findings_of, in_order, one_per_cause, unreadable
-from promptflight.static.judging.shared_helpers import SoundUses
 from promptflight.static.naming import named_prompts
-from promptflight.static.stale_settings import stale_settings
-from promptflight.static.suppressions import Suppressions
 
 
 class Baseline(Enum):
@@ -45,8 +44,8 @@ def lint(
     """
     entries = [] if baseline is Baseline.IGNORE else read_baseline(root)
     analysis = analyse(paths, config, root, unsaved)
-    project, sound_uses = analysis.project, SoundUses()
-    findings, leftovers = _judge(analysis, config, config_file or config_file_in(root), sound_uses)
+    project = analysis.project
+    findings, leftovers = _judge(analysis, config, config_file or config_file_in(root))
 
     comparison = Comparison(findings, entries, project, analysis.targets)
     stale = [entry for entry in comparison.unmatched if _was_looked_for(entry, analysis, config, paths)]
@@ -61,7 +60,7 @@ def lint(
 
     def merged(*, accepted: bool) -> list[Finding]:
         chosen = (each for each in comparison.occurrences if each.is_accepted is accepted)
-        return one_per_cause(sound_uses.spare(finding) for each in chosen for finding in each.findings)
+        return one_per_cause(finding for each in chosen for finding in each.findings)
 
     sites = _sites(analysis)
     partly_resolved = [*(Step(span, reason) for span, reason in sites.items() if reason), *analysis.cut_short]
@@ -76,9 +75,7 @@ def lint(
     )
 
 
-def _judge(
-    analysis: Analysis, config: Config, config_file: Path | None, sound_uses: SoundUses
-) -> tuple[list[Finding], list[Finding]]:
+def _judge(analysis: Analysis, config: Config, config_file: Path | None) -> tuple[list[Finding], list[Finding]]:
     """The findings that nothing silences, and the notes on comments and settings that do nothing."""
     project, used_budgets = analysis.project, set[str]()
     findings, problems = list[Finding](), list(analysis.unreadable)
@@ -88,7 +85,6 @@ def _judge(
         own: list[Finding] = []
         with contained(named.span, problems.append):
             own = findings_of(found.prompt, named.settings(config), found.guesses)
-            sound_uses.note(found.prompt, own)
         findings += [
             replace(finding, span=finding.span or named.span)
             for finding in own

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from promptflight.static.fixes.code import last_name
-from promptflight.static.fixes.shapes import shapes
-from promptflight.static.fixes.texts import Atom, Text, known_text
+from promptflight.fixes.code import last_name
+from promptflight.fixes.shapes import shapes
+from promptflight.fixes.texts import Atom, Text, known_text
 from promptflight.static.rules import matches
 
 MAX_MOVED = 400

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import libcst as cst
 
-from promptflight.static.fixes.code import Code, Scope, dotted
+from promptflight.fixes.code import Code, Scope, dotted
 
 GROWING = ("append", "extend", "insert", "add", "update", "setdefault")
 _CHANGING = (*GROWING, "pop", "remove", "clear", "sort", "reverse")

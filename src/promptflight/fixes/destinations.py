@@ -8,13 +8,13 @@ import libcst as cst
 from promptflight.cache import Style
 from promptflight.core.change import Source
 from promptflight.core.site import Site
+from promptflight.fixes.code import Code, Display, dotted, last_name
+from promptflight.fixes.edits import Edit
+from promptflight.fixes.layout import as_operand
+from promptflight.fixes.requests import Item, Requests
+from promptflight.fixes.shapes import shapes
+from promptflight.fixes.texts import is_text
 from promptflight.static.evaluator.sightings import SYSTEM_ROLES
-from promptflight.static.fixes.code import Code, Display, dotted, last_name
-from promptflight.static.fixes.edits import Edit
-from promptflight.static.fixes.layout import as_operand
-from promptflight.static.fixes.requests import Item, Requests
-from promptflight.static.fixes.shapes import shapes
-from promptflight.static.fixes.texts import is_text
 from promptflight.static.rules import matches
 
 

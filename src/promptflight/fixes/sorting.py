@@ -7,12 +7,12 @@ from typing import NamedTuple
 import libcst as cst
 
 from promptflight.core.finding import Finding
-from promptflight.static.fixes.code import Code, Display, dotted, last_name
-from promptflight.static.fixes.edits import Edit, Fix
-from promptflight.static.fixes.layout import wrapped
-from promptflight.static.fixes.texts import is_text
-from promptflight.static.fixes.variables import variables_of
-from promptflight.static.fixes.workspace import Workspace
+from promptflight.fixes.code import Code, Display, dotted, last_name
+from promptflight.fixes.edits import Edit, Fix
+from promptflight.fixes.layout import wrapped
+from promptflight.fixes.texts import is_text
+from promptflight.fixes.variables import variables_of
+from promptflight.fixes.workspace import Workspace
 
 _SET_METHODS = ("union", "intersection", "difference", "symmetric_difference")
 _OF_STRINGS = re.compile(r"(\w+\.)?\w+\[str(, \.\.\.)?\]")

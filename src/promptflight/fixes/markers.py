@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import libcst as cst
 
 from promptflight.core.site import Site
-from promptflight.static.fixes.code import Code, Display, dotted
-from promptflight.static.fixes.edits import Edit, Fix
-from promptflight.static.fixes.layout import added_after, without_member, wrapped
-from promptflight.static.fixes.requests import Item, Requests, members
-from promptflight.static.fixes.shapes import MarkerShape, shapes
-from promptflight.static.fixes.texts import is_text
-from promptflight.static.fixes.workspace import Workspace
+from promptflight.fixes.code import Code, Display, dotted
+from promptflight.fixes.edits import Edit, Fix
+from promptflight.fixes.layout import added_after, without_member, wrapped
+from promptflight.fixes.requests import Item, Requests, members
+from promptflight.fixes.shapes import MarkerShape, shapes
+from promptflight.fixes.texts import is_text
+from promptflight.fixes.workspace import Workspace
 
 _SYSTEM = "system"
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
-from promptflight.static.fixes.edits import Fix
-from promptflight.static.fixes.markers import added_marker, moved_marker
-from promptflight.static.fixes.moving import moves
-from promptflight.static.fixes.sorting import sortings
-from promptflight.static.fixes.workspace import Workspace
+from promptflight.fixes.edits import Fix
+from promptflight.fixes.markers import added_marker, moved_marker
+from promptflight.fixes.moving import moves
+from promptflight.fixes.sorting import sortings
+from promptflight.fixes.workspace import Workspace
 
 Lint = Callable[[Mapping[Path, bytes]], LintResult]
 """Lints the project with other content for some files."""
