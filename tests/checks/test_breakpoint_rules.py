@@ -59,7 +59,7 @@ CASES = {
     "five markers": (claude([LONG] * 5), INVALID),
     "four and the automatic one": (claude([LONG] * 4, **MARK), INVALID),
     "five on new gpt": (chat([part(POLICY, **BREAK)] * 5, model=NEW_GPT), None),
-    "five through a gateway": (chat([LONG] * 5, model="my-alias"), "warning invalid-breakpoint"),
+    "five through a gateway": (chat([LONG] * 5, model="my-alias"), None),
     "long lifetime first": (claude([part(POLICY, **HOUR), LONG]), None),
     "long lifetime last": (claude([LONG, part(POLICY, **HOUR)]), INVALID),
     "automatic with another lifetime": (claude(POLICY, HISTORY, user([MARKED_QUESTION]), **HOUR), INVALID),

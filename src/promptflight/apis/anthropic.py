@@ -10,6 +10,7 @@ SETTINGS = (
     "tool_choice",
     "thinking.type",
     "thinking.budget_tokens",
+    "thinking.block_binding.prefix_mismatch_behavior",
     "output_config.effort",
     "speed",
     "service_tier",

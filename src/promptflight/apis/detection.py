@@ -12,12 +12,17 @@ _TELLING_KEYS = {
     Api.OPENAI_RESPONSES: {"input", "instructions", "previous_response_id"},
     Api.OPENAI_CHAT: {"max_completion_tokens", "response_format", "reasoning_effort", "functions", "stream_options"},
 }
+_INTERACTION_KEYS = {"system_instruction", "previous_interaction_id", "generation_config", "agent", "agent_config"}
+_INTERACTION_STEPS = {"user_input", "model_output", "system_input", "function_result", "thought"}
+_RESPONSES_KEYS = {"instructions", "previous_response_id", "conversation", "max_output_tokens", "text", "reasoning"}
 _ANTHROPIC_KEYS = {"system", "anthropic_version", "stop_sequences"}
 _ANTHROPIC_PARTS = {"tool_use", "tool_result", "image", "document", "thinking", "redacted_thinking"}
 _CHAT_PARTS = {"image_url", "input_audio", "file"}
 
 
 def detect_api(request: Fields, model: str | None) -> Api:
+    if _is_interaction(request, model):
+        return Api.GEMINI_INTERACTIONS
     for api, keys in _TELLING_KEYS.items():
         if not keys.isdisjoint(request):
             return api
@@ -28,6 +33,23 @@ def detect_api(request: Fields, model: str | None) -> Api:
     # A gateway's name for the same model starts with the provider, as in `anthropic/claude-...`.
     by_name = Api.ANTHROPIC if (model or "").startswith("claude") else Api.OPENAI_CHAT
     return next(_signs(request), by_name)
+
+
+def has_steps(value: object) -> bool:
+    """Whether a list holds a step that only Gemini's Interactions API has."""
+    return any(word(fields(item).get("type")) in _INTERACTION_STEPS for item in items(value))
+
+
+def _is_interaction(request: Fields, model: str | None) -> bool:
+    """It shares the key `input` with Responses, which gateways offer for Gemini under a prefixed name."""
+    if "input" not in request:
+        return "previous_interaction_id" in request and "contents" not in request
+    if not _INTERACTION_KEYS.isdisjoint(request):
+        return True
+    if not (model or "").removeprefix("models/").startswith("gemini"):
+        return model is None and has_steps(request["input"])
+    has_roles = any(word(fields(item).get("role")) not in ("", "model") for item in items(request["input"]))
+    return has_steps(request["input"]) or (_RESPONSES_KEYS.isdisjoint(request) and not has_roles)
 
 
 def _signs(request: Fields) -> Iterator[Api]:

@@ -53,7 +53,7 @@ def read(row: Row, request: Fields) -> None:
     row.input(_as_turns(contents) if isinstance(contents, LISTS) else contents, "contents", _read_content)
     row.settings(body, SETTINGS)
     row.limit_output(body.get("max_output_tokens"))
-    row.withhold(body, "cached_content", "previous_interaction_id")
+    row.withhold(body, "cached_content")
 
 
 def _as_turns(contents: object) -> list[Any]:

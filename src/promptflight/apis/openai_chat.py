@@ -16,6 +16,7 @@ OPENAI_SETTINGS = (
     "prompt_cache_options.mode",
     "prompt_cache_options.ttl",
     "context_management",
+    "cache_salt",
 )
 SETTINGS = (
     *OPENAI_SETTINGS,

@@ -15,6 +15,7 @@ SETTINGS = (
     "image.context_compression",
     "prompt_cache_options.prewarm",
     "truncation",
+    "background_options.completion_window",
 )
 
 

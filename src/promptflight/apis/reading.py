@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from promptflight.apis import anthropic, bedrock, gemini, openai_chat, openai_responses
-from promptflight.apis.detection import detect_api
+from promptflight.apis import anthropic, bedrock, gemini, gemini_interactions, openai_chat, openai_responses
+from promptflight.apis.detection import detect_api, has_steps
 from promptflight.apis.row import Row
 from promptflight.apis.values import LISTS, Fields, fields, is_absent, items, word
 from promptflight.core.errors import InputError
@@ -16,6 +16,7 @@ _READERS = {
     Api.OPENAI_RESPONSES: (openai_responses.read, "input"),
     Api.ANTHROPIC: (anthropic.read, "messages"),
     Api.GEMINI: (gemini.read, "contents"),
+    Api.GEMINI_INTERACTIONS: (gemini_interactions.read, "input"),
     Api.BEDROCK_CONVERSE: (bedrock.read, "messages"),
 }
 TURN_KEYS = ("messages", "input", "contents")
@@ -73,6 +74,8 @@ def _json_object(text: str | bytes | bytearray) -> Fields:
 
 
 def _api_of_list(messages: object, model: str | None) -> Api:
+    if has_steps(messages):
+        return Api.GEMINI_INTERACTIONS
     if any(word(fields(item).get("type")).startswith(("function_call", "reasoning")) for item in items(messages)):
         return Api.OPENAI_RESPONSES
     return detect_api({"messages": messages}, model)

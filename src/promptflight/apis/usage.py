@@ -42,7 +42,16 @@ class _Shape(Data):
     writes_by_ttl: _Split = Field(default_factory=dict)
     media: dict[str, _Split] = Field(default_factory=dict)
     iterations: str = ""
-    fees: dict[str, str] = Field(default_factory=dict)
+    services: dict[str, str] = Field(default_factory=dict)
+    """The service tiers that show only in the name of a count."""
+
+
+class _Uses(Data):
+    path: str
+    type: str = ""
+    holding: str = ""
+    """For items of no type: what one holds if it was used."""
+    count: str = ""
 
 
 class _Shapes(Data):
@@ -50,6 +59,7 @@ class _Shapes(Data):
     model: Paths
     service_settings: Paths
     batch_sign: str
+    fees: dict[str, tuple[_Uses, ...]]
     shapes: tuple[_Shape, ...]
 
 
@@ -63,8 +73,8 @@ class Bill:
     """As the provider spells them, the most telling first."""
     iterations: tuple[tuple[str | None, Usage], ...]
     """Each sampling of a server-side loop, with its model. They hold tokens that `usage` leaves out."""
-    fees: tuple[str, ...]
-    """What was used that is not billed by the token."""
+    fees: tuple[tuple[str, int], ...]
+    """What was used that is not billed by the token, and how often."""
 
 
 @cache
@@ -83,13 +93,28 @@ def read_bill(response_or_usage: object) -> Bill:
     block = layers[-1]
     batch = ("batch",) if _at(layers[0], known.batch_sign) else ()
     iterations = _items(block, shape.iterations) if shape.iterations else ()
+    named = tuple(service for service, path in shape.services.items() if _at(block, path) is not None)
     return Bill(
         usage=_read(block, shape),
         model=next(iter(_names(layers, known.model)), None),
-        service_tiers=batch + _names(layers, known.service_settings),
+        service_tiers=batch + _names(layers, known.service_settings) + named,
         iterations=tuple((_at(iteration, "model"), _read(iteration, shape)) for iteration in iterations),
-        fees=tuple(fee for path, fee in shape.fees.items() if _at(block, path)),
+        fees=tuple((fee, uses) for fee, ways in known.fees.items() if (uses := _uses(layers, ways))),
     )
+
+
+def _uses(layers: Sequence[object], ways: Sequence[_Uses]) -> int:
+    total = 0
+    for way in ways:
+        for layer in layers:
+            if not _at(layer, way.path):
+                continue
+            if not (way.type or way.holding):
+                total += _count(layer, (way.path,))
+            for item in _items(layer, way.path):
+                if _at(item, way.holding) if way.holding else _at(item, "type") == way.type:
+                    total += _count(item, (way.count,)) if way.count else 1
+    return total
 
 
 def _unwrap(value: object) -> tuple[list[object], _Shape]:

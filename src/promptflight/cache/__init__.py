@@ -1,7 +1,9 @@
 """The one cache model: what a provider reads, writes and loses."""
 
+from promptflight.cache.benefit import Benefit, benefit_of, why_no_saving
 from promptflight.cache.layout import Layout, Loss
-from promptflight.cache.prefixes import cached_settings, fingerprint
+from promptflight.cache.order import arrange
+from promptflight.cache.prefixes import cached_settings, fingerprint, trailer_tokens
 from promptflight.cache.rules import CacheRules, Style, cache_rules, rules_for
 from promptflight.cache.stated import StatedMessage, stated_prompt
 from promptflight.cache.store import CacheStore, Visit
@@ -9,6 +11,7 @@ from promptflight.cache.strip import Stretch, Strip, strip_of
 from promptflight.cache.use import CacheUse, Miss, MissReason
 
 __all__ = [
+    "Benefit",
     "CacheRules",
     "CacheStore",
     "CacheUse",
@@ -21,10 +24,14 @@ __all__ = [
     "Strip",
     "Style",
     "Visit",
+    "arrange",
+    "benefit_of",
     "cache_rules",
     "cached_settings",
     "fingerprint",
     "rules_for",
     "stated_prompt",
     "strip_of",
+    "trailer_tokens",
+    "why_no_saving",
 ]

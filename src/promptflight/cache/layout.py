@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from promptflight.cache.benefit import Benefit, benefit_of
 from promptflight.cache.breakpoints import Breakpoint, breakpoints, is_deferred
 from promptflight.cache.prefixes import is_system_level
 from promptflight.cache.rules import Style, rules_for
@@ -59,7 +60,11 @@ def _is_unknown_media(block: Block) -> bool:
 class Layout:
     def __init__(self, prompt: Prompt, model: Model, estimate: Estimate) -> None:
         self.prompt, self.blocks, self.model, self.estimate = prompt, prompt.blocks, model, estimate
-        self.rules = rules_for(prompt, model.id)
+        self.rules = rules_for(prompt, model.cache_id)
+
+    @cached_property
+    def benefit(self) -> Benefit:
+        return benefit_of(self.model)
 
     @cached_property
     def breakpoints(self) -> list[Breakpoint]:

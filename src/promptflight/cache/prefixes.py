@@ -30,7 +30,7 @@ def cached_settings(prompt: Prompt, rules: CacheRules) -> dict[str, object]:
     return {
         key: value
         for key, value in prompt.settings.items()
-        if (rule := rules.setting(key)) and value is not None and value not in rule.defaults
+        if (rule := rules.setting(key)) and value is not None and not rules.is_default(rule, value)
     }
 
 
@@ -62,7 +62,13 @@ def prefix_keys(
 
 def held_tokens(prompt: Prompt, estimate: Estimate) -> int:
     """The history that the provider holds for this request, where the estimate knows its size."""
-    return max(0, estimate.tokens - sum(estimate.blocks)) if prompt.withheld else 0
+    if not prompt.withheld:
+        return 0
+    return max(0, estimate.tokens - sum(estimate.blocks) - trailer_tokens(prompt, estimate))
+
+
+def trailer_tokens(prompt: Prompt, estimate: Estimate) -> int:
+    return sum(estimate.parts.get(path, 0) for path in {block.path for block in prompt.trailer})
 
 
 def _is_rendered_in_place(block: Block, rules: CacheRules, estimate: Estimate) -> bool:

@@ -8,6 +8,8 @@ from typing import Literal
 from promptflight.core.prompt import Api, Prompt, Section
 from promptflight.knowledge import Data, model_facts
 
+_LEAST_WORTH = 512
+
 
 class Style(StrEnum):
     MARKERS = "markers"
@@ -20,6 +22,8 @@ class Style(StrEnum):
 
 
 class SettingRule(Data):
+    name: str = ""
+    """By which a later row of the family gives it other `defaults`."""
     key: str
     """A pattern that is searched for in the setting's dotted key."""
     loses: Literal["tools", "system", "messages"] = "tools"
@@ -70,15 +74,32 @@ class CacheRules(Data):
     mode_setting: str = ""
     """The setting that, when "explicit", turns the provider's own breakpoints off."""
     settings: tuple[SettingRule, ...] = ()
+    defaults: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    """For a model whose defaults are not its family's, by the name of the setting."""
     system_level_tools: tuple[str, ...] = ()
     """How the types of the built-in tools begin that are rendered with the system text rather than with the tools."""
     media_switches: bool = False
     """Whether turning citations on loses the system text, and a first image loses the messages."""
+    trailer: dict[Api, tuple[str, ...]] = {}  # noqa: RUF012
+    """The fields of a request that the model reads behind the messages, where nothing is cached."""
+    edited_prefix: dict[Api, Literal["rejected", "drops-reasoning"]] = {}  # noqa: RUF012
+    """What happens when reasoning is sent back behind a prefix that has changed since the model wrote it."""
+    marked_apart: bool = False
+    """Whether a request with a marker caches by other rules: those of the id followed by " marked"."""
+    bills_writes: bool = False
+    """Whether a model that caches in steps bills what it does not read as a write."""
+    always_discounted: bool = False
+    """Whether a model of this family whose price is not listed may be taken to bill a hit at less."""
     remedies: Remedies = Remedies()
 
     @property
     def default_ttl(self) -> str:
         return next(iter(self.lifetimes))
+
+    @property
+    def worth_caching(self) -> int:
+        """The fewest tokens whose loss is worth a finding. Some servers cache prefixes that cost next to nothing."""
+        return max(self.minimum, _LEAST_WORTH)
 
     def seconds(self, ttl: str) -> int:
         return self.lifetimes.get(ttl) or self.lifetimes[self.default_ttl]
@@ -87,21 +108,28 @@ class CacheRules(Data):
         """The rule for a setting whose change loses part of the cache."""
         return next((rule for rule in self.settings if re.search(rule.key, key)), None)
 
+    def is_default(self, rule: SettingRule, value: object) -> bool:
+        return value in self.defaults.get(rule.name, rule.defaults)
+
 
 @lru_cache(maxsize=256)
-def cache_rules(model_id: str) -> CacheRules:
-    return model_facts("cache", model_id, CacheRules)
+def cache_rules(cache_id: str) -> CacheRules:
+    return model_facts("cache", cache_id, CacheRules)
 
 
-def rules_for(prompt: Prompt, model_id: str) -> CacheRules:
-    """The model's rules. For a model that we do not know, those of the family that the request is written for."""
-    rules = cache_rules(model_id)
-    if rules.sources:
-        return rules
+def rules_for(prompt: Prompt, cache_id: str) -> CacheRules:
+    """The rules of `Model.cache_id`. Many makers share an API, so the request's shape counts only with no model."""
+    rules = cache_rules(cache_id)
+    if cache_id:
+        return cache_rules(f"{cache_id} marked") if rules.marked_apart and _is_marked(prompt) else rules
     if any(key.startswith("prompt_cache_options") for key in prompt.settings):
         return cache_rules("unknown-gpt-with-breakpoints")
-    if prompt.api is Api.ANTHROPIC or prompt.automatic or any(block.marker for block in prompt.blocks):
+    if prompt.api is Api.ANTHROPIC or _is_marked(prompt):
         return cache_rules("unknown-claude")
     if prompt.api is Api.OPENAI_RESPONSES or "prompt_cache_key" in prompt.settings:
         return cache_rules("unknown-gpt")
     return rules
+
+
+def _is_marked(prompt: Prompt) -> bool:
+    return prompt.automatic is not None or any(block.marker for block in prompt.blocks)

@@ -1,6 +1,7 @@
 """Predicts what each request of a series reads from the provider's cache and writes to it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate, takewhile
 from threading import RLock
@@ -70,7 +71,7 @@ class Visit:
         """`fingerprints` are those of the blocks, for a caller that has them already."""
         self.entries, self.lock = store._entries, store._lock
         self.prompt, self.at, self.total = prompt, at.timestamp(), estimate.tokens
-        self.rules = rules = rules_for(prompt, model.id)
+        self.rules = rules = rules_for(prompt, model.cache_id)
         self.is_cached = rules.style is not Style.NONE and bool(prompt.blocks)
         self.in_steps = rules.style is Style.STEPS
         self.points = breakpoints(prompt, rules)
@@ -93,7 +94,9 @@ class Visit:
         if not self.is_cached:
             return CacheUse(fresh=self.total)
         with self.lock:
-            return self._read_in_steps() if self.in_steps else self._read_at_breakpoints()
+            use = self._read_in_steps() if self.in_steps else self._read_at_breakpoints()
+            is_repeated = self.prompt.trailer and self.entries.get(self._trailer_key())
+        return replace(use, repeats_trailer=True) if is_repeated else use
 
     def write(self) -> None:
         """Leave in the store, as it is by now, what the request leaves in the cache."""
@@ -104,6 +107,12 @@ class Visit:
                 self._write_in_steps()
             else:
                 self._write_at_breakpoints()
+            if self.prompt.trailer:
+                self.entries.write([self._trailer_key()], self.at, 0, lambda _: Entry(self.at, 0))
+
+    def _trailer_key(self) -> int:
+        """The provider holds no such entry. Ours only shows that the text was sent before."""
+        return hash(("trailer", *map(fingerprint, self.prompt.trailer)))
 
     def _hit(self) -> tuple[int, list[Breakpoint]]:
         """The block at which the entry that is read ends, or -1, and the breakpoints that are long enough to write."""
@@ -141,7 +150,10 @@ class Visit:
         hit = next(filter(self._is_live, reversed(range(count))), -1)
         shared = self.sizes[hit + 1] + (self._shared_inside(hit + 1) if hit + 1 < count else 0)
         read = max(self.carried, self._readable(shared))
-        return CacheUse(read, 0, self.total - read, miss=self._miss(range(count - 1, hit, -1), read))
+        miss, unread = self._miss(range(count - 1, hit, -1), read), self.total - read
+        if self.rules.bills_writes and self.total >= self.rules.minimum:
+            return CacheUse(read, unread, 0, {request_ttl(self.prompt, self.rules): unread}, miss=miss)
+        return CacheUse(read, 0, unread, miss=miss)
 
     def _write_in_steps(self) -> None:
         def entry(index: int) -> Entry:

@@ -41,13 +41,15 @@ class CacheUse:
 
     read: int = 0
     write: int = 0
-    """Only writes that the provider reports. A model that caches in steps bills them as fresh."""
+    """Only writes that the provider reports. Most models that cache in steps bill them as fresh."""
     fresh: int = 0
     writes_by_ttl: Mapping[str, int] = field(default_factory=dict)
     promised: bool = False
     """False where a hit is best effort, so that `read` is an upper bound."""
     miss: Miss | None = None
     receipt: Receipt | None = field(default=None, repr=False, compare=False)
+    repeats_trailer: bool = field(default=False, repr=False)
+    """Whether an earlier request sent the same `Prompt.trailer`."""
 
     @property
     def usage(self) -> Usage:

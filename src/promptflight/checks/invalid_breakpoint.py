@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from promptflight.cache import Layout, Style, cache_rules
+from promptflight.cache import Layout, Style
 from promptflight.cache.breakpoints import automatic_breakpoint, can_be_marked, markers
 from promptflight.checks.cache_findings import marker_finding
 from promptflight.checks.subject import Subject
@@ -25,8 +25,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     if layout.rules.style not in (Style.MARKERS, Style.BOUNDARIES) or not layout.blocks:
         return
     faults = [*_bad_lifetimes(layout), *(_bad_markers(layout) if layout.rules.rejects_bad_markers else ())]
-    # A gateway may drop or convert the markers for a model that we do not know.
-    is_known = bool(cache_rules(subject.model.id).sources) or subject.prompt.api is Api.ANTHROPIC
+    # With no model named, a gateway may drop or convert the markers.
+    is_known = subject.model.name is not None or subject.prompt.api is Api.ANTHROPIC
     for block, title, remedy, certain in faults:
         severity = Severity.ERROR if certain and is_known else Severity.WARNING
         detail = f"the API {'rejects' if severity is Severity.ERROR else 'may reject'} such a request"

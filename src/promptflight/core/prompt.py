@@ -15,6 +15,7 @@ class Api(StrEnum):
     OPENAI_RESPONSES = "openai-responses"
     ANTHROPIC = "anthropic"
     GEMINI = "gemini"
+    GEMINI_INTERACTIONS = "gemini-interactions"
     BEDROCK_CONVERSE = "bedrock-converse"
 
 
@@ -85,6 +86,8 @@ class Prompt:
     """The request may hold more than we saw, so what is missing from it proves nothing."""
     span: Span | None = None
     """Where it is sent or built."""
+    trailer: list[Block] = field(default_factory=list)
+    """What the model reads behind `blocks`. It is billed on every call and never cached, so it may change freely."""
 
     def changes_in_holes(self) -> Iterator[Change]:
         for key, value in self.settings.items():

@@ -4,7 +4,7 @@ from promptflight.pricing.cost import Cost, price, provenance
 from promptflight.pricing.model import Model
 from promptflight.pricing.rates import PriceList, Rates, Tier
 from promptflight.pricing.resolving import resolve_model, unknown_model_advice
-from promptflight.pricing.services import STANDARD, service_of, service_tier_named
+from promptflight.pricing.services import STANDARD, served_tier, service_of, service_tier_named
 
 __all__ = [
     "STANDARD",
@@ -16,6 +16,7 @@ __all__ = [
     "price",
     "provenance",
     "resolve_model",
+    "served_tier",
     "service_of",
     "service_tier_named",
     "unknown_model_advice",

@@ -19,7 +19,8 @@ class Route(Data):
     host: str = ""
     """A provider id of genai-prices. Empty for a prefix that says nothing of the price."""
     endpoint: str = ""
-    self_hosted: bool = False
+    server: str = ""
+    """The program that serves it on the user's own machines."""
 
 
 class Rewrite(Data):

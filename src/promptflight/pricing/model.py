@@ -18,12 +18,16 @@ class Model(Limits):
     known: bool = False
     host: str = ""
     """Whose prices these are, as a provider id of genai-prices, such as `openai` or `aws`."""
+    server: str = ""
+    """The program that serves a self-hosted model, such as `vllm`."""
     prices: Mapping[str, PriceList] = field(default_factory=dict, repr=False)
     """By service tier. Empty when the price is unknown."""
     tier_doubt: str = ""
     """Why the tiers may not apply, where sources disagree."""
     notes: tuple[str, ...] = ()
     """What was assumed in choosing the prices."""
+    has_own_prices: bool = False
+    """Whether the user's settings give some of the prices."""
     price_source: str = ""
     price_date: date | None = None
     """How recent the price data is. None for prices that are all the user's own."""
@@ -32,6 +36,11 @@ class Model(Limits):
     def __hash__(self) -> int:
         # Models are cache keys on the hot path.
         return hash(self.name)
+
+    @property
+    def cache_id(self) -> str:
+        """The key of its cache rules. A self-hosted model's cache is its server's, whoever made the model."""
+        return f"self-hosted/{self.server}" if self.server else self.id
 
     @property
     def input_limit(self) -> int | None:

@@ -14,7 +14,7 @@ class Spelling:
     host: str
     """Who serves it, if the name says."""
     endpoint: str
-    self_hosted: bool
+    server: str
     at_host: str
     """The name as the host knows it."""
     at_maker: str
@@ -24,15 +24,15 @@ class Spelling:
 def parse_name(name: str) -> Spelling:
     facts = catalog_facts()
     rest = facts.routing_variant.sub("", name.strip().lower()[:_LONGEST_NAME])
-    host, endpoint, self_hosted = "", "", False
+    host, endpoint, server = "", "", ""
     for route in facts.routes:
         if (prefix := route.prefix.match(rest)) and (not host or route.host == host):
             rest, host = rest[prefix.end() :], route.host
-            endpoint, self_hosted = endpoint or route.endpoint, self_hosted or route.self_hosted
+            endpoint, server = endpoint or route.endpoint, server or route.server
     at_maker = rest
     for rewrite in facts.rewrites:
         at_maker = rewrite.match.sub(rewrite.to, at_maker)
-    return Spelling(host, endpoint, self_hosted, rest, at_maker or rest)
+    return Spelling(host, endpoint, server, rest, at_maker or rest)
 
 
 def without_snapshot(name: str) -> str:

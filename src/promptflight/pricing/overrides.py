@@ -22,6 +22,7 @@ def overridden(model: Model, settings: ModelSettings) -> Model:
     return replace(
         model,
         prices=_prices(model.prices, settings),
+        has_own_prices=True,
         price_source=f"{_SOURCE} and {model.price_source}" if model.prices else _SOURCE,
         price_date=model.price_date if model.prices else None,
         tier_doubt=model.tier_doubt if settings.tiers is None else "",

@@ -50,11 +50,11 @@ def _keys(name: str) -> tuple[str, ...]:
 def _resolve(name: str, target: str, settings: ModelSettings | None, period: int) -> Model:
     spelling = parse_name(target)
     listings = look_up(spelling)
-    model = Model(name, listings.id)
+    model = Model(name, listings.id, server=spelling.server)
     if listing := listings.host or listings.maker:
         facts = model_facts("models", listings.id, ModelFacts)
         model = _with_limits(model, listings, facts)
-        if not spelling.self_hosted:
+        if not spelling.server:
             model = _with_prices(model, listing, spelling, facts, datetime.fromtimestamp(period * _PRICE_PERIOD, UTC))
     return overridden(model, settings) if settings else model
 

@@ -1,6 +1,6 @@
 """Service tiers: the classes of service, such as batch or priority, that one model is sold in."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from promptflight.core.errors import InputError
 from promptflight.core.holes import holes_of
@@ -20,12 +20,16 @@ def service_tier_named(name: str) -> str:
 
 
 def service_of(settings: Mapping[str, object]) -> str:
-    """The service tier that a request's settings ask for. One that we do not know is kept, and so has no price."""
-    facts = catalog_facts()
-    for key in facts.service_settings:
-        value = settings.get(key)
-        if value and isinstance(value, str) and not holes_of(value):
-            service = facts.service_spellings.get(value.lower(), value)
+    """The service tier that a request's settings ask for."""
+    return served_tier(map(settings.get, catalog_facts().service_settings))
+
+
+def served_tier(names: Iterable[object]) -> str:
+    """The first of the names that is not the standard tier. One that we do not know is kept, and so has no price."""
+    spellings = catalog_facts().service_spellings
+    for name in names:
+        if name and isinstance(name, str) and not holes_of(name):
+            service = spellings.get(name.lower(), name)
             if service != STANDARD:
                 return service
     return STANDARD

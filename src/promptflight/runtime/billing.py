@@ -1,13 +1,13 @@
-"""`promptflight.cost`."""
+"""What a bill comes to: `promptflight.cost`, and the same for a call that was watched."""
 
 from dataclasses import replace
 from datetime import date, datetime
 
-from promptflight.apis.usage import read_bill
+from promptflight.apis.usage import Bill, read_bill
 from promptflight.config import Config, config_for_call
 from promptflight.core.errors import InputError
 from promptflight.core.moments import moment_of
-from promptflight.pricing import STANDARD, Cost, price, resolve_model, service_tier_named
+from promptflight.pricing import Cost, Model, price, resolve_model, served_tier, service_tier_named
 
 
 def cost(
@@ -27,15 +27,33 @@ def cost(
     name = model or bill.model or config.model
     if not name:
         raise InputError("the usage names no model; pass model=")
-    services = map(service_tier_named, bill.service_tiers if service_tier is None else (service_tier,))
-    service = next((service for service in services if service != STANDARD), STANDARD)
+    service = served_tier(bill.service_tiers) if service_tier is None else service_tier_named(service_tier)
+    return _total(bill, resolve_model(name, config, moment), service, config, moment)
+
+
+def charge(bill: Bill, asked: Model, asked_tier: str, config: Config, at: datetime | None) -> Cost | None:
+    """What a call cost whose request is known. The model and the tier that served it win over those it asked for."""
+    # A response does not say that it came in a batch.
+    service = served_tier(bill.service_tiers) if bill.service_tiers and asked_tier != "batch" else asked_tier
+    return _total(bill, _served(bill.model, asked, config, at), service, config, at)
+
+
+def _served(name: str | None, asked: Model, config: Config, at: datetime | None) -> Model:
+    """The request's name stands where the answer's adds nothing: it may tell the host, or have the user's prices."""
+    if not name or name == asked.name or asked.server or asked.has_own_prices:
+        return asked
+    served = resolve_model(name, config, at)
+    return served if served.prices and (served.id != asked.id or not asked.prices) else asked
+
+
+def _total(bill: Bill, model: Model, service: str, config: Config, at: datetime | None) -> Cost | None:
     costs = []
     # Each sampling of a server-side loop has its own prompt, and so its own tier. An advisor has its own model.
-    for own_model, usage in bill.iterations or ((None, bill.usage),):
-        sampled = name if own_model in (None, bill.model) else own_model
-        if (part := price(usage, resolve_model(sampled, config, moment), service)) is None:
+    for name, usage in bill.iterations or ((None, bill.usage),):
+        sampled = model if name in (None, bill.model) else resolve_model(name, config, at)
+        if (part := price(usage, sampled, service)) is None:
             return None
         costs.append(part)
     total = sum(costs[1:], costs[0])
-    left_out = tuple(f"fees for {fee} are not included" for fee in bill.fees)
+    left_out = tuple(f"fees for {fee} are not included" for fee, _ in bill.fees)
     return replace(total, notes=total.notes + left_out) if left_out else total

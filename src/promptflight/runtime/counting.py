@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 from promptflight.apis.reading import read_request, unpack
+from promptflight.cache import arrange
 from promptflight.config import Config, config_for_call
 from promptflight.core.errors import InputError
 from promptflight.core.estimate import Estimate
@@ -33,6 +34,7 @@ def count(
     config = config_for_call(config)
     prompt = read_request(request, api, model)
     resolved = resolve_model(prompt.model, config)
+    arrange(prompt, resolved)
     size = estimate(prompt, resolved)
     if client is None:
         return size

@@ -19,6 +19,8 @@ class StreamFields(Data):
     final: tuple[Keys, ...]
     text: tuple[Keys, ...]
     id: tuple[Keys, ...] = ()
+    served: dict[str, tuple[Keys, ...]]
+    calls: tuple[Keys, ...] = ()
     opens_with_usage: bool = False
 
 
@@ -31,10 +33,16 @@ class StreamBill:
     def __init__(self, api: Api) -> None:
         self._fields = _fields()[api]
         self.opens_with_usage = self._fields.opens_with_usage
-        self.usage: dict[str, Any] = {}
+        self._usage: dict[str, Any] = {}
+        self._served: dict[str, Any] = {}
         self.is_final = False
         self.text: list[str] = []
         self.response_id: str | None = None
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        """The usage block, with the model and the tier that served the call. Empty until the stream has sent one."""
+        return self._served | self._usage if self._usage else {}
 
     def see(self, event: object) -> None:
         """Take in one event, as JSON or as an SDK's object."""
@@ -42,7 +50,12 @@ class StreamBill:
             event = event.model_dump(exclude_none=True, warnings=False)
         fields = self._fields
         for usage in _found(event, fields.usage):
-            self.usage |= {key: value for key, value in usage.items() if value is not None}
+            self._usage |= {key: value for key, value in usage.items() if value is not None}
+        for key, paths in fields.served.items():
+            for value in filter(None, _found(event, paths)):
+                self._served[key] = value
+        if calls := _found(event, fields.calls):
+            self._served["output"] = [{"type": call.get("type")} for call in calls if isinstance(call, Mapping)]
         self.is_final = self.is_final or any(_found(event, fields.final))
         self.text += [text for text in _found(event, fields.text) if isinstance(text, str)]
         self.response_id = self.response_id or next(iter(_found(event, fields.id)), None)

@@ -87,8 +87,18 @@ class _Tally:
                 sizes[index] += size
         self.text += text
         parts[FRAMING] = framing
+        self.add_trailer(parts)
         self.add_hidden(parts, sizes)
         return self.total(parts, sizes)
+
+    def add_trailer(self, parts: dict[str, int]) -> None:
+        """Its framing goes with it, so that its parts are all that `Estimate.blocks` leaves out."""
+        trailer = self.prompt.trailer
+        for block, frame in zip(trailer, frames(trailer, self.profile), strict=True) if trailer else ():
+            size = frame + self.size(block, len(self.prompt.blocks))
+            if type(block.text) is Text:
+                size += self.holes(block.text, block.path)
+            parts[block.path] = parts.get(block.path, 0) + size
 
     def add_hidden(self, parts: dict[str, int], sizes: list[int]) -> None:
         """Hidden text opens the prompt, so it goes to the first block. The reply's opening goes to the last."""
