@@ -98,9 +98,13 @@ def test_audio_has_its_own_price():
     assert promptflight.cost(response, "gemini-2.5-flash", PINNED).total == Decimal("0.00058")
 
 
-def test_fees_that_are_left_out_are_named():
+def test_fees_are_priced_or_named_as_left_out():
     usage = ANTHROPIC | {"server_tool_use": {"web_search_requests": 2}}
-    assert promptflight.cost(usage, "claude-opus-5").notes == ("fees for web searches are not included",)
+    searches = usage["server_tool_use"]["web_search_requests"]
+    priced = promptflight.cost(usage, "claude-opus-5")
+    assert (priced.fees, priced.notes) == (searches * Decimal("0.01"), ())
+    assert priced.total == priced.fresh + priced.output + priced.fees
+    assert promptflight.cost(usage, "minimax-m3").notes == ("fees for web searches are not included",)
 
 
 def test_an_unknown_price_is_none():

@@ -1,14 +1,15 @@
-"""Finds a model in genai-prices, which is imported only when a name is looked up."""
+"""Finds a model in genai-prices."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from promptflight.pricing.facts import catalog_facts
 from promptflight.pricing.names import Spelling, stem, without_snapshot
+from promptflight.pricing.price_data import PriceData
 
 if TYPE_CHECKING:
     from genai_prices.types import MatchLogic, ModelInfo, Provider
@@ -28,34 +29,26 @@ class Listings:
     """The entry of a host that resells the model."""
 
 
-@cache
-def _providers() -> dict[str, "Provider"]:
-    # The bundled data, not the snapshot that other code in the process may update: we state its date.
-    from genai_prices.data import providers
-
-    return {provider.id: provider for provider in providers}
-
-
 @lru_cache(maxsize=1024)
-def look_up(spelling: Spelling) -> Listings:
+def look_up(data: PriceData, spelling: Spelling) -> Listings:
     facts = catalog_facts()
-    maker = next(filter(None, (_find(provider, spelling.at_maker) for provider in facts.makers)), None)
-    host = _find(spelling.host, spelling.at_host) if spelling.host else _find_by_prefix(spelling.at_host)
+    maker = next(filter(None, (_find(data, provider, spelling.at_maker) for provider in facts.makers)), None)
+    host = _find(data, spelling.host, spelling.at_host) if spelling.host else _find_by_prefix(data, spelling.at_host)
     if not (maker or host) and "/" in spelling.at_host:
-        host = _find(facts.last_resort, spelling.at_host)
+        host = _find(data, facts.last_resort, spelling.at_host)
     if maker and host and host.provider is maker.provider:
         host = None
     return Listings(_id_of(maker.entry) if maker else without_snapshot(spelling.at_maker), maker, host)
 
 
 @lru_cache(maxsize=256)
-def similar_model(model_id: str) -> str | None:
-    ids = [_id_of(entry) for provider in _makers() for entry in provider.models]
+def similar_model(data: PriceData, model_id: str) -> str | None:
+    ids = [_id_of(entry) for provider in _makers(data) for entry in provider.models]
     return next(iter(get_close_matches(model_id, ids, n=1, cutoff=0.8)), None)
 
 
-def _makers() -> Iterator["Provider"]:
-    return filter(None, map(_providers().get, catalog_facts().makers))
+def _makers(data: PriceData) -> Iterator["Provider"]:
+    return filter(None, map(data.providers.get, catalog_facts().makers))
 
 
 def _id_of(entry: "ModelInfo") -> str:
@@ -63,14 +56,14 @@ def _id_of(entry: "ModelInfo") -> str:
     return plain if entry.is_match(plain) else entry.id.lower()
 
 
-def _find_by_prefix(name: str) -> Listing | None:
+def _find_by_prefix(data: PriceData, name: str) -> Listing | None:
     """Any provider's id serves as a prefix, as in `groq/llama-3.3-70b-versatile`."""
     prefix, *rest = re.split("[/:]", name, maxsplit=1)
-    return _find(prefix, rest[0]) if rest else None
+    return _find(data, prefix, rest[0]) if rest else None
 
 
-def _find(provider_id: str, name: str) -> Listing | None:
-    if provider := _providers().get(provider_id):
+def _find(data: PriceData, provider_id: str, name: str) -> Listing | None:
+    if provider := data.providers.get(provider_id):
         for form in dict.fromkeys((name, without_snapshot(name))):
             for entry in provider.models:
                 if entry.is_match(form) and _is_same_model(entry, form):

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from decimal import Decimal
 from typing import Self
 
 from promptflight.core.usage import Usage
 from promptflight.core.wording import counted, dollars
 from promptflight.pricing.model import Model
+from promptflight.pricing.price_data import age_in_days
 from promptflight.pricing.rates import Rates
 from promptflight.pricing.services import STANDARD
 
@@ -33,10 +34,12 @@ class Cost:
     price_date: date | None = None
     notes: tuple[str, ...] = ()
     """What was assumed or left out."""
+    fees: Decimal = _NOTHING
+    """What is billed by the use and not by the token, such as web searches."""
 
     @property
     def total(self) -> Decimal:
-        return self.fresh + self.cache_read + self.cache_write + self.output + self.reasoning
+        return self.fresh + self.cache_read + self.cache_write + self.output + self.reasoning + self.fees
 
     @property
     def price_age_days(self) -> int | None:
@@ -56,14 +59,11 @@ class Cost:
             self.price_source,
             self.price_date,
             tuple(dict.fromkeys(self.notes + other.notes)),
+            self.fees + other.fees,
         )
 
     def __str__(self) -> str:
         return f"{dollars(self.total)} ({provenance(self.price_source, self.price_date)})"
-
-
-def age_in_days(published: date) -> int:
-    return max(0, (datetime.now(UTC).date() - published).days)
 
 
 def provenance(source: str, published: date | None) -> str:

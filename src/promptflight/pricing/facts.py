@@ -1,7 +1,7 @@
 """The schemas of rules/providers/catalog.toml and rules/providers/*/models.toml."""
 
 import re
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 from functools import cache, cached_property
 
@@ -35,7 +35,8 @@ class Service(Data):
 
 
 class CatalogFacts(Data):
-    released: dict[str, date]
+    past_event: re.Pattern[str]
+    oldest_data: date
     makers: tuple[str, ...]
     last_resort: str
     routing_variant: re.Pattern[str]
@@ -43,6 +44,7 @@ class CatalogFacts(Data):
     release_stage: re.Pattern[str]
     service_settings: tuple[str, ...]
     kinds: dict[str, str]
+    fees: dict[str, str]
     routes: tuple[Route, ...]
     rewrites: tuple[Rewrite, ...]
     services: dict[str, Service]
@@ -60,6 +62,26 @@ class Dispute(Data):
     why: str
 
 
+class Weekends(Data):
+    """A host whose peak prices apply only from Monday to Friday."""
+
+    host: str
+    off_peak: time
+    """A time of day, in UTC, that is never at the peak."""
+    source: str
+
+
+class Unlisted(Data):
+    """A maker that genai-prices does not list."""
+
+    host: str
+    source: str
+    read: date
+    note: str
+    factors: dict[str, Decimal]
+    """Further kinds, as multiples of the input price."""
+
+
 class ModelFacts(Data, Limits):  # type: ignore[misc]  # mypy does not see that `Data` is frozen too.
     """What genai-prices lacks or has wrong."""
 
@@ -71,6 +93,12 @@ class ModelFacts(Data, Limits):  # type: ignore[misc]  # mypy does not see that 
     factors_source: str = ""
     dispute: Dispute | None = None
     dispute_source: str = ""
+    weekends: Weekends | None = None
+    bills_storage: bool = False
+    """Whether a cache that the caller creates is billed by the hour, which no response shows."""
+    unlisted: Unlisted | None = None
+    prices: tuple[tuple[int, Decimal, Decimal], ...] = ()
+    """With `unlisted`: for each tier, the input that it is above, and the prices of input and output."""
 
 
 @cache

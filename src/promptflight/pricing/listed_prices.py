@@ -1,8 +1,7 @@
 """Turns an entry of genai-prices into price lists."""
 
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
-from functools import cache
 from typing import TYPE_CHECKING
 
 from promptflight.pricing.facts import ModelFacts, catalog_facts
@@ -13,15 +12,6 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
 
-@cache
-def data_release() -> tuple[str, date]:
-    """A release that is newer than we know is dated as the last that we do, so the age is never understated."""
-    from genai_prices import __version__
-
-    released = catalog_facts().released
-    return f"genai-prices {__version__}", released.get(__version__, max(released.values()))
-
-
 def listed_prices(entry: "ModelInfo", facts: ModelFacts, at: datetime) -> dict[str, PriceList]:
     """By service tier."""
     standard = _price_list(entry.get_prices(at), facts)
@@ -29,17 +19,34 @@ def listed_prices(entry: "ModelInfo", facts: ModelFacts, at: datetime) -> dict[s
         return {}
     prices = {STANDARD: standard} | {service: standard.times(by) for service, by in facts.service_factors.items()}
     # Asked for a variant that it does not have, genai-prices answers with the standard prices.
-    active = [v.when for v in entry.price_variants or () if v.constraint is None or v.constraint.active(at)]
     for name, service in catalog_facts().services.items():
         for context in service.contexts:
-            if context in active and (variant := _price_list(entry.get_prices(at, context), facts)):
+            if (variant := _price_list(entry.get_prices(at, context), facts)) and variant != standard:
                 prices[name] = variant
     return prices
 
 
+def listed_fees(entry: "ModelInfo", at: datetime) -> dict[str, Decimal]:
+    """US dollars for one use."""
+    listed = entry.get_prices(at)
+    rates = {fee: getattr(listed, key, None) for key, fee in catalog_facts().fees.items()}
+    return {fee: rate / 1000 for fee, rate in rates.items() if isinstance(rate, Decimal)}
+
+
+def stated_prices(facts: ModelFacts, resold: PriceList | None) -> PriceList:
+    """The maker's prices from our own data. A reseller that lists no tiers is taken to pass them on in proportion."""
+    factors = facts.unlisted.factors if facts.unlisted else {}
+    base, *tiers = (
+        Tier(above, Rates({"input": fresh, "output": output} | {kind: fresh * by for kind, by in factors.items()}))
+        for above, fresh, output in facts.prices
+    )
+    own = base.rates.overridden(resold.base.listed) if resold else base.rates
+    return PriceList(own, tuple(Tier(tier.above, tier.rates.rebased(base.rates, own)) for tier in tiers))
+
+
 def _price_list(listed: "ModelPrice", facts: ModelFacts) -> PriceList | None:
     kinds = catalog_facts().kinds
-    by_kind = {kinds[key]: rate for key, rate in vars(listed).items() if key in kinds and rate is not None}
+    by_kind = {kind: rate for key, kind in kinds.items() if (rate := getattr(listed, key, None)) is not None}
     if "input" not in by_kind:
         return None
 

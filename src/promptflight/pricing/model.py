@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 
 from promptflight.pricing.limits import Limits
 from promptflight.pricing.rates import PriceList, Rates, Tier
@@ -22,6 +23,9 @@ class Model(Limits):
     """The program that serves a self-hosted model, such as `vllm`."""
     prices: Mapping[str, PriceList] = field(default_factory=dict, repr=False)
     """By service tier. Empty when the price is unknown."""
+    fees: Mapping[str, Decimal] = field(default_factory=dict, repr=False)
+    """US dollars for one use of what is not billed by the token."""
+    bills_storage: bool = False
     tier_doubt: str = ""
     """Why the tiers may not apply, where sources disagree."""
     notes: tuple[str, ...] = ()

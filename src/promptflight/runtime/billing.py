@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 from datetime import date, datetime
+from decimal import Decimal
 
 from promptflight.apis.usage import Bill, read_bill
 from promptflight.config import Config, config_for_call
 from promptflight.core.errors import InputError
 from promptflight.core.moments import moment_of
 from promptflight.pricing import Cost, Model, price, resolve_model, served_tier, service_tier_named
+
+_PER_REQUEST = "requests"
 
 
 def cost(
@@ -55,5 +58,13 @@ def _total(bill: Bill, model: Model, service: str, config: Config, at: datetime 
             return None
         costs.append(part)
     total = sum(costs[1:], costs[0])
-    left_out = tuple(f"fees for {fee} are not included" for fee, _ in bill.fees)
-    return replace(total, notes=total.notes + left_out) if left_out else total
+    return _with_fees(total, bill, model) if bill.fees or _PER_REQUEST in model.fees or model.bills_storage else total
+
+
+def _with_fees(tokens: Cost, bill: Bill, model: Model) -> Cost:
+    used = (*bill.fees, (_PER_REQUEST, 1))
+    fees = sum((uses * model.fees[fee] for fee, uses in used if fee in model.fees), Decimal(0))
+    left_out = [f"fees for {fee} are not included" for fee, _ in bill.fees if fee not in model.fees]
+    if model.bills_storage and bill.usage.cache_read:
+        left_out.append("if the tokens were read from an explicit cache, its storage is not included")
+    return replace(tokens, fees=fees, notes=(*tokens.notes, *left_out))
