@@ -22,12 +22,27 @@ def find_root(start: Path) -> Path:
     start = start.resolve()
     folder, package = start if start.is_dir() else start.parent, None
     for candidate in (folder, *folder.parents):
-        if (candidate / _OWN_FILE).exists() or (candidate / BASELINE_FILE).exists() or _has_table(candidate):
+        if is_root(candidate):
             return candidate
         package = package or (candidate if (candidate / _SHARED_FILE).exists() else None)
         if (candidate / ".git").exists():
             return package or candidate
     return package or folder
+
+
+def is_root(folder: Path) -> bool:
+    """Whether it has settings or a baseline of its own."""
+    return (folder / _OWN_FILE).exists() or (folder / BASELINE_FILE).exists() or _has_table(folder)
+
+
+def baseline_file(root: Path) -> Path:
+    """The nearest baseline of the repository, which may serve several projects. With none, where the root's goes."""
+    for folder in (root, *root.parents):
+        if (folder / BASELINE_FILE).exists():
+            return folder / BASELINE_FILE
+        if (folder / ".git").exists():
+            break
+    return root / BASELINE_FILE
 
 
 def _has_table(folder: Path) -> bool:

@@ -55,6 +55,7 @@ def test_names_survive_moved_lines_and_do_not_depend_on_the_paths(files):
     tone = "'Be brief, and always answer in English.'"
     files({"app.py": HEAD + ASK + twice, "a.py": user.format("a", "POLICY"), "b.py": user.format("greet", tone)})
     names = ["app.py::Desk.twice", "app.py::Desk.twice#2", "app.py::ask@POLICY", "app.py::ask@greet"]
+    assert document("check")["summary"]["prompts"] == len(names)
     assert list(listed()) == names
     edit("app.py", "import uuid", "\n\nimport uuid")
     assert list(listed()) == names

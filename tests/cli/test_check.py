@@ -38,7 +38,7 @@ def test_the_settings_are_those_of_the_named_path():
     assert result.exit_code == 1
     assert "error[over-budget]" in result.stdout
     assert "--> shop/app.py:8:" in result.stdout
-    assert check().exit_code == 0
+    assert check().exit_code == 1
     assert check("--config", "shop/promptflight.toml").exit_code == 1
 
 
@@ -50,6 +50,7 @@ def test_select_and_ignore():
 
 
 def test_model_stands_in_and_fail_on_moves_the_line():
+    Path("shop/promptflight.toml").unlink()
     assert rules("--model", "in-house") == ["unknown-model"]
     assert check("--model", "in-house").exit_code == 0
     assert check("--model", "in-house", "--fail-on", "note").exit_code == 1
@@ -75,3 +76,20 @@ def test_what_cannot_run_exits_with_2(arguments, message):
     result = check(*arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_an_unknown_model_is_explained_once():
+    Path("shop/other.py").write_text(APP)
+    assert check().stdout.count("--model NAME") == 1
+    assert "The model of 2 prompts is unknown" in check().stdout
+    assert "--model NAME" not in check("--model", "gpt-4.1").stdout
+
+
+def test_as_model_outranks_the_model_in_the_code():
+    Path("shop/app.py").write_text(APP.replace("model=model", 'model="gpt-4.1"'))
+    Path("shop/promptflight.toml").unlink()
+    assert rules("--model", "in-house") == []
+    assert rules("--as-model", "in-house") == ["unknown-model"]
+    listed = json.loads(run("list", "--as-model", "gpt-5.6-terra", "--output-format", "json").stdout)
+    assert [prompt["model"] for prompt in listed["prompts"]] == ["gpt-5.6-terra"]
+    assert check("--as-model", "gpt-5.6-terra", "--prune-baseline").exit_code == 2

@@ -1,6 +1,7 @@
 import io
 import json
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -26,7 +27,9 @@ class Screen(io.TextIOWrapper):
 
 def render(findings, name="full", *, verbose=False, partly=(), kind=io.TextIOWrapper, encoding="utf-8"):
     stream = kind(io.BytesIO(), encoding=encoding, newline="\n")
-    load_format(name).write(LintResult(tuple(findings), 3, 2, partly), Terminal(stream), verbose=verbose)
+    load_format(name).write(
+        LintResult(tuple(findings), 3, {Span(Path("app.py"), 1): 2}, partly), Terminal(stream), verbose=verbose
+    )
     return stream.buffer.getvalue().decode(encoding)
 
 

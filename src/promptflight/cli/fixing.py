@@ -4,21 +4,25 @@ import io
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from promptflight.cli.failures import FINDINGS
-from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.wording import counted
 from promptflight.static.room import with_room
 
 if TYPE_CHECKING:
-    from promptflight.config import Config
     from promptflight.fixes.workspace import Workspace
+    from promptflight.linting.projects import Scope
+
+Lint = Callable[["Scope", Mapping[Path, bytes]], LintResult]
+"""Lints a project with other content for some files."""
+Results = dict[Path, LintResult]
+"""By the root of each project."""
 
 _OPTIONS = (
     click.option("--fix", is_flag=True, help="Apply the safe fixes, and report what is left."),
@@ -32,62 +36,72 @@ _OPTIONS = (
 class Fixing(NamedTuple):
     """What was asked for. It is false if that is nothing."""
 
-    fix: bool
-    unsafe_fixes: bool
-    diff: bool
-    add_ignore: bool
-    reason: str
+    fix: bool = False
+    unsafe_fixes: bool = False
+    diff: bool = False
+    add_ignore: bool = False
+    reason: str = ""
 
     def __bool__(self) -> bool:
         return self.fix or self.unsafe_fixes or self.diff or self.add_ignore
 
     @with_room
-    def run(
-        self,
-        lint: Callable[..., LintResult],
-        paths: Sequence[Path],
-        config: "Config",
-        root: Path,
-        unsaved: Mapping[Path, bytes],
-    ) -> LintResult:
+    def run(self, lint: Lint, scopes: Sequence["Scope"], root: Path, unsaved: Mapping[Path, bytes]) -> Results:
         """What is left to report. Exits if standard output was used for a diff or for the fixed standard input."""
         from promptflight.fixes.ignores import add_ignores
         from promptflight.fixes.workspace import Workspace
+        from promptflight.linting.merging import merged
 
-        def linted(contents: Mapping[Path, bytes], config: "Config" = config) -> LintResult:
-            return lint(paths, config, root, unsaved=contents)
-
-        def fails(finding: Finding) -> bool:
-            return finding.severity.reaches(config.fail_on)
-
-        workspace = Workspace(paths, config, root, unsaved)
-        if self.add_ignore:
-            result, changed = add_ignores(workspace, linted, fails, self.reason), workspace.changed
-        else:
-            result, changed = self._fixed(workspace, linted, config)
+        results, changed = {}, dict[Path, bytes]()
+        for scope in scopes:
+            workspace = Workspace(scope.paths, scope.config, scope.root, unsaved, changed)
+            if self.add_ignore:
+                result = add_ignores(workspace, partial(lint, scope), scope.fails_on, self.reason)
+                results[scope.root], changed = result, dict(workspace.changed)
+            else:
+                results[scope.root], changed = self._fixed(workspace, lint, scope)
         if self.diff:
             _write_diff(workspace, changed)
-            _tell_what_would_be_done(result)
+            _tell_what_would_be_done(merged(results, root))
             raise click.exceptions.Exit(FINDINGS if changed else 0)
         if unsaved and (self.fix or self.add_ignore):
             sys.stdout.buffer.writelines(changed.get(path, data) for path, data in unsaved.items())
-            _tell_what_is_left(result)
-            raise click.exceptions.Exit(FINDINGS if any(map(fails, result.findings)) else 0)
+            _tell_what_is_left(merged(results, root))
+            raise click.exceptions.Exit(FINDINGS if fails(scopes, results) else 0)
         workspace.save(changed)
-        return result
+        return results
 
-    def _fixed(
-        self, workspace: "Workspace", lint: Callable[..., LintResult], config: "Config"
-    ) -> tuple[LintResult, Mapping[Path, bytes]]:
+    def _fixed(self, workspace: "Workspace", lint: Lint, scope: "Scope") -> tuple[LintResult, dict[Path, bytes]]:
         from promptflight.fixes.fixing import Fixer
 
-        every_rule, applies = config.model_copy(update={"select": None, "ignore": ()}), self.fix or self.diff
-        fixer = Fixer(workspace, lambda contents: lint(contents, every_rule), config.enables)
+        config, applies = scope.config, self.fix or self.diff
+        every_rule = replace(scope, config=config.model_copy(update={"select": None, "ignore": ()}))
+        fixer = Fixer(workspace, partial(lint, every_rule), config.enables)
         fixed = fixer.run(unsafe=self.unsafe_fixes) if applies else None
-        result, changed = fixer.result if config == every_rule else lint(workspace.as_unsaved()), workspace.changed
+        result = fixer.result if scope == every_rule else lint(scope, workspace.as_unsaved())
+        changed = dict(workspace.changed)
         # The rest is fixed too, but only to be counted.
         fixable = 0 if applies and self.unsafe_fixes else fixer.run(unsafe=True)
         return replace(result, fixed=fixed, fixable=fixable), changed
+
+
+def with_fixes_counted(
+    results: Results, lint: Lint, scopes: Sequence["Scope"], root: Path, unsaved: Mapping[Path, bytes]
+) -> Results:
+    """A fix is promised only once it has been tried, which takes too long to do for a run that passes."""
+    from promptflight.fixes.candidates import is_worth_trying
+
+    hopeful = [
+        scope
+        for scope in scopes
+        if any(scope.fails_on(finding) and is_worth_trying(finding) for finding in results[scope.root].findings)
+    ]
+    tried = Fixing(unsafe_fixes=True).run(lint, hopeful, root, unsaved) if hopeful else {}
+    return results | tried
+
+
+def fails(scopes: Sequence["Scope"], results: Results) -> bool:
+    return any(scope.fails_on(finding) for scope in scopes for finding in results[scope.root].findings)
 
 
 def fixing_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,6 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from promptflight.config import Config
+    from promptflight.linting.projects import Scope
     from promptflight.output.terminal import Terminal
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -21,6 +22,10 @@ config_option = click.option(
     "config_file",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Read the settings from this file instead of the project's.",
+)
+model_option = click.option("--model", metavar="NAME", help="The model to assume where the code names none.")
+as_model_option = click.option(
+    "--as-model", metavar="NAME", help="Judge every prompt on this model, even where the code names another."
 )
 at_option = click.option("--at", type=DAY, metavar="DATE", help="Use the prices of this day, such as 2026-09-06.")
 
@@ -39,6 +44,17 @@ def project_of(paths: Sequence[Path]) -> tuple[list[Path], Path]:
         return paths, find_root(Path(os.path.commonpath([path.absolute() for path in paths])))
     except ValueError:  # They are on several drives.
         return paths, find_root(Path.cwd())
+
+
+def scopes(
+    paths: Sequence[Path], root: Path, config_file: Path | None, adjusted: Callable[["Config"], "Config"]
+) -> list["Scope"]:
+    """Each project with its nearest settings, as the options adjust them. A file that is given holds for all."""
+    from promptflight.linting.projects import Scope, scopes_of
+
+    if config_file:
+        return [Scope(paths, adjusted(settings(config_file)), root)]
+    return scopes_of(paths, root, lambda own: adjusted(settings(None, own)))
 
 
 def settings(config_file: Path | None, root: Path | None = None) -> "Config":

@@ -39,6 +39,8 @@ class Config(Data):
 
     model: ModelName | None = None
     """Stands in where a prompt names no model."""
+    as_model: ModelName | None = None
+    """`check` and `list` judge every prompt on this model, even where the code names another."""
     select: tuple[Rule, ...] | None = None
     """The rules to run. Without it, all do."""
     ignore: tuple[Rule, ...] = ()

@@ -59,12 +59,5 @@ class Finding:
         sentences = (self.title, *self.details, self.remedy)
         return " ".join(each[0].upper() + each[1:] + "." * (each[-1] != "?") for each in sentences if each)
 
-    @property
-    def may_be_fixed(self) -> bool:
-        """Whether a fix is worth trying. What costs little is no reason to change what the model reads."""
-        if self.rule in ("unstable-order", "missing-breakpoint"):
-            return True
-        return self.rule in ("volatile-prefix", "misplaced-breakpoint") and self.severity is not Severity.NOTE
-
     def __str__(self) -> str:
         return f"{self.severity}[{self.rule}] {self.message}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from promptflight.core.finding import Finding
-from promptflight.core.span import Step
+from promptflight.core.span import Span, Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,9 +13,12 @@ class LintResult:
     findings: tuple[Finding, ...]
     """Most severe first."""
     files: int
-    prompts: int
+    sent: Mapping[Span, int]
+    """How many prompts each place sends or builds."""
     partly_resolved: tuple[Step, ...] = ()
     """The prompts whose fixed part could not all be read, each with the reason."""
+    without_model: int = 0
+    """The prompts for which neither the code nor the settings name a model."""
     baselined: int = 0
     """The findings that the baseline holds. They are not among `findings`."""
     passed_over: tuple[Path, ...] = ()
@@ -27,3 +30,7 @@ class LintResult:
     fixable: int | None = None
     """Those among `findings` that `--fix --unsafe-fixes` would mend."""
     ignores_added: int | None = None
+
+    @property
+    def prompts(self) -> int:
+        return sum(self.sent.values())

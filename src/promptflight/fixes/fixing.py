@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
+from promptflight.fixes.candidates import is_worth_trying
 from promptflight.fixes.edits import Fix
 from promptflight.fixes.markers import added_marker, moved_marker
 from promptflight.fixes.moving import moves
@@ -25,7 +26,7 @@ def _proposals(finding: Finding, workspace: Workspace, unsafe: bool) -> Iterator
     site = finding.site
     if finding.rule == "unstable-order":
         yield from (fix for fix in sortings(finding, workspace) if unsafe or fix.is_safe)
-    elif site is None or not (unsafe and finding.may_be_fixed):
+    elif site is None or not (unsafe and is_worth_trying(finding)):
         return
     elif finding.rule == "missing-breakpoint":
         yield from added_marker(site, workspace)

@@ -16,13 +16,21 @@ from promptflight.static.source.selection import select
 
 
 class Workspace:
-    def __init__(self, paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[Path, bytes]) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        config: Config,
+        root: Path,
+        unsaved: Mapping[Path, bytes],
+        changed: Mapping[Path, bytes] | None = None,
+    ) -> None:
+        """`changed` is what the fixes of other projects have left."""
         selection = select(paths, config, root, unsaved)
         self._project = Project(root, selection.project, unsaved)
         self._targets, self._unsaved = frozenset(selection.targets), unsaved
         self._originals: dict[Path, bytes] = {}
         self._parsed: dict[tuple[Path, bytes], Code | None] = {}
-        self.changed: Mapping[Path, bytes] = {}
+        self.changed: Mapping[Path, bytes] = changed or {}
         """It is replaced, never altered, so it can be held on to while fixing goes on."""
 
     def original(self, path: Path) -> bytes:

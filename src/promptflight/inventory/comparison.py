@@ -10,15 +10,16 @@ from typing import NamedTuple
 
 from promptflight.cache import cached_settings, fingerprint
 from promptflight.checks.sizes import Standing
-from promptflight.config import Config
 from promptflight.config.patterns import SEPARATOR
 from promptflight.core.holes import Text
 from promptflight.core.prompt import Section
 from promptflight.core.span import Span
 from promptflight.core.wording import counted
 from promptflight.inventory.item import Item, Limit
-from promptflight.inventory.listing import take_inventory
+from promptflight.inventory.listing import Inventory
+from promptflight.inventory.projects import inventory_of
 from promptflight.inventory.revision import copy_of
+from promptflight.linting.projects import Scope
 
 
 class GrowthLimit(NamedTuple):
@@ -116,15 +117,20 @@ class Comparison:
     def outgrown(self) -> list[Difference]:
         return [difference for difference in self.differences if difference.outgrows(self.limit)]
 
+    @property
+    def is_ok(self) -> bool:
+        return not self.outgrown
+
 
 def compare(
-    items: Sequence[Item], revision: str, paths: Sequence[Path], config: Config, root: Path, limit: GrowthLimit | None
+    inventory: Inventory, revision: str, scopes: Sequence[Scope], root: Path, limit: GrowthLimit | None
 ) -> Comparison:
     """Both sides are read with today's settings and prices, so that only the edits show."""
     with copy_of(root, revision) as copy:
-        then = [copy / path.relative_to(root) for path in paths if path.is_relative_to(root)]
-        earlier = take_inventory([path for path in then if path.exists()], config, copy).items
-    return Comparison(revision, sorted(_paired(earlier, items), key=lambda each: each.item.name), limit)
+        then = [scope.moved(root, copy) for scope in scopes]
+        earlier = inventory_of([scope for scope in then if scope.paths], copy)
+    differences = sorted(_paired(earlier.items, inventory.items), key=lambda each: each.item.name)
+    return Comparison(revision, differences, limit)
 
 
 def _paired(before: Sequence[Item], after: Sequence[Item]) -> Iterator[Difference]:

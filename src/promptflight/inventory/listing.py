@@ -8,6 +8,7 @@ from promptflight.config import Config
 from promptflight.core.span import Step
 from promptflight.inventory.item import Item
 from promptflight.linting.findings import subject_of
+from promptflight.linting.projects import NONE_NESTED, Nested
 from promptflight.static.analysis import analyse
 from promptflight.static.naming import named_prompts
 
@@ -20,15 +21,20 @@ class Inventory:
     """Files and functions that may hold more prompts, each with why it was not read."""
 
 
-def take_inventory(paths: Sequence[Path], config: Config, root: Path) -> Inventory:
+def take_inventory(paths: Sequence[Path], config: Config, root: Path, nested: Nested = NONE_NESTED) -> Inventory:
     """The prompts that touch `paths`. The whole project is read, so that names do not depend on what was asked for."""
-    analysis = analyse([root, *paths], config, root)
+    analysis = nested.left_out_of(analyse([root, *paths], config, root))
 
     def is_asked_for(file: Path) -> bool:
         return any(map(file.is_relative_to, paths))
 
     items = [
-        Item(named.name, named.span, subject_of(found.prompt, named.settings(config), found.guesses), found.blind_spot)
+        Item(
+            named.name,
+            named.span,
+            subject_of(found.prompt, named.settings(nested.settings_at(named.span.path, config)), found.guesses),
+            found.blind_spot,
+        )
         for named in named_prompts(analysis, config)
         if any(map(is_asked_for, (found := named.found).files))
     ]

@@ -18,7 +18,7 @@ from promptflight.core.span import Span
 from promptflight.knowledge import Data
 from promptflight.linting.identity import Identity, identify
 from promptflight.linting.saving import save
-from promptflight.settings_file import BASELINE_FILE
+from promptflight.settings_file import baseline_file
 from promptflight.static.source.project import Project
 
 VERSION = 1
@@ -47,7 +47,35 @@ class Entry(NamedTuple):
 
 
 def read_baseline(root: Path) -> list[Entry]:
-    path = root / BASELINE_FILE
+    """The entries of the project at `root`, with their paths from there."""
+    path = baseline_file(root)
+    prefix = _prefix(root, path)
+    return [
+        entry._replace(identity=entry.identity._replace(path=entry.identity.path.removeprefix(prefix)))
+        for entry in _read(path)
+        if entry.identity.path.startswith(prefix)
+    ]
+
+
+def write_baseline(root: Path, entries: Iterable[Entry]) -> None:
+    """The entries of other projects that share the file stay as they are."""
+    path = baseline_file(root)
+    prefix = _prefix(root, path)
+    own = (entry._replace(identity=entry.identity._replace(path=prefix + entry.identity.path)) for entry in entries)
+    _write(path, [*own, *(entry for entry in _read(path) if not entry.identity.path.startswith(prefix))])
+
+
+def start_baseline(root: Path) -> None:
+    """An empty one if there is none, for the projects under `root` to share."""
+    if not (path := baseline_file(root)).exists():
+        _write(path, [])
+
+
+def _prefix(root: Path, file: Path) -> str:
+    return "".join(f"{part}/" for part in root.relative_to(file.parent).parts)
+
+
+def _read(path: Path) -> list[Entry]:
     if not path.exists():
         return []
     if not path.is_file():
@@ -76,11 +104,11 @@ def read_baseline(root: Path) -> list[Entry]:
     ]
 
 
-def write_baseline(root: Path, entries: Iterable[Entry]) -> None:
+def _write(path: Path, entries: Iterable[Entry]) -> None:
     """One line for each entry, so that changes read and merge well."""
     rows = [json.dumps({**entry.identity._asdict(), "severity": entry.severity}) for entry in sorted(entries)]
     listed = "".join(f"{',' if number else ''}\n    {row}" for number, row in enumerate(rows)) + "\n  " * bool(rows)
-    save(root / BASELINE_FILE, f'{{\n  "version": {VERSION},\n  "findings": [{listed}]\n}}\n'.encode())
+    save(path, f'{{\n  "version": {VERSION},\n  "findings": [{listed}]\n}}\n'.encode())
 
 
 @dataclass(eq=False)
@@ -140,7 +168,7 @@ class Comparison:
                 Severity.NOTE,
                 f"the baseline holds a {identity.rule} finding in {where} that is gone",
                 remedy="run `promptflight check --prune-baseline`, so that it cannot come back unseen",
-                span=Span(self._root / BASELINE_FILE, line),
+                span=Span(baseline_file(self._root), line),
             )
 
 

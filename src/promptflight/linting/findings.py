@@ -23,6 +23,7 @@ def subject_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -
     from promptflight.pricing import resolve_model
     from promptflight.tokens import estimate
 
+    prompt = replace(prompt, model=config.as_model) if config.as_model else prompt
     model = resolve_model(prompt.model, config)
     return Subject(prompt, [*prompt.changes_in_holes(), *guesses], model, estimate(prompt, model), config)
 

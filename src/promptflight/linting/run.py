@@ -1,5 +1,6 @@
 """One run of the linter over files."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
@@ -8,16 +9,17 @@ from pathlib import Path
 from promptflight.config import Config
 from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
-from promptflight.core.span import Span, Step
+from promptflight.core.span import Step
 from promptflight.linting.baseline import Comparison, Entry, read_baseline, write_baseline
 from promptflight.linting.findings import findings_of, in_order, one_per_cause, unreadable
 from promptflight.linting.identity import with_fingerprints
+from promptflight.linting.projects import NONE_NESTED, Nested
 from promptflight.linting.stale_settings import stale_settings
 from promptflight.linting.suppressions import Suppressions
 from promptflight.settings_file import config_file_in
 from promptflight.static.analysis import Analysis, analyse
 from promptflight.static.faults import contained
-from promptflight.static.naming import named_prompts
+from promptflight.static.naming import NamedPrompt, named_prompts
 
 
 class Baseline(Enum):
@@ -34,6 +36,7 @@ def lint(
     config: Config,
     root: Path,
     *,
+    nested: Nested = NONE_NESTED,
     baseline: Baseline = Baseline.USE,
     config_file: Path | None = None,
     unsaved: Mapping[Path, bytes] | None = None,
@@ -43,12 +46,13 @@ def lint(
     `unsaved` stands in for the content of files, by resolved path.
     """
     entries = [] if baseline is Baseline.IGNORE else read_baseline(root)
-    analysis = analyse(paths, config, root, unsaved)
+    analysis = nested.left_out_of(analyse(paths, config, root, unsaved))
     project = analysis.project
-    findings, leftovers = _judge(analysis, config, config_file or config_file_in(root))
+    prompts = list(named_prompts(analysis, config))
+    findings, leftovers = _judge(analysis, prompts, config, nested, config_file or config_file_in(root))
 
     comparison = Comparison(findings, entries, project, analysis.targets)
-    stale = [entry for entry in comparison.unmatched if _was_looked_for(entry, analysis, config, paths)]
+    stale = [entry for entry in comparison.unmatched if _was_looked_for(entry, analysis, config, paths, nested)]
     if baseline is Baseline.WRITE:
         for occurrence in comparison.occurrences:
             occurrence.entry = Entry(occurrence.identity, occurrence.severity)
@@ -62,36 +66,40 @@ def lint(
         chosen = (each for each in comparison.occurrences if each.is_accepted is accepted)
         return one_per_cause(finding for each in chosen for finding in each.findings)
 
-    sites = _sites(analysis)
-    partly_resolved = [*(Step(span, reason) for span, reason in sites.items() if reason), *analysis.cut_short]
+    checked = [named for named in prompts if not analysis.targets.isdisjoint(named.found.files)]
+    blind = {named.name: Step(named.span, named.found.blind_spot) for named in checked if named.found.blind_spot}
+    partly_resolved = [*blind.values(), *analysis.cut_short]
     return LintResult(
         tuple(with_fingerprints(in_order([*merged(accepted=False), *leftovers]), project)),
         len(analysis.read),
-        len(sites),
+        Counter({named.name: named.span for named in checked}.values()),
         tuple(sorted(partly_resolved, key=lambda step: step.span[:3])),
+        without_model=len({named.name for named in checked if not _has_model(named, config, nested)}),
         baselined=len(merged(accepted=True)),
         passed_over=() if config.force_exclude else tuple(_passed_over(paths, analysis)),
         unsaved={path: project.lines(path) for path in unsaved or ()},
     )
 
 
-def _judge(analysis: Analysis, config: Config, config_file: Path | None) -> tuple[list[Finding], list[Finding]]:
+def _judge(
+    analysis: Analysis, prompts: Sequence[NamedPrompt], config: Config, nested: Nested, config_file: Path | None
+) -> tuple[list[Finding], list[Finding]]:
     """The findings that nothing silences, and the notes on comments and settings that do nothing."""
     project, used_budgets = analysis.project, set[str]()
     findings, problems = list[Finding](), list(analysis.unreadable)
-    for named in named_prompts(analysis, config):
+    for named in prompts:
         found = named.found
         used_budgets.update(named.patterns)
         own: list[Finding] = []
         with contained(named.span, problems.append):
-            own = findings_of(found.prompt, named.settings(config), found.guesses)
+            own = findings_of(found.prompt, named.settings(nested.settings_at(named.span.path, config)), found.guesses)
         findings += [
             replace(finding, span=finding.span or named.span)
             for finding in own
             if not analysis.targets.isdisjoint(found.files | _paths(finding))
         ]
     findings += map(unreadable, problems) if config.enables("unreadable-file") else []
-    suppressions = Suppressions(project, config, (found.prompt for found in analysis.prompts))
+    suppressions = Suppressions(project, config, (found.prompt for found in analysis.prompts), nested)
     findings = [finding for finding in findings if not suppressions.silence(finding)]
     leftovers = [note for path in sorted(analysis.read) for note in suppressions.unused(path)]
     leftovers = [note for note in leftovers if not suppressions.is_ignored_by_path(note)]
@@ -100,10 +108,10 @@ def _judge(analysis: Analysis, config: Config, config_file: Path | None) -> tupl
     return findings, [note for note in leftovers if config.enables(note.rule)]
 
 
-def _was_looked_for(entry: Entry, analysis: Analysis, config: Config, paths: Sequence[Path]) -> bool:
+def _was_looked_for(entry: Entry, analysis: Analysis, config: Config, paths: Sequence[Path], nested: Nested) -> bool:
     """Whether this run would have found the entry's finding, were it still there."""
     path = analysis.project.root / entry.identity.path
-    if not config.enables(entry.identity.rule) or path in _failed(analysis):
+    if not config.enables(entry.identity.rule) or path in _failed(analysis) or nested.owner(path):
         return False
     return path in analysis.targets or (not path.exists() and any(path.is_relative_to(at.resolve()) for at in paths))
 
@@ -120,10 +128,6 @@ def _paths(finding: Finding) -> set[Path]:
     return {span.path for span in (finding.span, *(step.span for step in finding.related)) if span}
 
 
-def _sites(analysis: Analysis) -> dict[Span, str | None]:
-    """Where prompts are sent or built, each with what keeps us from seeing all of it."""
-    sites: dict[Span, str | None] = {}
-    for found in analysis.prompts:
-        if found.prompt.span and not analysis.targets.isdisjoint(found.files):
-            sites[found.prompt.span] = sites.get(found.prompt.span) or found.blind_spot
-    return sites
+def _has_model(named: NamedPrompt, config: Config, nested: Nested) -> bool:
+    config = nested.settings_at(named.span.path, config)
+    return bool(config.as_model or named.found.prompt.model or config.model)

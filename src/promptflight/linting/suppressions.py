@@ -16,6 +16,7 @@ from promptflight.core.holes import Text
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span
 from promptflight.core.wording import suggestion
+from promptflight.linting.projects import NONE_NESTED, Nested
 from promptflight.rule_files import rule_names
 from promptflight.static.naming import relative
 from promptflight.static.source.project import Project
@@ -114,7 +115,10 @@ def _sending_comments(prompts: Iterable[Prompt]) -> set[Path]:
 
 
 class Suppressions:
-    def __init__(self, project: Project, config: Config, prompts: Iterable[Prompt] = ()) -> None:
+    def __init__(
+        self, project: Project, config: Config, prompts: Iterable[Prompt] = (), nested: Nested = NONE_NESTED
+    ) -> None:
+        self._nested = nested
         self._project, self._config, self._sending = project, config, _sending_comments(prompts)
         self.used_settings: set[tuple[str, str]] = set()
         """Each pattern of `per-file-ignores` with each rule that it has silenced."""
@@ -143,14 +147,17 @@ class Suppressions:
 
     def is_ignored_by_path(self, finding: Finding) -> bool:
         """Only the finding's own place counts: new code that uses an old helper is still checked."""
+        if not finding.span:
+            return False
+        owner = self._nested.owner(finding.span.path)
+        config = self._nested.settings_at(finding.span.path, self._config)
+        path = relative(finding.span.path, owner or self._project.root)
         used = {
             (pattern, finding.rule)
-            for pattern, rules in self._config.per_file_ignores.items()
-            if finding.rule in rules
-            and finding.span
-            and covers_path(pattern, relative(finding.span.path, self._project.root))
+            for pattern, rules in config.per_file_ignores.items()
+            if finding.rule in rules and covers_path(pattern, path)
         }
-        self.used_settings |= used
+        self.used_settings |= set() if owner else used
         return bool(used)
 
     def silence(self, finding: Finding) -> bool:

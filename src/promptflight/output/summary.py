@@ -38,10 +38,19 @@ def write_summary(result: LintResult, terminal: Terminal, *, verbose: bool) -> N
         terminal.line(
             f"{shown_path(path)}: ", ("not checked", "strong"), ": it is no Python, template or saved request"
         )
+    if result.without_model:
+        terminal.line(model_hint(result.without_model))
     worst = result.findings[0].severity if result.findings else "good"
     terminal.line((verdict(result), worst), coverage(result, "" if verbose else " (--verbose says where)"))
     if made := fixes_made(result):
         terminal.line(made)
+
+
+def model_hint(prompts: int) -> str:
+    return (
+        f"The model of {counted(prompts, 'prompt')} is unknown, so costs and limits were not checked there: "
+        "pass --model NAME, or set `model` in the settings."
+    )
 
 
 def fixes_made(result: LintResult) -> str:

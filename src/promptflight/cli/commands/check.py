@@ -1,24 +1,33 @@
 """`promptflight check`."""
 
 import sys
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from promptflight.cli.failures import FINDINGS
-from promptflight.cli.fixing import Fixing, fixing_options
+from promptflight.cli.fixing import Fixing, fails, fixing_options, with_fixes_counted
 from promptflight.cli.long_runs import reading_source
-from promptflight.cli.options import config_option, format_option, project_of, settings, standard_output
+from promptflight.cli.options import (
+    as_model_option,
+    config_option,
+    format_option,
+    model_option,
+    project_of,
+    scopes,
+    standard_output,
+)
 from promptflight.core.finding import Severity
 from promptflight.core.lint_result import LintResult
 from promptflight.output.formats import format_names, load_format
-from promptflight.settings_file import BASELINE_FILE
+from promptflight.settings_file import baseline_file
 
 if TYPE_CHECKING:
     from promptflight.config import Config
+    from promptflight.linting.projects import Scope
 
 
 def _report(text: str) -> tuple[str, Path]:
@@ -37,7 +46,8 @@ def _report(text: str) -> tuple[str, Path]:
     type=click.Choice([severity.value for severity in Severity], case_sensitive=False),
     help="The least severity that fails the run.  [default: warning]",
 )
-@click.option("--model", metavar="NAME", help="The model to assume where the code names none.")
+@model_option
+@as_model_option
 @click.option("--include-tests", is_flag=True, help="Check test files too.")
 @click.option("--force-exclude", is_flag=True, help="Leave out tests and excluded files even when they are named.")
 @click.option("--write-baseline", is_flag=True, help="Accept today's findings, so that only new ones fail.")
@@ -59,6 +69,7 @@ def command(
     ignore: Sequence[str],
     fail_on: str | None,
     model: str | None,
+    as_model: str | None,
     include_tests: bool,
     force_exclude: bool,
     write_baseline: bool,
@@ -74,39 +85,56 @@ def command(
 
     With no PATH, checks the working directory. Exits with 0 if clean, 1 on findings and 2 if it could not run.
     """
+    from promptflight.linting.baseline import start_baseline
+    from promptflight.linting.merging import merged
+    from promptflight.linting.run import Baseline, lint
     from promptflight.output.terminal import Terminal, shown_path
 
     if write_baseline + prune_baseline + no_baseline > 1:
         raise click.UsageError("give only one of --write-baseline, --prune-baseline and --no-baseline")
     if stdin_filename and (write_baseline or prune_baseline):
         raise click.UsageError("the baseline is written from saved files, not from standard input")
+    if as_model and (write_baseline or prune_baseline):
+        raise click.UsageError("the baseline is written for the models that the code names, not for --as-model")
     unsaved = _standard_input(paths, stdin_filename)
     paths, root = project_of(list(unsaved) or paths)
 
-    @cache
-    def config() -> "Config":
-        options = {"fail_on": fail_on, "model": model, "include_tests": include_tests, "force_exclude": force_exclude}
-        return _with_options(settings(config_file, root), select, ignore, options)
+    options = {"fail_on": fail_on, "model": model, "as_model": as_model}
+    switches = {"include_tests": include_tests, "force_exclude": force_exclude}
+    projects = scopes(
+        paths, root, config_file, partial(_with_options, select=select, ignore=ignore, others=options | switches)
+    )
+    flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
+    baseline = next((use for use, is_given in flags.items() if is_given), Baseline.USE)
 
-    def full_run() -> LintResult:
-        from promptflight.linting.run import Baseline, lint
-
-        flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
-        baseline = next((use for use, is_given in flags.items() if is_given), Baseline.USE)
-        run = partial(lint, baseline=baseline, config_file=config_file)
-        return (
-            fixing.run(run, paths, config(), root, unsaved) if fixing else run(paths, config(), root, unsaved=unsaved)
+    def run(scope: "Scope", contents: Mapping[Path, bytes]) -> LintResult:
+        return lint(
+            scope.paths,
+            scope.config,
+            scope.root,
+            nested=scope.nested,
+            baseline=baseline,
+            config_file=config_file,
+            unsaved=contents,
         )
 
-    result = full_run()
-    if write_baseline:
-        Terminal(sys.stderr).line(f"Wrote {shown_path(root / BASELINE_FILE)}.")
+    if write_baseline and len(projects) > 1:
+        start_baseline(root)
+    if fixing:
+        results = fixing.run(run, projects, root, unsaved)
+    else:
+        results = {scope.root: run(scope, unsaved) for scope in projects}
+        if output_format == "full" and sys.stdout and sys.stdout.isatty():
+            results = with_fixes_counted(results, run, projects, root, unsaved)
+    result = merged(results, root)
+    for written in sorted({baseline_file(scope.root) for scope in projects}) if write_baseline else ():
+        Terminal(sys.stderr).line(f"Wrote {shown_path(written)}.")
     load_format(output_format).write(result, standard_output(), verbose=verbose)
     for name, path in also_write:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8", newline="\n") as report:
             load_format(name).write(result, Terminal(report), verbose=verbose)
-    if any(finding.severity.reaches(config().fail_on) for finding in result.findings):
+    if fails(projects, results):
         raise click.exceptions.Exit(FINDINGS)
 
 

@@ -3,13 +3,22 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import click
 
 from promptflight.cli.failures import FINDINGS
 from promptflight.cli.long_runs import reading_source
-from promptflight.cli.options import config_option, format_option, project_of, settings, standard_output
+from promptflight.cli.options import (
+    as_model_option,
+    config_option,
+    format_option,
+    model_option,
+    project_of,
+    scopes,
+    standard_output,
+)
 
 _GROWTH = re.compile(r"(\d+(?:\.\d+)?) ?%|(\d{1,3}(?:[,_]\d{3})+|\d+)")
 
@@ -26,7 +35,8 @@ def _growth(text: str) -> tuple[Decimal, bool]:
 @click.option(
     "--max-growth", type=_growth, metavar="LIMIT", help="Fail if a prompt grew by more, such as 500 (tokens) or 10%."
 )
-@click.option("--model", metavar="NAME", help="The model to assume where the code names none.")
+@model_option
+@as_model_option
 @click.option("--include-tests", is_flag=True, help="List the prompts of test files too.")
 @config_option
 @format_option(("full", "json", "markdown", "html"))
@@ -36,17 +46,18 @@ def command(
     against: str | None,
     max_growth: tuple[Decimal, bool] | None,
     model: str | None,
+    as_model: str | None,
     include_tests: bool,
     config_file: Path | None,
     output_format: str,
 ) -> None:
     """Show every prompt with its size, cacheable share, cost and headroom.
 
-    Exits with 1 only if a prompt is past --max-growth.
+    Exits with 1 only if a prompt is past --max-growth, or could not be measured against it.
     """
     from promptflight.config import with_options
     from promptflight.inventory.comparison import GrowthLimit, compare
-    from promptflight.inventory.listing import take_inventory
+    from promptflight.inventory.projects import inventory_of
     from promptflight.output.comparison_sheet import comparison_document, comparison_sheet
     from promptflight.output.documents import write_json
     from promptflight.output.inventory_sheet import inventory_document, inventory_sheet, write_markdown, write_sheet
@@ -54,9 +65,10 @@ def command(
     if max_growth and against is None:
         raise click.UsageError("--max-growth needs --against")
     paths, root = project_of(paths)
-    config = with_options(settings(config_file, root), model=model, include_tests=include_tests or None)
-    inventory, limit = take_inventory(paths, config, root), max_growth and GrowthLimit(*max_growth)
-    changes = None if against is None else compare(inventory.items, against, paths, config, root, limit)
+    adjusted = partial(with_options, model=model, as_model=as_model, include_tests=include_tests or None)
+    projects = scopes(paths, root, config_file, adjusted)
+    inventory, limit = inventory_of(projects, root), max_growth and GrowthLimit(*max_growth)
+    changes = None if against is None else compare(inventory, against, projects, root, limit)
     if output_format == "json":
         document = comparison_document(changes, inventory) if changes else inventory_document(inventory)
         write_json(document, standard_output())
@@ -68,5 +80,5 @@ def command(
             click.echo(inventory_page(sheet, [each.item for each in changes.changed] if changes else inventory.items))
         else:
             (write_markdown if output_format == "markdown" else write_sheet)(sheet, standard_output())
-    if changes and changes.outgrown:
+    if changes and not changes.is_ok:
         raise click.exceptions.Exit(FINDINGS)

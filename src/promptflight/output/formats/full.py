@@ -2,6 +2,7 @@
 
 from promptflight.core.finding import Severity
 from promptflight.core.lint_result import LintResult
+from promptflight.fixes.candidates import is_worth_trying
 from promptflight.output.summary import write_notes, write_summary
 from promptflight.output.terminal import Terminal
 
@@ -16,8 +17,5 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
         write_notes(result, terminal, verbose=verbose)
         terminal.line()
     write_summary(result, terminal, verbose=verbose)
-    in_python = (finding for finding in result.findings if finding.span and finding.span.path.suffix == ".py")
-    if result.fixable is None and result.ignores_added is None and any(each.may_be_fixed for each in in_python):
-        terminal.line(
-            "Some findings may be fixable: --diff --unsafe-fixes shows how, and --fix --unsafe-fixes does it."
-        )
+    if result.fixable is None and result.ignores_added is None and any(map(is_worth_trying, serious)):
+        terminal.line("--diff --unsafe-fixes shows whether there is a fix, and --fix --unsafe-fixes makes it.")
