@@ -103,7 +103,7 @@ def test_fees_are_priced_or_named_as_left_out():
     searches = usage["server_tool_use"]["web_search_requests"]
     priced = promptflight.cost(usage, "claude-opus-5")
     assert (priced.fees, priced.notes) == (searches * Decimal("0.01"), ())
-    assert priced.total == priced.fresh + priced.output + priced.fees
+    assert priced.total == priced.fresh + priced.cache_read + priced.output + priced.fees
     assert promptflight.cost(usage, "minimax-m3").notes == ("fees for web searches are not included",)
 
 
