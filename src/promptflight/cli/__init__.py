@@ -46,4 +46,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="promptflight", message="%(package)s %(version)s")
 def main() -> None:
     """Find what breaks the prompt cache, and what nears a price tier, before it is billed."""
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every installed package.
+    if click.get_current_context().invoked_subcommand != "run":  # The program that it starts would inherit this.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every package.

@@ -30,7 +30,11 @@ class LintResult:
     fixable: int | None = None
     """Those among `findings` that `--fix --unsafe-fixes` would mend."""
     ignores_added: int | None = None
+    requests: int | None = None
+    """The model calls that `run` checked. None for a run over files."""
+    traffic: tuple[Mapping[str, object], ...] = ()
+    """For `run`: each prompt's figures, as JSON."""
 
     @property
     def prompts(self) -> int:
-        return sum(self.sent.values())
+        return len(self.traffic) or sum(self.sent.values())

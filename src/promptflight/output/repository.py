@@ -20,8 +20,8 @@ def repository_path(path: Path) -> str:
 
 
 def place_of(finding: Finding) -> Span:
-    assert finding.span, "a finding in a file has a place"
-    return finding.span
+    """These formats need one, so a request whose caller is unknown stands at the working directory."""
+    return finding.span or Span(Path.cwd(), 1)
 
 
 def file_and_line(span: Span) -> str:

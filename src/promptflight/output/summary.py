@@ -70,6 +70,8 @@ def verdict(result: LintResult) -> str:
 
 def coverage(result: LintResult, hint: str = "") -> str:
     """What follows the verdict."""
+    if result.requests is not None:
+        return f". Checked {counted(result.requests, 'request')} of {counted(result.prompts, 'prompt')}."
     held = f"; the baseline holds {result.baselined:,}" if result.baselined else ""
     partly = f"; {len(result.partly_resolved):,} only partly resolved{hint}" if result.partly_resolved else ""
     return f"{held}. Checked {counted(result.prompts, 'prompt')} in {counted(result.files, 'file')}{partly}."

@@ -20,7 +20,7 @@ from promptflight.cli.options import (
     scopes,
     standard_output,
 )
-from promptflight.core.finding import Severity
+from promptflight.cli.reports import also_write_option, fail_on_option, write_reports
 from promptflight.core.lint_result import LintResult
 from promptflight.output.formats import format_names, load_format
 from promptflight.settings_file import baseline_file
@@ -30,22 +30,11 @@ if TYPE_CHECKING:
     from promptflight.linting.projects import Scope
 
 
-def _report(text: str) -> tuple[str, Path]:
-    name, _, file = text.partition("=")
-    if name.lower() not in format_names() or not file:
-        raise ValueError(f"{text!r} is not FORMAT=FILE; the formats are {', '.join(format_names())}")
-    return name.lower(), Path(file)
-
-
 @click.command("check")
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 @click.option("--select", multiple=True, metavar="RULES", help="Run only these rules, separated by commas.")
 @click.option("--ignore", multiple=True, metavar="RULES", help="Leave out these rules too.")
-@click.option(
-    "--fail-on",
-    type=click.Choice([severity.value for severity in Severity], case_sensitive=False),
-    help="The least severity that fails the run.  [default: warning]",
-)
+@fail_on_option
 @model_option
 @as_model_option
 @click.option("--include-tests", is_flag=True, help="Check test files too.")
@@ -59,7 +48,7 @@ def _report(text: str) -> tuple[str, Path]:
 @click.option("-v", "--verbose", is_flag=True, help="Show every note in full, and what was only partly resolved.")
 @config_option
 @format_option(format_names())
-@click.option("--also-write", multiple=True, type=_report, metavar="FORMAT=FILE", help="Write a report to a file too.")
+@also_write_option
 @fixing_options
 @reading_source()
 def command(
@@ -130,10 +119,7 @@ def command(
     for written in sorted({baseline_file(scope.root) for scope in projects}) if write_baseline else ():
         Terminal(sys.stderr).line(f"Wrote {shown_path(written)}.")
     load_format(output_format).write(result, standard_output(), verbose=verbose)
-    for name, path in also_write:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w", encoding="utf-8", newline="\n") as report:
-            load_format(name).write(result, Terminal(report), verbose=verbose)
+    write_reports(result, also_write, verbose)
     if fails(projects, results):
         raise click.exceptions.Exit(FINDINGS)
 

@@ -35,6 +35,7 @@ def command(
     FILE is a request as JSON or YAML, or plain text, which is counted as one user message. - is standard input.
     """
     from promptflight.apis import read_request
+    from promptflight.cache import arrange
     from promptflight.cli.request_file import STDIN, malformed, read_request_file
     from promptflight.output.count_sheet import Count, count_document, write_counts
     from promptflight.output.documents import write_json
@@ -52,6 +53,7 @@ def command(
         except InputError as error:
             raise malformed(file, f"not valid as a request: {error}") from None
         model = resolve_model(prompt.model, config, at)
+        arrange(prompt, model)
         counts.append(Count(model, estimate(prompt, model), service or service_of(prompt.settings), prompt.max_output))
     if output_format == "json":
         write_json(count_document(counts), standard_output())

@@ -25,6 +25,6 @@ def command(name: str, at: datetime | None, config_file: Path | None, output_for
     if not model.known:
         raise InputError(f"the model {name!r} is not known; {unknown_model_advice(model)}")
     if output_format == "json":
-        write_json(model_document(model, cache_rules(model.id)), standard_output())
+        write_json(model_document(model, cache_rules(model.cache_id)), standard_output())
     else:
-        write_model(model, cache_rules(model.id), standard_output())
+        write_model(model, cache_rules(model.cache_id), standard_output())

@@ -17,5 +17,6 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
         write_notes(result, terminal, verbose=verbose)
         terminal.line()
     write_summary(result, terminal, verbose=verbose)
-    if result.fixable is None and result.ignores_added is None and any(map(is_worth_trying, serious)):
+    is_plain_check = result.fixable is None and result.ignores_added is None and result.requests is None
+    if is_plain_check and any(map(is_worth_trying, serious)):
         terminal.line("--diff --unsafe-fixes shows whether there is a fix, and --fix --unsafe-fixes makes it.")

@@ -10,14 +10,19 @@ from promptflight.output.terminal import Terminal
 def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
     counts = {f"{level}s": sum(finding.severity is level for finding in result.findings) for level in Severity}
     summary = {"files": result.files, "prompts": result.prompts, "partly_resolved": len(result.partly_resolved)}
-    fixes = {"fixed": result.fixed, "fixable": result.fixable, "ignores_added": result.ignores_added}
-    summary |= {name: count for name, count in fixes.items() if count is not None}
+    optional = {
+        "requests": result.requests,
+        "fixed": result.fixed,
+        "fixable": result.fixable,
+        "ignores_added": result.ignores_added,
+    }
+    summary |= {name: count for name, count in optional.items() if count is not None}
     document = {
         "findings": list(map(_finding, result.findings)),
         "partly_resolved": list(map(_step, result.partly_resolved)),
         "summary": summary | counts | {"baselined": result.baselined},
     }
-    write_json(document, terminal)
+    write_json(document if result.requests is None else {**document, "prompts": list(result.traffic)}, terminal)
 
 
 def _finding(finding: Finding) -> dict[str, object]:
