@@ -1,0 +1,145 @@
+"""Looks up a request's fixed text in the files of a project. Files are read for each question, and none is kept."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from promptflight.config.patterns import SEPARATOR
+from promptflight.core.span import Span
+from promptflight.runtime.places.fragments import Passage, normalised, passages
+from promptflight.runtime.places.names import scope_at
+from promptflight.runtime.places.slots import Difference
+from promptflight.static.source.discovery import walk
+
+MOST_FILES, MOST_FILE_BYTES = 50_000, 1_000_000
+_PYTHON = (".py", ".pyw")
+_DATA = (".yaml", ".yml", ".toml", ".json", ".prompty", ".prompt")
+_TEMPLATES = (
+    *(".md", ".txt", ".text", ".xml", ".html", ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".template"),
+    *(".mustache", ".hbs", ".handlebars", ".liquid", ".mako"),
+)
+# Tests, recordings and documentation quote prompts, so a place elsewhere goes first.
+_QUOTING = re.compile(
+    r"(?:^|/)(?:tests?/|docs?/|cassettes?/|_*snapshots?_*/|test_[^/]*$|[^/]*_test\.py$|readme[^/]*$)", re.IGNORECASE
+)
+_PHRASE = re.compile(r"[^\n\"'\\{}]{12,24}")
+_PHRASES, _LONGEST_READ = 48, 200_000
+_LEAST_LINE, _LEAST_HOME = 16, 24
+_LINE_END = re.compile(r"\n|\\n")
+
+
+class Home(NamedTuple):
+    """Where most of a prompt's fixed text is written."""
+
+    span: Span
+    name: str
+    size: int
+    """About how many of the prompt's characters are written there."""
+    phrases: tuple[str, ...]
+    """Pieces of that text, by which to know the prompt again."""
+
+
+class _File(NamedTuple):
+    path: Path
+    text: str
+    is_original: bool
+
+    def passages(self) -> Iterator[Passage]:
+        return passages(self.text, is_python=self.path.suffix.lower() in _PYTHON)
+
+    def span(self, start: int, end: int) -> Span:
+        line, end_line = (self.text.count("\n", 0, at) + 1 for at in (start, end))
+        column, end_column = (at - self.text.rfind("\n", 0, at) for at in (start, end))
+        return Span(self.path, line, column, end_line, end_column + (start == end))
+
+
+class ProjectTexts:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._paths: list[Path] | None = None
+
+    def entry_of(self, text: str, offset: int, length: int = 0, near: Iterable[Path] = ()) -> Span | None:
+        """Where the value at `text[offset:offset + length]` enters. None if no place fits, or several fit alike.
+
+        Among places that fit alike, one in a file of `near` wins.
+        """
+        difference, near = Difference(text, offset, length), set(near)
+        ranked = [
+            ((fit.takes_value, file.is_original, *fit[1:], file.path in near), file, slot)
+            for file in self._holding(difference.probes())
+            for passage in file.passages()
+            for slot in passage.slots
+            if (fit := difference.fit(slot, is_data=file.path.suffix.lower() in _DATA))
+        ]
+        best = max((rank for rank, _, _ in ranked), default=None)
+        spans = [file.span(slot.start, slot.end) for rank, file, slot in ranked if rank == best]
+        return spans[0] if len({span[:2] for span in spans}) == 1 else None
+
+    def home_of(self, text: str) -> Home | None:
+        """The string or template that holds the most of `text`."""
+        text = text[:_LONGEST_READ]
+        phrases, words = _PHRASE.findall(text), normalised(text)
+        phrases = phrases[: _PHRASES // 3] + phrases[_PHRASES // 3 :: max(1, len(phrases) // _PHRASES)]
+        found = [
+            (file, lines)
+            for file in self._holding(phrases)
+            for passage in file.passages()
+            if (lines := _lines_among(passage, words)) and _size(lines) >= _LEAST_HOME
+        ]
+        if not found:
+            return None
+        file, lines = max(found, key=lambda pair: (pair[0].is_original, _size(pair[1])))
+        start = lines[0][0] + len(lines[0][1]) - len(lines[0][1].lstrip())
+        span, written = file.span(start, start), "\n".join(line for _, line in lines)
+        known = tuple(phrase for phrase in phrases if phrase in written)
+        return Home(span, self._name(span, file.text), _size(lines), known)
+
+    def name_of(self, span: Span) -> str:
+        return self._name(span, _read(span.path))
+
+    def relative(self, path: Path) -> str:
+        """A file outside the project goes by its last name, which is the same on every machine."""
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
+
+    def _name(self, span: Span, source: str) -> str:
+        path = self.relative(span.path)
+        return f"{path}{SEPARATOR}{scope_at(source, span.line)}" if span.path.suffix.lower() in _PYTHON else path
+
+    def _holding(self, probes: Iterable[str]) -> Iterator[_File]:
+        if self._paths is None:
+            names = islice(walk(self.root), MOST_FILES)
+            self._paths = [Path(name) for name in names if name.lower().endswith(_PYTHON + _DATA + _TEMPLATES)]
+        probes = list(probes)
+        for path in self._paths if probes else ():
+            text = _read(path)
+            if any(probe in text for probe in probes):
+                yield _File(path, text, not _QUOTING.search(self.relative(path)))
+
+
+def _read(path: Path) -> str:
+    try:
+        is_plain = path.is_file() and path.stat().st_size <= MOST_FILE_BYTES
+        return path.read_text(encoding="utf-8-sig", errors="replace") if is_plain else ""
+    except OSError:
+        return ""
+
+
+def _lines_among(passage: Passage, words: str) -> list[tuple[int, str]]:
+    """The lines of a passage that the prompt holds, each with about where it starts in the file."""
+    found = []
+    for start, text in passage.fragments:
+        at = 0
+        for line in _LINE_END.split(text) if len(text) >= _LEAST_LINE else ():
+            at = text.index(line, at)
+            # In YAML, TOML and JSON, a text's first line starts with its key.
+            for part in (line, re.sub(r"""\A\W*[\w.-]+["']?\s*[:=]""", "", line).rstrip(",")):
+                if len(part) >= _LEAST_LINE and len(own := normalised(part)) >= _LEAST_LINE and own in words:
+                    found.append((start + at, part))
+                    break
+    return found
+
+
+def _size(lines: list[tuple[int, str]]) -> int:
+    return sum(len(line.strip()) for _, line in lines)
