@@ -83,7 +83,7 @@ def test_messages_ahead_of_a_compaction_are_not_billed():
             "content[0] is not in",
         ),
         ({"input": [user([{"type": "input_file", "file_id": "file_1"}])]}, "content[0] is not in"),
-        ([user([{"type": "hologram", "depth": 3}])], "only the provider knows"),
+        ([user([{"type": "hologram", "depth": 3}])], "a type that we do not know"),
     ],
 )
 def test_what_the_request_does_not_hold_is_said(request_, said):

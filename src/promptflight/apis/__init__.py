@@ -12,8 +12,9 @@
 | TOOL_RESULT | the result, or its first part | `id`, `name`, `error` |
 | THINKING | the visible reasoning | `signature`: the hidden payload; `id` |
 | IMAGE, DOCUMENT, AUDIO, VIDEO | a document's plain text, else empty | `content`: bytes or base64; or `reference`: a
-    URL or file id; `media_type`, `detail`, `title`, `citations` |
-| OTHER | JSON of the block | `type`; `loads`: the deferred tool that it brings in |
+    URL or file id; `media_type`, `detail`, `title`, `citations`; `processed`: the request cuts or resamples it |
+| OTHER | JSON of the block | `type`; `loads`: the deferred tool that it brings in; `hidden`: its ciphertext.
+    Media inside it follow as blocks of their own |
 | UNSEEN | a hole | |
 
 Any block may also have `nested` (a later part of the tool result before it, so no cache position of its own). The

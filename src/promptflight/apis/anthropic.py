@@ -27,7 +27,12 @@ def read(row: Row, request: Fields) -> None:
     row.system(request.get("system"), "system", read_part)
     row.section = Section.MESSAGES
     row.messages(request.get("messages"), "messages", read_message)
+    if instructions := fields(request.get("compaction")).get("instructions"):
+        row.begin("user")
+        row.aside("compaction.instructions", instructions)
     row.settings(request, SETTINGS)
     row.limit_output(request.get("max_tokens"))
     row.withhold(request, "thread", "mcp_servers")
+    if fields(request.get("container")).get("skills"):
+        row.prompt.withheld += ("container.skills",)
     row.prompt.automatic = marker_of(request.get("cache_control"))

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from promptflight.apis.messages import read_message
+from promptflight.apis.messages import read_message, read_tool
 from promptflight.apis.rendering import to_text
 from promptflight.apis.row import Row, marker_of
 from promptflight.apis.values import Fields, fields, is_absent, word
@@ -17,6 +17,7 @@ SETTINGS = (
     "additionalModelRequestFields.output_config.effort",
     "additionalModelRequestFields.reasoning_config",
     "additionalModelRequestFields.anthropic_beta",
+    "additionalModelRequestFields.context_management",
     "serviceTier.type",
     "performanceConfig.latency",
 )
@@ -26,6 +27,9 @@ _MEDIA = {"image": Kind.IMAGE, "document": Kind.DOCUMENT, "audio": Kind.AUDIO, "
 def read(row: Row, request: Fields) -> None:
     tools = request.get("toolConfig")
     row.tools(tools if is_unknown(tools) else fields(tools).get("tools"), "toolConfig.tools", _read_tool)
+    native = fields(request.get("additionalModelRequestFields"))
+    row.tools(native.get("tools"), "additionalModelRequestFields.tools", read_tool)
+    row.unknown_fields(native, "additionalModelRequestFields")
     row.schema(fields(request.get("outputConfig")).get("textFormat"), "outputConfig.textFormat")
     row.system(request.get("system"), "system", _read_part)
     row.section = Section.MESSAGES
@@ -62,7 +66,7 @@ def _read_part(row: Row, part: Fields, path: str) -> None:
     elif kind == "citationsContent":
         row.content(body.get("content"), path, _read_part)
     elif kind == "guardContent":
-        row.add(Kind.TEXT, path, to_text(fields(body.get("text")).get("text")))
+        _read_part(row, body if "image" in body else {"text": fields(body.get("text")).get("text")}, path)
     elif kind in _MEDIA:
         _read_media(row, _MEDIA[kind], body, path)
     elif kind:
@@ -74,6 +78,7 @@ def _read_part(row: Row, part: Fields, path: str) -> None:
 def _read_media(row: Row, kind: Kind, body: Fields, path: str) -> None:
     source = fields(body.get("source"))
     cites = row.cites(body)
+    row.aside(path + ".context", body.get("context"))
     if "text" in source or "content" in source:
         row.written_document(path, to_text(source.get("text", source.get("content"))), cites, body.get("name"))
         return

@@ -32,12 +32,14 @@ def parse_schema(text: str) -> Definition:
     for wrapper in ("json_schema", "structure", "jsonSchema"):
         owner = parse_json(owner.get(wrapper)) or owner
     if "schema" in owner:
-        return _definition(owner, parse_json(owner["schema"]))
+        schema = owner["schema"]
+        return _definition(owner, parse_json(schema) or ({"description": schema} if isinstance(schema, str) else {}))
     return Definition(str(owner.get("title", "")), "", owner, {})
 
 
 def _definition(owner: dict[str, Any], schema: dict[str, Any]) -> Definition:
-    return Definition(str(owner.get("name") or ""), str(owner.get("description") or ""), schema, owner)
+    description = owner.get("description") or owner.get("short_description") or ""
+    return Definition(str(owner.get("name") or ""), str(description), schema, owner)
 
 
 def parse_json(value: object) -> dict[str, Any]:

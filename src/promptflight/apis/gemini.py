@@ -20,6 +20,7 @@ SETTINGS = (
 )
 """Always in snake case, and without the `config` or `generationConfig` that they came in."""
 _MEDIA = {"image": Kind.IMAGE, "audio": Kind.AUDIO, "video": Kind.VIDEO}
+_PROCESSING = {"video_metadata", "audio_metadata", "document_metadata", "spreadsheet_metadata", "media_processing"}
 
 
 @lru_cache(maxsize=512)
@@ -53,7 +54,9 @@ def read(row: Row, request: Fields) -> None:
     row.input(_as_turns(contents) if isinstance(contents, LISTS) else contents, "contents", _read_content)
     row.settings(body, SETTINGS)
     row.limit_output(body.get("max_output_tokens"))
-    row.withhold(body, "cached_content")
+    row.withhold(body, "cached_content", "continuation_token")
+    for key in ("config", "generation_config", "generationConfig"):
+        row.unknown_fields(fields(request.get(key)), key)
 
 
 def _as_turns(contents: object) -> list[Any]:
@@ -121,6 +124,7 @@ def _read_part(row: Row, given: Fields, path: str) -> None:
             media.get("file_uri", media.get("uri")),
             media_type=media_type,
             detail=_fields(part.get("media_resolution")).get("level"),
+            processed=not _PROCESSING.isdisjoint(part),
         )
     else:
         row.other({key: value for key, value in plain(part).items() if key != "thought_signature"}, path)

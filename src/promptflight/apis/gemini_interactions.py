@@ -23,7 +23,7 @@ def read(row: Row, request: Fields) -> None:
     row.input(_as_steps(request.get("input")), "input", _read_step)
     row.settings(request, SETTINGS)
     row.limit_output(fields(request.get("generation_config")).get("max_output_tokens"))
-    row.withhold(request, "previous_interaction_id", "cached_content", "agent")
+    row.withhold(request, "previous_interaction_id", "cached_content", "continuation_token", "agent", "environment")
 
 
 def _schema_in(output_format: object) -> object:
@@ -63,7 +63,7 @@ def _read_part(row: Row, part: Fields, path: str) -> None:
         row.add(Kind.TEXT, path, to_text(part.get("text")))
     elif kind in _MEDIA:
         more = {"media_type": part.get("mime_type"), "detail": part.get("resolution")}
-        row.media(_MEDIA[kind], path, part.get("data"), part.get("uri"), **more)
+        row.media(_MEDIA[kind], path, part.get("data"), part.get("uri"), processed=bool(part.get("processing")), **more)
     elif kind == "thought":
         summary = "\n".join(word(fields(piece).get("text")) for piece in items(part.get("summary")))
         row.thinking(path, summary, part.get("signature"))
@@ -73,6 +73,8 @@ def _read_part(row: Row, part: Fields, path: str) -> None:
         result = part.get("result")
         content = result if isinstance(result, LISTS) or is_unknown(result) else to_text(result)
         row.result(path + ".result", part.get("call_id"), content, _read_part, name=word(part.get("name")))
+        if signature := part.get("signature"):
+            row.thinking(path + ".signature", "", signature)
     elif kind == "function":
         row.tool({key: value for key, value in part.items() if key != "defer_loading"}, path)
     else:

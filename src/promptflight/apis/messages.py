@@ -1,8 +1,8 @@
 """Messages with a `role` and a `content`, and tools that name their `type`, as OpenAI and Anthropic take them."""
 
 from promptflight.apis.parts import read_part
-from promptflight.apis.rendering import to_text, with_holes_of
-from promptflight.apis.row import ReadPart, Row
+from promptflight.apis.rendering import with_holes_of
+from promptflight.apis.row import ReadPart, Row, marker_of
 from promptflight.apis.values import Fields, fields, items, present, word
 from promptflight.core.holes import UNSEEN_KEYS, is_unknown
 from promptflight.core.prompt import Kind
@@ -26,7 +26,7 @@ def read_message(row: Row, message: Fields, path: str, read_part: ReadPart = rea
     if row.role == "tool":
         row.result(path + ".content", message.get("tool_call_id"), content, read_part, name=word(name))
     else:
-        row.content(message.get("thinking_blocks"), path + ".thinking_blocks", read_part)
+        _read_reasoning(row, message, path, read_part)
         calls = items(message.get("tool_calls") or message.get("function_call"))
         if content or not calls or is_unknown(content):
             row.content(content, path + ".content", read_part)
@@ -34,13 +34,28 @@ def read_message(row: Row, message: Fields, path: str, read_part: ReadPart = rea
             row.content(calls, path + ".tool_calls", _read_call)
         elif is_unknown(message.get("tool_calls")):
             row.unseen(message["tool_calls"], path + ".tool_calls")
+        row.aside(path + ".refusal", message.get("refusal"))
+        if spoken := message.get("audio"):
+            row.media(Kind.AUDIO, path + ".audio", None, fields(spoken).get("id"))
         if len(row.blocks) == first:
-            row.add(Kind.TEXT, path + ".content", to_text(message.get("refusal")))
+            row.add(Kind.TEXT, path + ".content")
         if about := present(speaker=word(name), clear_at=word(message.get("clear_at"))):
             row.blocks[first].data = {**row.blocks[first].data, **about}
     if type(role) is not str or name is not None:
         row.blocks[first].text = with_holes_of(row.blocks[first].text, role, name)
     row.mark_from(message, path, first)
+
+
+def _read_reasoning(row: Row, message: Fields, path: str, read_part: ReadPart) -> None:
+    """Gateways repeat it in several forms, of which the fullest counts."""
+    if blocks := message.get("thinking_blocks"):
+        row.content(blocks, path + ".thinking_blocks", read_part)
+    elif details := message.get("reasoning_details"):
+        for index, detail in enumerate(map(fields, items(details))):
+            text, signature = detail.get("text", detail.get("summary")), detail.get("signature", detail.get("data"))
+            row.thinking(f"{path}.reasoning_details[{index}]", text, signature)
+    elif key := next(filter(message.get, ("reasoning_content", "reasoning", "thinking")), None):
+        row.thinking(f"{path}.{key}", message[key], None)
 
 
 def _read_call(row: Row, call: Fields, path: str) -> None:
@@ -51,8 +66,11 @@ def _read_call(row: Row, call: Fields, path: str) -> None:
 
 def read_tool(row: Row, tool: Fields, path: str) -> None:
     kind = word(tool.get("type"))
-    if kind == "namespace":
+    if "cachePoint" in tool:
+        row.mark(marker_of(tool["cachePoint"]), path)
+    elif kind == "namespace":
         namespace = word(tool.get("name"))
+        row.aside(path + ".description", tool.get("description"))
         row.tools(tool.get("tools"), path + ".tools", lambda row, inner, where: row.tool(inner, where, namespace))
     elif kind in ("", "function", "custom"):
         inner = fields(tool.get(kind or "function"))

@@ -24,6 +24,7 @@ SETTINGS = (
     "reasoning_effort",
     "verbosity",
     "web_search_options",
+    "transforms",
     "thinking.type",
     "thinking.budget_tokens",
     "output_config.effort",

@@ -29,6 +29,7 @@ def read_request(request: object, api: Api | str | None = None, model: str | Non
     row.prompt.has_unseen_keys = UNSEEN_KEYS in body
     try:
         _READERS[api][0](row, body)
+        row.unknown_fields(body, "")
     except RecursionError:
         raise InputError("the request is nested too deeply, or contains itself") from None
     return row.prompt

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from promptflight.apis.known_fields import known_fields
+from promptflight.apis.payloads import Payload, without_payloads
 from promptflight.apis.rendering import plain, to_json, to_text, with_holes_of
 from promptflight.apis.values import Fields, as_hole, fields, is_absent, items, present, word
 from promptflight.core.change import Rate, Source
@@ -14,6 +16,7 @@ ReadPart = Callable[["Row", Fields, str], None]
 
 _TEXT, _MESSAGES = Kind.TEXT, Section.MESSAGES  # To look up an enum's member costs a tenth of reading a message.
 _NO_DATA: Fields = {}
+_WHOLE = (Kind.OTHER, Kind.TOOL)
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},
     "developer": "system",
@@ -42,6 +45,7 @@ class Row:
         self.section = Section.TOOLS
         self.role = ""
         self.message = -1
+        self.known = known_fields(api).keys
 
     def add(self, kind: Kind, path: str, text: str = "", data: dict[str, Any] | None = None) -> Block:
         block = Block(self.section, kind, path, text, self.role, self.message, None, data or _NO_DATA)
@@ -73,6 +77,17 @@ class Row:
         if text := holes_of(with_holes_of("", owner[UNSEEN_KEYS])):
             self.unseen(Text("", text), path)
 
+    def unknown_fields(self, owner: Fields, path: str, first: int | None = None) -> None:
+        """Note the fields that we do not know, unless `owner` was counted whole, as the block at `first`."""
+        if self.known.issuperset(owner) or (first is not None and self._is_whole(first, path)):
+            return
+        for key, value in owner.items():
+            if key not in self.known and (text := _text_in(key, value)):
+                self.prompt.unread += ((f"{path}.{key}".lstrip("."), text),)
+
+    def _is_whole(self, first: int, path: str) -> bool:
+        return any(block.kind in _WHOLE and block.path == path for block in self.blocks[first : first + 2])
+
     def mark(self, marker: Marker | None, path: str, first: int = 0) -> None:
         """Put a marker on the last block, which must be no earlier than `first`."""
         if marker is not None:
@@ -101,6 +116,7 @@ class Row:
                 if UNSEEN_KEYS in part:
                     self.unseen_keys(part, where)
                 read_part(self, part, where)
+                self.unknown_fields(part, where, first)
                 self.mark_from(part, where, first)
             elif isinstance(item, int | float):
                 self.add(Kind.TEXT, where, to_text(item))
@@ -121,7 +137,10 @@ class Row:
         for index, item in enumerate(items(messages)):
             where = f"{path}[{index}]"
             if type(item) is dict:
+                first = len(self.blocks)
                 read_message(self, item, where)
+                if not self.known.issuperset(item):
+                    self.unknown_fields(item, where, first)
             elif is_unknown(item):
                 self.unseen_messages(item, where)
             elif isinstance(item, str):
@@ -221,7 +240,18 @@ class Row:
         return enabled
 
     def other(self, part: Fields, path: str, **more: str) -> None:
-        self.add(Kind.OTHER, path, to_json(unmarked(part)), present(type=word(part.get("type")), **more))
+        payloads: list[Payload] = []
+        text = to_json(without_payloads(plain(unmarked(part)), payloads))
+        hidden = "".join(content for kind, content in payloads if kind is None)
+        self.add(Kind.OTHER, path, text, present(type=word(part.get("type")), hidden=hidden, **more))
+        for kind, content in payloads:
+            if kind:
+                self.add(kind, path, "", {"content": content, "nested": True})
+
+    def aside(self, path: str, text: object) -> None:
+        """Text that the model is shown with the next block, such as a document's context."""
+        if text or is_unknown(text):
+            self.add(Kind.TEXT, path, to_text(text))
 
     def settings(self, request: Fields, keys: Iterable[str]) -> None:
         """Copy the dotted `keys`. A group that is a hole is filed under the first of its keys."""
@@ -246,6 +276,16 @@ class Row:
 
     def withhold(self, request: Fields, *keys: str) -> None:
         self.prompt.withheld += tuple(key for key in keys if request.get(key) or is_unknown(request.get(key)))
+
+
+def _text_in(key: object, value: object) -> str:
+    """Numbers, switches, objects and private keys are options of a client, and never shown to a model."""
+    if not isinstance(key, str) or key.startswith(("_", "litellm_")) or not isinstance(value, str | dict | list):
+        return ""
+    try:
+        return to_text(without_payloads(value, [])) if value else ""
+    except RecursionError:
+        return ""
 
 
 def payload(value: object) -> str | bytes:

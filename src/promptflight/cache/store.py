@@ -73,6 +73,7 @@ class Visit:
         self.prompt, self.at, self.total = prompt, at.timestamp(), estimate.tokens
         self.rules = rules = rules_for(prompt, model.cache_id)
         self.is_cached = rules.style is not Style.NONE and bool(prompt.blocks)
+        self.is_shortened = estimate.is_shortened
         self.in_steps = rules.style is Style.STEPS
         self.points = breakpoints(prompt, rules)
         self.reached = sorted(looked_up(prompt, rules, self.points), reverse=True) if self.points else []
@@ -132,7 +133,7 @@ class Visit:
                 cached = size
         miss = self._miss(range(points[-1].block, hit, -1), read)
         receipt = Receipt(tuple(self.keys[point.block] for point in points), self.at, rules.seconds(points[-1].ttl))
-        promised = rules.promised and not self.prompt.withheld
+        promised = rules.promised and not (self.prompt.withheld or self.is_shortened)
         return CacheUse(read, cached - read, self.total - cached, writes, promised, miss, receipt)
 
     def _write_at_breakpoints(self) -> None:

@@ -3,34 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 from promptflight.core.change import Source
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.holes import Hole, holes_of
 from promptflight.core.prompt import Kind, Prompt
 from promptflight.core.span import Step
-from promptflight.knowledge import Data
-from promptflight.rule_files import RULES, read_toml
-
-
-class _Compaction(Data):
-    source: str
-    setting: str
-    type: str
-    threshold: tuple[str, ...]
-    default: int | None = None
-
-
-class _Shortening(Data):
-    truncates: dict[str, str]
-    compactions: tuple[_Compaction, ...]
-
-
-@cache
-def _shortening() -> _Shortening:
-    return _Shortening.model_validate(read_toml(RULES / "providers" / "compaction.toml"))
+from promptflight.tokens.shortening import compaction_thresholds
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,19 +30,8 @@ def history_caps(prompt: Prompt) -> Iterator[Hole]:
 
 def tightest_cap(prompt: Prompt) -> Cap | None:
     in_code = [Cap(int(hole.high), hole.cause.trail) for hole in history_caps(prompt) if hole.cause]
-    in_settings = [
-        Cap(tokens, setting=key)
-        for compaction in _shortening().compactions
-        for key, value in prompt.settings.items()
-        if key.partition(".")[0] == compaction.setting
-        for tokens in _thresholds(value, compaction)
-    ]
+    in_settings = [Cap(tokens, setting=key) for key, tokens in compaction_thresholds(prompt)]
     return min(in_code + in_settings, key=lambda cap: cap.tokens, default=None)
-
-
-def is_truncated(prompt: Prompt) -> bool:
-    """Whether the provider cuts input that is too long, instead of refusing it."""
-    return any(prompt.settings.get(key) == value for key, value in _shortening().truncates.items())
 
 
 def cap_finding(prompt: Prompt, cap: Cap, rule: str, limit: int, limit_name: str, *details: str) -> Finding:
@@ -81,15 +49,3 @@ def cap_finding(prompt: Prompt, cap: Cap, rule: str, limit: int, limit_name: str
         request_path=cap.setting,
         tokens_at_stake=cap.tokens,
     )
-
-
-def _thresholds(value: Any, compaction: _Compaction) -> Iterator[int]:
-    if isinstance(value, dict) and str(value.get("type")).startswith(compaction.type):
-        for key in compaction.threshold:
-            value = value.get(key) if isinstance(value, dict) else value
-        threshold = compaction.default if value is None else value
-        if isinstance(threshold, int):
-            yield threshold
-    elif isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _thresholds(child, compaction)

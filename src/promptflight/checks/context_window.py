@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from promptflight.checks.caps import cap_finding, is_truncated, tightest_cap
+from promptflight.checks.caps import cap_finding, tightest_cap
 from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
+from promptflight.tokens.shortening import is_compacted, is_truncated
 
 RULE = "context-window"
 
@@ -25,6 +26,8 @@ def _input_alone(subject: Subject) -> Iterator[Finding]:
     past_window = model.window is not None and subject.estimate.low > model.window
     if is_truncated(subject.prompt):
         refused, outcome = False, "past it, the provider drops the oldest input without saying so"
+    elif is_compacted(subject.prompt):
+        refused, outcome = False, "the provider is asked to compact it, and may not take this much at once"
     elif model.limits_presumed and not past_window:
         refused, outcome = False, "this limit is presumed from the model's family"
     else:
@@ -46,7 +49,7 @@ def _with_output(subject: Subject) -> Iterator[Finding]:
         return
     if (where := standing(subject, model.window, reserved)) is Standing.CLEAR:
         return
-    refuses = model.refuses_overflow and not is_truncated(subject.prompt)
+    refuses = model.refuses_overflow and not (is_truncated(subject.prompt) or is_compacted(subject.prompt))
     yield size_finding(
         subject,
         RULE,

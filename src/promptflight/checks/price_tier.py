@@ -17,6 +17,8 @@ from promptflight.pricing import Tier, price, service_of
 
 RULE = "price-tier"
 
+_SHORTEN = "cut the history with promptflight.trim, cut retrieved text with promptflight.fit, or split the request"
+
 
 def check(subject: Subject) -> Iterator[Finding]:
     tiers = subject.model.tiers_in(service_of(subject.prompt.settings))
@@ -48,7 +50,7 @@ def _at_threshold(subject: Subject, tier: Tier, where: Standing) -> Finding:
         f"the prompt {where.value} {_name(subject, tier)}",
         f"{size_of(subject)}, which {headroom(subject, tier.above)}",
         *_cliff(subject, tier),
-        remedy=f"keep the input to {tier.above:,} tokens: compact the history, retrieve less, or split the request",
+        remedy=f"keep the input to {tier.above:,} tokens: {_SHORTEN}",
     )
     return replace(finding, dollars_per_1000_calls=_surcharge(subject, tier))
 

@@ -18,3 +18,5 @@ class Estimate:
     """The tokens of each of `Prompt.blocks`, with its share of framing and hidden text."""
     unknown: tuple[str, ...] = ()
     """What could not be counted."""
+    is_shortened: bool = field(default=False, repr=False)
+    """Whether the provider may clear or compact part of the request, so that one bill says little of the next."""

@@ -82,6 +82,8 @@ class Prompt:
     max_output: int | None = None
     withheld: tuple[str, ...] = ()
     """The keys, such as `previous_response_id`, by which the provider adds content that the request does not hold."""
+    unread: tuple[tuple[str, str], ...] = ()
+    """The path and the text of each field that we do not know, and that the model may be shown."""
     has_unseen_keys: bool = False
     """The request may hold more than we saw, so what is missing from it proves nothing."""
     span: Span | None = None

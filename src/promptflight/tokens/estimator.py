@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from promptflight.apis.known_fields import known_fields
 from promptflight.core.errors import InputError
 from promptflight.core.estimate import Estimate
 from promptflight.core.holes import Text
@@ -12,6 +13,8 @@ from promptflight.tokens import hidden
 from promptflight.tokens.attachments import Attachment, Size, text_document_size
 from promptflight.tokens.counter import Counter, counter_for
 from promptflight.tokens.framing import frames
+from promptflight.tokens.server_edits import Replaced, cleared_results, ignored
+from promptflight.tokens.shortening import edits
 
 FRAMING, TOOL_PROMPT, SETTINGS_PROMPT = "framing", "hidden tool prompt", "hidden instructions"
 _UNKNOWN_BUILTIN = 300
@@ -31,17 +34,27 @@ def estimate_with(prompt: Prompt, counter: Counter) -> Estimate:
     try:
         tally = _Tally(prompt, counter)
         whole = tally.estimate()
-        return _after_compaction(prompt, counter, tally.compacted) if tally.compacted else whole
+        return _as_edited(prompt, counter, whole) if tally.may_be_edited or any(edits(prompt)) else whole
     except RecursionError:
         raise InputError("a schema or a tool call in the request is nested too deeply") from None
 
 
-def _after_compaction(prompt: Prompt, counter: Counter, summary: int) -> Estimate:
-    """Anthropic ignores the messages ahead of a compaction block."""
-    opening = [block for block in prompt.blocks[:summary] if block.section is not Section.MESSAGES]
-    kept = _Tally(replace(prompt, blocks=opening + prompt.blocks[summary:]), counter).estimate()
-    ignored = (0,) * (summary - len(opening))
-    return replace(kept, blocks=kept.blocks[: len(opening)] + ignored + kept.blocks[len(opening) :])
+def _as_edited(prompt: Prompt, counter: Counter, whole: Estimate) -> Estimate:
+    """The size of what is left for the model to read."""
+    if replaced := ignored(prompt):
+        prompt = _with(prompt, replaced)
+        whole = replace(_Tally(prompt, counter).estimate(), is_shortened=True)
+    if (clearing := cleared_results(prompt, whole)) is None:
+        return whole
+    least = _Tally(_with(prompt, clearing.replaced), counter).estimate()
+    likely = least if clearing.is_likely else whole
+    known_high = max(least.known_high, likely.tokens, min(clearing.ceiling, whole.known_high))
+    high = known_high if math.isfinite(likely.high) else math.inf
+    return replace(likely, low=min(least.low, whole.low), high=high, known_high=known_high, is_shortened=True)
+
+
+def _with(prompt: Prompt, replaced: Replaced) -> Prompt:
+    return replace(prompt, blocks=[replaced.get(index, block) for index, block in enumerate(prompt.blocks)])
 
 
 class _Tally:
@@ -58,8 +71,9 @@ class _Tally:
         if prompt.has_unseen_keys:
             self.unbounded = True
             self.unknown.append("the request may have more fields than could be seen")
-        self.compacted = 0
-        """The index of the last compaction block."""
+        for path, text in prompt.unread:
+            self.bound(Size(0, 0, 2 * counter.text(text), "is a field that we do not know"), path)
+        self.may_be_edited = False
         self.turn_start: int | None = None
         self.deferred: dict[str, Block] = {}
         self.called = ""
@@ -158,6 +172,7 @@ class _Tally:
     def size(self, block: Block, index: int) -> int:
         counter, data = self.counter, block.data
         size = counter.text(data["speaker"]) + round(self.profile.speaker) if "speaker" in data else 0
+        self.may_be_edited |= "clear_at" in data or data.get("type") == "compaction"
         if "signature" in data or block.kind is Kind.THINKING:
             size += self.thinking(block, index)
         match block.kind:
@@ -174,7 +189,6 @@ class _Tally:
             case Kind.IMAGE | Kind.DOCUMENT | Kind.AUDIO | Kind.VIDEO:
                 return size + self.attachment(block)
             case Kind.OTHER if data.get("type") == "compaction" and self.prompt.api is Api.ANTHROPIC:
-                self.compacted = index
                 return self.rendered(counter.text(block.text))
             case Kind.OTHER:
                 return size + self.other(block)
@@ -220,13 +234,18 @@ class _Tally:
         profile, signature = self.profile, block.data.get("signature", "")
         length = len(signature) * (4 / 3 if isinstance(signature, bytes) else 1)
         visible = self.counter.text(block.text) if block.kind is Kind.THINKING else 0
-        likely = max(visible, profile.signature_rate * (length - profile.signature_free))
+        likely = max(visible, self.behind(length))
         keeps = self.prompt.settings.get("reasoning.context", "all_turns" if profile.keeps_thinking else "")
         if keeps != "all_turns" and index < self.latest_turn():
             return 0
         if not signature and "id" in block.data:
             return self.bound(Size(likely, 0, math.inf, "is reasoning that the provider stores"), block.path)
-        return self.bound(Size(likely, min(visible, 0.5 * likely), 1.5 * likely + 0.1 * length), block.path)
+        low = min(visible, 0.5 * likely) if signature else 0  # Some hosts drop reasoning that nothing vouches for.
+        return self.bound(Size(likely, low, 1.5 * likely + 0.1 * length), block.path)
+
+    def behind(self, ciphertext: float) -> float:
+        """The tokens that so many characters of ciphertext are likely to hide."""
+        return max(0, self.profile.signature_rate * (ciphertext - self.profile.signature_free))
 
     def latest_turn(self) -> int:
         """The index of the last block that a user wrote, in a message that returns no tool result."""
@@ -246,12 +265,18 @@ class _Tally:
             return self.bound(text_document_size(counter.text(block.text), cited, self.profile), block.path)
         detail = data.get("detail") or self.prompt.settings.get("media_resolution")
         level = detail.lower().removeprefix("media_resolution_") if isinstance(detail, str) else "auto"
-        return self.bound(counter.attachment(Attachment(block.kind, data.get("content", ""), level, cited)), block.path)
+        size = counter.attachment(Attachment(block.kind, data.get("content", ""), level, cited))
+        if "processed" in data:
+            size = Size(size.tokens, 0, math.inf, "is cut or resampled by the provider")
+        return self.bound(size._replace(low=0) if "nested" in data and block.role != "tool" else size, block.path)
 
     def other(self, block: Block) -> int:
         if tool := self.deferred.get(block.data.get("loads", "?")):
             return self.rendered(self.counter.tool(tool.text))
-        size = self.counter.text(block.text)
-        if '"encrypted_' in block.text:  # Ciphertext is longer than what it hides.
-            size = min(size, len(block.text) // 5)
-        return self.bound(Size(size, 0, math.inf, "is a block whose size only the provider knows"), block.path)
+        size = self.counter.text(block.text) + self.behind(len(block.data.get("hidden", "")))
+        kind = block.data.get("type")
+        is_known = kind is None or kind in known_fields(self.prompt.api).opaque
+        doubt = (
+            "is a block whose size only the provider knows" if is_known else "is a block of a type that we do not know"
+        )
+        return self.bound(Size(size, 0, math.inf, doubt), block.path)
