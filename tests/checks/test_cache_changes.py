@@ -44,7 +44,6 @@ CASES = {
     "set on top": (chat(text(ORDER, "a, b", POLICY)), "unstable-order"),
     "set last": (chat(text(POLICY, ORDER, "a, b")), None),
     "set last, but inside the entry": (claude([part(text(POLICY, ORDER, "a, b"), **MARK)]), "unstable-order"),
-    "set ahead of history": (chat(text(ORDER, "a, b"), HISTORY, ASK), "unstable-order"),
     "set in the last turn": (chat(POLICY, HISTORY, user(text(ORDER, "a, b", QUESTION))), None),
     "marked files from a set": (claude([part(text(ORDER, Hole()), **MARK)]), "unstable-order"),
     "tools from a set": (claude(SYSTEM, tools=[Gap(ORDER), tool("a"), tool("b")]), "unstable-order"),
@@ -97,3 +96,9 @@ def test_expiry_is_a_note_with_its_price():
     assert report.findings[0].tokens_at_stake == first.cache.write
     assert "20 minutes ago" in report.findings[0].message
     assert report.ok
+
+
+def test_an_order_for_each_process_with_only_history_behind_it_is_a_note():
+    (finding,) = lint(chat(text(ORDER, "a, b"), HISTORY, ASK))
+    assert (finding.rule, finding.severity) == ("unstable-order", "note")
+    assert "only the history stands behind it" in finding.proof

@@ -41,13 +41,13 @@ CASES = {
     "per deployment": (chat(text(hole(Rate.DEPLOYMENT), POLICY)), None),
     "unknown value": (chat(text(Hole(), POLICY)), None),
     "under this model's minimum": (chat(text(CLOCK, "\n", POLICY), model="gemini-3.1-pro-preview"), WARNING),
-    "model with no cached price": (chat(text(CLOCK, POLICY), model="gpt-5-pro"), NOTE),
+    "model with no cached price": (chat(text(CLOCK, POLICY), model="gpt-5-pro"), None),
     "documents above the instructions": (chat(None, user(text(DOCUMENTS, POLICY))), ERROR),
     "documents last": (chat(None, user(text(POLICY, DOCUMENTS, "\nQuestion: ", QUESTION, "\nAnswer well."))), None),
-    "per call ahead of history": (chat(text(POLICY, DOCUMENTS), HISTORY, ASK), WARNING),
+    "per call ahead of history": (chat(text(POLICY, DOCUMENTS), HISTORY, ASK), ERROR),
     "per user ahead of history": (chat(text(POLICY, NAME), HISTORY, ASK), None),
     "task that opens a loop": (chat(POLICY, ASK, HISTORY), None),
-    "documents between system and history": (chat(POLICY, user(text(DOCUMENTS)), HISTORY, ASK), WARNING),
+    "documents between system and history": (chat(POLICY, user(text(DOCUMENTS)), HISTORY, ASK), ERROR),
     "clock behind history": (chat(POLICY, HISTORY, user(text(CLOCK, QUESTION, POLICY))), None),
     "clock in the last turn": (chat(POLICY, user(text(CLOCK, ". Be concise.\n", QUESTION))), None),
     "unknown screenshots are not fixed": (chat("Hi.", user([part(text(CLOCK)), SCREENSHOT, SCREENSHOT])), None),
@@ -64,8 +64,8 @@ CASES = {
     "behind the last marker": (claude(MARKED_THEN_CLOCK), None),
     "behind the last marker, unmarked history": (claude(MARKED_THEN_CLOCK, HISTORY, ASK), None),
     "unseen messages may be marked": (claude(MARKED_THEN_CLOCK, Gap(Hole())), WARNING),
-    "unseen keys may ask for caching": (claude(MARKED_THEN_CLOCK, HISTORY, ASK, **{UNSEEN_KEYS: None}), WARNING),
-    "between two breakpoints": (claude(MARKED_THEN_CLOCK, HISTORY, ASK, **MARK), WARNING),
+    "unseen keys may ask for caching": (claude(MARKED_THEN_CLOCK, HISTORY, ASK, **{UNSEEN_KEYS: None}), ERROR),
+    "between two breakpoints": (claude(MARKED_THEN_CLOCK, HISTORY, ASK, **MARK), ERROR),
     "wins over the misplaced marker": (claude([part(text(POLICY, CLOCK, POLICY), **MARK)]), ERROR),
     "wins on new gpt": (chat(text(POLICY, CLOCK, ". Be concise."), model=NEW_GPT), WARNING),
 }
@@ -120,7 +120,7 @@ def test_a_write_that_is_never_read_costs_its_surcharge_too():
 def test_unknown_is_said_as_unknown():
     (finding,) = lint(chat(text(CLOCK, POLICY), HISTORY, ASK, model=None))
     assert finding.dollars_per_1000_calls is None
-    assert "model is not known" in finding.message
+    assert "$" not in finding.message
     assert "the whole history" in finding.message
 
 

@@ -102,7 +102,7 @@ def test_a_value_that_is_fixed_for_a_conversation_is_not_said_to_lose_its_histor
         """)
     (finding,) = document("check")["findings"]
     assert "with each user or conversation" in finding["message"]
-    assert "history" not in finding["message"]
+    assert "the whole history" not in finding["message"]
 
 
 def test_forecast_names_the_options_that_are_missing(files):

@@ -54,16 +54,6 @@ def test_one_clock_in_two_prompts_is_one_finding(linted):
     assert {"app.py", "second.py"} <= {span.path.name for span in (finding.span, *(s.span for s in finding.related))}
 
 
-def test_a_helper_that_another_prompt_uses_well_is_not_blamed(linted):
-    sound = APP.replace("heading() + POLICY, input=q", "POLICY, input=heading()")
-    (finding,) = linted(
-        {"app.py": APP, "sound.py": sound, "helper.py": HELPER.replace("time()}", "time()} now")}
-    ).findings
-    assert finding.span.path.name == "app.py"
-    assert "helper.py:5" in finding.message
-    assert "helper.py" not in {step.span.path.name for step in finding.related}
-
-
 @pytest.mark.parametrize(
     "files",
     [

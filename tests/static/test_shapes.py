@@ -80,7 +80,7 @@ PROGRAMS = {
     "history from a store": """
         def ask(store, session_id, q):
             history = store.load(session_id)
-            system = {"role": "system", "content": f"{POLICY} It is {datetime.now()}."}  # <- warning volatile-prefix
+            system = {"role": "system", "content": f"{POLICY} It is {datetime.now()}."}  # <- error volatile-prefix
             return litellm.completion(model="gpt-4.1", messages=[system] + history + [{"role": "user", "content": q}])
     """,
     "the user's name ahead of history only": """
@@ -93,7 +93,7 @@ PROGRAMS = {
             def __init__(self):
                 self.messages = [{"role": "system", "content": POLICY}]
             def ask(self, q):
-                self.messages[0]["content"] = f"{POLICY} It is {time.ctime()}."  # <- warning volatile-prefix
+                self.messages[0]["content"] = f"{POLICY} It is {time.ctime()}."  # <- error volatile-prefix
                 self.messages.append({"role": "user", "content": q})
                 return litellm.completion(model="gpt-4.1", messages=self.messages)
     """,
@@ -101,7 +101,7 @@ PROGRAMS = {
         def ask(index, history, q):
             messages = [{"role": "system", "content": POLICY}, *history, {"role": "user", "content": q}]
             found = index.similarity_search(q)
-            messages.insert(1, {"role": "user", "content": f"Notes: {found}"})  # <- warning volatile-prefix
+            messages.insert(1, {"role": "user", "content": f"Notes: {found}"})  # <- error volatile-prefix
             return litellm.completion(model="gpt-4.1", messages=messages)
     """,
     "context inserted before the question": """

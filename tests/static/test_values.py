@@ -224,7 +224,7 @@ BUGS = {
     "turn count": """
         def ask(history, q):
             history.append({"role": "user", "content": q})
-            system = {"role": "system", "content": f"{POLICY} Turn {len(history)}."}  # <- warning volatile-prefix
+            system = {"role": "system", "content": f"{POLICY} Turn {len(history)}."}  # <- error volatile-prefix
             return client.chat.completions.create(model="gpt-4.1", messages=[system, *history])
     """,
     "yaml": {

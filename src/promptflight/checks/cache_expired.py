@@ -24,7 +24,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     remedy = layout.rules.remedies.lifetime
     if layout.breakpoints and miss.lifetime_seconds == max(layout.rules.lifetimes.values()):
         remedy = "no lifetime is longer, so send the calls closer together, or leave so rare a prompt uncached"
-    finding = marker_finding("cache-expired", Severity.NOTE, layout, miss.block, title, (idle, price), remedy)
+    finding = marker_finding("cache-expired", Severity.NOTE, layout, miss.block, title, (idle, *price), remedy)
     yield replace(finding, tokens_at_stake=miss.tokens, dollars_per_1000_calls=amount)
 
 

@@ -1,29 +1,23 @@
 """What the cache checks share: when a loss matters, and how a finding words it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from decimal import Decimal
 
-from promptflight.cache import Layout, Loss, Style
+from promptflight.cache import Benefit, Layout, Loss
+from promptflight.checks.proof import HOW_OFTEN, Part, Proof, Standing, proof_of, prove
+from promptflight.checks.reasoning_loss import reasoning_loss
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Position, Rate
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.holes import Text
+from promptflight.core.prompt import Kind
 from promptflight.core.span import Span, Step
 from promptflight.core.wording import counted, dollars
 
-_HOW_OFTEN = {
-    Rate.CONSTANT: "rarely",
-    Rate.DEPLOYMENT: "with each deployment",
-    Rate.DAILY: "every day",
-    Rate.HOURLY: "every hour",
-    Rate.PROCESS: "with each process",
-    Rate.CONVERSATION: "with each user or conversation",
-    Rate.CALL: "on every call",
-}
+_PER = {Rate.CALL: "calls", Rate.CONVERSATION: "conversations"}
 
 
-def losses(subject: Subject, kind: ChangeKind, rate: Rate) -> Iterator[tuple[Layout, Change, Loss]]:
+def losses(subject: Subject, kind: ChangeKind, rate: Rate) -> Iterator[tuple[Change, Loss]]:
     """The changes of one kind among the blocks, from `rate` up, with what each loses.
 
     A cause that enters a section again loses nothing more, so only its first place there counts.
@@ -34,22 +28,15 @@ def losses(subject: Subject, kind: ChangeKind, rate: Rate) -> Iterator[tuple[Lay
             entry = (change.cause, layout.blocks[change.position.block].section)
             if entry not in seen:
                 seen.add(entry)
-                yield layout, change, layout.loss(change)
+                yield change, layout.loss(change)
 
 
-def loses_history(change: Change, loss: Loss) -> bool:
-    """What is fixed for a conversation costs its history nothing, nor does what only may differ between machines."""
-    cause = change.cause
-    return loss.history and (cause.rate is Rate.CALL or (cause.rate is Rate.PROCESS and cause.proven))
-
-
-def matters(layout: Layout, change: Change, loss: Loss) -> bool:
-    return loss.tokens >= layout.rules.minimum or (loses_history(change, loss) and could_be_cached(layout, loss))
-
-
-def could_be_cached(layout: Layout, loss: Loss) -> bool:
-    """Whether the place of a change is cached at all, or may come to be."""
-    return loss.start.block < loss.end and layout.estimate.high >= layout.rules.minimum
+def history_proof(subject: Subject, change: Change, loss: Loss) -> Proof:
+    """For a change to the history itself, which loses all of it from there on."""
+    layout = subject.layout
+    is_cached = loss.start.block < loss.end and layout.estimate.high >= layout.rules.minimum
+    lost = Part(Standing.SHOWN if is_cached else Standing.FALSE, "the next turn sends the history again")
+    return proof_of(layout, change.cause, lost)
 
 
 def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
@@ -63,43 +50,59 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
 def changing(change: Change) -> str:
     """Such as "the current time changes on every call"."""
     cause = change.cause
-    return f"{cause.what} {'changes' if cause.proven else 'appears to change'} {_HOW_OFTEN[cause.rate]}"
+    verb = "changes" if cause.proven else "may change" if cause.is_weak else "appears to change"
+    return f"{cause.what} {verb} {HOW_OFTEN[cause.rate]}"
 
 
-def tokens_and_price(layout: Layout, tokens: int, per: str = "per 1,000 calls") -> tuple[str, Decimal | None]:
+def tokens_and_price(layout: Layout, tokens: int, per: str = "calls") -> tuple[tuple[str, ...], Decimal | None]:
+    """What a loss costs. The summary says once how to name a model, so nothing is said here if none is named."""
     amount = layout.dollars_per_1000_misses(tokens)
     if amount is None:
-        why = "price is not known" if layout.model.name else "model is not known"
-        return f"what that costs is unknown, as the {why}", None
-    return f"on {layout.model.id}, {counted(tokens, 'token')} unread cost {dollars(amount)} more {per}", amount
+        return ("what that costs is unknown, as the price is not known",) * bool(layout.model.name), None
+    return (
+        f"on {layout.model.id}, {counted(tokens, 'token')} unread cost {dollars(amount)} more per 1,000 {per}",
+    ), amount
 
 
-def loss_finding(
-    rule: str, severity: Severity, layout: Layout, change: Change, loss: Loss, title: str, remedy: str
-) -> Finding:
-    """A finding about a change, with its trail and its stake."""
-    trail, prompt, is_per_call = change.cause.trail, layout.prompt, change.cause.rate is Rate.CALL
+def loss_findings(
+    rule: str, subject: Subject, change: Change, loss: Loss, title: str, remedy: str, proof: Proof | None = None
+) -> Iterator[Finding]:
+    """The finding about a change, with its trail and its stake, unless a part of its proof is false."""
+    layout = subject.layout
+    proof = proof or prove(layout, change, loss, subject.changes)
+    severity, outcome = proof.severity, reasoning_loss(layout, change)
+    if outcome and any(block.kind is Kind.THINKING for block in layout.blocks[loss.start.block :]):
+        severity = (
+            Severity.ERROR if severity is Severity.ERROR else Severity.WARNING
+        )  # More than the cache is at stake.
+    if severity is None:
+        return
+    trail, prompt, rate = change.cause.trail, layout.prompt, change.cause.rate
     block = None if change.setting else layout.blocks[change.position.block]
-    details, amount = [_what_is_lost(loss, change.cause.rate)], None
+    details, amount = [_what_is_lost(loss, rate)], None
     if block and block.text and not isinstance(block.text, Text):
         details.insert(0, f"in the request this is {block.path}, character {change.position.offset:,}")
-    if layout.estimate.high < layout.rules.minimum:
+    if proof.loss.standing is Standing.OPEN and not (loss.history and layout.benefit is Benefit.MONEY):
+        details[-1] = proof.loss.why
+    elif layout.estimate.high < layout.rules.minimum:
         details[-1] = (
             f"this costs nothing until the prompt reaches the cache minimum of {layout.rules.minimum:,} tokens"
         )
     elif loss.tokens:
-        per = "per 1,000 calls" if is_per_call else "per 1,000 changes"
-        sentence, amount = tokens_and_price(layout, loss.tokens, per)
-        details.append(sentence)
-    if layout.needs_marker:
+        price, amount = tokens_and_price(layout, loss.tokens, _PER.get(rate, "changes"))
+        details += price
+    details += filter(None, [outcome])
+    if severity is Severity.NOTE and proof.weakest.why not in details:
+        details.append(proof.weakest.why)
+    if layout.needs_marker and not prompt.has_unseen_keys:
         remedy += f"; this model also needs a cache marker, so {layout.rules.remedies.marker}"
     related, text = list(trail[:-1]), largest_text(layout, change, loss)
     if text and text[:2] not in (step.span[:2] for step in trail):
         related.append(Step(text, "this text could be read from the cache"))
-    is_a_file = prompt.span and prompt.span.path.suffix not in (".py", ".pyw", ".ipynb")  # A template is not sent.
+    is_a_file = prompt.span and prompt.span.path.suffix.lower() not in (".py", ".pyw", ".ipynb")
     if trail and prompt.span and not is_a_file and prompt.span not in (step.span for step in trail):
-        related.append(Step(prompt.span, "sent here"))
-    finding = Finding(
+        related.append(Step(prompt.span, "sent here" if change.cause.is_sent else "built here"))
+    yield Finding(
         rule,
         severity,
         title,
@@ -111,13 +114,10 @@ def loss_finding(
         cause_span=trail[0].span if trail else None,
         request_path=block.path if block else change.setting,
         tokens_at_stake=loss.tokens or None,
-        dollars_per_1000_calls=amount if is_per_call else None,
+        dollars_per_1000_calls=amount if rate is Rate.CALL else None,
         trail=trail,
+        proof=tuple(part.why for part in proof),
     )
-    if layout.rules.style is Style.NONE:
-        free = f"{layout.model.id} has no cached price, so this costs nothing until the model is changed"
-        return replace(finding, severity=Severity.NOTE, details=(free,))
-    return finding
 
 
 def marker_finding(

@@ -1,10 +1,11 @@
 """Earlier messages that are rewritten, restamped or inserted."""
 
 from promptflight.cache import Layout, Style
-from promptflight.checks.cache_findings import could_be_cached, loss_finding, losses, one_per_cause
+from promptflight.checks.cache_findings import history_proof, loss_findings, losses, one_per_cause
+from promptflight.checks.reasoning_loss import reasoning_loss
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Rate
-from promptflight.core.finding import Finding, Severity
+from promptflight.core.finding import Finding
 from promptflight.core.prompt import Kind
 
 _TITLE = "a message is sent again in another form, so the history from there on does not match what was cached"
@@ -13,9 +14,12 @@ _REMEDY = "store each message exactly as it was sent and only append; if old one
 
 def check(subject: Subject) -> list[Finding]:
     return one_per_cause(
-        loss_finding("edited-history", Severity.WARNING, layout, change, loss, _TITLE, _REMEDY)
-        for layout, change, loss in losses(subject, ChangeKind.EDIT, Rate.PROCESS)
-        if could_be_cached(layout, loss) and not _loses_only_the_last_turn(layout, change)
+        finding
+        for change, loss in losses(subject, ChangeKind.EDIT, Rate.PROCESS)
+        if not _loses_only_the_last_turn(subject.layout, change) or reasoning_loss(subject.layout, change)
+        for finding in loss_findings(
+            "edited-history", subject, change, loss, _TITLE, _REMEDY, history_proof(subject, change, loss)
+        )
     )
 
 

@@ -6,7 +6,13 @@ from dataclasses import replace
 from promptflight.cache import Layout, Loss, Miss, MissReason, Style
 from promptflight.cache.layout import is_request_value, is_unseen
 from promptflight.checks import volatile_prefix
-from promptflight.checks.cache_findings import changing, loss_finding, marker_finding, tokens_and_price
+from promptflight.checks.cache_findings import (
+    changing,
+    loss_findings,
+    marker_finding,
+    tokens_and_price,
+)
+from promptflight.checks.proof import Part, Standing, proof_of
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
 from promptflight.core.finding import Finding, Severity
@@ -33,7 +39,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         return
     title = f"{changing(change)}, inside a cache entry that is then never read"
     remedy = f"keep what changes in a later block than the fixed text, and {layout.rules.remedies.marker}"
-    yield loss_finding(RULE, severity, layout, change, loss, title, remedy)
+    lost = Part(Standing.LIKELY, "the entry is written on every call, and never read")
+    if severity is Severity.NOTE:
+        lost = Part(Standing.OPEN, "whether the provider stores the end of the message ahead of it is not known")
+    yield from loss_findings(RULE, subject, change, loss, title, remedy, proof_of(layout, change.cause, lost))
 
 
 def _first_change(subject: Subject) -> Change | None:
@@ -86,5 +95,5 @@ def _out_of_lookback(layout: Layout, miss: Miss) -> Finding:
     price, amount = tokens_and_price(layout, miss.tokens)
     remedy = "keep a marker where the previous request had its last one"
     severity = Severity.WARNING if miss.certain else Severity.NOTE
-    finding = marker_finding(RULE, severity, layout, miss.block, title, (reach, price), remedy)
+    finding = marker_finding(RULE, severity, layout, miss.block, title, (reach, *price), remedy)
     return replace(finding, tokens_at_stake=miss.tokens, dollars_per_1000_calls=amount)

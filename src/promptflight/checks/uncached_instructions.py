@@ -34,7 +34,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         RULE,
         Severity.WARNING if is_fixed and tokens >= minimum else Severity.NOTE,
         f"{key} holds {counted(tokens, 'token')}{' of fixed text' * is_fixed} that {subject.model.id} never caches",
-        (f"this model reads {key} behind the input, past the last cache breakpoint", price),
+        (f"this model reads {key} behind the input, past the last cache breakpoint", *price),
         _REMEDY.format(key=key) + _IN_A_CHAIN * bool(prompt.withheld),
         span=prompt.span,
         label="sent here",

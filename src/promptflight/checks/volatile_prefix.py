@@ -5,21 +5,11 @@ from dataclasses import replace
 
 from promptflight.cache import Layout, Loss
 from promptflight.cache.layout import is_history, is_request_value
-from promptflight.checks.cache_findings import (
-    changing,
-    could_be_cached,
-    largest_text,
-    loses_history,
-    loss_finding,
-    losses,
-    one_per_cause,
-)
-from promptflight.checks.fixed_text import has_fixed_text_behind
+from promptflight.checks.cache_findings import changing, largest_text, loss_findings, losses, one_per_cause
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Rate, Source
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.prompt import Kind, Section
-from promptflight.core.wording import counted
 
 RULE = "volatile-prefix"
 
@@ -41,50 +31,41 @@ def check(subject: Subject) -> list[Finding]:
 
 def judged(subject: Subject) -> Iterator[tuple[Change, Finding]]:
     """Each changing value that is worth a finding."""
-    for layout, change, loss in losses(subject, ChangeKind.VALUE, Rate.DAILY):
-        block = layout.blocks[change.position.block]
+    layout = subject.layout
+    for change, loss in losses(subject, ChangeKind.VALUE, Rate.DAILY):
+        cause, block = change.cause, layout.blocks[change.position.block]
         is_a_setting = block.kind is Kind.SCHEMA and layout.rules.setting(block.path) is not None
-        if change.cause.source is Source.HISTORY or is_a_setting or change.position.block >= loss.end:
+        is_a_date_in_a_turn = cause.rate is Rate.DAILY and block.section is not Section.SYSTEM
+        if cause.source is Source.HISTORY or is_a_setting or is_a_date_in_a_turn:
             continue
-        if finding := _judge(subject, layout, change, loss):
+        if cause.source is Source.REQUEST and block.section is Section.MESSAGES and _opens_conversation(layout, change):
+            loss = replace(loss, history=False)
+        title = f"{changing(change)}, {_where(layout, change, loss)}"
+        for finding in loss_findings(RULE, subject, change, loss, title, _remedy(layout, change)):
             # Whichever of a request's values comes first, the cause is that this text follows them.
             text = largest_text(layout, change, loss) if is_request_value(change) else None
-            yield change, replace(finding, cause_span=text or finding.cause_span)
+            is_beside = text and finding.span and text.path == finding.span.path
+            yield change, replace(finding, cause_span=text if is_beside else finding.cause_span)
 
 
-def _judge(subject: Subject, layout: Layout, change: Change, loss: Loss) -> Finding | None:
-    cause, block, minimum = change.cause, layout.blocks[change.position.block], layout.rules.minimum
+def _where(layout: Layout, change: Change, loss: Loss) -> str:
+    if change.cause.rate is Rate.DAILY:
+        return "in the system prompt"
+    if loss.behind >= layout.rules.worth_caching:
+        return "ahead of text that could be cached"
+    is_history_lost = loss.history and change.cause.rate is not Rate.CONVERSATION
+    return "ahead of the conversation's history" if is_history_lost else "ahead of fixed text"
 
-    def finding(severity: Severity, where: str, remedy: str = layout.rules.remedies.value) -> Finding:
-        return loss_finding(RULE, severity, layout, change, loss, f"{changing(change)}, {where}", remedy)
 
-    def precedes_fixed_text() -> bool:
-        return has_fixed_text_behind(layout, change, subject.changes)
-
-    if cause.rate is Rate.DAILY:
-        if block.section is Section.SYSTEM and (loss.history or precedes_fixed_text()):
-            return finding(
-                Severity.NOTE, "in the system prompt", "keep it to the day; a time would cost this on every call"
-            )
-        return None
-    if cause.source is Source.REQUEST and block.section is Section.MESSAGES and _opens_conversation(layout, change):
-        loss = replace(loss, history=False)
-    if loss.behind >= minimum:
-        is_shown = cause.proven and cause.rate is Rate.CALL
-        return finding(Severity.ERROR if is_shown else Severity.WARNING, "ahead of text that could be cached")
-    is_sure_to_change = cause.source in (Source.CLOCK, Source.RANDOM)
-    if loses_history(change, loss) and (is_sure_to_change or could_be_cached(layout, loss)):
-        return finding(Severity.WARNING, "ahead of the conversation's history")
-    if block.section is Section.MESSAGES:
-        return None
-    if is_sure_to_change:
-        return finding(Severity.WARNING, "ahead of fixed text") if precedes_fixed_text() else None
-    opens = block.section is Section.SYSTEM and layout.steady_ahead(change.position, cause.rate) < loss.behind
-    if is_request_value(change) and opens and precedes_fixed_text():
-        size = f"the {counted(loss.behind, 'token')} known to follow it are under the cache minimum of {minimum:,}"
-        note = finding(Severity.NOTE, "near the top of a system prompt that is too short to cache")
-        return replace(note, details=(f"{size}, so this starts to cost when they grow",), dollars_per_1000_calls=None)
-    return None
+def _remedy(layout: Layout, change: Change) -> str:
+    block, rate = layout.blocks[change.position.block], change.cause.rate
+    if rate is Rate.DAILY:
+        return "keep it to the day; a time would cost this on every call"
+    if block.section is Section.MESSAGES and block.message == layout.blocks[-1].message:
+        return "put the fixed text first, best in the system prompt, and this value after it"
+    if rate < Rate.CALL:
+        return "move it behind the text that all conversations share, and keep it ahead of the history"
+    return layout.rules.remedies.value
 
 
 def _opens_conversation(layout: Layout, change: Change) -> bool:

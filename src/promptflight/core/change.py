@@ -52,6 +52,14 @@ class Cause:
     """False for an inference, which gives at most a warning."""
     trail: tuple[Step, ...] = ()
     """From where the value is made to where it enters the prompt."""
+    is_weak: bool = False
+    """It may well be the same on every call, as a parameter with no visible caller may."""
+    only_if: str = ""
+    """What keeps it from happening under the project's defaults, such as "`add_time` is turned on"."""
+    is_sent: bool = True
+    """False if the prompt was judged where it is built, and no call to a model was reached."""
+    is_unmarked: bool = False
+    """Of a history that is not seen: it grows from call to call, and no code puts a cache marker on it."""
 
 
 class Position(NamedTuple):

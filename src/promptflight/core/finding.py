@@ -49,6 +49,8 @@ class Finding:
     dollars_per_month: "Decimal | None" = None
     trail: tuple[Step, ...] = ()
     """The way of a changing value, from where it is made to where it enters the prompt."""
+    proof: tuple[str, ...] = ()
+    """Why a finding about the cache has its severity: a sentence each on the change, the loss and the path."""
     fingerprint: str = ""
     """Of a finding in a file. It is unique in its run, and stays the same when lines move."""
     site: "Site | None" = None

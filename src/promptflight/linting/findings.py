@@ -19,12 +19,14 @@ MAX_OTHER_PLACES = 12
 
 def subject_of(prompt: Prompt, config: Config, guesses: Iterable[Change] = ()) -> "Subject":
     # A run that finds no prompt is spared these imports.
+    from promptflight.cache import arrange
     from promptflight.checks.subject import Subject
     from promptflight.pricing import resolve_model
     from promptflight.tokens import estimate
 
-    prompt = replace(prompt, model=config.as_model) if config.as_model else prompt
+    prompt = replace(prompt, model=config.as_model or prompt.model, trailer=list(prompt.trailer))
     model = resolve_model(prompt.model, config)
+    arrange(prompt, model)
     return Subject(prompt, [*prompt.changes_in_holes(), *guesses], model, estimate(prompt, model), config)
 
 

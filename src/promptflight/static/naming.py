@@ -98,7 +98,9 @@ def source_at(project: Project, span: Span) -> str:
 
 def _sources(project: Project, prompt: Prompt) -> list[str]:
     """Where its instructions are written, longest first. The messages count only if nothing stands ahead of them."""
-    blocks = [block for block in prompt.blocks if block.section is not Section.MESSAGES and block.text] or prompt.blocks
+    blocks = [
+        block for block in (*prompt.trailer, *prompt.blocks) if block.section is not Section.MESSAGES and block.text
+    ] or prompt.blocks
     lengths = Counter[Span]()
     for text in (block.text for block in blocks if isinstance(block.text, Text) and block.text.origins):
         ends = [offset for offset, _ in text.origins[1:]] + [len(text)]

@@ -12,6 +12,7 @@ from pathlib import Path
 from promptflight.apis import read_request
 from promptflight.apis.documents import FORMATS, DocumentError, parse_document
 from promptflight.apis.reading import TURN_KEYS
+from promptflight.cache import arrange
 from promptflight.config import Config
 from promptflight.core.change import Change
 from promptflight.core.errors import InputError
@@ -135,7 +136,8 @@ def _read(request: object, span: Span, project: Project, config: Config) -> tupl
     prompt = read_request(request)
     prompt.span = span
     mark_turns(prompt)
-    model = resolve_model(prompt.model, config)
+    model = resolve_model(config.as_model or prompt.model, config)
+    arrange(prompt, model)
     return prompt, list(_located(guess_changes(prompt, model, estimate(prompt, model), _LONG_AGO), prompt, project))
 
 

@@ -61,7 +61,7 @@ def ask(q, history):
 agent = Agent("openai:gpt-4.1", system_prompt=POLICY)
 @agent.system_prompt(dynamic=True)
 def clock():
-    return f"It is {datetime.now()}."  # <- warning volatile-prefix
+    return f"It is {datetime.now()}."  # <- error volatile-prefix
 def ask(q, history):
     return agent.run_sync(q, message_history=history)
 
@@ -69,7 +69,7 @@ def ask(q, history):
 agent = Agent(OpenAIChatModel("gpt-4.1"), instructions=POLICY)
 @agent.instructions
 def clock():
-    return f"It is {datetime.now()}."  # <- warning volatile-prefix
+    return f"It is {datetime.now()}."  # <- error volatile-prefix
 async def ask(q, past):
     async with agent.run_stream(q, message_history=past) as result:
         return await result.get_output()
@@ -157,7 +157,7 @@ def ask(q):
     return Runner.run_sync(desk, input=q, context=Customer(uuid.uuid4()))
 
 # the time ahead of a session
-desk = Agent(name="desk", instructions=lambda wrapper, agent: f"{POLICY} {time.ctime()}")  # <- warning volatile-prefix
+desk = Agent(name="desk", instructions=lambda wrapper, agent: f"{POLICY} {time.ctime()}")  # <- error volatile-prefix
 def ask(q, user):
     return Runner.run_streamed(desk, q, session=SQLiteSession(user))
 

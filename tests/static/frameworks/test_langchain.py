@@ -176,7 +176,7 @@ def ask():
 
 # the time ahead of a kept history
 prompt = ChatPromptTemplate([
-    ("system", POLICY + "It is {now}."),  # <- warning volatile-prefix
+    ("system", POLICY + "It is {now}."),  # <- error volatile-prefix
     MessagesPlaceholder("past"),
     ("human", "{q}"),
 ])

@@ -41,7 +41,7 @@ agent = create_agent(llm, middleware=[prompt], checkpointer=InMemorySaver())
 # middleware that adds the time ahead of the history
 class Clock(AgentMiddleware):
     def wrap_model_call(self, request, handler):
-        note = {"type": "text", "text": f"It is {datetime.now()}."}  # <- warning volatile-prefix
+        note = {"type": "text", "text": f"It is {datetime.now()}."}  # <- error volatile-prefix
         blocks = [*request.system_message.content_blocks, note]
         return handler(request.override(system_message=SystemMessage(content=blocks)))
 agent = create_agent(llm, system_prompt=POLICY, middleware=[Clock()], checkpointer=InMemorySaver())
@@ -171,7 +171,7 @@ class Desk:
         flow.add_node("reply", self.reply)
         self.graph = flow.compile()
     def reply(self, state):
-        system = SystemMessage(f"{POLICY} It is {datetime.now()}.")  # <- warning volatile-prefix
+        system = SystemMessage(f"{POLICY} It is {datetime.now()}.")  # <- error volatile-prefix
         return {"messages": [self.model.invoke([system, *state["messages"]])]}
 """
 

@@ -26,7 +26,7 @@ root_agent = LlmAgent(name="desk", instruction=POLICY + "You serve {name?}.")
 root_agent = LlmAgent(name="desk", instruction='Answer as {"ok": true}. ' + POLICY)
 
 # the time ahead of the session's events
-root_agent = LlmAgent(name="desk", instruction=lambda context: f"{POLICY} {time.ctime()}")  # <- warning volatile-prefix
+root_agent = LlmAgent(name="desk", instruction=lambda context: f"{POLICY} {time.ctime()}")  # <- error volatile-prefix
 
 # an instruction behind a static one
 root_agent = LlmAgent(name="desk", static_instruction=POLICY, instruction=lambda context: f"{time.ctime()} Be brief.")
@@ -49,7 +49,7 @@ root_agent = Agent(name="desk", instruction=POLICY, before_model_callback=stamp)
 
 # a callback that appends the time
 def stamp(callback_context, llm_request):
-    llm_request.append_instructions([f"It is {time.ctime()}."])  # <- warning volatile-prefix
+    llm_request.append_instructions([f"It is {time.ctime()}."])  # <- error volatile-prefix
 root_agent = Agent(name="desk", instruction=POLICY, before_model_callback=stamp)
 
 # a callback that keeps the last contents
@@ -96,7 +96,7 @@ agent = Agent(
 # the time ahead of the history
 agent = Agent(
     instructions=[POLICY, "Be brief."],
-    add_datetime_to_context=True,  # <- warning volatile-prefix
+    add_datetime_to_context=True,  # <- error volatile-prefix
     add_history_to_context=True,
 )
 def ask(q):
@@ -156,7 +156,7 @@ def ask(q):
 # a system prompt that is set for each turn
 desk = Agent(system_prompt=POLICY)
 def ask(q):
-    desk.system_prompt = f"{POLICY} {time.ctime()}"  # <- warning volatile-prefix
+    desk.system_prompt = f"{POLICY} {time.ctime()}"  # <- error volatile-prefix
     return desk(q)
 
 # a window

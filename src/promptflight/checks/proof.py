@@ -1,0 +1,144 @@
+"""The severity of a finding about the cache. One that fails a commit is a proof in three parts:
+
+1. Something changes between two calls that would otherwise share the text.
+2. Something worth caching is lost by that.
+3. The path on which it happens runs under the project's own defaults.
+
+The weakest part decides. A clock ahead of 2,000 fixed tokens that are sent to a model is an error. If no send is found,
+it is a warning. Behind an option that is off it is a note, and on a model with no cache it is nothing.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from promptflight.cache import Benefit, Layout, Loss, why_no_saving
+from promptflight.cache.layout import is_request_value
+from promptflight.checks.fixed_text import has_fixed_text_behind
+from promptflight.core.change import Cause, Change, ChangeKind, Rate, Source
+from promptflight.core.finding import Severity
+from promptflight.core.prompt import Kind, Section
+from promptflight.core.wording import counted
+
+HOW_OFTEN = {
+    Rate.CONSTANT: "rarely",
+    Rate.DEPLOYMENT: "with each deployment",
+    Rate.DAILY: "every day",
+    Rate.HOURLY: "every hour",
+    Rate.PROCESS: "with each process",
+    Rate.CONVERSATION: "with each user or conversation",
+    Rate.CALL: "on every call",
+}
+_SHARE_OF_A_SPLIT = 0.25
+"""Of the cache minimum. Less than this behind a value is a closing line, which nobody would move."""
+
+
+class Standing(IntEnum):
+    FALSE = 0
+    OPEN = 1
+    """Unknown, or small."""
+    LIKELY = 2
+    SHOWN = 3
+
+
+class Part(NamedTuple):
+    standing: Standing
+    why: str
+
+
+class Proof(NamedTuple):
+    change: Part
+    loss: Part
+    path: Part
+
+    @property
+    def weakest(self) -> Part:
+        return min(self, key=lambda part: part.standing)
+
+    @property
+    def severity(self) -> Severity | None:
+        return (None, Severity.NOTE, Severity.WARNING, Severity.ERROR)[self.weakest.standing]
+
+
+def prove(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
+    return proof_of(layout, change.cause, _what_is_lost(layout, change, loss, changes))
+
+
+def proof_of(layout: Layout, cause: Cause, loss: Part) -> Proof:
+    """For a check that knows better what is lost."""
+    if loss.standing and (why := why_no_saving(layout.model)):
+        loss = Part(Standing.FALSE if layout.benefit is Benefit.NONE else Standing.OPEN, why)
+    return Proof(_how_it_changes(cause), loss, _where_it_runs(cause))
+
+
+def _how_it_changes(cause: Cause) -> Part:
+    often = HOW_OFTEN[cause.rate]
+    if cause.rate <= Rate.DAILY:
+        return Part(Standing.OPEN if cause.rate is Rate.DAILY else Standing.FALSE, f"it changes only {often}")
+    if cause.is_weak:
+        return Part(Standing.LIKELY, f"it may change {often}, though nothing shows that it does")
+    if not cause.proven:
+        return Part(Standing.LIKELY, f"it appears to change {often}")
+    if cause.kind is not ChangeKind.VALUE and cause.rate is Rate.CALL:
+        return Part(Standing.LIKELY, "it changes between calls, though not always between any two")
+    return Part(Standing.SHOWN if cause.rate is Rate.CALL else Standing.LIKELY, f"it changes {often}")
+
+
+def _where_it_runs(cause: Cause) -> Part:
+    if cause.only_if:
+        return Part(Standing.OPEN, f"this happens only if {cause.only_if}")
+    if not cause.is_sent:
+        return Part(Standing.LIKELY, "the prompt is built under the defaults, but the call that sends it was not found")
+    return Part(Standing.SHOWN, "the request is sent under the project's defaults")
+
+
+def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Part:
+    cause, minimum = change.cause, layout.rules.worth_caching
+    if loss.start.block >= loss.end:
+        return Part(Standing.FALSE, "nothing from there on is cached")
+    if (tokens := _fixed_tokens(layout, change, loss, changes)) >= minimum:
+        return Part(Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}")
+    is_sure = cause.source in (Source.CLOCK, Source.RANDOM) and not cause.is_weak and cause.kind is ChangeKind.VALUE
+    may_be_long = layout.estimate.high >= layout.rules.minimum
+    if loss.history and (may_be_long or is_sure) and cause.rate is Rate.CALL and not cause.is_weak:
+        return Part(Standing.SHOWN if may_be_long else Standing.LIKELY, "the next turn sends the history again")
+    if cause.kind is ChangeKind.ORDER and loss.unbounded and _is_marked(layout, loss):
+        return Part(Standing.LIKELY, "it is marked for caching, so it is expected to be long enough")
+    block = layout.blocks[loss.start.block]
+    heads_fixed_text = (
+        change.setting is None
+        and block.section is not Section.MESSAGES
+        and has_fixed_text_behind(layout, change, changes)
+    )
+    if heads_fixed_text and is_sure and cause.rate > Rate.DAILY and not _follows_a_change(change, changes):
+        return Part(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
+    if loss.history and may_be_long and cause.rate is not Rate.CONVERSATION:
+        return Part(Standing.OPEN, "only the history stands behind it")
+    if cause.kind is ChangeKind.ORDER and block.kind in (Kind.TOOL, Kind.UNSEEN) and block.section is Section.TOOLS:
+        return Part(Standing.OPEN, "how much follows the tools is not known")
+    opens = layout.steady_ahead(loss.start, cause.rate) < loss.behind
+    if heads_fixed_text and (is_sure or (opens and is_request_value(change))):
+        small = f"the {counted(loss.behind, 'token')} known to follow it are under the cache minimum of {minimum:,}"
+        return Part(Standing.OPEN, f"{small}, so this starts to cost when they grow")
+    return Part(Standing.FALSE, "too little follows it")
+
+
+def _fixed_tokens(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> int:
+    """A value that splits the fixed text loses both sides, if neither is long enough to be cached alone."""
+    if change.cause.kind is not ChangeKind.VALUE or change.setting is not None:
+        return loss.tokens
+    minimum, ahead = layout.rules.worth_caching, layout.steady_ahead(loss.start, change.cause.rate)
+    is_split = ahead < minimum and loss.behind >= _SHARE_OF_A_SPLIT * minimum
+    return loss.behind + ahead * (is_split and loss.behind < minimum and not _follows_a_change(change, changes))
+
+
+def _is_marked(layout: Layout, loss: Loss) -> bool:
+    return any(block.marker for block in layout.blocks[loss.start.block : loss.end])
+
+
+def _follows_a_change(change: Change, changes: Sequence[Change]) -> bool:
+    return any(
+        other.position < change.position and other.cause.rate >= change.cause.rate and not other.cause.is_weak
+        for other in changes
+        if other.setting is None and other.cause.kind is ChangeKind.VALUE and not other.cause.only_if
+    )
