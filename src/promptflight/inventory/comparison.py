@@ -1,22 +1,23 @@
 """What a change does to the prompts."""
 
+import filecmp
 import os
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from promptflight.cache import cached_settings, fingerprint
+from promptflight.cache import fingerprint
 from promptflight.checks.sizes import Standing
-from promptflight.config.patterns import SEPARATOR
 from promptflight.core.holes import Text
 from promptflight.core.prompt import Section
-from promptflight.core.span import Span
+from promptflight.core.span import Span, Step
 from promptflight.core.wording import counted
 from promptflight.inventory.item import Item, Limit
 from promptflight.inventory.listing import Inventory
+from promptflight.inventory.pairing import likeness, paired, settings_of
 from promptflight.inventory.projects import inventory_of
 from promptflight.inventory.revision import copy_of
 from promptflight.linting.projects import Scope
@@ -56,7 +57,7 @@ class Difference:
     def status(self) -> str:
         if not (self.before and self.after):
             return "added" if self.after else "removed"
-        if _likeness(self.before) != _likeness(self.after):
+        if likeness(self.before) != likeness(self.after) or self.went_out_of_sight:
             return "changed"
         return "unchanged" if self.before.name == self.after.name else "renamed"
 
@@ -66,7 +67,11 @@ class Difference:
 
     @property
     def cost(self) -> Decimal | None:
-        return self._change_in(lambda item: item.cost)
+        """Unknown where the earlier side may have had a marker out of sight, and this one has none."""
+        if self.before and self.after and self.after.traffic.share == 0 and not self.before.traffic.use:
+            return None
+        old, new = (item.cost if item else Decimal(0) for item in (self.before, self.after))
+        return None if old is None or new is None else new - old
 
     @property
     def monthly_cost(self) -> Decimal | None:
@@ -91,15 +96,19 @@ class Difference:
         amount = self.after.layout.dollars_per_1000_misses(warm.read - kept)
         return ColdStart(warm.read - kept, *_first_edit(self.before, self.after), amount and amount / 1000)
 
+    @property
+    def went_out_of_sight(self) -> bool:
+        """Whether some of the prompt can no longer be read, so that its size says nothing."""
+        before, after = self.before, self.after
+        if not (before and after and after.blind_spot):
+            return False
+        return not before.blind_spot or (self.tokens < 0 and before.blind_spot != after.blind_spot)
+
     def outgrows(self, limit: GrowthLimit | None) -> bool:
         """A new prompt has not grown: budgets hold it."""
         if not (limit and self.before and self.after):
             return False
         return self.tokens > (self.before.tokens * limit.amount / 100 if limit.is_percent else limit.amount)
-
-    def _change_in(self, figure: Callable[[Item], Decimal | None]) -> Decimal | None:
-        old, new = (figure(item) if item else Decimal(0) for item in (self.before, self.after))
-        return None if old is None or new is None else new - old
 
 
 @dataclass(frozen=True)
@@ -108,18 +117,20 @@ class Comparison:
     differences: list[Difference]
     """One for each prompt, by name."""
     limit: GrowthLimit | None
+    newly_unread: list[Step]
+    """What cannot be read today, unless the revision has the same file, as unreadable."""
+    unread_then: list[Path]
+    """The files that can be read today and not in the revision."""
 
     @property
     def changed(self) -> list[Difference]:
         return [difference for difference in self.differences if difference.status != "unchanged"]
 
     @property
-    def outgrown(self) -> list[Difference]:
-        return [difference for difference in self.differences if difference.outgrows(self.limit)]
-
-    @property
     def is_ok(self) -> bool:
-        return not self.outgrown
+        """What could not be measured may have grown."""
+        is_past = any(each.outgrows(self.limit) or each.went_out_of_sight for each in self.differences)
+        return self.limit is None or not (is_past or self.newly_unread)
 
 
 def compare(
@@ -129,39 +140,22 @@ def compare(
     with copy_of(root, revision) as copy:
         then = [scope.moved(root, copy) for scope in scopes]
         earlier = inventory_of([scope for scope in then if scope.paths], copy)
-    differences = sorted(_paired(earlier.items, inventory.items), key=lambda each: each.item.name)
-    return Comparison(revision, differences, limit)
+        were_unread = {root / span.path.relative_to(copy) for span, _ in earlier.unread if copy in span.path.parents}
+        newly_unread = [
+            step for step in inventory.unread if not (step.span.path in were_unread and _is_as_it_was(step, root, copy))
+        ]
+    differences = [Difference(*pair) for pair in paired(earlier.items, inventory.items)]
+    differences.sort(key=lambda each: each.item.name)
+    mended = were_unread.difference(step.span.path for step in inventory.unread)
+    return Comparison(revision, differences, limit, newly_unread, sorted(filter(Path.exists, mended)))
 
 
-def _paired(before: Sequence[Item], after: Sequence[Item]) -> Iterator[Difference]:
-    """By name and content, so that a prompt is followed through a rename, or through a move with an edit."""
-    keys: list[Callable[[Item], Hashable]] = [
-        lambda item: (item.name, _likeness(item)),
-        lambda item: (item.name.partition(SEPARATOR)[0], _likeness(item)),
-        lambda item: item.name,
-        _likeness,
-        lambda item: item.call,
-        lambda item: item.name.rpartition(SEPARATOR)[2],
-    ]
-    for key in keys:
-        free: dict[Hashable, list[Item]] = {}
-        for item in before:
-            free.setdefault(key(item), []).append(item)
-        pairs = [Difference(free[own].pop(0) if free.get(own := key(item)) else None, item) for item in after]
-        yield from (pair for pair in pairs if pair.before)
-        before = [item for items in free.values() for item in items]
-        after = [pair.item for pair in pairs if not pair.before]
-    yield from (Difference(item, None) for item in before)
-    yield from (Difference(None, item) for item in after)
-
-
-def _likeness(item: Item) -> Hashable:
-    blocks = tuple((fingerprint(block), block.marker) for block in item.layout.blocks)
-    return item.model, item.tokens, item.traffic.share, item.cost, item.slot_tokens, _settings(item), blocks
-
-
-def _settings(item: Item) -> str:
-    return repr(sorted(cached_settings(item.subject.prompt, item.layout.rules).items()))
+def _is_as_it_was(step: Step, root: Path, copy: Path) -> bool:
+    path = step.span.path
+    try:
+        return path.is_relative_to(root) and filecmp.cmp(path, copy / path.relative_to(root), shallow=False)
+    except OSError:
+        return False
 
 
 def _first_edit(before: Item, after: Item) -> tuple[str, Span]:
@@ -172,7 +166,7 @@ def _first_edit(before: Item, after: Item) -> tuple[str, Span]:
             what = "the tools" if Section.TOOLS in (old.section, new.section) else new.path
             shared = len(os.path.commonprefix([old.text, new.text]))  # noqa: RUF071
             return f"{what} changed", _written_at(new.text, shared) or after.span
-    return "a setting changed" if _settings(before) != _settings(after) else "its breakpoints moved", after.span
+    return "a setting changed" if settings_of(before) != settings_of(after) else "its breakpoints moved", after.span
 
 
 def _written_at(text: str, offset: int) -> Span | None:

@@ -6,10 +6,11 @@ an archive leaves out what is marked `export-ignore`.
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from promptflight.core.errors import InputError
 from promptflight.static.source.reading import MAX_FILE_BYTES
@@ -17,19 +18,36 @@ from promptflight.static.source.reading import MAX_FILE_BYTES
 _LINK = b"120000"
 
 
+class _Git(NamedTuple):
+    folder: Path
+    environment: Mapping[str, str] | None = None
+
+    def run(self, *arguments: str) -> bytes:
+        try:
+            done = subprocess.run(
+                ["git", *arguments], cwd=self.folder, env=self.environment, capture_output=True, check=False
+            )
+        except FileNotFoundError:
+            raise InputError("comparing with a revision needs git, which is not installed") from None
+        if done.returncode:
+            raise InputError(f"git: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+
 @contextmanager
 def copy_of(root: Path, revision: str) -> Iterator[Path]:
     """The root of the copy, which is empty if the folder did not exist then."""
-    _git(root, "rev-parse", "--git-dir")
+    git = _Git(root)
+    git.run("rev-parse", "--git-dir")
     try:
-        commit = _git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+        commit = git.run("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
     except InputError:
         raise InputError(f"git knows no commit {revision!r}; in a shallow clone, fetch it first") from None
     with TemporaryDirectory(prefix="promptflight-") as folder:
         copy = Path(folder).resolve() / (root.name or "root")  # Imports may name the root.
         copy.mkdir()
         links = {}
-        for mode, name, content in _blobs(root, commit):
+        for mode, name, content in _blobs(root, git, commit):
             path = copy / name
             path.parent.mkdir(parents=True, exist_ok=True)
             if mode == _LINK:
@@ -42,35 +60,59 @@ def copy_of(root: Path, revision: str) -> Iterator[Path]:
         yield copy
 
 
-def _git(root: Path, *arguments: str) -> bytes:
-    try:
-        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, check=False)
-    except FileNotFoundError:
-        raise InputError("comparing with a revision needs git, which is not installed") from None
-    if done.returncode:
-        raise InputError(f"git: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
-
-
-def _blobs(root: Path, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
-    """The mode, the path from `root` and the content of each file under it."""
-    listing = _git(root, "ls-tree", "-r", "-z", "--long", commit)
+def _blobs(folder: Path, git: _Git, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
+    """The mode, the path from `folder` and the content of each file under it, those of submodules included."""
+    listing = git.run("ls-tree", "-r", "-z", "--long", commit)
     with subprocess.Popen(
-        ["git", "cat-file", "--batch"], cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as git:
-        assert git.stdin and git.stdout
+        ["git", "cat-file", "--batch"],
+        cwd=git.folder,
+        env=git.environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as store:
+        assert store.stdin and store.stdout
         for row in filter(None, listing.split(b"\0")):
             facts, _, spelt = row.partition(b"\t")
-            (mode, kind, blob, size), name = facts.split(), os.fsdecode(spelt)
-            if kind != b"blob" or not _stays_inside(name):
+            (mode, kind, key, size), name = facts.split(), os.fsdecode(spelt)
+            if not _stays_inside(name):
                 continue
-            if not size.isdigit():
+            if kind == b"commit":
+                inner = _submodule(folder / name, git, key.decode())
+                files = _blobs(folder / name, inner, key.decode()) if inner else ()
+                yield from ((own_mode, f"{name}/{path}", content) for own_mode, path, content in files)
+            elif not size.isdigit():
                 raise InputError(f"git does not have the content of {name} at {commit[:12]}; fetch it first")
-            if int(size) <= MAX_FILE_BYTES:
-                git.stdin.write(blob + b"\n")
-                git.stdin.flush()
-                git.stdout.readline()
-                yield mode, name, git.stdout.read(int(size) + 1)[:-1]
+            elif int(size) <= MAX_FILE_BYTES:
+                store.stdin.write(key + b"\n")
+                store.stdin.flush()
+                store.stdout.readline()
+                yield mode, name, store.stdout.read(int(size) + 1)[:-1]
+
+
+def _submodule(folder: Path, outer: _Git, commit: str) -> _Git | None:
+    """The repository that has the commit. None if the submodule is not checked out, so that neither side reads it."""
+    # A hook is given variables that name the outer repository.
+    of_outer = outer.run("rev-parse", "--local-env-vars").decode().split()
+    environment = {name: value for name, value in os.environ.items() if name not in of_outer}
+    if (folder / ".git").exists():
+        if not _has(git := _Git(folder, environment), commit):
+            raise InputError(f"the submodule {folder} does not have the commit {commit}; fetch it first")
+        return git
+    if folder.is_dir() and not any(folder.iterdir()):
+        return None
+    # Git keeps the repository of a submodule that has since been moved or removed.
+    modules = outer.folder / os.fsdecode(outer.run("rev-parse", "--git-path", "modules").rstrip(b"\n"))
+    bare = environment | {"GIT_DIR": ".", "GIT_WORK_TREE": "."}
+    kept = (_Git(objects.parent, bare) for objects in sorted(modules.glob("**/objects")))
+    return next((git for git in kept if _has(git, commit)), None)
+
+
+def _has(git: _Git, commit: str) -> bool:
+    try:
+        git.run("cat-file", "-e", f"{commit}^{{commit}}")
+    except InputError:
+        return False
+    return True
 
 
 def _stays_inside(name: str) -> bool:

@@ -17,6 +17,7 @@ from promptflight.core.finding import Finding, Severity
 from promptflight.core.span import Span
 from promptflight.knowledge import Data
 from promptflight.linting.identity import Identity, identify
+from promptflight.linting.resemblance import Resemblance
 from promptflight.linting.saving import save
 from promptflight.settings_file import baseline_file
 from promptflight.static.source.project import Project
@@ -134,17 +135,23 @@ class Comparison:
         def is_gone(identity: Identity) -> bool:
             return not (project.root / identity.path).exists()
 
-        self._root = project.root
+        def was_in_sight(identity: Identity) -> bool:
+            return project.root / identity.path in targets
+
+        self._project = project
         self.occurrences = _occurrences(findings, project)
         self.unmatched = list(entries)
         # The closest likeness comes first, so that of two findings the new one is reported.
         self._pair(lambda it: it)
         self._pair(lambda it: it._replace(code=""))
         # Outside the targets a free entry proves nothing: its own cause may be out of this run's sight.
-        self._pair(lambda it: it._replace(cause=""), only_if=lambda it: project.root / it.path in targets)
+        self._pair(lambda it: it._replace(cause=""), only_if=was_in_sight)
         self._pair(lambda it: it._replace(scope=""))
         self._pair(lambda it: it._replace(path=""), only_if=is_gone)
         self._pair(lambda it: it._replace(path="", cause=""), only_if=is_gone)
+        self._pair_by(Resemblance.has_its_cause)
+        self._pair_by(Resemblance.has_its_code, only_if=was_in_sight)
+        self._pair_by(Resemblance.may_be_it_renamed, only_if=was_in_sight)
 
     def _pair(self, key: Callable[[Identity], Identity], only_if: Callable[[Identity], bool] = bool) -> None:
         free = defaultdict[Identity, list[int]](list)
@@ -160,6 +167,18 @@ class Comparison:
                 occurrence.entry = self.unmatched[index]
         self.unmatched = [entry for index, entry in enumerate(self.unmatched) if index not in taken]
 
+    def _pair_by(
+        self, resembles: Callable[[Resemblance, Identity], bool], only_if: Callable[[Identity], bool] = bool
+    ) -> None:
+        free = [entry for entry in self.unmatched if only_if(entry.identity)]
+        for occurrence in (each for each in self.occurrences if each.entry is None):
+            if entries := [entry for entry in free if entry.identity.rule == occurrence.identity.rule]:
+                resemblance = Resemblance(occurrence.findings[0], self._project)
+                occurrence.entry = next((entry for entry in entries if resembles(resemblance, entry.identity)), None)
+                if occurrence.entry:
+                    free.remove(occurrence.entry)
+                    self.unmatched.remove(occurrence.entry)
+
     def stale_notes(self, stale: Iterable[Entry]) -> Iterator[Finding]:
         for identity, _, line in stale:
             where = SEPARATOR.join(filter(None, (identity.path, identity.scope)))
@@ -168,7 +187,7 @@ class Comparison:
                 Severity.NOTE,
                 f"the baseline holds a {identity.rule} finding in {where} that is gone",
                 remedy="run `promptflight check --prune-baseline`, so that it cannot come back unseen",
-                span=Span(baseline_file(self._root), line),
+                span=Span(baseline_file(self._project.root), line),
             )
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from promptflight.core.finding import Finding
@@ -27,12 +28,20 @@ class Identity(NamedTuple):
 
 def identify(finding: Finding, project: Project) -> Identity:
     assert finding.span
-    cause = ""
+    cause = code_digest("")
     if origin := finding.cause_span or next((step.span for step in finding.related), None):
-        cause = (_code_at if finding.cause_span else source_at)(project, origin)
-        cause += "" if origin.path == finding.span.path else relative(origin.path, finding.span.path.parent)
+        code = (code_at if finding.cause_span else source_at)(project, origin)
+        cause = cause_digest(code, origin.path, finding.span.path)
     path, scope = relative(finding.span.path, project.root), scope_at(project, finding.span)
-    return Identity(path, scope, finding.rule, _digest(_code_at(project, finding.span), 8), _digest(cause, 8))
+    return Identity(path, scope, finding.rule, code_digest(code_at(project, finding.span)), cause)
+
+
+def code_digest(code: str) -> str:
+    return _digest(code, 8)
+
+
+def cause_digest(code: str, origin: Path, place: Path) -> str:
+    return code_digest(code if origin == place else code + relative(origin, place.parent))
 
 
 def with_fingerprints(findings: Iterable[Finding], project: Project) -> Iterator[Finding]:
@@ -43,12 +52,16 @@ def with_fingerprints(findings: Iterable[Finding], project: Project) -> Iterator
         yield replace(finding, fingerprint=_digest(repr((*identity, seen[identity])), 32))
 
 
-def _code_at(project: Project, span: Span) -> str:
+def code_at(project: Project, span: Span) -> str:
     """The first line of a span. In a call that is only what is called, so that its arguments may be edited."""
     lines = project.lines(span.path)
     line = lines[span.line - 1] if span.line <= len(lines) else ""
     end = span.end_column - 1 if span.end_column and span.end_line == span.line else None
-    return _LAYOUT.sub("", line[span.column - 1 : end]).partition("(")[0]
+    return without_layout(line[span.column - 1 : end]).partition("(")[0]
+
+
+def without_layout(code: str) -> str:
+    return _LAYOUT.sub("", code)
 
 
 def _digest(text: str, length: int) -> str:

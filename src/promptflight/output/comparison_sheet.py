@@ -10,8 +10,9 @@ from promptflight.inventory.item import Item
 from promptflight.inventory.listing import Inventory
 from promptflight.output import inventory_sheet as sheet
 from promptflight.output.documents import place_document
-from promptflight.output.repository import file_and_line
+from promptflight.output.repository import file_and_line, repository_path
 
+_UNMEASURED = "which fails --max-growth, as it may have grown"
 _LIMITS = {"tier": "price threshold", "window": "input limit"}
 
 
@@ -26,6 +27,12 @@ def comparison_sheet(comparison: Comparison, inventory: Inventory) -> sheet.Shee
     items = [difference.item for difference in changed]
     remarks = [(each.item.name, remark) for each in changed for remark in _remarks(each, comparison)]
     remarks += [*sheet.blind_spots(items), *sheet.unread_remarks(inventory)]
+    if comparison.limit:
+        remarks += [(file_and_line(span), f"was not read, {_UNMEASURED}") for span, _ in comparison.newly_unread]
+    remarks += [
+        (repository_path(path), f"could not be read in {comparison.revision}, so what it holds shows as new")
+        for path in comparison.unread_then
+    ]
     return sheet.Sheet(f"Prompts against {comparison.revision}: {summary}", rows, remarks, sheet.footer(items))
 
 
@@ -52,6 +59,8 @@ def _remarks(difference: Difference, comparison: Comparison) -> Iterator[str]:
     before, after = difference.before, difference.after
     if difference.outgrows(comparison.limit):
         yield f"grew by {counted(difference.tokens, 'token')}, which is past the limit of {comparison.limit}"
+    if comparison.limit and difference.went_out_of_sight:
+        yield f"can no longer be read whole, {_UNMEASURED}"
     if before and after and before.name != after.name:
         yield f"was {before.name}"
     if before and after and before.model != after.model:
@@ -71,7 +80,7 @@ def comparison_document(comparison: Comparison, inventory: Inventory) -> dict[st
         "against": comparison.revision,
         "prompts": [_document(difference, comparison) for difference in comparison.differences],
         "unread": sheet.unread_document(inventory),
-        "ok": not comparison.outgrown,
+        "ok": comparison.is_ok,
     }
 
 
@@ -88,5 +97,6 @@ def _document(difference: Difference, comparison: Comparison) -> dict[str, objec
         "newly_near": list(map(sheet.limit_document, difference.neared)),
         "cold_start": cold
         and {"tokens": cold.tokens, "dollars": cold.dollars, "reason": cold.reason, **place_document(cold.span)},
+        "went_out_of_sight": difference.went_out_of_sight,
         "past_growth_limit": difference.outgrows(comparison.limit),
     }
