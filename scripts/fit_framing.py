@@ -68,7 +68,8 @@ class Constant(NamedTuple):
 
     def value_in(self, table: Any) -> float:
         inner, key = self.place(table)
-        return float(inner.get(key, 0))
+        # The counter gives a built-in tool that no row lists a typical size, and not none.
+        return float(inner.get(key, Profile().builtin_tool if self.key.startswith("builtin-tools.") else 0))
 
     def rounded(self, value: float) -> float:
         return round(value, 2) if self.key.startswith(FRACTIONAL) else round(value)

@@ -13,7 +13,7 @@ _USUAL_IMAGE, _LARGEST_IMAGE = (1024, 768), (8000, 8000)
 # Bytes a second, for a clip whose length cannot be read: the most, the usual and the least.
 _BYTE_RATES = {Kind.AUDIO: (200_000, 16_000, 750), Kind.VIDEO: (5_000_000, 100_000, 2_000)}
 _DOCUMENT_BYTES_PER_TOKEN = 100
-"""Office files and damaged PDFs are mostly container, though their text is compressed and may be much longer."""
+"""Spreadsheets and damaged PDFs are mostly container, though their text is compressed and may be much longer."""
 
 
 class Size(NamedTuple):
@@ -73,6 +73,8 @@ def _document(content: bytes, attachment: Attachment, profile: Profile, count: C
         )
     if written := media.read_text(content):
         return text_document_size(count(written), attachment.cited, profile)
+    if written := media.read_office(content):
+        return text_document_size(count(written), attachment.cited, profile, 0.5)
     tokens = profile.document + len(content) / _DOCUMENT_BYTES_PER_TOKEN
     return Size(tokens, 0, profile.page_range[1] + 5 * len(content), "could not be read")
 
@@ -80,7 +82,7 @@ def _document(content: bytes, attachment: Attachment, profile: Profile, count: C
 def _clip(content: bytes, kind: Kind, detail: str, profile: Profile) -> Size:
     clip = media.read_clip(content)
     shortest, seconds, longest = (len(content) / rate for rate in _BYTE_RATES[kind])
-    if clip and clip.seconds < shortest / 2:  # Raw AAC passes for a tiny MP3.
+    if clip and clip.seconds < shortest / 2:  # A format that is not known may pass for a tiny MP3.
         clip = None
     if clip:
         shortest = seconds = longest = clip.seconds

@@ -17,7 +17,7 @@ from promptflight.tokens.server_edits import Replaced, cleared_results, ignored
 from promptflight.tokens.shortening import edits
 
 FRAMING, TOOL_PROMPT, SETTINGS_PROMPT = "framing", "hidden tool prompt", "hidden instructions"
-_UNKNOWN_BUILTIN = 300
+_SEARCH_QUERY = 100  # Tokens, with the reasoning that leads to it.
 _TOOLS = (Kind.TOOL, Kind.BUILTIN_TOOL)
 
 
@@ -223,11 +223,24 @@ class _Tally:
         kind = block.data.get("type", "")
         listed = max((start for start in self.profile.builtin_tools if kind.startswith(start)), key=len, default=None)
         if listed is None:
-            return self.bound(Size(_UNKNOWN_BUILTIN, 0, math.inf, "is a built-in tool of unknown size"), block.path)
+            return self.bound(
+                Size(self.profile.builtin_tool, 0, math.inf, "is a built-in tool of unknown size"), block.path
+            )
         size = self.profile.builtin_tools[listed]
-        if not kind.startswith(self.profile.client_tools):
+        if any(key in block.text for key in ('"description":', '"input_examples":')):  # The caller's own words.
+            size += self.counter.tool(block.text)
+        if kind.startswith(self.profile.search_tools):
+            self.bound(Size(0, 0, self.findable()), block.path, "adds the tools that it finds to the prompt")
+        elif not kind.startswith(self.profile.client_tools):
             self.bound(Size(0, 0, math.inf, "adds its results to the prompt if it runs"), block.path)
         return self.bound(Size(size, 0.7 * size, 1.3 * size), block.path)
+
+    def findable(self) -> float:
+        """The most that searches can add: each deferred tool, found by a search of its own."""
+        profile = self.profile
+        search = profile.added_tools + profile.calls + profile.call + profile.result + _SEARCH_QUERY
+        deferred = (block for block in self.prompt.blocks if "deferred" in block.data)
+        return sum(search + self.counter.tool(each.text) if each.kind is Kind.TOOL else math.inf for each in deferred)
 
     def thinking(self, block: Block, index: int) -> int:
         """Reasoning is billed by its hidden payload, of which we know only the length."""
@@ -241,7 +254,7 @@ class _Tally:
         if not signature and "id" in block.data:
             return self.bound(Size(likely, 0, math.inf, "is reasoning that the provider stores"), block.path)
         low = min(visible, 0.5 * likely) if signature else 0  # Some hosts drop reasoning that nothing vouches for.
-        return self.bound(Size(likely, low, 1.5 * likely + 0.1 * length), block.path)
+        return self.bound(Size(likely, low, 1.5 * likely + profile.signature_error * length), block.path)
 
     def behind(self, ciphertext: float) -> float:
         """The tokens that so many characters of ciphertext are likely to hide."""

@@ -28,6 +28,8 @@ def frames(blocks: list[Block], profile: Profile) -> list[int]:
             size = round(profile.added_tools) if before is not tool or block.message != message else 0
         elif block.message != message:
             size = by_role.get(block.role, 0) + (same_role if block.role == role else 0)
+            if block.role == "assistant" and role in ("", "system"):
+                size += round(profile.opening_reply)
         else:
             size = further_part if kind is text and before is text else 0
         sizes.append(size)

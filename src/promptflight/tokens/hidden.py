@@ -47,5 +47,7 @@ def _mode(choice: object) -> str:
 
 
 def settings_prompt(settings: Mapping[str, Any], profile: Profile) -> float:
-    thinks = "enabled" in map(settings.get, _THINKING_KEYS)
+    reasoning = settings.get("additionalModelRequestFields.reasoning_config")  # An effort, or Claude's `thinking`.
+    modes = (*map(settings.get, _THINKING_KEYS), fields(reasoning).get("type"))
+    thinks = "enabled" in modes or bool(word(reasoning))
     return profile.thinking_on * thinks + profile.citations * ("citations" in settings)

@@ -3,15 +3,24 @@
 import binascii
 import io
 import logging
+import math
+import re
+import zipfile
 from collections.abc import Callable
 from functools import wraps
+from html import unescape
 from typing import NamedTuple, TypeVar
+
+from promptflight.tokens.containers import aac_seconds, matroska_seconds
 
 Measure = TypeVar("Measure")
 
 SAMPLED_PAGES = 12
 """Extracting text takes tens of milliseconds a page, so a longer PDF is judged by this many, evenly spread."""
 _QUIET = logging.NullHandler()  # Without a handler, what pypdf mends in a file is printed to standard error.
+_OFFICE_PARTS = re.compile(r"word/document\.xml|ppt/slides/slide\d+\.xml")
+_OFFICE_TEXT = re.compile(r"<[wa]:t(?: [^<>]*)?>([^<]+)|</[wa]:p>")
+_LARGEST_OFFICE_XML = 50_000_000  # Bytes, unpacked.
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
@@ -75,9 +84,23 @@ def read_text(content: bytes) -> str | None:
 
 
 @_or_none
+def read_office(content: bytes) -> str | None:
+    """The text of a Word or PowerPoint file. A spreadsheet is left unread, since providers sample its rows."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = [part for part in archive.infolist() if _OFFICE_PARTS.fullmatch(part.filename)]
+        if sum(part.file_size for part in parts) > _LARGEST_OFFICE_XML:
+            return None
+        markup = "".join(archive.read(part).decode() for part in parts)
+    return unescape("".join(text or "\n" for text in _OFFICE_TEXT.findall(markup))).strip() or None
+
+
+@_or_none
 def read_clip(content: bytes) -> Clip | None:
     from tinytag import TinyTag
 
+    for clip in (Clip(aac_seconds(content), True), Clip(*matroska_seconds(content))):
+        if 0 < clip.seconds < math.inf:
+            return clip
     tag = TinyTag.get(file_obj=io.BytesIO(content), tags=False)
     if not tag.duration:
         return None

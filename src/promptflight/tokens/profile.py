@@ -26,12 +26,14 @@ class Profile(Data):
     same_role: float = 0
     """Added for a message that follows one of the same role."""
     further_part: float = 0
+    opening_reply: float = 0
+    """Added when the first message is the assistant's, since the template must open with a user's turn."""
     speaker: float = 1
     thinking_on: float = 0
     prefill: float = 0
     """Added when the last message is the assistant's, which the reply goes on from."""
 
-    tool_style: Literal["typescript", "json", "outline"] = "json"
+    tool_style: Literal["typescript", "python", "json", "outline"] = "json"
     tool_prompt: float = 40
     """Hidden text that any tool brings."""
     tools_with_system: float = 0
@@ -47,7 +49,6 @@ class Profile(Data):
     schema_node: float = 0
     """For each property, item or alternative in a tool's schema."""
     nested_object: float = 0
-    optional_property: float = 0
     schema_keys: dict[str, float] = {}  # noqa: RUF012
     """For each use of a key in a tool's schema. The tool's own description counts as one."""
     deferred_tools: float = 0
@@ -55,8 +56,12 @@ class Profile(Data):
     """For each run of tools that are added in mid-conversation."""
     builtin_tools: dict[str, float] = {}  # noqa: RUF012
     """By the start of their type."""
+    builtin_tool: float = 300
+    """One that is not listed."""
     client_tools: tuple[str, ...] = ()
     """The built-in tools that the caller runs. What the others find is added to the prompt by the provider."""
+    search_tools: tuple[str, ...] = ()
+    """The built-in tools that find only the request's deferred tools, and for which the prompt is billed once."""
 
     schema_style: Literal["json", "compact", "outline", "free"] = "json"
     output_schema: float = 10
@@ -65,6 +70,8 @@ class Profile(Data):
     """Added when no system message or tool has opened the message that the schema goes in."""
 
     call_style: Literal["json", "pairs"] = "json"
+    bare_values: bool = False
+    """Whether only the keys and texts of arguments and results are billed, without their syntax."""
     calls: float = 4
     """For each run of tool calls."""
     call: float = 4
@@ -80,6 +87,8 @@ class Profile(Data):
     signature_rate: float = 0.25
     signature_free: float = 500
     """Hidden reasoning costs `signature_rate` for each character of its payload past `signature_free`."""
+    signature_error: float = 0.1
+    """How much more a character may cost."""
 
     image_style: Literal["tiles", "patches", "fitted-patches", "crops", "grid", "flat"] = "fitted-patches"
     image: float = 0

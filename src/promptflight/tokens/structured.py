@@ -6,6 +6,7 @@ from typing import Any
 
 from promptflight.apis.definitions import Definition, parse_json, parse_schema, parse_tool
 from promptflight.tokens.profile import Profile
+from promptflight.tokens.python_stubs import stub
 from promptflight.tokens.text import CountText
 from promptflight.tokens.typescript import declaration
 
@@ -24,11 +25,12 @@ class Structured:
         size = profile.tool + profile.schema_node * (len(nodes) - 1)
         size += profile.tool_parameters * (len(nodes) > 1)
         size += profile.nested_object * max(0, sum("properties" in node for node in nodes) - 1)
-        size += profile.optional_property * sum(map(_optional_properties, nodes))
         described = [*nodes, {"description"} if tool.description else set()]
         size += sum(profile.schema_keys.get(key, 0) for node in described for key in node)
         if profile.tool_style == "typescript":
             size += self.count(declaration(tool))
+        elif profile.tool_style == "python":
+            size += self.count(stub(tool))
         elif profile.tool_style == "json":
             shown = {"description": tool.description, "name": tool.name, "parameters": tool.schema}
             examples = tool.rest.get("input_examples")
@@ -70,6 +72,8 @@ class Structured:
         return self.pairs(parse_json(text)) or self.count(text)
 
     def pairs(self, values: dict[str, Any]) -> int:
+        if self.profile.bare_values:
+            return sum(map(self.count, _leaves(values)))
         words = (part if isinstance(part, str) else _spaced(part) for pair in values.items() for part in pair)
         return max(0, round(sum(map(self.count, words)) + self.profile.argument * len(values)))
 
@@ -87,6 +91,15 @@ def _spaced(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def _leaves(value: object) -> Iterator[str]:
+    """The keys and the texts in a value, at any depth."""
+    if isinstance(value, dict | list):
+        for member in (part for pair in value.items() for part in pair) if isinstance(value, dict) else value:
+            yield from _leaves(member)
+    elif isinstance(value, str):
+        yield value
+
+
 def _nodes(schema: object) -> Iterator[dict[str, Any]]:
     """A schema and every schema inside it."""
     waiting = [schema]
@@ -98,13 +111,6 @@ def _nodes(schema: object) -> Iterator[dict[str, Any]]:
             yield node
             waiting += [node[key] for key in _CHILDREN if key in node]
             waiting += [list(node[key].values()) for key in _NAMED_CHILDREN if isinstance(node.get(key), dict)]
-
-
-def _optional_properties(node: dict[str, Any]) -> int:
-    properties, required = node.get("properties"), node.get("required")
-    if not isinstance(properties, dict):
-        return 0
-    return len(properties.keys() - map(str, required if isinstance(required, list) else ()))
 
 
 def _without_constraints(schema: dict[str, Any]) -> dict[str, Any]:

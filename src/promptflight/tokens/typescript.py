@@ -4,11 +4,10 @@ import json
 from typing import Any
 
 from promptflight.apis.definitions import Definition
+from promptflight.tokens.references import References
 
 _TYPES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 _KINDS = {*_TYPES, "object", "array"}
-_MAX_EXPANSIONS = 1000
-"""References that each name the next one twice would otherwise take for ever."""
 
 
 def declaration(tool: Definition) -> str:
@@ -29,15 +28,14 @@ def _literal(value: object) -> str:
 
 class _Renderer:
     def __init__(self, root: dict[str, Any]) -> None:
-        self.root = root
-        self.open: list[str] = []
-        self.expansions = 0
+        self.references = References(root)
 
     def type(self, schema: object) -> str:
         if not isinstance(schema, dict):
             return "any"
         if isinstance(schema.get("$ref"), str):
-            return self.reference(schema["$ref"])
+            with self.references.followed(schema["$ref"]) as target:
+                return self.type(target)
         if "const" in schema:
             return _literal(schema["const"])
         if isinstance(schema.get("enum"), list):
@@ -53,18 +51,6 @@ class _Renderer:
         if isinstance(schema.get("properties"), dict) and schema["properties"]:
             return self.object(schema)
         return "object" if kind == "object" else _TYPES.get(str(kind), "any")
-
-    def reference(self, pointer: str) -> str:
-        self.expansions += 1
-        if pointer in self.open or self.expansions > _MAX_EXPANSIONS:
-            return "any"
-        target: Any = self.root
-        for step in pointer.split("/")[1:]:
-            target = target.get(step) if isinstance(target, dict) else None
-        self.open.append(pointer)
-        rendered = self.type(target)
-        self.open.pop()
-        return rendered
 
     def object(self, schema: dict[str, Any]) -> str:
         listed = schema.get("required")
