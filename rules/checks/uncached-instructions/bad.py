@@ -1,0 +1,8 @@
+from openai import OpenAI
+
+POLICY = "A sentence of policy. " * 400
+client = OpenAI()
+
+
+def answer(question):
+    return client.responses.create(model="gpt-6.2-sol", instructions=POLICY, input=question)
