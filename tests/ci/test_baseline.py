@@ -91,11 +91,18 @@ def test_one_bug_does_not_stand_in_for_another():
     assert [rule for rule, _, _ in found()] == ["volatile-prefix", "unused-ignore"]
 
 
-def test_a_finding_that_gets_more_severe_fails():
-    edit("app.py", "{POLICY}", "Be brief and kind, and answer in English.")
+def test_an_accepted_warning_about_the_cache_stays_accepted_as_an_error():
+    edit(BASELINE, '"error"', '"warning"')
+    assert found() == []
+    edit(BASELINE, '"warning"', '"note"')
+    assert [path for _, path, _ in found()] == ["app.py"]
+
+
+def test_a_prompt_that_passes_a_limit_it_was_near_fails():
+    Path("app.py").write_text(HEAD + 'LONG = " word" * 255_000\n' + sender("answer", "{LONG}", "gpt-5.4"))
     run("check", "--write-baseline")
-    edit("app.py", "English.", "English. {POLICY}")
-    assert [finding["severity"] for finding in document("check")["findings"]] == ["error"]
+    edit("app.py", "255_000", "285_000")
+    assert [(each["rule"], each["severity"]) for each in document("check")["findings"]] == [("price-tier", "error")]
 
 
 def test_stale_entries_are_reported_and_pruned_without_accepting_new_bugs():

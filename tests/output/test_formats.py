@@ -158,3 +158,25 @@ def test_json(tmp_path):
     assert document["findings"][0].items() >= (place | expected | {"dollars_per_1000_calls": 1.5}).items()
     assert document["findings"][0]["related"][0].items() >= (place | {"label": "made\x7f"}).items()
     assert document["summary"].items() >= {"files": 3, "prompts": 2, "errors": 1}.items()
+
+
+@pytest.mark.parametrize("name", ["full", "concise"])
+@pytest.mark.parametrize("severity", [Severity.ERROR, Severity.NOTE])
+def test_verbose_says_why_a_finding_has_its_severity(tmp_path, name, severity):
+    findings = [finding(Span(tmp_path / "app.py", 1), severity, proof=("it changes", "text is lost"))]
+    assert "why: text is lost" in render(findings, name, verbose=True)
+    assert "why" not in render(findings, name)
+    assert json.loads(render(findings, "json"))["findings"][0]["proof"] == ["it changes", "text is lost"]
+
+
+def test_unused_texts_are_counted_and_the_first_are_named(tmp_path):
+    texts = tuple(Step(Span(tmp_path / "prompts.py", line), "no prompt uses it") for line in range(1, 8))
+
+    def shown(name, *, verbose=False):
+        stream = io.StringIO()
+        load_format(name).write(LintResult((), 1, {}, unused_texts=texts), Terminal(stream), verbose=verbose)
+        return stream.getvalue()
+
+    assert "Checked 0 prompts in 1 file; 7 prompt texts not checked." in shown("full")
+    counts = [shown("full"), shown("full", verbose=True), shown("json"), shown("sarif")]
+    assert [text.count("no prompt uses it") for text in counts] == [5, 7, 7, 7]

@@ -17,6 +17,8 @@ class LintResult:
     """How many prompts each place sends or builds."""
     partly_resolved: tuple[Step, ...] = ()
     """The prompts whose fixed part could not all be read, each with the reason."""
+    unused_texts: tuple[Step, ...] = ()
+    """The long prompt texts and prompt files that no checked prompt uses."""
     without_model: int = 0
     """The prompts for which neither the code nor the settings name a model."""
     baselined: int = 0

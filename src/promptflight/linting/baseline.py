@@ -23,6 +23,7 @@ from promptflight.settings_file import baseline_file
 from promptflight.static.source.project import Project
 
 VERSION = 1
+_ABOUT_LIMITS = ("context-window", "invalid-breakpoint", "over-budget", "price-tier")
 _START_AFRESH = "mend it, or delete it and run `promptflight check --write-baseline`"
 
 
@@ -123,7 +124,11 @@ class Occurrence:
 
     @property
     def is_accepted(self) -> bool:
-        return self.entry is not None and self.entry.severity.reaches(self.severity)
+        """A loss that failed the run is the same loss as an error. Passing a limit is worse than nearing it."""
+        if self.entry is None:
+            return False
+        is_same_loss = self.entry.severity is Severity.WARNING and self.identity.rule not in _ABOUT_LIMITS
+        return is_same_loss or self.entry.severity.reaches(self.severity)
 
 
 class Comparison:

@@ -30,6 +30,7 @@ def merged(results: Mapping[Path, LintResult], root: Path) -> LintResult:
         sum(result.files for result in every),
         prompts,
         tuple(sorted(partly_resolved, key=lambda step: step.span[:3])),
+        unused_texts=tuple(dict.fromkeys(step for result in every for step in result.unused_texts)),
         without_model=sum(result.without_model for result in every),
         baselined=sum(result.baselined for result in every),
         passed_over=tuple(path for result in every for path in result.passed_over),

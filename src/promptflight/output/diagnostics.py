@@ -8,13 +8,15 @@ from promptflight.output.excerpt import Excerpts, Mark
 from promptflight.output.terminal import Terminal
 
 
-def write_diagnostics(findings: Iterable[Finding], unsaved: Mapping[Path, list[str]], terminal: Terminal) -> None:
+def write_diagnostics(
+    findings: Iterable[Finding], unsaved: Mapping[Path, list[str]], terminal: Terminal, *, verbose: bool = False
+) -> None:
     excerpts = Excerpts(terminal, unsaved)
     for finding in findings:
-        _write_finding(finding, excerpts, terminal)
+        _write_finding(finding, excerpts, terminal, verbose)
 
 
-def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal) -> None:
+def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal, verbose: bool) -> None:
     terminal.line((f"{finding.severity}[{finding.rule}]", finding.severity), (f": {finding.title}", "strong"))
     marks = [Mark(finding.span, finding.label, "^", finding.severity)] if finding.span else []
     marks += [
@@ -23,5 +25,7 @@ def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal) -> 
     bullet = (" " * excerpts.write(marks) + " = ", "frame")
     for detail in finding.details:
         terminal.paragraph(detail, bullet, ("note", "strong"), ": ")
+    for sentence in finding.proof if verbose else ():
+        terminal.paragraph(sentence, bullet, ("why", "strong"), ": ")
     terminal.paragraph(finding.remedy, bullet, ("help", "strong"), ": ")
     terminal.line()

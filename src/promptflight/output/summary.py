@@ -9,6 +9,7 @@ from promptflight.core.wording import counted
 from promptflight.output.terminal import Terminal, shown_path
 
 _MOST_NOTES = 10
+_MOST_UNUSED_TEXTS = 5
 
 
 def place(span: Span) -> str:
@@ -20,12 +21,19 @@ def write_one_line(finding: Finding, text: str, terminal: Terminal) -> None:
     terminal.line(where, (f"{finding.severity}[{finding.rule}]", finding.severity), f" {text}")
 
 
+def write_proof(finding: Finding, terminal: Terminal) -> None:
+    for sentence in finding.proof:
+        terminal.line("  ", ("why", "strong"), f": {sentence}")
+
+
 def write_notes(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
     """One line each. Past ten, only their count."""
     notes = [finding for finding in result.findings if finding.severity is Severity.NOTE]
     shown = notes if verbose else notes[:_MOST_NOTES]
     for note in shown:
         write_one_line(note, note.message if verbose else note.title, terminal)
+        if verbose:
+            write_proof(note, terminal)
     if hidden := len(notes) - len(shown):
         terminal.line(f"... and {counted(hidden, 'more note')} (--verbose shows all)")
 
@@ -34,6 +42,11 @@ def write_summary(result: LintResult, terminal: Terminal, *, verbose: bool) -> N
     if verbose:
         for step in result.partly_resolved:
             terminal.line(f"{place(step.span)}: ", ("partly resolved", "strong"), f": {step.label}")
+    unused = result.unused_texts if verbose else result.unused_texts[:_MOST_UNUSED_TEXTS]
+    for step in unused:
+        terminal.line(f"{place(step.span)}: ", ("not checked", "strong"), f": {step.label}")
+    if hidden := len(result.unused_texts) - len(unused):
+        terminal.line(f"... and {counted(hidden, 'more text')} (--verbose shows all)")
     for path in result.passed_over:
         terminal.line(
             f"{shown_path(path)}: ", ("not checked", "strong"), ": it is no Python, template or saved request"
@@ -74,4 +87,5 @@ def coverage(result: LintResult, hint: str = "") -> str:
         return f". Checked {counted(result.requests, 'request')} of {counted(result.prompts, 'prompt')}."
     held = f"; the baseline holds {result.baselined:,}" if result.baselined else ""
     partly = f"; {len(result.partly_resolved):,} only partly resolved{hint}" if result.partly_resolved else ""
-    return f"{held}. Checked {counted(result.prompts, 'prompt')} in {counted(result.files, 'file')}{partly}."
+    unused = f"; {counted(len(result.unused_texts), 'prompt text')} not checked" if result.unused_texts else ""
+    return f"{held}. Checked {counted(result.prompts, 'prompt')} in {counted(result.files, 'file')}{partly}{unused}."

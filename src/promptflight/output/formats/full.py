@@ -12,7 +12,7 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
     if serious:
         from promptflight.output.diagnostics import write_diagnostics
 
-        write_diagnostics(serious, result.unsaved, terminal)
+        write_diagnostics(serious, result.unsaved, terminal, verbose=verbose)
     if len(serious) < len(result.findings):
         write_notes(result, terminal, verbose=verbose)
         terminal.line()

@@ -22,6 +22,8 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
         terminal.line(_command(finding.severity, span, finding.rule, message))
     for step in result.partly_resolved if verbose else ():
         terminal.line(_command(Severity.NOTE, step.span, "partly resolved", step.label))
+    for step in result.unused_texts if verbose else ():
+        terminal.line(_command(Severity.NOTE, step.span, "not checked", step.label))
     terminal.line(verdict(result), coverage(result))
 
 

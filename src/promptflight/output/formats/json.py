@@ -20,7 +20,8 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
     document = {
         "findings": list(map(_finding, result.findings)),
         "partly_resolved": list(map(_step, result.partly_resolved)),
-        "summary": summary | counts | {"baselined": result.baselined},
+        "unused_texts": list(map(_step, result.unused_texts)),
+        "summary": summary | counts | {"baselined": result.baselined, "unused_texts": len(result.unused_texts)},
     }
     write_json(document if result.requests is None else {**document, "prompts": list(result.traffic)}, terminal)
 
@@ -38,6 +39,7 @@ def _finding(finding: Finding) -> dict[str, object]:
         "title": finding.title,
         "label": finding.label,
         "remedy": finding.remedy,
+        "proof": list(finding.proof),
         "request_path": finding.request_path,
         "related": list(map(_step, finding.related)),
     }

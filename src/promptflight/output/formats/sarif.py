@@ -19,8 +19,9 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
     driver = {"name": "promptflight", "version": version("promptflight"), "rules": list(map(_rule, rule_names()))}
     blind_spots = [
-        {"level": Severity.NOTE, "message": _message(f"Partly resolved: {label}."), "locations": [_location(span)]}
-        for span, label in result.partly_resolved
+        {"level": Severity.NOTE, "message": _message(f"{kind}: {label}."), "locations": [_location(span)]}
+        for kind, steps in (("Partly resolved", result.partly_resolved), ("Not checked", result.unused_texts))
+        for span, label in steps
     ]
     run = {
         "tool": {"driver": driver},
