@@ -1,6 +1,9 @@
 import base64
+import bz2
 import gzip
 import json
+import lzma
+import random
 from datetime import datetime
 from email.utils import format_datetime
 
@@ -156,3 +159,37 @@ def test_a_broken_file_does_not_hide_the_next(content, reason, tmp_path):
 
 def test_nothing_to_replay_is_an_error(tmp_path):
     assert run("replay", tmp_path / "missing").exit_code == run("replay", "-", stdin="").exit_code == 2
+
+
+def test_rotated_and_packed_files_are_read_and_the_others_named(expected, tmp_path):
+    for name, row in zip(("a.jsonl.1", "a.jsonl-20260906", "a.log", "no-suffix"), ROWS, strict=False):
+        saved(tmp_path / name, [row])
+    (tmp_path / "a.jsonl.2.bz2").write_bytes(bz2.compress(lines(ROWS[4:5]).encode()))
+    (tmp_path / "a.jsonl.3.xz").write_bytes(lzma.compress(lines(ROWS[5:]).encode()))
+    (tmp_path / "README.md").write_text("These are our logs.")
+    result = replayed(tmp_path, tmp_path / "a.log", "--max-cost", 1)
+    assert (figures(result), result["failures"]) == (expected, [])
+    assert result["passed_over"] == [str(tmp_path / "README.md")] and "README.md" in run("replay", tmp_path).stdout
+    (tmp_path / "b.parquet").write_bytes(b"PAR1")
+    assert "1 row could not be read" in replayed(tmp_path, "--max-cost", 1)["failures"][0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(ROWS[:2]) + "\n" + lines(ROWS[2:]),
+        lines(ROWS[:2]) + json.dumps(ROWS[2:]),
+        json.dumps(ROWS[:2], indent=1) + json.dumps({"data": ROWS[2:5], "meta": {}}) + json.dumps(ROWS[5]),
+        lines([{"data": ROWS[:3]}, {"data": []}, {"data": ROWS[3:]}]),
+    ],
+    ids=["array-lines", "lines-array", "documents", "pages"],
+)
+def test_whatever_follows_a_list_of_rows_is_read(text, expected):
+    assert figures(replayed("-", stdin=text)) == expected
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_rows_and_files_does_not_matter(seed, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr("promptflight.replay.spool._IN_MEMORY", 1000)
+    rows = random.Random(seed).sample(ROWS, len(ROWS))
+    assert figures(replayed(saved(tmp_path / "a", rows[:3]), saved(tmp_path / "b", rows[3:]))) == expected

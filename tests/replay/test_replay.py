@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 from ci_support import run
-from guard_support import GPT, POLICY, START, chat, claude, history, prose
+from guard_support import GPT, POLICY, START, chat, claude, history, prose, stamp
 from replay_support import conversation, lines, replayed, saved, usage
 
 import promptflight
@@ -87,3 +87,48 @@ def test_the_curve_stays_short_and_keeps_its_peak():
         curve.add(Decimal(1), Decimal(0), 999 if number == 777 else 1)
     assert len(curve.points) <= 400
     assert curve.points[-1][:2] == (5001, 5001) and max(point.largest for point in curve.points) == 999
+
+
+def test_an_unknown_cost_is_never_shown_as_nothing():
+    rows = [row | {"request": row["request"] | {"model": "no-such-model"}} for row in conversation(busted=True)]
+    result = replayed("-", stdin=lines(rows))
+    assert result["cost"] is result["wasted"] is result["costs"]["cache_write"] is None
+    assert result["waste_by_cause"][0]["dollars"] is result["prompts"][0]["wasted"] is None
+    for output in ("full", "html"):
+        shown = run("replay", "-", "--output-format", output, stdin=lines(rows)).stdout
+        assert "$0.00" not in shown
+    assert "at least $" in run("replay", "-", stdin=lines([*rows, *conversation("b", busted=True)])).stdout
+
+
+@pytest.mark.parametrize(
+    ("busted", "gap", "cause"),
+    [
+        (False, timedelta(minutes=20), "cache-expired"),
+        (True, timedelta(minutes=1), "volatile-prefix"),
+    ],
+)
+def test_waste_is_only_what_a_fix_would_save(busted, gap, cause):
+    bill = {"input_tokens": 9, "cache_creation_input_tokens": 3400, "output_tokens": 1}
+    rows = [
+        {
+            "at": (START + n * gap).isoformat(),
+            "request": claude(history("a", n), stamp(n) * busted + POLICY),
+            "usage": bill,
+        }
+        for n in range(2)
+    ]
+    assert [each["cause"] for each in replayed("-", stdin=lines(rows))["waste_by_cause"]] == [cause] * bool(cause)
+
+
+def test_short_calls_that_skip_the_checks_give_the_same_report(monkeypatch):
+    def row(n):
+        system = stamp(n) * (n % 7 == 0) + prose(n % 3, 200) * (30 if n % 50 == 49 else 1)
+        request = chat([{"role": "user", "content": prose(n, 20)}], system)
+        return {"at": (START + timedelta(seconds=n)).isoformat(), "request": request, "usage": usage(len(system) // 4)}
+
+    log = lines(map(row, range(300)))
+    skipping = replayed("-", stdin=log)
+    monkeypatch.setattr("promptflight.replay.short_calls._LONGEST", 0)
+    checking = replayed("-", stdin=log)
+    assert skipping.pop("estimate_error")["requests"] < checking.pop("estimate_error")["requests"] / 2
+    assert skipping == checking

@@ -7,11 +7,12 @@ from promptflight.cache.prefixes import cached_settings, fingerprint, trailer_to
 from promptflight.cache.rules import CacheRules, Style, cache_rules, rules_for
 from promptflight.cache.stated import StatedMessage, stated_prompt
 from promptflight.cache.store import CacheStore, Visit
-from promptflight.cache.strip import Stretch, Strip, strip_of
+from promptflight.cache.strip import Break, Stretch, Strip, break_of, strip_of
 from promptflight.cache.use import CacheUse, Miss, MissReason
 
 __all__ = [
     "Benefit",
+    "Break",
     "CacheRules",
     "CacheStore",
     "CacheUse",
@@ -26,6 +27,7 @@ __all__ = [
     "Visit",
     "arrange",
     "benefit_of",
+    "break_of",
     "cache_rules",
     "cached_settings",
     "fingerprint",

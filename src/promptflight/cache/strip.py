@@ -1,19 +1,24 @@
-"""A prompt as a row of stretches, each with how often it changes: plain data, for drawing."""
+"""A prompt as a row of stretches, each with how often it changes: plain data, for drawing.
+
+It judges nothing. Where the cache breaks comes from a finding, and what is read from a bill or the cache model.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from promptflight.cache.layout import Layout, is_history
+from promptflight.cache.prefixes import trailer_tokens
 from promptflight.core.change import Change, Position, Rate
-from promptflight.core.estimate import Estimate
+from promptflight.core.finding import Finding
 from promptflight.core.holes import holes_of
-from promptflight.core.prompt import Block, Kind, Prompt, Section
-from promptflight.pricing import Model
+from promptflight.core.prompt import Block, Kind, Section
 
 _QUOTED = 80  # Characters.
 _MOST_CHANGES = 50
+_UNPLACED_RULES = ("missing-breakpoint", "below-cache-minimum", "invalid-breakpoint", "cache-expired")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,55 +37,91 @@ class Stretch:
 class Strip:
     stretches: tuple[Stretch, ...]
     breakpoints: tuple[int, ...] = ()
-    """Each as the number of stretches ahead of it."""
+    read: int | None = None
+    """The stretches that the cache serves. None if that is not known."""
     breaks_at: int | None = None
-    """The first stretch that the cache could serve, or is meant to, and does not."""
-    cause: str = ""
+    """Each of the three is a number of stretches from the start."""
 
     @property
     def tokens(self) -> int:
-        return sum(stretch.tokens for stretch in self.stretches)
+        return self.tokens_ahead(len(self.stretches))
+
+    def tokens_ahead(self, index: int) -> int:
+        return sum(stretch.tokens for stretch in self.stretches[:index])
+
+
+class Break(NamedTuple):
+    start: Position | None = None
+    """None where nothing changes, as with an entry that expired. The break then stands where the reading ends."""
+
+
+def break_of(finding: Finding, layout: Layout, changes: Sequence[Change]) -> Break:
+    """Where the loss starts that a finding is about."""
+    named = [
+        change
+        for change in changes
+        if finding.rule not in _UNPLACED_RULES
+        and finding.request_path == (change.setting or layout.blocks[change.position.block].path)
+    ]
+    # A block may hold several values. The finding has the trail of its own, or else its name.
+    change = min(
+        named,
+        key=lambda each: (each.cause.trail != finding.trail, each.cause.what not in finding.title, each.position),
+        default=None,
+    )
+    return Break(layout.loss(change).start if change else None)
 
 
 def strip_of(
-    prompt: Prompt, model: Model, estimate: Estimate, changes: Sequence[Change], *, quote_text: bool = False
+    layout: Layout, changes: Sequence[Change], read: int | None, broken: Break | None, *, quote_text: bool = False
 ) -> Strip:
-    layout = Layout(prompt, model, estimate)
-    changes = sorted(changes, key=lambda change: change.position)[:_MOST_CHANGES]
-    start, cause = _first_break(layout, changes)
-    inside: dict[int, list[Change]] = defaultdict(list)
-    for change in changes:
-        if change.setting is None:
-            inside[change.position.block].append(change)
-    marked = {point.block for point in layout.breakpoints}
+    """`read` is in tokens."""
+    start, marked = broken and broken.start, {point.block for point in layout.breakpoints}
     stretches: list[Stretch] = []
     breakpoints: list[int] = []
-    breaks_at = None
-    for index, block in enumerate(prompt.blocks):
-        for offset, stretch in _cut(block, estimate.blocks[index], inside[index]):
-            if start is not None and breaks_at is None and (index, offset) >= start:
-                breaks_at = len(stretches)
-            last = stretches[-1] if stretches and len(stretches) not in (breaks_at, *breakpoints[-1:]) else None
-            if last and (last.label, last.rate) == (stretch.label, stretch.rate):
-                is_open = last.is_open or stretch.is_open
-                stretches[-1] = replace(last, tokens=last.tokens + stretch.tokens, is_open=is_open)
-            else:
-                stretches.append(stretch if quote_text else replace(stretch, quote=""))
-        if index in marked:
+    breaks_at = read_to = None
+    for position, stretch, is_read in _split(_stretches(layout, changes), read or 0):
+        if start is not None and breaks_at is None and position >= start:
+            breaks_at = len(stretches)
+        if read_to is None and not is_read:
+            read_to = len(stretches)
+        if any(block < position.block for block in marked):
+            marked = {block for block in marked if block >= position.block}
             breakpoints.append(len(stretches))
-    return Strip(tuple(stretches), tuple(breakpoints), breaks_at, cause)
+        last = stretches[-1] if stretches and len(stretches) not in (breaks_at, read_to, *breakpoints[-1:]) else None
+        if last and (last.label, last.rate) == (stretch.label, stretch.rate):
+            stretches[-1] = replace(last, tokens=last.tokens + stretch.tokens, is_open=last.is_open or stretch.is_open)
+        else:
+            stretches.append(stretch if quote_text else replace(stretch, quote=""))
+    breakpoints += [len(stretches)] * bool(marked)
+    read_to = len(stretches) if read_to is None else read_to
+    if broken and breaks_at is None:
+        breaks_at = read_to
+    return Strip(tuple(stretches), tuple(breakpoints), None if read is None else read_to, breaks_at)
 
 
-def _first_break(layout: Layout, changes: Sequence[Change]) -> tuple[Position | None, str]:
-    losses = ((layout.loss(change), change.cause) for change in changes if change.cause.rate >= Rate.DAILY)
-    breaks = (
-        (loss.start, cause.what) for loss, cause in losses if loss.behind or _loses_history(loss.history, cause.rate)
-    )
-    return min(breaks, default=(None, ""))
+def _stretches(layout: Layout, changes: Sequence[Change]) -> Iterator[tuple[Position, Stretch]]:
+    inside: dict[int, list[Change]] = defaultdict(list)
+    for change in sorted(changes, key=lambda change: change.position)[:_MOST_CHANGES]:
+        if change.setting is None:
+            inside[change.position.block].append(change)
+    for index, block in enumerate(layout.blocks):
+        for offset, stretch in _cut(block, layout.estimate.blocks[index], inside[index]):
+            yield Position(index, offset), stretch
+    if trailer := layout.prompt.trailer:
+        tokens = trailer_tokens(layout.prompt, layout.estimate)
+        yield Position(len(layout.blocks)), Stretch(trailer[0].path.partition("[")[0], tokens, Rate.CONSTANT)
 
 
-def _loses_history(is_history_behind: bool, rate: Rate) -> bool:
-    return is_history_behind and rate is not Rate.CONVERSATION
+def _split(stretches: Iterator[tuple[Position, Stretch]], read: int) -> Iterator[tuple[Position, Stretch, bool]]:
+    """Each with whether it is among the first `read` tokens."""
+    for position, stretch in stretches:
+        if 0 < read < stretch.tokens:
+            yield position, replace(stretch, tokens=read, is_open=False), True
+            yield position, replace(stretch, tokens=stretch.tokens - read, quote=""), False
+        else:
+            yield position, stretch, read > 0
+        read -= stretch.tokens
 
 
 def _cut(block: Block, tokens: int, changes: Sequence[Change]) -> Iterator[tuple[int, Stretch]]:
@@ -91,7 +132,10 @@ def _cut(block: Block, tokens: int, changes: Sequence[Change]) -> Iterator[tuple
             offset,
             0,
             Stretch(
-                cause.what if cause else "not known", hole.low, cause.rate if cause else None, hole.high > hole.low
+                cause.what if cause else "an unknown value",
+                hole.low,
+                cause.rate if cause else None,
+                hole.high > hole.low,
             ),
         )
         for offset, hole in holes

@@ -18,7 +18,7 @@ class Caching:
     """A model's cache, used as well as it can be: markers, where it needs them, end the head and the last message."""
 
     def __init__(self, model: Model, ttl: str | None) -> None:
-        self.model, self.rules = model, cache_rules(model.id)
+        self.model, self.rules = model, cache_rules(model.cache_id)
         rates = model.rates()
         if not self.rules.sources and rates and "cache_write" in rates.listed:
             self.rules = cache_rules("unknown-claude")  # Only a cache that is asked for has a price for writing.

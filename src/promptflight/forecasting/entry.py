@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -10,13 +11,14 @@ from fractions import Fraction
 from pydantic import ValidationError
 
 from promptflight.apis import read_request
+from promptflight.cache import arrange, trailer_tokens
 from promptflight.config import Config, config_for_call
 from promptflight.config.models import ModelSettings, Prices
 from promptflight.core.errors import InputError
 from promptflight.core.moments import moment_of
 from promptflight.core.wording import suggestion
 from promptflight.forecasting.caching import Caching
-from promptflight.forecasting.result import Forecast
+from promptflight.forecasting.result import Forecast, Inputs
 from promptflight.forecasting.script import Script, even_script, saved_script
 from promptflight.forecasting.simulation import Simulation
 from promptflight.forecasting.strategies import STRATEGIES, Limits
@@ -73,7 +75,10 @@ def forecast(
     saved = None if request is None else read_request(request, None, model)
     service = service_tier_named(service_tier) if service_tier else service_of(saved.settings) if saved else STANDARD
     resolved = _priced(resolve_model(saved.model if saved else model, config, moment_of(at)), prices, service)
+    if saved:
+        arrange(saved, resolved)
     size = estimate(saved, resolved) if saved else None
+    trailer = trailer_tokens(saved, size) if saved and size else 0
     if saved and size and conversation is not None:
         if per_turn is not None:
             raise InputError("a conversation gives its own sizes, so leave out the size per turn")
@@ -81,7 +86,8 @@ def forecast(
     elif turns is None or per_turn is None or output is None:
         raise InputError("give the number of turns, the size per turn and the output size, or else a conversation")
     else:
-        script = even_script(turns, size.tokens if size else system or 0, per_turn, output)
+        script = even_script(turns, size.tokens - trailer if size else system or 0, per_turn, output)
+    script = replace(script, trailer=trailer)
 
     caching, seconds = Caching(resolved, ttl), _seconds(gap)
     limits = _limits(script, resolved, service, config, window, compact_at, summary)
@@ -95,6 +101,17 @@ def forecast(
         model=resolved,
         service_tier=service,
         turns=len(script.turns),
+        inputs=Inputs(
+            first_request=results["uncached"].turns[0].prompt_tokens,
+            per_turn=per_turn,
+            output=round(sum(turn.output for turn in script.turns) / len(script.turns)),
+            reasoning=reasoning,
+            regenerations=regenerations,
+            gap_seconds=seconds,
+            window=limits.window,
+            compact_at=limits.compact_at,
+            summary=limits.summary,
+        ),
         strategies=results,
         cheapest=min(choices, key=lambda result: result.cost).name if choices else None,
         ttl=caching.ttl,

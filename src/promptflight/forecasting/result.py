@@ -55,10 +55,29 @@ class StrategyForecast:
 
 
 @dataclass(frozen=True, slots=True)
+class Inputs:
+    """What was given, or taken by default. Sizes are in tokens."""
+
+    first_request: int
+    per_turn: int | None
+    """None where a saved conversation gives each turn a size of its own."""
+    output: int
+    """The mean."""
+    reasoning: int
+    regenerations: float
+    gap_seconds: float
+    window: int
+    """In messages."""
+    compact_at: int
+    summary: int
+
+
+@dataclass(frozen=True, slots=True)
 class Forecast:
     model: Model = field(repr=False)
     service_tier: str
     turns: int
+    inputs: Inputs
     strategies: Mapping[str, StrategyForecast]
     cheapest: str | None
     """Among the strategies that keep some history and fit the model's window."""
@@ -77,4 +96,6 @@ class Forecast:
 
     @property
     def thresholds(self) -> tuple[int, ...]:
-        return tuple(tier.above for tier in self.model.tiers_in(self.service_tier))
+        """Those that a request can reach, and those beyond the window that one which overflows is priced past."""
+        crossed = (above for strategy in self.strategies.values() for above in strategy.tier_turns)
+        return tuple(sorted({*crossed, *(tier.above for tier in self.model.tiers_in(self.service_tier))}))

@@ -26,6 +26,8 @@ class Script:
     ahead: tuple[int, ...]
     """The tokens ahead of each message, then those of them all. The head is not among them."""
     turns: tuple[Turn, ...]
+    trailer: int = 0
+    """The tokens that close every request, and are never cached."""
 
     def tokens(self, start: int, end: int) -> int:
         return self.ahead[end] - self.ahead[start]

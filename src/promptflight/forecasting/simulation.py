@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import reduce
 from operator import add
 
-from promptflight.cache import StatedMessage, Strip, strip_of
+from promptflight.cache import Break, Layout, StatedMessage, Strip, strip_of
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
 from promptflight.core.errors import InputError
 from promptflight.core.usage import Usage
@@ -45,8 +45,9 @@ class Simulation:
             calls = list(self._calls(strategy, number, before, now))
             costs.append(reduce(add, map(self._price, calls)))
             spent += costs[-1].total
-            rows.append(TurnForecast(number, script.head + now.tokens, sum(calls, Usage()), costs[-1].total, spent))
-            for tier in model.tiers_in(self.service_tier):
+            size = script.head + now.tokens + script.trailer
+            rows.append(TurnForecast(number, size, sum(calls, Usage()), costs[-1].total, spent))
+            for tier in model.prices[self.service_tier].tiers:
                 if (costs[-1].tier or 0) >= tier.above:
                     tier_turns.setdefault(tier.above, number)
             if full is None and any(map(self._overflows, calls)):
@@ -86,14 +87,15 @@ class Simulation:
 
     def _input(self, strategy: Strategy, before: Sent | None, now: Sent, *, at_once: bool = False) -> Usage:
         if not strategy.caches:
-            return Usage(self.script.head + now.tokens)
+            return Usage(self.script.head + now.tokens + self.script.trailer)
         head = StatedMessage("head", "system", self.script.head)
         earlier: Messages = () if before is None or strategy.is_busted else (head, _said("earlier", before.tokens))
         if before and earlier and before.opening == now.opening:
             messages = (*earlier, _said("new", now.tokens - before.tokens))
         else:
             messages = (head, _said("new", now.tokens))
-        return self.caching.after(earlier, messages, 0 if at_once else self.gap)
+        usage = self.caching.after(earlier, messages, 0 if at_once else self.gap)
+        return replace(usage, fresh=usage.fresh + self.script.trailer) if self.script.trailer else usage
 
     def _price(self, usage: Usage) -> Cost:
         model = self.caching.model
@@ -124,7 +126,11 @@ class Simulation:
             block.rate = {"history": Rate.CONVERSATION, "new": Rate.CALL}.get(block.path, Rate.CONSTANT)
             if slides and block.path == "history":
                 changes.append(Change(_OLDEST, Position(index)))
-        strip = strip_of(prompt, self.caching.model, estimate, changes)
+        read = self._input(
+            strategy, sent[-2] if len(sent) > 1 else None, last, at_once=bool(last.summarised)
+        ).cache_read
+        broken = Break(changes[0].position) if changes else None
+        strip = strip_of(Layout(prompt, self.caching.model, estimate), changes, read, broken)
         return strip if strategy.caches else replace(strip, breakpoints=())
 
 

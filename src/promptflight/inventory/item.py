@@ -13,7 +13,7 @@ from promptflight.checks.sizes import Standing, standing, upper_end
 from promptflight.checks.subject import Subject
 from promptflight.config.patterns import SEPARATOR
 from promptflight.core.holes import Hole, Text, holes_of
-from promptflight.core.prompt import Kind, Section
+from promptflight.core.prompt import Block, Kind, Section
 from promptflight.core.span import Span
 from promptflight.core.usage import Usage
 from promptflight.pricing import price, service_of
@@ -38,6 +38,8 @@ class Item:
     span: Span
     subject: Subject
     blind_spot: str | None
+    other_forms: tuple[Subject, ...] = ()
+    """The smaller prompts that other branches send under the same name."""
 
     @property
     def layout(self) -> Layout:
@@ -82,7 +84,7 @@ class Item:
     @cached_property
     def texts(self) -> list[Span]:
         """The runs of lines in which its fixed text is written, by file and line."""
-        blocks = (block for block in self.layout.blocks if block.section is not Section.TOOLS)
+        blocks = (block for block in self._blocks if block.section is not Section.TOOLS)
         runs: list[Span] = []
         for path, line, end in sorted({lines for block in blocks for lines in _written_lines(block.text)}):
             if runs and runs[-1].path == path and line <= (last := runs[-1].end_line or 0) + 1:
@@ -93,7 +95,7 @@ class Item:
 
     @cached_property
     def slots(self) -> list[Hole]:
-        return [hole for block in self.layout.blocks for _, hole in holes_of(block.text) if hole.high]
+        return [hole for block in self._blocks for _, hole in holes_of(block.text) if hole.high]
 
     @property
     def slot_tokens(self) -> float:
@@ -126,6 +128,10 @@ class Item:
     def next_limit(self) -> Limit | None:
         threshold = self.subject.model.next_threshold(self.subject.estimate.low, self._service)
         return next((limit for limit in self.limits if threshold in (None, limit.tokens)), None)
+
+    @property
+    def _blocks(self) -> list[Block]:
+        return self.layout.blocks + self.layout.prompt.trailer
 
     @property
     def _service(self) -> str:

@@ -1,7 +1,8 @@
 """Takes stock of a project's prompts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from promptflight.config import Config
@@ -41,4 +42,6 @@ def take_inventory(paths: Sequence[Path], config: Config, root: Path, nested: Ne
     # Of the forms that share a name, the largest comes last and stays.
     items.sort(key=lambda item: (item.name, item.tokens, -(item.traffic.share or 0)))
     unread = [step for step in (*analysis.unreadable, *analysis.cut_short) if is_asked_for(step.span.path)]
-    return Inventory(list({item.name: item for item in items}.values()), unread)
+    forms = (list(alike) for _, alike in groupby(items, key=lambda item: item.name))
+    kept = [replace(largest, other_forms=tuple(each.subject for each in others)) for *others, largest in forms]
+    return Inventory(kept, unread)

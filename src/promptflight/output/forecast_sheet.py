@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import asdict
 
-from promptflight.core.wording import counted, dollars
+from promptflight.core.wording import counted, dollars, percent
 from promptflight.forecasting import Forecast, StrategyForecast
 from promptflight.output.curve import write_curves
 from promptflight.output.documents import by_kind
@@ -28,6 +29,7 @@ def forecast_document(forecast: Forecast) -> dict[str, object]:
         "service_tier": forecast.service_tier,
         "price_date": forecast.model.price_date,
         "turns": forecast.turns,
+        "inputs": asdict(forecast.inputs),
         "history_tokens": forecast.history_tokens,
         "cheapest": forecast.cheapest,
         "break_even_reads": forecast.break_even_reads,
@@ -89,6 +91,42 @@ def comparison(forecast: Forecast) -> list[list[str]]:
     return rows
 
 
+def saving(forecast: Forecast) -> str:
+    """What the cheapest strategy saves against the whole history with no cache."""
+    base = forecast.strategies["uncached"].cost
+    if forecast.cheapest is None:
+        return f"No strategy that keeps history fits the window for {counted(forecast.turns, 'turn')}"
+    best = forecast.strategies[forecast.cheapest]
+    if best.cost >= base:
+        return f"No strategy saves anything: a conversation costs {dollars(best.cost, digits=3)}"
+    amounts = f"{dollars(best.cost, digits=3)} a conversation instead of {dollars(base, digits=3)}"
+    return f"The {best.name} strategy saves {percent(float(1 - best.cost / base))}: {amounts} uncached"
+
+
+def inputs(forecast: Forecast) -> Iterator[tuple[str, str]]:
+    given = forecast.inputs
+    yield "first request", counted(given.first_request, "token")
+    yield "each turn adds", "what it did in the file" if given.per_turn is None else counted(given.per_turn, "token")
+    yield (
+        "each reply",
+        counted(given.output, "token") + f", and {given.reasoning:,} of reasoning" * bool(given.reasoning),
+    )
+    if given.regenerations:
+        yield "regenerations", f"{given.regenerations:g} a turn"
+    yield "time between calls", _duration(given.gap_seconds)
+    yield "cache lifetime", forecast.ttl
+    yield "sliding window", counted(given.window, "message")
+    yield "compaction", f"at {given.compact_at:,} tokens, to {given.summary:,}"
+    if rates := forecast.model.rates(0, forecast.service_tier):
+        prices = {"input": rates.input, "read": rates.cache_read, "output": rates.output}
+        yield "per million tokens", ", ".join(f"{dollars(each)} {kind}" for kind, each in prices.items() if each)
+
+
+def _duration(seconds: float) -> str:
+    size, unit = next((pair for pair in ((3600, "h"), (60, "m")) if seconds and seconds % pair[0] == 0), (1, "s"))
+    return f"{seconds / size:g}{unit}"
+
+
 def verdict(forecast: Forecast) -> str:
     if forecast.cheapest is None:
         return "No strategy that keeps history fits the model's window."
@@ -122,6 +160,9 @@ def milestones(forecast: Forecast) -> Iterator[tuple[str, str]]:
         yield "context", "The model's window is not known."
     elif full := _when({name: strategy.context_full_turn for name, strategy in strategies.items()}):
         yield "context", f"The limit of {limit:,} tokens is passed {full}. Later turns are priced as if they fitted."
+    else:
+        largest = max(row.prompt_tokens for strategy in strategies.values() for row in strategy.turns)
+        yield "context", f"The window of {limit:,} tokens never fills: the largest request has {largest:,}."
     for note in forecast.notes:
         yield "note", f"{note[0].upper()}{note[1:]}."
 
@@ -140,12 +181,17 @@ def _caching(forecast: Forecast) -> Iterator[str]:
         yield "A write costs nothing extra." if reads == 0 else "No lower price is known for a read."
 
 
-def _when(turns: dict[str, int | None]) -> str:
+def by_turn(turns: dict[str, int | None]) -> list[tuple[int, list[str]]]:
+    """The strategies that reach something, by the turn at which they do."""
     names = defaultdict(list)
     for name, turn in turns.items():
         if turn:
             names[turn].append(name)
-    return " and ".join(f"at turn {turn:,} ({', '.join(names[turn])})" for turn in sorted(names))
+    return sorted(names.items())
+
+
+def _when(turns: dict[str, int | None]) -> str:
+    return " and ".join(f"at turn {turn:,} ({', '.join(names)})" for turn, names in by_turn(turns))
 
 
 def price_note(forecast: Forecast) -> str:

@@ -7,7 +7,8 @@ import yaml
 from yaml.composer import Composer
 
 from promptflight.core.errors import InputError
-from promptflight.replay.files import LARGEST_ROW, Row
+from promptflight.replay.documents import Row
+from promptflight.replay.files import LARGEST_ROW
 
 _Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NODE = 64  # What a node weighs besides its text, in characters.

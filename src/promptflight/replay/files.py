@@ -1,48 +1,46 @@
 """Streams the rows of a log, whichever container holds them."""
 
-import gzip
+import csv
 import io
-import json
+import lzma
 import re
 import sys
 import zlib
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import ijson  # type: ignore[import-untyped]
-
 from promptflight.core.errors import InputError
+from promptflight.replay.documents import Row, lists_rows, rows_in, streamed_rows
+from promptflight.replay.values import parsed
 
 STDIN = "-"
 LARGEST_ROW = 64 * 2**20  # Bytes. Twice what a provider takes in one request.
 GZIP_MAGIC = b"\x1f\x8b"
 
-Row = tuple[str, object]
-"""Its place in the file, and the parsed row or the `InputError` that says why there is none."""
-
 _BUFFER = 2**20
-_SUFFIXES = {".jsonl", ".ndjson", ".json", ".har", ".yaml", ".yml"}
-_LISTS_ROWS = re.compile(rb'\s*\{\s*(?:"version"\s*:\s*\d+\s*,\s*)?"(log|requests|(?:http_)?interactions)"\s*:\s*[\[{]')
+_DECOMPRESSORS = {GZIP_MAGIC: "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
+_REFUSED = {
+    BOM_UTF16_LE: "not UTF-8 text; save it as UTF-8",
+    BOM_UTF16_BE: "not UTF-8 text; save it as UTF-8",
+    b"PAR1": "Parquet is not read; export the rows as JSON Lines",
+    b"PK\x03\x04": "a zip archive is not read; unpack it",
+    b"\x28\xb5\x2f\xfd": "Zstandard is not read; unpack it",
+}
+_IS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*\"")
 _IS_ARRAY, _IS_INDENTED = re.compile(rb"\s*\[\s*[{\]]"), re.compile(rb"\s*\{[ \t\r]*\n\s*\"")
+_HAS_A_SECOND_LINE = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
 _IS_CASSETTE = re.compile(rb"^(?:http_)?interactions:", re.MULTILINE)
+_IS_TABLE = re.compile(rb'"?[\w.@ ]*"?([,;\t])(?:"?[\w.@ ]+"?\1)*"?[\w.@ ]+"?\r?\n')
+_STAMPED = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z (?=\{)")  # As CloudWatch exports a line.
 
 
-def log_files(names: Sequence[str]) -> list[str]:
-    """A folder stands for the logs in it, by name."""
-    files = []
-    for name in names:
-        if name != STDIN and not Path(name).exists():
-            raise InputError(f"{name}: no such file or folder")
-        if name != STDIN and Path(name).is_dir():
-            found = (path for path in sorted(Path(name).rglob("*")) if path.is_file())
-            files += [str(path) for path in found if Path(path.name.lower().removesuffix(".gz")).suffix in _SUFFIXES]
-        else:
-            files.append(name)
-    return files
+def opens_like_a_log(head: bytes) -> bool:
+    return head.startswith((*_DECOMPRESSORS, *_REFUSED)) or bool(_IS_JSON.match(head) or _STAMPED.match(head))
 
 
 class LogFile:
@@ -61,30 +59,34 @@ class LogFile:
             with nullcontext(sys.stdin.buffer) if self.name == STDIN else Path(self.name).open("rb") as self._raw:
                 file = io.BufferedReader(self._raw, _BUFFER)
                 try:
-                    is_packed = file.peek().startswith(GZIP_MAGIC)
-                    yield from _rows(io.BufferedReader(gzip.GzipFile(fileobj=file), _BUFFER) if is_packed else file)
+                    yield from _rows(_unpacked(file))
                 finally:
                     file.detach()  # Or it would close standard input.
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            yield "", InputError("the gzip data is cut short or damaged, so the rest is not read")
-        except OSError as error:
-            yield "", InputError(error.strerror or "cannot be read")
+        except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+            damaged = "the compressed data is cut short or damaged, so the rest is not read"
+            yield "", InputError(getattr(error, "strerror", None) or damaged)
+
+
+def _unpacked(file: "io.BufferedReader[Any]") -> "io.BufferedReader[Any]":
+    head = file.peek()
+    module = next((module for magic, module in _DECOMPRESSORS.items() if head.startswith(magic)), None)
+    return io.BufferedReader(import_module(module).open(file), _BUFFER) if module else file
 
 
 def _rows(file: "io.BufferedReader[Any]") -> Iterator[Row]:
     if file.peek().startswith(BOM_UTF8):
         file.read(len(BOM_UTF8))
-    head = file.peek()[:4096]
-    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        yield "", InputError("not UTF-8 text; save it as UTF-8")
-    elif found := _LISTS_ROWS.match(head):
-        yield from _items(file, "log.entries.item" if found[1] == b"log" else f"{found[1].decode()}.item")
-    elif _IS_ARRAY.match(head) or _IS_INDENTED.match(head):
-        yield from _items(file, "item" if _IS_ARRAY.match(head) else "")
-    elif _IS_CASSETTE.search(head):
+    head = file.peek()
+    if reason := next((reason for magic, reason in _REFUSED.items() if head.startswith(magic)), None):
+        yield "", InputError(reason)
+    elif _IS_ARRAY.match(head) or _IS_INDENTED.match(head) or (lists_rows(head) and not _HAS_A_SECOND_LINE.match(head)):
+        yield from streamed_rows(file)
+    elif _IS_CASSETTE.search(head[:4096]):
         from promptflight.replay.cassettes import interactions
 
         yield from interactions(file)
+    elif header := _IS_TABLE.match(head[:8192]):
+        yield from _table(file, header[1].decode())
     else:
         yield from _lines(file)
 
@@ -99,25 +101,21 @@ def _lines(file: "io.BufferedReader[Any]") -> Iterator[Row]:
                 line = file.readline(_BUFFER)
             yield f":{number}", InputError(f"longer than {LARGEST_ROW // 2**20} MB")
         elif not line.isspace():
-            yield f":{number}", parsed(line)
+            stamp = _STAMPED.match(line)
+            yield from rows_in(f":{number}", parsed(line[stamp.end() :] if stamp else line))
 
 
-def parsed(text: str | bytes) -> object:
-    """JSON, or the `InputError` that says why it is not."""
+def _table(file: "io.BufferedReader[Any]", delimiter: str) -> Iterator[Row]:
+    csv.field_size_limit(LARGEST_ROW)
+    lines = (line.decode() for line in iter(lambda: file.readline(LARGEST_ROW), b""))
+    reader, start = csv.reader(lines, delimiter=delimiter, strict=True), 2
     try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        return InputError(f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno:,}")
-    except UnicodeDecodeError:
-        return InputError("not UTF-8 text; save it as UTF-8")
-    except (ValueError, RecursionError):
-        return InputError("nested too deeply, or with a number that is too long")
-
-
-def _items(file: "io.BufferedReader[Any]", prefix: str) -> Iterator[Row]:
-    number = 0
-    try:
-        for number, item in enumerate(ijson.items(file, prefix, use_float=True, multiple_values=True), 1):
-            yield f"#{number}", item
-    except (ijson.JSONError, UnicodeDecodeError):  # The error's own text would quote the log.
-        yield f"#{number + 1}", InputError("not valid JSON in UTF-8, so the rest is not read")
+        header = [name.strip() for name in next(reader)]
+        for cells in reader:
+            if len(cells) == len(header) and any(cells):
+                yield from rows_in(f":{start}", {name: cell for name, cell in zip(header, cells, strict=True) if cell})
+            elif "".join(cells).strip():
+                yield f":{start}", InputError(f"it has {len(cells)} cells, and the header {len(header)}")
+            start = reader.line_num + 1
+    except (csv.Error, UnicodeDecodeError):
+        yield f":{start}", InputError("not valid CSV in UTF-8, so the rest is not read")

@@ -1,106 +1,90 @@
-"""Books each request and its bill."""
+"""Books each call."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
-from typing import NamedTuple
 
-from promptflight.cache import strip_of
-from promptflight.core.prompt import Api
+from promptflight.cache import Break, break_of, strip_of
 from promptflight.core.usage import Usage
-from promptflight.pricing import Cost, PriceList, price, provenance
-from promptflight.replay.result import UNEXPLAINED, CauseAccount, PromptAccount, Replay, TierAccount
+from promptflight.pricing import Cost, Model, PriceList, price, provenance
+from promptflight.replay.exchange import Exchange
+from promptflight.replay.result import Example, Loss, PromptAccount, Replay, TierAccount
 from promptflight.runtime.answers import Answer
-from promptflight.runtime.examining import Examined, Waste
-from promptflight.runtime.report import Report
-from promptflight.runtime.totals import OTHER_PROMPTS, is_missed
+from promptflight.runtime.examining import Examined
+from promptflight.runtime.totals import OTHER_PROMPTS
 
 _MOST_PROMPTS, _MOST_MODELS = 10_000, 100
-
-
-class Sent(NamedTuple):
-    """A request that waits for its bill. It holds no text."""
-
-    report: Report
-    api: Api
-    prompt: PromptAccount
-    waste: Waste | None
-    miss_price: Decimal
-    """What a token costs more when it is not read from the cache."""
-    max_output: int | None
+_NOTHING = Decimal(0)
 
 
 class Ledger:
-    def __init__(self, warn_at: float, *, quote_text: bool) -> None:
-        self.result, self._warn_at, self._quote_text = Replay(), warn_at, quote_text
+    def __init__(self, result: Replay, warn_at: float, *, quote_text: bool) -> None:
+        self._result, self._warn_at, self._quote_text = result, warn_at, quote_text
 
-    def open(self, examined: Examined, waste: Waste | None, place: str) -> Sent:
-        prompts, name = self.result.prompts, examined.diagnosis.family.name
-        report, prompt = examined.report, examined.prompt
+    def prompt(self, name: str, exchange: Exchange) -> PromptAccount:
+        prompts, has_text = self._result.prompts, exchange.request is not None
         if name not in prompts and len(prompts) >= _MOST_PROMPTS:
             name = OTHER_PROMPTS
         if name not in prompts:
-            prompts[name] = PromptAccount(name, place, prompt.span and f"{prompt.span.path}:{prompt.span.line}")
-        account = prompts[name]
-        # By powers of two, so that a conversation that grows is drawn only a few times.
-        rank = (waste.tokens.bit_length() if waste else 0, report.estimate.tokens.bit_length())
-        if rank > account.strip_rank and name != OTHER_PROMPTS:
-            account.strip = strip_of(
-                prompt, report.model, report.estimate, examined.changes, quote_text=self._quote_text
-            )
-            account.strip_place, account.strip_rank = place, rank
-        per_1000 = report.cache.read and examined.layout.dollars_per_1000_misses(1)
-        return Sent(report, prompt.api, account, waste, Decimal(per_1000 or 0) / 1000, prompt.max_output)
+            caller = exchange.caller and f"{exchange.caller.path}:{exchange.caller.line}"
+            prompts[name] = PromptAccount(name, exchange.place, caller, exchange.label, has_text)
+        return prompts[name]
 
-    def close(self, sent: Sent, answer: Answer, cost: Cost | None) -> None:
-        result, report, usage = self.result, sent.report, answer.bill.usage
-        losses = _losses(sent, usage)
-        for account in (result.total, sent.prompt.account, *[result.billed] * (not answer.is_estimated)):
-            account.add(usage, cost, sum(loss.tokens for loss in losses))
-        for loss in losses:
-            cause = result.causes.setdefault(loss.rule, CauseAccount())
-            cause.requests += 1
-            cause.tokens += loss.tokens
-            cause.dollars += loss.dollars
-            sent.prompt.waste[loss.rule] = sent.prompt.waste.get(loss.rule, 0) + loss.dollars
-        result.curve.add(
-            cost.total if cost else Decimal(0), sum((loss.dollars for loss in losses), Decimal(0)), usage.input
-        )
+    def book(
+        self, prompt: PromptAccount, model: Model, answer: Answer, cost: Cost | None, losses: Mapping[str, Loss]
+    ) -> None:
+        result, usage, lost, wasted = self._result, answer.bill.usage, 0, _NOTHING
+        for cause, loss in losses.items():
+            prompt.losses[cause] = loss.plus(prompt.losses.get(cause, Loss()))
+            lost, wasted = lost + loss.tokens, wasted + loss.dollars.known
+        (prompt.predicted if answer.is_estimated else prompt.billed).add(usage, cost, lost)
+        result.curve.add(cost.total if cost else _NOTHING, wasted, usage.input)
+        if cost:
+            result.price_source = result.price_source or provenance(cost.price_source, cost.price_date)
+            self._add_tiers(model, usage, cost)
+        elif len(result.unpriced_models) < _MOST_MODELS:
+            result.unpriced_models.add(model.name or "no model")
+
+    def book_examined(
+        self, examined: Examined, exchange: Exchange, answer: Answer, cost: Cost | None, losses: Mapping[str, Loss]
+    ) -> PromptAccount:
+        result, report, usage = self._result, examined.report, answer.bill.usage
+        prompt = self.prompt(examined.diagnosis.family.name, exchange)
+        self.book(prompt, report.model, answer, cost, losses)
+        if prompt.name != OTHER_PROMPTS:
+            for cause, loss in losses.items() or [(None, Loss())]:
+                self._draw(prompt, cause, loss, examined, usage, exchange.place)
         if answer.shows_size and not report.estimate.unknown and usage.input > usage.fed_back:
             result.errors.add(report.estimate, usage.input - usage.fed_back)
-        if cost is None:
-            if len(result.unpriced_models) < _MOST_MODELS:
-                result.unpriced_models.add(report.model.name or "no model")
-            return
-        result.price_source = result.price_source or provenance(cost.price_source, cost.price_date)
-        self._add_tiers(report, answer, cost)
-        if answer.is_estimated and sent.max_output:
-            full = price(replace(usage, output=sent.max_output), report.model, cost.service_tier)
-            result.most_output_cost += max(Decimal(0), full.total - cost.total) if full else 0
+        if cost and answer.is_estimated and (most := examined.prompt.max_output):
+            full = price(replace(usage, output=most), report.model, cost.service_tier)
+            result.most_output_cost += max(_NOTHING, full.total - cost.total) if full else 0
+        return prompt
 
-    def _add_tiers(self, report: Report, answer: Answer, cost: Cost) -> None:
-        model, usage, service = report.model, answer.bill.usage, cost.service_tier
-        for tier in model.tiers_in(service):
+    def _draw(
+        self, prompt: PromptAccount, cause: str | None, loss: Loss, examined: Examined, usage: Usage, place: str
+    ) -> None:
+        # By powers of two, so that a conversation that grows is drawn only a few times.
+        report, layout = examined.report, examined.layout
+        rank = (loss.tokens or usage.cache_read).bit_length(), report.estimate.tokens.bit_length()
+        if cause in prompt.examples and rank <= prompt.examples[cause].rank:
+            return
+        finding = next((finding for finding in report.findings if finding.rule == cause), None)
+        broken = break_of(finding, layout, examined.changes) if finding else Break() if cause else None
+        read = round(report.estimate.tokens * (usage.hit_rate or 0))  # The bill's share, on the scale of our count.
+        strip = strip_of(layout, examined.changes, read, broken, quote_text=self._quote_text)
+        prompt.examples[cause] = Example(strip, finding, place, rank)
+
+    def _add_tiers(self, model: Model, usage: Usage, cost: Cost) -> None:
+        service = cost.service_tier
+        for tier in prices.tiers if (prices := model.prices.get(service)) else ():
             is_past = cost.tier == tier.above
-            if not (is_past or self._warn_at * tier.above <= usage.input <= tier.above):
+            is_near = self._warn_at * tier.above <= usage.input <= tier.above and tier in model.tiers_in(service)
+            if not (is_past or is_near):
                 continue
-            account = self.result.tiers.setdefault((model.id, tier.above), TierAccount())
+            account = self._result.tiers.setdefault((model.id, tier.above), TierAccount())
             account.near += not is_past
             account.past += is_past
             if is_past and (below := model.rates(tier.above, service)):
                 flat = price(usage, replace(model, prices={service: PriceList(below)}), service)
-                account.surcharge += cost.total - flat.total if flat else 0
-
-
-def _losses(sent: Sent, usage: Usage) -> list[Waste]:
-    """The bill has the last word: what it shows as read was not lost, whatever was predicted."""
-    predicted, losses = sent.report.cache.read, []
-    unread = usage.input - usage.cache_read
-    if is_missed(sent.report.cache, usage):
-        tokens = min(predicted - usage.cache_read, unread)
-        losses.append(Waste(UNEXPLAINED, tokens, tokens * sent.miss_price))
-        unread -= tokens
-    if waste := sent.waste:
-        tokens = min(waste.tokens - max(0, usage.cache_read - predicted), unread)
-        if 2 * usage.cache_read < 2 * predicted + waste.tokens:
-            losses.append(Waste(waste.rule, tokens, waste.dollars * tokens / waste.tokens))
-    return [loss for loss in losses if loss.tokens > 0]
+                account.surcharge += cost.total - cost.fees - flat.total if flat else 0

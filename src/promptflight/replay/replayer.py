@@ -1,31 +1,32 @@
-"""Hands each row of the logs to a guard."""
+"""Hands the calls of the logs to a guard, in order of time."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
 from datetime import UTC, datetime
-from functools import cache
-from pathlib import Path
-
-from pydantic import TypeAdapter, ValidationError
 
 from promptflight.config import Config
 from promptflight.core.errors import InputError
 from promptflight.core.finding import Finding
-from promptflight.replay.files import STDIN, LogFile, log_files
-from promptflight.replay.ledger import Ledger, Sent
-from promptflight.replay.result import Replay
-from promptflight.replay.rows import Exchange, Skip, exchange_of
+from promptflight.pricing import STANDARD, resolve_model
+from promptflight.replay.duplicates import once_each
+from promptflight.replay.exchange import Exchange
+from promptflight.replay.folders import find_logs
+from promptflight.replay.ledger import Ledger
+from promptflight.replay.losses import losses_of
+from promptflight.replay.omissions import drop_unfounded, with_stand_ins
+from promptflight.replay.reading import PROGRESS_EVERY, Progress, read_logs
+from promptflight.replay.result import PromptAccount, Replay
+from promptflight.replay.short_calls import ShortCalls
+from promptflight.replay.spool import Spool
 from promptflight.runtime.answers import Answer, answer_of
+from promptflight.runtime.billing import charge
+from promptflight.runtime.examining import Examined
+from promptflight.runtime.tally import Seen
 from promptflight.runtime.traffic import Traffic
-from promptflight.runtime.traffic_log import BILL_OF
 
-Progress = Callable[[int, int, int], None]
-"""Takes the requests so far, the bytes read and the bytes of all the logs."""
-
-_MOST_BAD_ROWS, _MOST_PLACES = 100, 5000
-_WAITING_TOKENS, _WAITING_OVERHEAD = 20_000_000, 2000
+_MOST_PLACES = 5000
 _UNTIMED_PACE = 10  # Seconds. The diagnosis needs time to pass, to tell an application's start from its steady traffic.
-_PROGRESS_EVERY = 50
 
 
 def replay(
@@ -35,123 +36,107 @@ def replay(
     at: datetime | None = None,
     service_tier: str | None = None,
     quote_text: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = lambda what, done, whole: None,
 ) -> Replay:
-    """Read the logs in order. A request with no time of its own is taken to be sent `at`, or now."""
-    names = log_files(logs)
-    sizes = [0 if name == STDIN else Path(name).stat().st_size for name in names]
-    replayer, done, whole = _Replayer(config, at, service_tier, quote_text), 0, sum(sizes)
-    for name, size in zip(names, sizes, strict=True):
-        file = LogFile(name)
-        for number, (place, row) in enumerate(file.rows()):
-            replayer.take(row, name + place)
-            if progress and number % _PROGRESS_EVERY == 0:
-                progress(replayer.requests, done + file.position, whole)
-        done += size
-    result = replayer.finish()
-    result.counts["files"] = len(names)
+    """A request with no time of its own is taken to be sent `at`, or now."""
+    result, start = Replay(), at.replace(tzinfo=at.tzinfo or UTC) if at else datetime.now(UTC)
+    replayer, found = _Replayer(result, config, start, service_tier, quote_text), find_logs(logs)
+    with closing(Spool()) as spool:
+        try:
+            read_logs(found, spool, result, start, progress)
+        except (OSError, sqlite3.OperationalError) as error:
+            raise InputError(
+                f"cannot sort the calls in a temporary file ({error}); set TMPDIR to a folder with room"
+            ) from None
+        for number, exchange in enumerate(once_each(spool, result.counts)):
+            if number % PROGRESS_EVERY == 0:
+                progress("replaying", number, spool.calls)
+            replayer.take(exchange)
+    result.findings = replayer.findings()
     return result
 
 
-@cache
-def _answers() -> TypeAdapter[Answer]:
-    return TypeAdapter(Answer)
-
-
 class _Replayer:
-    def __init__(self, config: Config, at: datetime | None, service_tier: str | None, quote_text: bool) -> None:
-        self._traffic, self._ledger = (
-            Traffic(config, quote_text=quote_text),
-            Ledger(config.warn_at, quote_text=quote_text),
-        )
-        self._result, self._service_tier = self._ledger.result, service_tier
-        self._start = at.replace(tzinfo=at.tzinfo or UTC) if at else datetime.now(UTC)
-        self._waiting: OrderedDict[str, Sent] = OrderedDict()
-        """The requests of a guard's log whose bills may yet follow."""
-        self._room = _WAITING_TOKENS
+    def __init__(
+        self, result: Replay, config: Config, start: datetime, service_tier: str | None, quote_text: bool
+    ) -> None:
+        self._result, self._config, self._start, self._service_tier = result, config, start, service_tier
+        self._traffic, self._short_calls = Traffic(config, quote_text=quote_text), ShortCalls(config)
+        self._ledger = Ledger(result, config.warn_at, quote_text=quote_text)
         self._places: dict[Finding, str] = {}
-        self.requests = 0
+        self._requests = 0
 
-    def take(self, row: object, place: str) -> None:
-        try:
-            if isinstance(row, dict) and BILL_OF in row:
-                self._take_bill(row)
-            elif isinstance(exchange := exchange_of(row), Skip):
-                self._result.counts[exchange.value] += 1
-            else:
-                self._take_exchange(exchange, place)
-        except InputError as error:
-            self._result.counts["bad_rows"] += 1
-            if len(self._result.bad_rows) < _MOST_BAD_ROWS:
-                self._result.bad_rows.append((place, str(error)))
+    def findings(self) -> list[tuple[Seen, str]]:
+        return [(seen, self._places.get(seen.finding, "")) for seen in self._traffic.findings()]
 
-    def finish(self) -> Replay:
-        while self._waiting:
-            self._close(self._stop_waiting(next(iter(self._waiting))), None)
-        self._result.findings = [(seen, self._places.get(seen.finding, "")) for seen in self._traffic.findings()]
-        return self._result
-
-    def _take_exchange(self, exchange: Exchange, place: str) -> None:
-        sent = self._send(exchange, place)
-        if exchange.call and exchange.call not in self._waiting:
-            self._waiting[exchange.call] = sent
-            self._room -= _weight(sent)
-            while self._room < 0:
-                self._close(self._stop_waiting(next(iter(self._waiting))), None)
+    def take(self, exchange: Exchange) -> None:
+        counts, answer = self._result.counts, exchange.answer
+        if exchange.has_failed:
+            counts["failed_calls"] += 1
             return
-        problem = None
-        for response in exchange.responses:
-            try:
-                answer = answer_of(sent.report, sent.api, response)
-                if answer.is_input_billed or response is exchange.responses[-1]:
-                    self._close(sent, answer)
-                    return
-            except InputError as error:
-                problem = response if isinstance(response, InputError) else error
-            except (TypeError, AttributeError):
-                problem = InputError("the events of its stream are not the API's")
-        self._close(sent, None)
-        if problem:
-            raise InputError(f"counted without its bill: {str(problem).partition('; pass ')[0]}")
+        try:
+            service = self._take_bill(exchange) if exchange.request is None else self._take_request(exchange)
+        except InputError as error:
+            self._result.add_bad_row(exchange.place, f"{'counted without its prompt: ' * bool(answer)}{error}")
+            if answer is None:
+                return
+            exchange.request = None
+            service = self._take_bill(exchange)
+        self._requests += 1
+        counts["untimed"] += exchange.at is None and exchange.request is not None
+        counts["batched"] += service == "batch"
+        counts["cache_not_stated"] += not exchange.states_cache
 
-    def _send(self, exchange: Exchange, place: str) -> Sent:
-        traffic, counts = self._traffic, self._result.counts
-        examined = traffic.examine(
-            exchange.request,
+    def _service(self, exchange: Exchange) -> str | None:
+        return self._service_tier or ("batch" if exchange.is_batch else None)
+
+    def _take_bill(self, exchange: Exchange) -> str:
+        """This and the next give the call's service tier."""
+        assert exchange.answer
+        model, service = exchange.model or exchange.answer.bill.model or self._config.model, self._service(exchange)
+        prompt = self._ledger.prompt(f"{model or 'no model'}, bills only", exchange)
+        self._book(exchange, exchange.answer, prompt, model, service or STANDARD)
+        self._result.counts["bills_only"] += 1
+        return service or STANDARD
+
+    def _take_request(self, exchange: Exchange) -> str:
+        key, answer = self._short_calls.key(exchange), exchange.answer
+        if answer and (head := self._short_calls.known(key, answer.bill.usage.input)):
+            self._book(exchange, answer, head.prompt, head.model, head.service_tier)
+            return head.service_tier
+        traffic, examined = self._traffic, self._examine(exchange)
+        self._places |= {seen.finding: exchange.place for seen in traffic.tally(examined) if seen.count == 1}
+        if len(self._places) > _MOST_PLACES:
+            self._places = {seen.finding: place for seen, place in self.findings()}
+        waste, report = traffic.send(examined), examined.report
+        answer = answer or answer_of(report, examined.prompt.api, exchange.events)
+        cost, losses = traffic.record(report, answer), losses_of(examined, waste, exchange, answer.bill.usage)
+        prompt = self._ledger.book_examined(examined, exchange, answer, cost, losses)
+        if key:
+            self._short_calls.learn(key, examined, prompt)
+        return report.service_tier
+
+    def _book(self, exchange: Exchange, answer: Answer, prompt: PromptAccount, name: str | None, service: str) -> None:
+        at = exchange.at or self._start
+        model = resolve_model(name, self._config, at)
+        self._ledger.book(prompt, model, answer, charge(answer.bill, model, service, self._config, at), {})
+
+    def _examine(self, exchange: Exchange) -> Examined:
+        at, request = exchange.at or self._start, exchange.request
+        if exchange.drops:
+            request = with_stand_ins(exchange, resolve_model(exchange.model, self._config, at))
+        examined = self._traffic.examine(
+            request,
             exchange.api,
             exchange.model,
-            exchange.at or self._start,
+            at,
             exchange.conversation,
             exchange.caller,
-            service_tier=self._service_tier or ("batch" if exchange.is_batch else None),
-            clock=None if exchange.at else self._start.timestamp() + _UNTIMED_PACE * self.requests,
+            service_tier=self._service(exchange),
+            clock=None if exchange.at else at.timestamp() + _UNTIMED_PACE * self._requests,
         )
-        self.requests += 1
-        counts["untimed"] += exchange.at is None
-        counts["batched"] += examined.report.service_tier == "batch"
-        self._places |= {seen.finding: place for seen in traffic.tally(examined) if seen.count == 1}
-        if len(self._places) > _MOST_PLACES:
-            self._places = {seen.finding: self._places.get(seen.finding, "") for seen in traffic.findings()}
-        return self._ledger.open(examined, traffic.send(examined), place)
-
-    def _take_bill(self, row: dict[str, object]) -> None:
-        try:
-            answer = _answers().validate_python(row)
-        except ValidationError:
-            raise InputError("not a bill as a guard writes it") from None
-        if str(row[BILL_OF]) not in self._waiting:
-            raise InputError("a bill whose request is not among those just before it")
-        self._close(self._stop_waiting(str(row[BILL_OF])), answer)
-
-    def _stop_waiting(self, call: str) -> Sent:
-        sent = self._waiting.pop(call)
-        self._room += _weight(sent)
-        return sent
-
-    def _close(self, sent: Sent, answer: Answer | None) -> None:
-        answer = answer or answer_of(sent.report, sent.api, None)
-        self._ledger.close(sent, answer, self._traffic.record(sent.report, answer))
-
-
-def _weight(sent: Sent) -> int:
-    return sent.report.estimate.tokens + _WAITING_OVERHEAD
+        blocks = examined.prompt.blocks
+        if blocks and not any(block.text or block.data for block in blocks):
+            raise InputError("its messages are in a form that is not known")
+        drop_unfounded(examined, exchange)
+        return examined

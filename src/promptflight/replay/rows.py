@@ -1,76 +1,98 @@
-"""Finds the request, the response and the time in a row of a log."""
+"""Finds the request, the bill and the time in a row of a log."""
 
 import zlib
 from base64 import b64decode
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from enum import StrEnum
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from pydantic import TypeAdapter, ValidationError
+
+from promptflight.apis.reading import TURN_KEYS
 from promptflight.apis.values import Fields, fields, items, word
 from promptflight.core.errors import InputError
 from promptflight.core.span import Span
-from promptflight.replay.files import GZIP_MAGIC, LARGEST_ROW, parsed
-from promptflight.runtime.log_layout import log_layout
-from promptflight.runtime.traffic_log import CALL
+from promptflight.replay.bills import holds_counts, read_responses
+from promptflight.replay.exchange import Exchange, Skip
+from promptflight.replay.files import GZIP_MAGIC, LARGEST_ROW
+from promptflight.replay.layout import layout
+from promptflight.replay.traces import BodyFiles, traced_exchange
+from promptflight.replay.values import moment, parsed, passes
+from promptflight.runtime.answers import Answer
+from promptflight.runtime.traffic_log import BILL_OF, CALL
 
 _HAR_CONTENT = {"text", "size", "encoding"}  # Some recorders leave out the mimeType.
-_MILLISECONDS_FROM = 10**11  # As seconds, that is the year 5138.
+_PROMPT_KEYS = (*TURN_KEYS, "prompt")
 
 
-class Skip(StrEnum):
-    OTHER = "other_calls"
-    FAILED = "failed_calls"
-
-
-@dataclass(slots=True)
-class Exchange:
-    request: object
-    api: str | None = None
-    model: str | None = None
-    at: datetime | None = None
-    responses: tuple[object, ...] = ()
-    """What may hold the bill, the most telling first."""
-    is_batch: bool = False
-    conversation: str | None = None
-    caller: Span | None = None
-    call: str = ""
-    """In a guard's log, the id under which its bill follows."""
-
-
-def exchange_of(row: object) -> Exchange | Skip:
+def exchange_of(row: object, body_files: BodyFiles) -> Exchange | Skip:
     if isinstance(row, InputError):
         raise row
     if not isinstance(row, dict):
         raise InputError("not a JSON object")
-    layout, request = log_layout(), _first(row, log_layout().request)
+    return _from_guard(row) if BILL_OF in row else traced_exchange(row, body_files) or _from_plain(row)
+
+
+def _from_guard(row: Fields) -> Exchange:
+    try:
+        return Exchange(answer=_answers().validate_python(row), call=str(row[BILL_OF]))
+    except ValidationError:
+        raise InputError("not a bill as a guard writes it") from None
+
+
+@cache
+def _answers() -> TypeAdapter[Answer]:
+    return TypeAdapter(Answer)
+
+
+def _from_plain(row: Fields) -> Exchange | Skip:
+    keys, request = layout().plain, _first(row, layout().plain.request)
     if isinstance(request, dict) and "method" in request and ("url" in request or "uri" in request):
         return _from_http(row, request)
-    responses = tuple(_content(row[key]) for key in layout.response if row.get(key))
-    if _has_failed(row) or any(_has_failed(fields(response)) for response in responses):
-        return Skip.FAILED
-    exchange = Exchange(row, word(row.get("api")) or None, word(row.get("model")) or None, _time(row), responses)
-    if request is None:
-        return exchange
-    exchange.request = _body(request)
-    if (url := word(row.get("url"))) and not _at_endpoint(exchange, url):
+    responses = [_content(row[key]) for key in keys.response if row.get(key)]
+    exchange = Exchange(_body(request), word(row.get("api")) or None, word(row.get("model")) or None, _time(row))
+    if request is None and not row.keys().isdisjoint(_PROMPT_KEYS):
+        exchange.request = _bare_request(row)
+    elif (url := word(row.get("url"))) and not _at_endpoint(exchange, url):
         return Skip.OTHER
-    exchange.is_batch = not (exchange.at or responses or layout.batch_signs.isdisjoint(row))
-    exchange.conversation = str(_first(row, layout.conversation) or "") or None
-    exchange.call = word(row.get(CALL))
+    if not exchange.at and (batch_id := _first(row, keys.batch_ids)) is not None:
+        exchange.is_batch, exchange.call = request is None or not responses or "recordId" in row, f"batch {batch_id}"
+    if _has_failed(row) or any(_has_failed(fields(each)) for each in responses) or passes(row, keys.failed):
+        exchange.has_failed = True  # It also takes its input, if that has a row of its own, out of the count.
+        return exchange if exchange.is_batch and exchange.request is None else Skip.FAILED
+    # A response that is logged whole names its model and its tier beside its usage.
+    problem = read_responses(exchange, [row, *responses] if exchange.request is None else responses)
+    if exchange.answer is None:
+        if exchange.request is None:
+            raise InputError(problem if responses else "it holds neither a request nor a bill in a known format")
+        if not problem and holds_counts({key: row[key] for key in row if key not in ("tools", *keys.request)}):
+            problem = "its token counts are in a layout that is not known"
+        exchange.problem = problem and f"counted without its bill: {problem}"
+    if exchange.request is None:
+        return exchange
+    exchange.call = "" if responses else word(row.get(CALL)) or exchange.call
+    if request is not None:
+        exchange.conversation = str(_first(row, keys.conversation) or "") or None
     path, _, line = word(row.get("caller")).rpartition(":")
     exchange.caller = Span(Path(path), int(line)) if path and line.isdecimal() else None
     return exchange
 
 
+def _bare_request(row: Fields) -> Fields:
+    """Tracing tools have an `input` too, which is no part of any API."""
+    given = row.get("input")
+    if isinstance(given, dict) and given.keys().isdisjoint(("role", "type")):
+        raise InputError("its `input` is not a request's, and the row is in no known format")
+    return row
+
+
 def _from_http(row: Fields, request: Fields) -> Exchange | Skip:
     """A HAR entry or a VCR interaction. Of its headers only the date is looked at, and of its URL only the path."""
-    exchange, response = Exchange(None), fields(row.get("response"))
+    exchange, response = Exchange(), fields(row.get("response"))
     body = _first(request, ("postData", "body", "parsed_body"))
     exchange.request = content = _content(body) if body else None
     if word(request["method"]).upper() != "POST" or not _at_endpoint(exchange, word(_first(request, ("url", "uri")))):
@@ -80,16 +102,17 @@ def _from_http(row: Fields, request: Fields) -> Exchange | Skip:
     if not isinstance(content, dict):
         raise InputError("the recording holds no JSON body for this request")
     dates = (value for name, value in fields(response.get("headers")).items() if str(name).lower() == "date")
-    exchange.at = _time(row) or _moment(next(iter(items(next(dates, None))), None))
+    exchange.at = _time(row) or moment(next(iter(items(next(dates, None))), None))
     answer = _content(_first(response, ("content", "body", "parsed_body")))
-    exchange.responses = (answer,) if answer and not isinstance(answer, InputError) else ()
+    if answer and (problem := read_responses(exchange, [answer])):
+        exchange.problem = f"counted without its bill: {problem}"
     return exchange
 
 
 def _at_endpoint(exchange: Exchange, url: str) -> bool:
     """Take the API and the model from the URL, if it is one that takes a prompt."""
     path = unquote(url.partition("?")[0]).rstrip("/")[-2000:]
-    for endpoint in log_layout().endpoints:
+    for endpoint in layout().endpoints:
         if found := endpoint.path.search(path):
             exchange.api = exchange.api or endpoint.api
             if (model := found.groupdict().get("model")) and not fields(exchange.request).get("model"):
@@ -138,20 +161,4 @@ def _content(body: Any) -> object:
 
 
 def _time(row: Fields) -> datetime | None:
-    return _moment(_first(row, log_layout().time))
-
-
-def _moment(value: object) -> datetime | None:
-    if value is None or value == "":
-        return None
-    readers = (_from_epoch, datetime.fromisoformat, parsedate_to_datetime)
-    for read in readers[1:] if isinstance(value, str) and ":" in value else readers:
-        with suppress(ValueError, OverflowError, OSError):
-            moment = read(str(value).strip())
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    raise InputError("its time is not ISO 8601, such as 2026-09-06T14:30:00Z, nor seconds or milliseconds since 1970")
-
-
-def _from_epoch(text: str) -> datetime:
-    number = float(text)
-    return datetime.fromtimestamp(number / 1000 if number >= _MILLISECONDS_FROM else number, UTC)
+    return moment(_first(row, layout().plain.time))

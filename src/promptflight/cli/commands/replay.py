@@ -57,11 +57,13 @@ def command(
 ) -> None:
     """Show where the money went in recorded traffic.
 
-    LOG is JSON Lines, a batch's input, a HAR file, a VCR cassette or a guard's log, plain or gzipped, or a folder of
-    them. - is standard input.
+    LOG is an export of OpenTelemetry, OpenInference, LiteLLM, Langfuse, LangSmith or Bedrock, a batch, a HAR file, a
+    VCR cassette, a guard's log or plain JSON Lines, or a folder of them. - is standard input.
+
+    A limit also fails if a row could not be read.
     """
     from promptflight.output.documents import write_json
-    from promptflight.output.replay_sheet import bad_rows, replay_document, write_replay, write_trouble
+    from promptflight.output.replay_sheet import bad_rows, left_out, replay_document, write_replay, write_trouble
     from promptflight.output.terminal import Terminal
     from promptflight.pricing import service_tier_named
     from promptflight.replay import gates, replay
@@ -70,12 +72,12 @@ def command(
     config = config.model_copy(update={"model": model}) if model else config
     with closing(Bar()) as bar:
 
-        def progress(requests: int, read: int, size: int) -> None:
-            bar.update(f"{requests:,} requests", read, size or None)
+        def progress(what: str, done: int, whole: int) -> None:
+            bar.update(what, done, whole or None)
 
         result = replay(logs, config, at=at, service_tier=service, quote_text=quote_text, progress=progress)
     if not result.total.requests:
-        raise InputError("\n".join(["the logs hold no successful request with a prompt", *bad_rows(result)]))
+        raise InputError("\n".join(["the logs hold no successful call", *bad_rows(result), *left_out(result)]))
     failures = list(gates.failures(result, min_hit_rate, max_cost, Severity(fail_on) if fail_on else None))
     if output_format == "html":
         from promptflight.output.html.replay_page import replay_page

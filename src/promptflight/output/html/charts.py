@@ -1,88 +1,107 @@
-"""Line charts, as SVG that pygal draws."""
+"""Lays out line charts. Places are in percent and labels are HTML, so that text keeps its size on any screen."""
 
+import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
-from xml.etree.ElementTree import tostring
-
-import pygal  # type: ignore[import-untyped]
-from markupsafe import Markup
-from pygal.etree import etree  # type: ignore[import-untyped]
-from pygal.style import Style  # type: ignore[import-untyped]
 
 from promptflight.core.wording import dollars
 
+Point = tuple[float, float]
+
 _MOST_POINTS = 400
-_LIMIT_COLOUR, _GRID_COLOUR = "#1f2328", "#e6eaef"
+_MOST_X_TICKS, _MOST_Y_TICKS = 4, 5
+_LABEL_HEIGHT = 11.5  # Percent. Two lines of text, at the height that page.css gives a plot.
 
 
 class Line(NamedTuple):
     name: str
-    points: Sequence[tuple[float, float]]
-    colour: str
-    dashes: str = ""
-    """An SVG dash array."""
+    points: Sequence[Point]
+    pen: str
+    """The class that gives it its colour."""
+    value: str = ""
+    """What its label says below its name."""
+    is_marked: bool = False
+    doubtful_from: float | None = None
+    """The x from which it is drawn faintly."""
+
+
+class Limit(NamedTuple):
+    name: str
+    at: float
 
 
 class Chart(NamedTuple):
+    """Its numbers are in percent of the plot, from the left and from the bottom."""
+
     title: str
-    svg: Markup
-    lines: Sequence[Line]
-
-
-def limit_line(name: str, *points: tuple[float, float]) -> Line:
-    return Line(name, points, _LIMIT_COLOUR, "2,5")
+    x_title: str
+    strokes: list[tuple[Line, str, bool]]
+    """Each with its points as SVG takes them, and whether it is faint."""
+    labels: list[tuple[Line, float, float]]
+    """Each with the height at which the line ends, and that at which its label stands."""
+    x_ticks: list[Limit]
+    y_ticks: list[Limit]
+    levels: list[Limit]
+    moments: list[Limit]
 
 
 def money(amount: float) -> str:
-    return dollars(Decimal(f"{amount:.6g}"))
+    return f"${short(amount)}" if amount >= 10 else dollars(Decimal(f"{amount:.6g}"))
 
 
-def whole(number: float) -> str:
-    return f"{number:,.0f}" if number == int(number) else ""
+def short(number: float) -> str:
+    size, unit = next(((size, unit) for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if number >= size), (1, ""))
+    return f"{number / size:.4g}{unit}"
 
 
-def line_chart(title: str, x_title: str, lines: Sequence[Line], label: Callable[[float], str]) -> Chart:
-    """The page draws the legend, so that no user's text enters the SVG."""
-    style = Style(
-        background="transparent",
-        plot_background="transparent",
-        foreground="#57606a",
-        foreground_strong="#57606a",
-        foreground_subtle="#d0d7de",
-        colors=[line.colour for line in lines],
-        font_family="system-ui, sans-serif",
-        label_font_size=12,
-        major_label_font_size=12,
-        title_font_size=12,
-        stroke_opacity=1,
-        stroke_width=2,
-        guide_stroke_color=_GRID_COLOUR,
-        major_guide_stroke_color=_GRID_COLOUR,
-        guide_stroke_dasharray="none",
-        major_guide_stroke_dasharray="none",
+def line_chart(
+    title: str,
+    x_title: str,
+    lines: Sequence[Line],
+    label: Callable[[float], str],
+    *,
+    levels: Sequence[Limit] = (),
+    moments: Sequence[Limit] = (),
+) -> Chart:
+    """`levels` are limits of y, and `moments` of x. A marked line is drawn over the others."""
+    right = max(line.points[-1][0] for line in lines)
+    top = 1.08 * max(*(y for line in lines for _, y in line.points), *(level.at for level in levels)) or 1
+
+    def drawn(points: Sequence[Point]) -> str:
+        kept = [*points[: -1 : 1 + len(points) // _MOST_POINTS], *points[-1:]]
+        return " ".join(f"{100 * x / right:.2f},{100 - 100 * y / top:.2f}" for x, y in kept)
+
+    strokes = []
+    for line in sorted(lines, key=lambda line: line.is_marked):
+        edge = math.inf if line.doubtful_from is None else line.doubtful_from
+        strokes.append((line, drawn([point for point in line.points if point[0] <= edge]), False))
+        if edge < right:
+            strokes.append((line, drawn([point for point in line.points if point[0] >= edge]), True))
+    rising = sorted(lines, key=lambda line: (line.points[-1][1], not line.is_marked))
+    ends = [100 * line.points[-1][1] / top for line in rising]
+    return Chart(
+        title,
+        x_title,
+        strokes,
+        list(zip(rising, ends, _spread(ends), strict=True)),
+        [Limit(short(x), 100 * x / right) for x in _ticks(right, _MOST_X_TICKS) if x == int(x)],
+        [Limit(label(y), 100 * y / top) for y in _ticks(top, _MOST_Y_TICKS)],
+        [Limit(name, 100 * y / top) for name, y in levels],
+        [Limit(name, 100 * x / right) for name, x in moments],
     )
-    top = max(y for line in lines for _, y in line.points)
-    chart = pygal.XY(
-        width=540,
-        height=300,
-        margin=12,
-        style=style,
-        js=[],
-        show_dots=False,
-        show_legend=False,
-        x_title=x_title,
-        range=(0, top * 1.04 or 1),
-        max_scale=7,
-        truncate_label=-1,
-        x_value_formatter=whole,
-        value_formatter=label,
-    )
-    for line in lines:
-        points = [*line.points[: -1 : 1 + len(line.points) // _MOST_POINTS], line.points[-1]]
-        chart.add("", points, stroke_style={"dasharray": line.dashes or "none"})
-    etree.to_etree()  # Else the tree would be lxml's wherever that is installed.
-    svg = chart.render_tree()
-    for parent in list(svg.iter()):
-        parent[:] = [child for child in parent if child.tag not in ("script", "title")]
-    return Chart(title, Markup(tostring(svg, encoding="unicode")), lines)
+
+
+def _ticks(top: float, most_steps: int) -> list[float]:
+    power = 10.0 ** math.floor(math.log10(top / most_steps))
+    step = next(power * factor for factor in (1, 2, 5, 10) if top / (power * factor) < most_steps + 1)
+    return [round(step * index, 12) for index in range(int(top / step + 1e-9) + 1)]
+
+
+def _spread(heights: Sequence[float]) -> list[float]:
+    """Rising heights, moved apart until their labels do not overlap."""
+    spread = list(heights)
+    for index, height in enumerate(spread):
+        spread[index] = max(height, spread[index - 1] + _LABEL_HEIGHT if index else _LABEL_HEIGHT / 2)
+    ceiling = 100 - _LABEL_HEIGHT / 2
+    return [min(height, ceiling - _LABEL_HEIGHT * (len(spread) - 1 - index)) for index, height in enumerate(spread)]

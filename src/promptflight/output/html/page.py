@@ -5,7 +5,9 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from promptflight.cache import Stretch, Strip
 from promptflight.core.change import Rate
+from promptflight.core.wording import counted
 from promptflight.output.terminal import as_text
 
 _RATES = {
@@ -16,7 +18,7 @@ _RATES = {
     Rate.PROCESS: "per process",
     Rate.CONVERSATION: "per conversation",
     Rate.CALL: "per call",
-    None: "not known",
+    None: "may change",
 }
 
 
@@ -30,8 +32,31 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": "{:,}".format, "how_often": _RATES.get}
+    environment.filters |= {
+        "counted": counted,
+        "how_often": _RATES.get,
+        "repeats": lambda rate: rate is not None and rate < Rate.CALL,
+        "sentence": lambda text: f"{text[:1].upper()}{text[1:]}{'.' * (text[-1:] not in '.?')}",
+        "size": _size,
+        "summed": _summed,
+    }
     return environment
+
+
+def _size(stretch: Stretch) -> str:
+    if not stretch.tokens:
+        return "size not known, " * stretch.is_open
+    return f"{'at least ' * stretch.is_open}{counted(stretch.tokens, 'token')}, "
+
+
+def _summed(strip: Strip) -> list[Stretch]:
+    """One stretch for each label and rate."""
+    sums: dict[tuple[str, Rate | None], Stretch] = {}
+    for each in strip.stretches:
+        before = sums.get((each.label, each.rate), Stretch(each.label, 0, each.rate))
+        is_open = before.is_open or each.is_open
+        sums[each.label, each.rate] = Stretch(each.label, before.tokens + each.tokens, each.rate, is_open)
+    return list(sums.values())
 
 
 def render_page(template: str, **values: object) -> str:
