@@ -4,7 +4,7 @@ import io
 import re
 import tokenize
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -32,12 +32,31 @@ class Fix:
     edits: tuple[Edit, ...]
     """Those that insert at one place are made in this order."""
     is_safe: bool = False
+    elsewhere: tuple["Fix", ...] = ()
+    """Its edits to other files."""
+
+    @property
+    def parts(self) -> tuple["Fix", ...]:
+        return (self, *self.elsewhere)
+
+
+def across(edits: Mapping[Path, Sequence[Edit]], *, is_safe: bool = False) -> Fix:
+    first, *others = (Fix(path, tuple(own)) for path, own in edits.items() if own)
+    return Fix(first.path, first.edits, is_safe, tuple(others))
 
 
 def decoded(data: bytes) -> tuple[str, str]:
     """The text, with its own line endings, and its encoding."""
     encoding, _ = tokenize.detect_encoding(io.BytesIO(with_plain_lines(data)).readline)
     return data.decode(encoding), encoding
+
+
+def plain_text(data: bytes) -> str:
+    """Empty if it cannot be decoded."""
+    try:
+        return _LINE_END.sub("\n", decoded(data)[0])
+    except (SyntaxError, ValueError):
+        return ""
 
 
 def edited(data: bytes, edits: Iterable[Edit]) -> bytes | None:

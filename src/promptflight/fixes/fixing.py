@@ -1,7 +1,7 @@
 """Tries fixes, and keeps those after which the linter finds less."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -91,15 +91,18 @@ class Fixer:
     def _batch(self, unsafe: bool, failed: set[Hashable], width: int) -> list[_Attempt]:
         """The next fix to try for each finding, leaving out those that would edit the same statements."""
         batch: list[_Attempt] = []
-        taken: dict[Path, list[range]] = {}
+        taken = defaultdict[Path, list[range]](list)
         for finding in self.result.findings:
             attempts = self._attempts(finding, unsafe) if self._enables(finding.rule) else ()
             if attempt := next((each for each in attempts if each.mark not in failed), None):
-                edits = attempt.fix.edits
-                reach = range(min(edit.start for edit in edits), max(edit.end for edit in edits) + 1)
-                others = taken.setdefault(attempt.fix.path, [])
-                if all(reach.stop <= other.start or other.stop <= reach.start for other in others):
-                    others.append(reach)
+                reaches = {part.path: _reach(part) for part in attempt.fix.parts}
+                if all(
+                    reach.stop <= other.start or other.stop <= reach.start
+                    for path, reach in reaches.items()
+                    for other in taken[path]
+                ):
+                    for path, reach in reaches.items():
+                        taken[path].append(reach)
                     batch.append(attempt)
             if len(batch) == width:
                 break
@@ -108,21 +111,24 @@ class Fixer:
     def _attempts(self, finding: Finding, unsafe: bool) -> Iterator[_Attempt]:
         seen: set[Fix] = set()
         for fix in _proposals(finding, self._workspace, unsafe):
-            code = self._workspace.code(fix.path)
-            if code and fix not in seen:
+            if fix not in seen:
                 seen.add(fix)
-                changes = tuple((code.text[code.line_start(start) : end], text) for start, end, text in fix.edits)
-                yield _Attempt(finding, fix, (finding.fingerprint, changes))
+                yield _Attempt(finding, fix, (finding.fingerprint, tuple(map(self._changes, fix.parts))))
             if len(seen) == MAX_TRIES:
                 return
+
+    def _changes(self, part: Fix) -> Hashable:
+        text = self._workspace.text(part.path)
+        return tuple((text[text.rfind("\n", 0, start) + 1 : end], new) for start, end, new in part.edits)
 
     def _files(self, batch: list[_Attempt]) -> dict[Path, bytes] | None:
         """None if a file would not parse, or would lose a comment."""
         workspace, files = self._workspace, {}
-        for path in dict.fromkeys(attempt.fix.path for attempt in batch):
-            data = workspace.with_edits(path, (edit for _, fix, _ in batch if fix.path == path for edit in fix.edits))
+        parts = [part for attempt in batch for part in attempt.fix.parts]
+        for path in dict.fromkeys(part.path for part in parts):
+            data = workspace.with_edits(path, (edit for part in parts if part.path == path for edit in part.edits))
             before, after = workspace.code(path), data and workspace.code(path, data)
-            if not data or not before or not after or before.comments != after.comments:
+            if not data or (before and after and before.comments != after.comments):
                 return None
             files[path] = data
         return files
@@ -138,6 +144,10 @@ class Fixer:
         if aimed_at - gone or _serious(new - old) or is_blinder or _burden(new) >= _burden(old):
             return 0
         return sum(count for kind, count in gone.items() if kind in aimed_at or _serious([kind]))
+
+
+def _reach(part: Fix) -> range:
+    return range(min(edit.start for edit in part.edits), max(edit.end for edit in part.edits) + 1)
 
 
 def _serious(kinds: Iterable[_Kind]) -> list[_Kind]:

@@ -8,7 +8,7 @@ from promptflight.config import Config
 from promptflight.core.errors import InputError
 from promptflight.core.span import Span
 from promptflight.fixes.code import Code, parsed
-from promptflight.fixes.edits import Edit, edited
+from promptflight.fixes.edits import Edit, edited, plain_text
 from promptflight.linting.saving import save
 from promptflight.static.source.project import Project
 from promptflight.static.source.reading import UnreadableError
@@ -50,16 +50,23 @@ class Workspace:
             self._parsed[key] = parsed(*key)
         return self._parsed[key]
 
-    def editable(self, path: Path) -> Code | None:
+    def text(self, path: Path) -> str:
+        """With line feeds, as edits count it."""
+        return code.text if (code := self.code(path)) else plain_text(self.data(path))
+
+    def may_edit(self, path: Path) -> bool:
         """Only a file that was asked for is changed. A link to another of them is changed as that one."""
         is_writable = path in self._unsaved or os.access(path, os.W_OK)
         is_second_name = path.resolve() != path and path.resolve() in self._targets
-        return self.code(path) if path in self._targets and is_writable and not is_second_name else None
+        return path in self._targets and is_writable and not is_second_name
+
+    def editable(self, path: Path) -> Code | None:
+        return self.code(path) if self.may_edit(path) else None
 
     def with_edits(self, path: Path, edits: Iterable[Edit]) -> bytes | None:
-        """None unless the file would still parse."""
-        data = edited(self.data(path), edits)
-        return data if data and self.code(path, data) else None
+        """None if it is Python that would no longer parse."""
+        data, before = edited(self.data(path), edits), self.code(path)
+        return data if data and (before is None or self.code(path, data)) else None
 
     def as_unsaved(self, more: Mapping[Path, bytes] | None = None) -> dict[Path, bytes]:
         """For the linter."""
@@ -72,6 +79,12 @@ class Workspace:
     def is_imported(self, name: str, path: Path) -> bool:
         """Whether another file may use a name of this one, as far as words show."""
         return bool(name) and any(file.path != path for file in self._project.mentioning(name))
+
+    def others_mentioning(self, name: str, path: Path, *more: str) -> list[Code]:
+        """The other Python files that hold all of these words."""
+        files = {file.path for file in self._project.mentioning(name)} - {path}
+        files = files.intersection(*({file.path for file in self._project.mentioning(word)} for word in more))
+        return list(filter(None, map(self.code, sorted(files))))
 
     def function_at(self, span: Span) -> str:
         code = self.code(span.path)

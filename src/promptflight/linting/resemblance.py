@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from promptflight.core.change import Cause, Source
 from promptflight.core.finding import Finding
 from promptflight.core.span import Span
 from promptflight.linting.identity import Identity, cause_digest, code_at, code_digest, without_layout
@@ -36,8 +37,12 @@ class Resemblance:
         if (entry.path, entry.scope) not in self._places:
             return False
         causes = [(code, span) for span in self._way for code in self._fragments(span)]
+        related, cause = [step.span for step in self._finding.related], self._finding.site and self._finding.site.cause
         if not self._way:
-            causes = [(source_at(self._project, step.span), step.span) for step in self._finding.related]
+            causes += [(source_at(self._project, span), span) for span in related]
+        elif not (isinstance(cause, Cause) and cause.source in (Source.CLOCK, Source.RANDOM)):
+            # The cause of a loss behind a request's own values may be given as the text that follows them.
+            causes += [(code_at(self._project, span), span) for span in related]
         place = self._project.root / entry.path
         return any(cause_digest(code, span.path, place) == entry.cause for code, span in causes)
 
