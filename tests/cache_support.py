@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from promptflight.apis import read_request
-from promptflight.cache import CacheStore
+from promptflight.cache import CacheStore, arrange
 from promptflight.checks import run_checks
 from promptflight.checks.subject import Subject
 from promptflight.config import Config
@@ -87,6 +87,7 @@ def lint(request, api=None):
     prompt = read_request(request, api or ("anthropic" if "system" in request else None))
     prompt.span = line(200)
     model = resolve_model(prompt.model, CONFIG, NOW)
+    arrange(prompt, model)
     return run_checks(Subject(prompt, list(prompt.changes_in_holes()), model, estimate(prompt, model), CONFIG))
 
 
@@ -102,6 +103,7 @@ class Traffic:
         prompt = read_request(request)
         mark_turns(prompt)
         model, at = resolve_model(prompt.model, CONFIG, NOW), NOW + timedelta(minutes=minute)
+        arrange(prompt, model)
         size = estimate(prompt, model)
         use = self.store.visit(prompt, model, size, at, write=write)
         return report_on(Subject(prompt, [], model, size, CONFIG, use), use)

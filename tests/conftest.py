@@ -1,6 +1,9 @@
+import functools
+import inspect
 import textwrap
 
 import pytest
+from click.testing import CliRunner
 from fake_provider import serving
 
 from promptflight.config import load_config
@@ -9,7 +12,16 @@ from promptflight.static.faults import OWN_FAULT
 
 pytest.register_assert_rewrite("static_support")
 
+if "mix_stderr" in inspect.signature(CliRunner).parameters:  # Click 8.1 keeps the two streams apart only when asked.
+    CliRunner.__init__ = functools.partialmethod(CliRunner.__init__, mix_stderr=False)
+
 POLICY = "".join(f"Rule {number}: a refund needs the receipt and is paid within five days.\n" for number in range(400))
+
+
+@pytest.fixture(autouse=True)
+def prices_never_age(monkeypatch):
+    """Else the tests would depend on the day on which they run."""
+    monkeypatch.setattr("promptflight.pricing.price_data.STALE_AFTER_DAYS", 10**6)
 
 
 @pytest.fixture
