@@ -18,9 +18,12 @@ if TYPE_CHECKING:
     from promptflight.runtime.counting import count as count
     from promptflight.runtime.guard import Guard as Guard
     from promptflight.runtime.guard import PreflightError as PreflightError
+    from promptflight.runtime.guard import install as install
+    from promptflight.runtime.guard import uninstall as uninstall
     from promptflight.runtime.guard import wrap as wrap
     from promptflight.runtime.report import Report as Report
     from promptflight.runtime.templates import check_template as check_template
+    from promptflight.runtime.totals import Totals as Totals
 
 _HOMES = {
     "Config": "config",
@@ -34,11 +37,14 @@ _HOMES = {
     "PreflightError": "runtime.guard",
     "Report": "runtime.report",
     "Severity": "core.finding",
+    "Totals": "runtime.totals",
     "check": "runtime.checking",
     "check_template": "runtime.templates",
     "cost": "runtime.billing",
     "count": "runtime.counting",
     "forecast": "forecasting",
+    "install": "runtime.guard",
+    "uninstall": "runtime.guard",
     "wrap": "runtime.guard",
 }
 __all__ = list(_HOMES)

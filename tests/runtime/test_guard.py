@@ -11,6 +11,7 @@ from guard_support import CLAUDE, GPT, POLICY, START, chat, claude, drive, histo
 
 import promptflight
 from promptflight import Config, ConfigError, Guard, InputError, PreflightError
+from promptflight.runtime import background
 
 
 def stamped(turn):
@@ -57,15 +58,17 @@ def test_the_even_conversation_with_a_timestamp_is_reported_by_turn_7():
     unread = sum(report.estimate.tokens for report in reports[5:-1])
     assert guard.totals.wasted == pytest.approx(unread * Decimal("2.30") / 10**6, rel=Decimal("0.02"))
     assert guard.totals.wasted_by_rule == {"volatile-prefix": guard.totals.wasted}
-    assert guard.totals.wasted_by_prompt == {f"{GPT} #1": guard.totals.wasted}
+    assert guard.totals.wasted_by_prompt == {"tests/guard_support.py::drive": guard.totals.wasted}
 
 
 def test_a_repeated_finding_is_logged_once_with_no_prompt_text(caplog):
     guard = new_guard("warn")
     with caplog.at_level(logging.DEBUG, "promptflight"):
         drive(guard, map(stamped, range(9)))
-    assert [record.levelname for record in caplog.records] == ["WARNING", "ERROR"]  # The guess, then the proof.
-    assert caplog.records[1].finding.rule == "volatile-prefix"
+        background.finish()
+    sent = [record for record in caplog.records if not record.finding.related]
+    assert [record.levelname for record in sent] == ["WARNING", "ERROR"]  # The guess, then the proof.
+    assert sent[1].finding.rule == "volatile-prefix"
     assert "09:13" not in caplog.text
     assert POLICY[:20] not in caplog.text
     assert str(guard.findings[0]).endswith("Seen 8 times.")

@@ -43,7 +43,8 @@ def test_the_fixture_fails_the_right_tests_and_costs_the_others_nothing(tmp_path
 
     assert "2 failed, 3 passed" in output
     assert "FAILED test_app.py::test_busted" in output
-    assert "test_app.py:17: error[volatile-prefix]" in output
+    assert "error[volatile-prefix]" in output
+    assert "test_app.py:17" in output
     assert "'Sent at 10:01:07\\n" in output
     assert "error[over-budget]" in output
 

@@ -6,8 +6,9 @@ from promptflight.core.usage import Usage
 from promptflight.replay.exchange import Exchange
 from promptflight.replay.omissions import promises_a_hit, unseen_tokens
 from promptflight.replay.result import UNEXPLAINED, Amount, Loss
-from promptflight.runtime.examining import Examined, Waste
+from promptflight.runtime.examining import Examined
 from promptflight.runtime.totals import is_missed
+from promptflight.runtime.waste import Waste
 
 
 def losses_of(examined: Examined, waste: Waste | None, exchange: Exchange, usage: Usage) -> dict[str, Loss]:

@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime
 
 from promptflight.apis import read_request
+from promptflight.cache import arrange
 from promptflight.config import Config, config_for_call
 from promptflight.core.moments import moment_of
 from promptflight.core.prompt import Api
@@ -25,6 +26,7 @@ def check(
     config, at = config_for_call(config), moment_of(at) or datetime.now(UTC)
     prompt = read_request(request, api, model)
     resolved = resolve_model(prompt.model, config, at)
+    arrange(prompt, resolved)
     size = estimate(prompt, resolved)
     mark_turns(prompt)
     return build_report(prompt, guess_changes(prompt, resolved, size, at), resolved, size, config, at=at)

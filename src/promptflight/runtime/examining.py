@@ -3,16 +3,13 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from decimal import Decimal
-from threading import Lock
-from typing import NamedTuple
 
 from promptflight.apis import read_request
 from promptflight.apis.reading import unpack
 from promptflight.apis.values import fields, word
-from promptflight.cache import CacheStore, Layout, Visit, rules_for
+from promptflight.cache import CacheStore, Layout, Visit, arrange, rules_for, trailer_tokens
 from promptflight.checks.subject import Subject
-from promptflight.config import Config
+from promptflight.config import Config, with_options
 from promptflight.core.change import Change, Rate
 from promptflight.core.estimate import Estimate
 from promptflight.core.finding import Finding
@@ -24,17 +21,15 @@ from promptflight.pricing import resolve_model
 from promptflight.runtime import growth, learning
 from promptflight.runtime.diagnosis import Diagnosis, Memory, Row, Turn, diagnose
 from promptflight.runtime.diagnosis.texts import excerpt
+from promptflight.runtime.locking import LOCK
+from promptflight.runtime.places.labels import Label, Places
+from promptflight.runtime.places.placing import change_behind
 from promptflight.runtime.report import Report, report_on
+from promptflight.runtime.waste import Waste, is_about_cache, waste_of
 from promptflight.tokens import estimate
 
-_CHAIN_KEYS = ("previous_response_id", "conversation")
-_SIZE_RULES = ("price-tier", "context-window", "over-budget", "unknown-model")
-
-
-class Waste(NamedTuple):
-    rule: str
-    tokens: int
-    dollars: Decimal
+_CHAIN_KEYS = ("previous_response_id", "conversation", "previous_interaction_id")
+_OPENING_KEPT = 8000  # Characters of a first message, by which to name a prompt that has no system text.
 
 
 @dataclass(slots=True)
@@ -53,24 +48,16 @@ class Examined:
     changes: list[Change]
     layout: Layout
     visit: Visit
+    label: Label
+    is_told_apart: bool
+    """Its prompt's name is known already, and may have settings of its own."""
+    idle: tuple[float, float]
+    """The seconds since the last request of its prompt, and of its conversation."""
     log_entry: tuple[str, bytes] | None = None
     """Its id and its line, for a guard that keeps a log."""
 
     def waste(self) -> Waste | None:
-        """What was sent before and is not read, if a finding says why."""
-        report, shares = self.report, self.diagnosis.new_shares
-        finding = next(filter(is_about_cache, report.findings), None)
-        if finding is None:
-            return None
-        repeated = round(sum(size * (1 - shares.get(index, 0)) for index, size in enumerate(report.estimate.blocks)))
-        layout, tokens = self.layout, repeated - report.cache.read
-        if tokens <= 0 or repeated < layout.rules.minimum:
-            return None
-        return Waste(finding.rule, tokens, (layout.dollars_per_1000_misses(tokens) or Decimal(0)) / 1000)
-
-
-def is_about_cache(finding: Finding) -> bool:
-    return finding.rule not in _SIZE_RULES
+        return waste_of(self.report, self.layout, self.diagnosis, *self.idle)
 
 
 def chain_key(identifier: str) -> int:
@@ -78,9 +65,12 @@ def chain_key(identifier: str) -> int:
 
 
 class Examiner:
-    def __init__(self, config: Config, *, quote_text: bool) -> None:
+    def __init__(self, config: Config, *, quote_text: bool, places: Places | None = None) -> None:
+        """With `places`, prompts are named after the project's source, and not by their model and a number."""
         self._quote_text = quote_text
-        self.config, self.store, self.memory, self.lock = config, CacheStore(), Memory(), Lock()
+        self.config, self.places, self.store, self.memory = config, places, CacheStore(), Memory()
+        self.has_prompt_budgets = False
+        """Whether `[prompts]` applies, for which a request has to wait for its prompt's name."""
 
     def examine(
         self,
@@ -91,47 +81,75 @@ class Examiner:
         name: Hashable,
         span: Span | None,
         *,
+        prompt_name: str | None = None,
+        test: str = "",
+        ignored: tuple[str, ...] = (),
         service_tier: str | None = None,
         clock: float | None = None,
+        prompt: Prompt | None = None,
+        counted: Estimate | None = None,
     ) -> Examined:
-        """For a replay: `service_tier` overrides the request's, and `clock` stands in for a time that is not known."""
-        prompt = read_request(request, api, model)
-        prompt.span = span
-        if service_tier:
-            prompt.settings["service_tier"] = service_tier
-        mark_turns(prompt)
-        resolved = resolve_model(prompt.model, self.config, at)
-        counted, rules = estimate(prompt, resolved), rules_for(prompt, resolved.id)
-        key, chain = _chain_of(request, prompt)
-        row = Row.of(prompt, resolved.id, rules, (name, chain))
-        with self.lock:
+        """`name` is the conversation's.
+
+        For a replay: `service_tier` overrides the request's, `clock` stands in for a time that is not known, and
+        `prompt` and `counted` for reading and counting the request.
+        """
+        with LOCK:
+            prompt = prompt or read_request(request, api, model)
+            prompt.span = span
+            if service_tier:
+                prompt.settings["service_tier"] = service_tier
+            resolved = resolve_model(prompt.model, self.config, at)
+            arrange(prompt, resolved)
+            mark_turns(prompt)
+            counted, rules = counted or estimate(prompt, resolved), rules_for(prompt, resolved.cache_id)
+            key, chain = _chain_of(request, prompt)
+            row = Row.of(prompt, resolved.id, rules, (name, chain), test)
             earlier = self.memory.turn(chain_key(chain)) if chain else None
             is_named = name is not None and not chain
             diagnosis = diagnose(
                 row, self.memory, rules, resolved.id, clock or at.timestamp(), is_named=is_named, earlier=earlier
             )
-        size = _in_chain(counted, row, diagnosis, earlier, key) if chain else _learnt(counted, diagnosis)
+            size = _in_chain(counted, row, diagnosis, earlier, key) if chain else _learnt(counted, diagnosis)
 
-        guesses = guess_changes(prompt, resolved, size, at, diagnosis.compared) if _may_guess(row, diagnosis) else []
-        changes = [*diagnosis.changes, *guesses]
-        visit = Visit(self.store, prompt, resolved, size, at, row.fingerprints)
-        use = visit.predict()
-        subject = Subject(prompt, changes, resolved, size, self.config, use)
-        report = self._with_growth(report_on(subject, use), prompt, diagnosis)
-        if self._quote_text:
-            report = replace(report, findings=tuple(_quoted(finding, prompt, changes) for finding in report.findings))
+            may_guess = _may_guess(row, diagnosis)
+            guesses = guess_changes(prompt, resolved, size, at, diagnosis.compared) if may_guess else []
+            changes = [*diagnosis.changes, *guesses]
+            visit = Visit(self.store, prompt, resolved, size, at, row.fingerprints)
+            use = visit.predict()
+            if use.miss and diagnosis.follows_gap:
+                use = replace(use, miss=None)  # The requests that we missed may well have kept the entry in use.
+            label = self._label(row, diagnosis, resolved.id)
+            config = self._settings(label, prompt_name, ignored)
+            subject = Subject(prompt, changes, resolved, size, config, use)
+            report = self._with_growth(report_on(subject, use), subject, diagnosis)
+            if self._quote_text:
+                quoted = tuple(_quoted(finding, prompt, changes) for finding in report.findings)
+                report = replace(report, findings=quoted)
 
-        basis = learning.Basis.of(size if chain else counted, row.start)
-        thread = chain_key(chain) if key == "conversation" else None
-        ceiling = learning.ceiling(prompt, size)
-        return Examined(
-            report, prompt, at, diagnosis, basis, ceiling, bool(guesses), thread, changes, subject.layout, visit
-        )
+            earlier, whole = diagnosis.earlier, size if chain else counted
+            return Examined(
+                report,
+                prompt,
+                at,
+                diagnosis,
+                learning.Basis.of(whole, row.start, trailer_tokens(prompt, whole)),
+                learning.ceiling(prompt, size),
+                bool(guesses),
+                chain_key(chain) if key == "conversation" else None,
+                changes,
+                subject.layout,
+                visit,
+                Label(prompt_name) if prompt_name else label,
+                bool(prompt_name) or self.has_prompt_budgets,
+                (_since(diagnosis.family.sent_at, at), _since(earlier.sent_at if earlier else None, at)),
+            )
 
     def remember(self, examined: Examined) -> None:
         diagnosis = examined.diagnosis
-        examined.visit.write()
-        with self.lock:
+        with LOCK:
+            examined.visit.write()
+            diagnosis.turn.sent_at = diagnosis.family.sent_at = examined.at.timestamp()
             if diagnosis.supersedes and diagnosis.earlier:
                 self.memory.retire(diagnosis.earlier)
             if not diagnosis.turn.is_unanswered:
@@ -141,29 +159,50 @@ class Examiner:
     def expect(self, examined: Examined) -> None:
         """Remember a conversation's opening ahead of its answer, or requests that leave together are never compared."""
         if examined.diagnosis.earlier is None:
-            with self.lock:
+            with LOCK:
                 examined.diagnosis.turn.is_unanswered = True
                 self.memory.add(examined.diagnosis.turn)
 
-    def _with_growth(self, report: Report, prompt: Prompt, diagnosis: Diagnosis) -> Report:
+    def _label(self, row: Row, diagnosis: Diagnosis, model_id: str) -> Label:
+        turn, prompt = diagnosis.turn, row.prompt
+        if self.places is None:
+            return Label(diagnosis.family.name)
+        if texts := [*row.head.system_texts, *(block.text for block in prompt.trailer)]:
+            label = diagnosis.twin.label if diagnosis.twin and row.head.system else None
+        else:
+            label = diagnosis.earlier.label if diagnosis.earlier else None
+            texts = [text[:_OPENING_KEPT] for text in turn.texts[:1]]
+        turn.label = turn.head.label = label or Label(model_id or "prompt", self.places, texts, prompt.span)
+        return turn.label
+
+    def _settings(self, label: Label, prompt_name: str | None, ignored: tuple[str, ...]) -> Config:
+        config = label.settings(self.config, prompt_name) if self.has_prompt_budgets else self.config
+        return with_options(config, ignore=(*config.ignore, *ignored)) if ignored else config
+
+    def _with_growth(self, report: Report, subject: Subject, diagnosis: Diagnosis) -> Report:
         turn, earlier = diagnosis.turn, diagnosis.earlier
         before = () if earlier is None else earlier.sizes[:-1] if earlier.key == turn.key else earlier.sizes
+        before = () if diagnosis.follows_gap else before  # Growth is judged from one turn to the next.
         turn.sizes = (*before, report.estimate.tokens)[-growth.SIZES_KEPT :]
-        if not self.config.enables(growth.RULE) or any(finding.rule == growth.RULE for finding in report.findings):
+        if not subject.config.enables(growth.RULE) or any(finding.rule == growth.RULE for finding in report.findings):
             return report
-        warning = growth.tier_ahead(prompt, report.model, turn.sizes)
+        warning = growth.tier_ahead(subject.prompt, report.model, turn.sizes)
         if warning is None:
             return report
         findings = sorted((*report.findings, warning), key=lambda finding: finding.severity.rank)
         return replace(report, findings=tuple(findings))
 
 
+def _since(then: float | None, now: datetime) -> float:
+    return now.timestamp() - then if then else 0
+
+
 def _quoted(finding: Finding, prompt: Prompt, changes: list[Change]) -> Finding:
-    for change in changes:
-        block = None if change.setting else prompt.blocks[change.position.block]
-        if block and block.text and block.path == finding.request_path and is_about_cache(finding):
-            quote = f"the text there is {excerpt(block.text, change.position.offset)}"
-            return replace(finding, details=(*finding.details, quote))
+    change = change_behind(finding, prompt, changes) if is_about_cache(finding) else None
+    if change and (text := prompt.blocks[change.position.block].text):
+        return replace(
+            finding, details=(*finding.details, f"the text there is {excerpt(text, change.position.offset)}")
+        )
     return finding
 
 

@@ -12,8 +12,8 @@ log = logging.getLogger("promptflight")
 class Shield:
     """A context manager that swallows any `Exception`, and logs it once for each place that raises it."""
 
-    def __init__(self) -> None:
-        self.faults = 0
+    def __init__(self, failure: str = "could not check or count a call, and let it through") -> None:
+        self.faults, self._failure = 0, failure
         self._logged: set[tuple[type, str, int]] = set()
 
     def __enter__(self) -> None:
@@ -29,5 +29,5 @@ class Shield:
             # Only our own errors are known to quote no prompt text.
             stack = "".join(traceback.format_tb(trace))
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__} at\n{stack}"
-            log.error("promptflight could not check or count a call, and let it through: %s", cause)
+            log.error("promptflight %s: %s", self._failure, cause)
         return True

@@ -33,7 +33,7 @@ def tier_ahead(prompt: Prompt, model: Model, sizes: Sequence[int]) -> Finding | 
             "past it the whole request is repriced, output included",
             *filter(None, [model.tier_doubt]),
         ),
-        "compact the history before then",
+        "compact the history before then, or cap it with promptflight.trim",
         span=prompt.span,
         label=f"leaves headroom of {counted(room, 'token')}",
         tokens_at_stake=sizes[-1],

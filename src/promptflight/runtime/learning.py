@@ -27,8 +27,8 @@ class Basis:
     reasoning: int = 0
 
     @classmethod
-    def of(cls, estimate: Estimate, head_blocks: int) -> "Basis":
-        head = sum(estimate.blocks[:head_blocks])
+    def of(cls, estimate: Estimate, head_blocks: int, trailer: int) -> "Basis":
+        head = sum(estimate.blocks[:head_blocks]) + trailer
         return cls(estimate.tokens, len(estimate.blocks), frozenset(estimate.unknown), head)
 
     def with_bill(self, usage: Usage, ceiling: float) -> "Basis | None":

@@ -14,6 +14,7 @@ from promptflight.core.finding import Finding, Severity
 from promptflight.core.prompt import Prompt
 from promptflight.core.wording import counted
 from promptflight.pricing import STANDARD, Cost, Model, price, service_of
+from promptflight.runtime.limits import nearest_limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,11 @@ class Report:
     model: Model = field(repr=False)
     fail_on: Severity = field(repr=False)
     service_tier: str = STANDARD
+    headroom: int | None = None
+    """The tokens left below the nearest price tier, window or budget, from the top of the estimate's range.
+
+    Negative past it, and None if there is none.
+    """
 
     @property
     def ok(self) -> bool:
@@ -53,4 +59,7 @@ def build_report(
 
 def report_on(subject: Subject, use: CacheUse) -> Report:
     findings, service = tuple(run_checks(subject)), service_of(subject.prompt.settings)
-    return Report(findings, subject.estimate, use, subject.model, subject.config.fail_on, service)
+    size = subject.estimate
+    limit = nearest_limit(subject.prompt, subject.model, subject.config, size.low)
+    headroom = None if limit is None else limit - size.known_high
+    return Report(findings, size, use, subject.model, subject.config.fail_on, service, headroom)

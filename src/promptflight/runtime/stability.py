@@ -15,8 +15,8 @@ from promptflight.core.change import Rate
 from promptflight.core.errors import InputError
 from promptflight.core.prompt import Api, Block, Prompt
 from promptflight.guessing.turns import mark_turns
-from promptflight.runtime.caller import own_file
 from promptflight.runtime.diagnosis.texts import compare, excerpt
+from promptflight.runtime.hooks.caller import own_file
 
 try:
     import cloudpickle  # type: ignore[import-untyped]

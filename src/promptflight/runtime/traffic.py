@@ -1,27 +1,37 @@
 """All that a guard knows of the requests that have passed it: what they sent, what was found and what they cost."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
+from decimal import Decimal
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from promptflight.config import Config
 from promptflight.core.errors import InputError
+from promptflight.core.finding import Finding
 from promptflight.core.prompt import Api
-from promptflight.pricing import Cost, price
+from promptflight.pricing import Cost
 from promptflight.runtime.answers import answer_of
-from promptflight.runtime.billing import cost
+from promptflight.runtime.billing import charge
+from promptflight.runtime.calls import CallRecord
 from promptflight.runtime.diagnosis import Turn
-from promptflight.runtime.examining import Examined, Examiner, Waste, chain_key, is_about_cache
+from promptflight.runtime.examining import Examined, Examiner, chain_key
 from promptflight.runtime.faults import Shield
 from promptflight.runtime.learning import Basis
+from promptflight.runtime.locking import LOCK
+from promptflight.runtime.places.labels import Label, Places
+from promptflight.runtime.places.placing import Placing, change_behind
 from promptflight.runtime.report import Report
-from promptflight.runtime.streams import StreamBill
-from promptflight.runtime.tally import Seen, Tally
-from promptflight.runtime.totals import Totals
+from promptflight.runtime.tally import Seen, Tallied, Tally, placed
+from promptflight.runtime.totals import Totals, WasteByPrompt
 from promptflight.runtime.traffic_log import TrafficLog
+from promptflight.runtime.waste import Waste, is_about_cache
+
+_CHAINING_APIS = (Api.OPENAI_RESPONSES, Api.GEMINI_INTERACTIONS)
+_MOST_REJECTED = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,102 +43,152 @@ class _Unbilled:
     ceiling: float
     thread: int | None
     logged_as: str | None
+    label: Label
+    waste: Waste | None
+    dollars: Decimal
+    """The predicted cost of its input."""
 
 
 class Traffic(Examiner):
-    def __init__(self, config: Config, *, quote_text: bool, log: TrafficLog | None = None) -> None:
-        super().__init__(config, quote_text=quote_text)
+    UNBILLED = object()
+    """Stands for the answer to a call that failed after it had been counted."""
+
+    def __init__(
+        self, config: Config, *, quote_text: bool, log: TrafficLog | None = None, places: Places | None = None
+    ) -> None:
+        super().__init__(config, quote_text=quote_text, places=places)
         self.shield, self.log = Shield(), log
-        self.ended_streams: deque[tuple[Report, StreamBill]] = deque()
-        """They are recorded later, since the garbage collector may end a stream while this thread holds a lock."""
+        self.listeners: list[Callable[[CallRecord], object]] = []
+        self.ended: deque[tuple[Report, object]] = deque()
+        """The answers that wait to be recorded."""
         self._unbilled: WeakKeyDictionary[Report, _Unbilled] = WeakKeyDictionary()
-        self._totals, self._tally = Totals(), Tally()
+        self._rejected: deque[int] = deque(maxlen=_MOST_REJECTED)
+        self._totals, self._waste, self._tally = Totals(), WasteByPrompt(), Tally()
+        self._listening = Shield("could not tell on_call or the metrics of a call")
 
     def totals(self) -> Totals:
-        self.record_ended_streams()
-        with self.lock:
-            tables = ("wasted_by_rule", "wasted_by_prompt", "findings")
-            copies = {name: copy(getattr(self._totals, name)) for name in tables}
-            return replace(self._totals, faults=self.shield.faults, **copies)
+        self.record_ended()
+        with LOCK:
+            copies = {name: copy(getattr(self._totals, name)) for name in ("wasted_by_rule", "findings")}
+            totals, waste = replace(self._totals, faults=self.shield.faults, **copies), self._waste.copy()
+        return replace(totals, wasted_by_prompt=waste.by_name())
 
     def findings(self) -> tuple[Seen, ...]:
-        with self.lock:
-            return self._tally.all()
+        with LOCK:
+            tallied = self._tally.all()
+        return placed(tallied)
 
-    def tally(self, examined: Examined) -> list[Seen]:
+    def tally(self, examined: Examined) -> list[Tallied]:
+        """Nothing for a request that is sent again because it was rejected."""
         diagnosis, findings = examined.diagnosis, examined.report.findings
-        prompt, is_observed = diagnosis.family.name, bool(diagnosis.changes)
-        with self.lock:
+        family, is_observed = diagnosis.family.name, bool(diagnosis.changes)
+        with LOCK:
+            if diagnosis.turn.key in self._rejected:
+                self._rejected.remove(diagnosis.turn.key)
+                return []
             if diagnosis.compared and not examined.has_guesses:
-                self._tally.drop_guesses(prompt)
-            self._totals.findings.update(finding.rule for finding in findings)
+                self._tally.drop_guesses(family)
+            for finding in findings:
+                self._totals.findings[finding.rule] += 1
+            name = examined.label.name if examined.is_told_apart else None
             return [
                 self._tally.add(
                     finding,
-                    prompt,
+                    family,
+                    (name, is_observed and is_about_cache(finding) and family),
+                    partial(self._tallied, finding, examined),
                     is_guess=examined.has_guesses and not is_observed and is_about_cache(finding),
-                    by_prompt=is_observed and is_about_cache(finding),
                 )
                 for finding in findings
             ]
 
+    def _tallied(self, finding: Finding, examined: Examined) -> Tallied:
+        change = change_behind(finding, examined.prompt, examined.changes) if is_about_cache(finding) else None
+        text = examined.prompt.blocks[change.position.block].text if change else ""
+        return Tallied(finding, examined.label, Placing(finding, examined.label, self.places, text, change))
+
     def refuse(self, examined: Examined) -> None:
-        with self.lock:
+        with LOCK:
             self._totals.refused += 1
             self.memory.refuse(examined.diagnosis.turn)
 
+    def reject(self, examined: Examined) -> None:
+        with LOCK:
+            self._rejected.append(examined.diagnosis.turn.key)
+
     def send(self, examined: Examined) -> Waste | None:
-        self.remember(examined)
-        prompt, diagnosis, waste = examined.prompt, examined.diagnosis, examined.waste()
         call, line = examined.log_entry or (None, b"")
         if self.log and line:
             with self.shield:
                 self.log.append(line)
-        with self.lock:
-            self._unbilled[examined.report] = _Unbilled(
-                prompt.api, examined.at, diagnosis.turn, examined.counted, examined.ceiling, examined.thread, call
+        with LOCK:
+            self.remember(examined)
+            report, waste = examined.report, examined.waste()
+            dollars = cost.total if (cost := report.cost) else Decimal(0)
+            self._unbilled[report] = _Unbilled(
+                *(examined.prompt.api, examined.at, examined.diagnosis.turn, examined.counted, examined.ceiling),
+                *(examined.thread, call, examined.label, waste, dollars),
             )
             self._totals.requests += 1
-            if waste:
-                self._totals.add_waste(waste.rule, diagnosis.family.name, waste.tokens, waste.dollars)
+            self._totals.unbilled += dollars
+            self._add_waste(examined.label, waste, 1)
         return waste
 
-    def record_ended_streams(self) -> None:
-        for report, stream in _drained(self.ended_streams):
+    def record_ended(self) -> None:
+        for report, response in _drained(self.ended):
             with self.shield:
-                self.record(report, stream)
+                if response is self.UNBILLED:
+                    self._take_back(report)
+                    continue
+                try:
+                    self.record(report, response)
+                except InputError:  # An answer with no usage in it, such as that of a background job, is billed too.
+                    self.record(report, None)
 
     def record(self, report: Report, response: object) -> Cost | None:
-        with self.lock:
+        with LOCK:
             call = self._unbilled.get(report)
-        if call is None:
-            raise InputError("the report is not one of this guard's, or its call has been recorded already")
-        answer = answer_of(report, call.api, response)
-        bill = answer.bill
+            if call is None:
+                raise InputError("the report is not one of this guard's, or its call has been recorded already")
+            answer = answer_of(report, call.api, response)
+            usage, cost = (
+                answer.bill.usage,
+                charge(answer.bill, report.model, report.service_tier, self.config, call.at),
+            )
+            if basis := call.counted.with_bill(usage, call.ceiling) if answer.shows_size else None:
+                self.store.correct(report.cache, usage)
+            call.turn.basis = basis or call.turn.basis
+            if call.api in _CHAINING_APIS:
+                for key in filter(None, (chain_key(answer.id) if answer.id else None, call.thread)):
+                    self.memory.alias(call.turn, key)
+            self._take_back(report)
+            waste = call.waste and call.waste.as_billed(report.cache.read, usage, cost)
+            self._add_waste(call.label, waste, 1)
+            self._totals.add_bill(usage, cost, report.cache, is_estimated=answer.is_estimated)
         if self.log and call.logged_as:
             with self.shield:
                 self.log.append_bill(call.logged_as, answer)
-        name = report.model.name if report.model.known else bill.model  # A deployment's name may say nothing.
-        if name and (name != report.model.name or bill.iterations or bill.service_tiers):
-            service = None if bill.service_tiers else report.service_tier
-            charge = cost(bill, name, call.at, service_tier=service, config=self.config)
-        else:
-            charge = price(bill.usage, report.model, report.service_tier)
-        if basis := call.counted.with_bill(bill.usage, call.ceiling) if answer.shows_size else None:
-            self.store.correct(report.cache, bill.usage)
-        with self.lock:
-            if self._unbilled.pop(report, None):
-                self._totals.add_bill(bill.usage, charge, report.cache, is_estimated=answer.is_estimated)
-            call.turn.basis = basis or call.turn.basis
-            if call.api is Api.OPENAI_RESPONSES:
-                for key in filter(None, (chain_key(answer.id) if answer.id else None, call.thread)):
-                    self.memory.alias(call.turn, key)
-        return charge
+        for listener in self.listeners:
+            with self._listening:
+                listener(CallRecord(report, call.api, usage, cost, answer.is_estimated, waste, call.label))
+        return cost
+
+    def _take_back(self, report: Report) -> None:
+        """Undo what was predicted of a call."""
+        with LOCK:
+            if call := self._unbilled.pop(report, None):
+                self._totals.unbilled -= call.dollars
+                self._add_waste(call.label, call.waste, -1)
+
+    def _add_waste(self, label: Label, waste: Waste | None, sign: int) -> None:
+        if waste:
+            self._totals.add_waste(waste.rule, sign * waste.tokens, sign * waste.dollars)
+            self._waste.add(label, sign * waste.dollars)
 
 
-def _drained(queue: deque[tuple[Report, StreamBill]]) -> Iterator[tuple[Report, StreamBill]]:
-    while True:
+def _drained(queue: deque[tuple[Report, object]]) -> Iterator[tuple[Report, object]]:
+    while queue:
         try:
             yield queue.popleft()
-        except IndexError:
+        except IndexError:  # Another thread was quicker.
             return

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Hashable
 from dataclasses import asdict
 from hashlib import blake2b
@@ -19,6 +20,7 @@ from promptflight.runtime.examining import Examined
 from promptflight.runtime.log_layout import log_layout
 
 CALL, BILL_OF = "promptflight_call", "promptflight_bill_of"
+_URL = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*://)(?:[^/?#\s]*@)?(?P<place>[^?#\s]*)\S*", re.IGNORECASE)
 
 
 class TrafficLog:
@@ -58,11 +60,17 @@ def _line(row: dict[str, object]) -> bytes:
     return json.dumps(row, separators=(",", ":")).encode() + b"\n"
 
 
+def _without_credentials(text: str) -> str:
+    """A value that is a URL loses its user, password and query."""
+    url = _URL.fullmatch(text)
+    return url["scheme"] + url["place"] if url else text
+
+
 def _without_secrets(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_without_secrets, value))
     if not isinstance(value, dict):
-        return value
+        return _without_credentials(value) if isinstance(value, str) else value
     layout = log_layout()
     return {
         key: item if key in layout.own_data else _without_secrets(item)

@@ -47,7 +47,7 @@ def test_a_timestamp_on_top_is_guessed_and_then_shown(shape):
     assert finding.span.path.name == "guard_support.py"
     assert finding.tokens_at_stake > 3000
     assert finding.dollars_per_1000_calls > 5
-    assert [(seen.finding, seen.count) for seen in guard.findings] == [(finding, 2)]
+    assert [(seen.message, seen.count) for seen in guard.findings] == [(finding.message, 2)]
 
 
 def test_a_stamp_that_stays_the_same_is_not_volatile():
@@ -235,7 +235,9 @@ def test_the_breakpoint_rules_and_expiry():
     assert rules_by_turn(only_system(marked(POLICY + "\n" + stamp(n)), n) for n in range(2))[1] == [
         "misplaced-breakpoint"
     ]
-    assert rules_by_turn([claude(history("a", 0)), claude(history("a", 15))])[1] == ["misplaced-breakpoint"]
+    first, reply, question = history("a", 1)
+    many_blocks = {**question, "content": [{"type": "text", "text": prose(n, 9)} for n in range(30)]}
+    assert rules_by_turn([claude([first]), claude([first, reply, many_blocks])])[1] == ["misplaced-breakpoint"]
     assert rules_by_turn([only_system(marked(POLICY) * 5)]) == [["invalid-breakpoint"]]
     assert rules_by_turn([only_system(POLICY)]) == [["missing-breakpoint"]]
     assert rules_by_turn([only_system(marked("Be brief."))]) == [["below-cache-minimum"]]

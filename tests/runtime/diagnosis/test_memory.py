@@ -5,6 +5,7 @@ import pytest
 from guard_support import chat, history, new_guard, prose, rules, stamp
 
 from promptflight.cache import CacheStore
+from promptflight.runtime import background
 from promptflight.runtime.diagnosis import Memory
 
 
@@ -18,6 +19,7 @@ def test_memory_stops_growing_and_recent_turns_are_still_compared(bound):
             for turn in range(2):
                 report = guard.check(chat(history(name, turn, 3), stamp(2 * name + turn) + policy))
             assert rules(report) == ["volatile-prefix"]
+        background.finish()
         gc.collect()
         ours = tracemalloc.Filter(True, "*/promptflight/runtime/*"), tracemalloc.Filter(True, __file__)
         return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces(ours).traces)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate
 from promptflight.runtime.diagnosis.texts import compare
-from promptflight.runtime.diagnosis.values import cause_of
+from promptflight.runtime.diagnosis.values import ROLE, cause_of, is_role
 
 ALIKE = 0.5
 WORTH_CACHING = 2000
@@ -26,6 +26,8 @@ class Comparison:
     shared: int = 0
     """Characters that both hold, wherever they stand."""
     likeness: float = 1.0
+    has_grown: bool = False
+    """The first block that differs holds all that it held, with more at or near its end."""
 
     @property
     def is_alike(self) -> bool:
@@ -59,10 +61,14 @@ def _compare_block(result: Comparison, old: str, new: str, block: int) -> None:
     difference = compare(old, new)
     if not result.changes:
         result.prefix += difference.offset
+        tail = old[difference.offset :]
+        result.has_grown = (
+            len(tail) < min(difference.offset, WORTH_CACHING) and len(new) > len(old) and new.endswith(tail)
+        )
     result.shared -= len(new) - difference.shared
     result.new_shares[block] = 1 - difference.shared / len(new) if new else 1
     (_, end), *later = difference.spans
     named = (REORDERED, end) if difference.is_reordered else cause_of(old, new, difference.offset)
-    cause, end = named or (OTHER_TEXT, end)
+    cause, end = named or (ROLE if is_role(new, difference.offset) else OTHER_TEXT, end)
     result.changes.append(Change(cause, Position(block, difference.offset), max(0, end - difference.offset)))
     result.changes += (Change(OTHER_TEXT, Position(block, at), stop - at) for at, stop in later[:_MOST_COMPARED])

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
-from promptflight.cache import CacheRules
+from promptflight.cache import CacheRules, Style
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
 from promptflight.core.span import Step
 from promptflight.runtime.diagnosis import lineage, siblings
@@ -13,10 +13,14 @@ from promptflight.runtime.diagnosis.history import rewrite_of
 from promptflight.runtime.diagnosis.lineage import Link
 from promptflight.runtime.diagnosis.memory import Memory
 from promptflight.runtime.diagnosis.turn import Family, Head, Row, Turn
+from promptflight.runtime.diagnosis.values import PERSON, ROLE
 
 _SOON = 3  # Turns. What comes again within them is no rare event.
 # An application's own few prompts all show up as it starts. The values of users and requests keep coming.
 _MANY_VARIANTS, _START_UP_SECONDS = 5, 300
+_COUNTLESS_VARIANTS = 8
+_GROWTHS = 2
+_GROWING = Cause("the end of a block that only grows", Rate.CALL, Source.REQUEST)
 _QUESTION = Cause("the last user turn", Rate.CALL, Source.REQUEST)
 
 
@@ -36,6 +40,10 @@ class Diagnosis:
     """For each block that an earlier request did not hold as it is, the share of it that is new."""
     compared: int = 0
     """The blocks ahead of this one were compared with an earlier request's, so nothing need be guessed of them."""
+    twin: Head | None = None
+    """An earlier head whose system text is a version of this one's."""
+    follows_gap: bool = False
+    """Requests that this guard did not see may have come just before it."""
 
 
 def diagnose(
@@ -50,18 +58,26 @@ def diagnose(
     relative = known or ((link.turn.head if link else None) or (sibling.head if sibling else None))
     turn.head.family = family = (relative and relative.family) or memory.new_family(model_id)
     turn.anchors = (*lineage.anchors(row, turn, is_named=is_named), *head_anchors, *opening_anchors)
-    diagnosis = Diagnosis(turn, family, compared=row.start if relative else 0)
+    twin = known or (sibling.head if sibling else None)
+    diagnosis = Diagnosis(turn, family, compared=row.start if relative else 0, twin=twin, follows_gap=family.has_gaps)
+    reply = row.last_reply()
+    if reply:
+        family.has_follow_ups |= family.last_reply not in (None, row.keys[reply[-1]])
+        family.last_reply = row.keys[reply[-1]]
     if link:
         _continue(diagnosis, row, link, rules)
     elif sibling:
         _vary_head(diagnosis, row, sibling, rules, at)
-    elif known and row.keys and not row.prompt.withheld:
-        _vary_opening(diagnosis, row, siblings.find_by_opening(row, memory, opening_anchors), at)
+    elif known and row.keys and not row.prompt.withheld and not (reply and family.has_follow_ups):
+        _vary_opening(diagnosis, row, siblings.find_by_opening(row, memory, opening_anchors), rules, at)
     if memory.was_refused_with_other_messages(turn):
         # What looked sure to change has stayed the same. To insist would lock a fixed prompt out for good.
         diagnosis.changes = [change for change in diagnosis.changes if change.position.block >= row.start]
         diagnosis.compared = max(diagnosis.compared, row.start)
-    diagnosis.new_shares |= dict.fromkeys(range(diagnosis.compared, len(row.prompt.blocks)), 1)
+    is_broken = any(change.cause.rate is Rate.CALL for change in diagnosis.changes)
+    # All that stands ahead of the last reply was sent to get it, also where another guard saw that.
+    first_new = max(diagnosis.compared, row.start + reply.start) if is_broken and reply else diagnosis.compared
+    diagnosis.new_shares |= dict.fromkeys(range(first_new, len(row.prompt.blocks)), 1)
     diagnosis.changes = [_placed(change, row) for change in diagnosis.changes]
     return diagnosis
 
@@ -69,7 +85,10 @@ def diagnose(
 def _continue(diagnosis: Diagnosis, row: Row, link: Link, rules: CacheRules) -> None:
     earlier, turn = link.turn, diagnosis.turn
     is_retry = earlier.key == turn.key
-    turn.number, turn.last_changed = earlier.number + (not is_retry), earlier.last_changed
+    family, turns = diagnosis.family, _turns_between(row, link, diagnosis.family)
+    turn.number, turn.last_changed = earlier.number + (0 if is_retry else turns), earlier.last_changed
+    diagnosis.follows_gap = family.has_gaps if is_retry or (link.is_weak and not row.last_reply()) else turns > 1
+    family.has_gaps |= turns > 1
     diagnosis.earlier, diagnosis.compared = earlier, row.start + link.end
     diagnosis.extends = earlier.head.key == row.head.key and link.kept == earlier.count
     diagnosis.supersedes = not is_retry and not link.is_weak
@@ -77,21 +96,24 @@ def _continue(diagnosis: Diagnosis, row: Row, link: Link, rules: CacheRules) -> 
         diagnosis.family.is_continued |= not is_retry
         return
     changes, system = _head_changes(diagnosis, earlier.head, row)
+    diagnosis.twin = diagnosis.twin or (earlier.head if system.is_alike else None)
     if link.is_weak:
         is_intact = link.kept == earlier.count
         changes = [
             change for change in changes if change.cause.proven or (is_intact and not _partitions(change, rules))
         ]
-    repeats = {kind: _count_repeat(turn, kind) for kind in {change.cause.kind for change in changes}}
+    repeats = {kind: _count_repeat(diagnosis, kind, turns) for kind in {change.cause.kind for change in changes}}
     if system.likeness < ALIKE and not system.changes[0].cause.proven and repeats.get(ChangeKind.VALUE, 0) < 2:
         diagnosis.supersedes = False
         return  # Another prompt takes over the conversation, unless one does on every turn.
     diagnosis.changes = [_proven(change) if repeats[change.cause.kind] else change for change in changes]
-    if rewrite := rewrite_of(row, link):
+    if rewrite := rewrite_of(row, link, turns):
         had = set(earlier.keys)
         diagnosis.new_shares |= {row.start + index: 1 for index in range(link.end) if row.keys[index] not in had}
         # One count for both kinds: a history that is rewritten often is the fault, in whatever way.
-        if _count_repeat(turn, ChangeKind.EDIT) or not (rewrite.may_be_rare or link.is_weak):
+        if _count_repeat(diagnosis, ChangeKind.EDIT, turns) or not (rewrite.may_be_rare or link.is_weak):
+            if rewrite.change.cause.kind is ChangeKind.DROPPED_HEAD:
+                family.recurring.add(ChangeKind.EDIT)
             diagnosis.changes.append(rewrite.change)
         elif rewrite.may_be_rare:  # A compaction may put its summary in the system text.
             diagnosis.changes = [
@@ -112,12 +134,26 @@ def _head_changes(diagnosis: Diagnosis, old: Head, row: Row) -> tuple[list[Chang
     return [change for change in changes if change.position.block < len(row.prompt.blocks)], system
 
 
-def _count_repeat(turn: Turn, kind: ChangeKind) -> int:
-    """Note a change in this turn, and say how many came in close succession before it."""
-    last = turn.last_changed.get(kind)
-    repeats = last[1] + 1 if last and turn.number - last[0] <= _SOON else 0
-    turn.last_changed = {**turn.last_changed, kind: (turn.number, repeats)}
-    return repeats
+def _turns_between(row: Row, link: Link, family: Family) -> int:
+    """1 for the next turn. Each reply that is new to us was the answer to a request."""
+    if link.is_by_name:
+        return _SOON + 1 if family.has_gaps else 1
+    return 1 if row.prompt.withheld else max(1, row.replies_from(link.end))
+
+
+def _count_repeat(diagnosis: Diagnosis, kind: ChangeKind, turns: int) -> int:
+    """Note a change within the last `turns`, and say how many are sure to have come in close succession before it.
+
+    Only the dates that spread the changes the widest count, so a gap never makes rare ones look frequent.
+    """
+    turn, family = diagnosis.turn, diagnosis.family
+    first, repeats = turn.last_changed.get(kind, (0, 0))
+    if repeats and turn.number - first <= _SOON * repeats:
+        family.recurring.add(kind)
+    else:
+        first, repeats = turn.number - turns + 1, 0
+    turn.last_changed = {**turn.last_changed, kind: (first, repeats + 1)}
+    return max(repeats, turns > 1 and kind in family.recurring)
 
 
 def _proven(change: Change) -> Change:
@@ -125,32 +161,43 @@ def _proven(change: Change) -> Change:
 
 
 def _vary_head(diagnosis: Diagnosis, row: Row, sibling: Turn, rules: CacheRules, at: float) -> None:
-    changes, _ = _head_changes(diagnosis, sibling.head, row)
-    same_question = bool(row.keys) and sibling.keys == row.keys and not sibling.is_unanswered
+    changes, system = _head_changes(diagnosis, sibling.head, row)
+    is_growing = _keeps_growing(diagnosis, sibling, system)
+    same_question = (
+        bool(row.keys) and sibling.keys == row.keys and not sibling.is_unanswered and sibling.test == row.test
+    )
     if same_question:
         diagnosis.compared = len(row.prompt.blocks)
     for kind in dict.fromkeys(change.cause.kind for change in changes):
         group = [change for change in changes if change.cause.kind is kind and not _partitions(change, rules)]
         # Many users open with the same words, so only a shared reply shows that other text is not another user's.
         is_plain = same_question and (kind is not ChangeKind.VALUE or bool(row.last_reply()))
-        if group and (is_plain or group[0].cause.proven or _keeps_varying(diagnosis.family, kind, at)):
+        is_plain |= is_growing and kind is ChangeKind.VALUE
+        if group and (is_plain or _will_vary(group[0].cause, diagnosis.family, kind, at)):
             diagnosis.changes += _across_conversations(group, diagnosis.family)
     keys = [change for change in changes if _partitions(change, rules)]
-    if keys and not diagnosis.family.is_continued and _keeps_varying(diagnosis.family, "partition", at):
+    if keys and not diagnosis.family.has_conversations and _keeps_varying(diagnosis.family, "partition", at):
         diagnosis.changes += keys
 
 
-def _vary_opening(diagnosis: Diagnosis, row: Row, messages: Comparison | None, at: float) -> None:
+def _vary_opening(
+    diagnosis: Diagnosis, row: Row, sibling: tuple[Turn, Comparison] | None, rules: CacheRules, at: float
+) -> None:
     """The head is known, and the messages continue nothing."""
-    blocks, family = row.prompt.blocks, diagnosis.family
+    blocks, family, messages = row.prompt.blocks, diagnosis.family, sibling[1] if sibling else None
     changes = [change for change in messages.changes if change.position.block < len(blocks)] if messages else []
     if messages:
         diagnosis.compared = len(blocks)
         diagnosis.new_shares |= messages.new_shares
+    if sibling and changes and _keeps_growing(diagnosis, *sibling) and rules.style is not Style.STEPS:
+        diagnosis.changes.append(replace(changes[0], cause=_GROWING))
+        for block in blocks[row.start : changes[0].position.block + 1]:
+            block.rate = Rate.CONSTANT
+        return
     if messages and changes and messages.shared - messages.prefix >= WORTH_CACHING:
-        if changes[0].cause.proven or _keeps_varying(family, "opening", at):
+        if _will_vary(changes[0].cause, family, "opening", at):
             diagnosis.changes += _across_conversations(changes, family)
-    elif not family.is_continued and _keeps_varying(family, "question", at):
+    elif not family.has_conversations and _keeps_varying(family, "question", at):
         # Nobody ever follows up, so an entry that holds the question is written in vain.
         diagnosis.changes.append(Change(_QUESTION, changes[0].position if changes else Position(len(blocks) - 1)))
     if messages and diagnosis.changes:
@@ -162,6 +209,19 @@ def _vary_opening(diagnosis: Diagnosis, row: Row, messages: Comparison | None, a
 def _partitions(change: Change, rules: CacheRules) -> bool:
     rule = rules.setting(change.setting) if change.setting else None
     return rule is not None and rule.partitions
+
+
+def _keeps_growing(diagnosis: Diagnosis, sibling: Turn, comparison: Comparison) -> bool:
+    diagnosis.turn.growths = sibling.growths + 1 if comparison.has_grown else 0
+    return diagnosis.turn.growths >= _GROWTHS
+
+
+def _will_vary(cause: Cause, family: Family, what: Hashable, at: float) -> bool:
+    """Whether a difference between two conversations comes from more than an application's own few prompts."""
+    if cause.proven or cause.what == PERSON.what or _keeps_varying(family, what, at):
+        return True
+    is_data = cause.kind is ChangeKind.VALUE and cause.what != ROLE.what
+    return is_data and family.variants[what][0] >= _COUNTLESS_VARIANTS
 
 
 def _keeps_varying(family: Family, what: Hashable, at: float) -> bool:

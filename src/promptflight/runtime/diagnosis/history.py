@@ -17,7 +17,8 @@ class Rewrite(NamedTuple):
     """It looks like a compaction, or is weakly shown, so it counts only when it comes again soon."""
 
 
-def rewrite_of(row: Row, link: Link) -> Rewrite | None:
+def rewrite_of(row: Row, link: Link, turns: int) -> Rewrite | None:
+    """`turns` lie between the two. Over several, one large cut looks just like a small one on each."""
     old, kept = link.turn, link.kept
     if kept == old.count:
         return None
@@ -28,7 +29,7 @@ def rewrite_of(row: Row, link: Link) -> Rewrite | None:
     removed, inserted, block = old_end - kept, end - kept, row.start + kept
     if link.matches and not is_last_turn and (removed > inserted + 1 or (removed and not inserted and not kept)):
         cause = _of_history(f"the start of the history ({counted(removed, 'block')} dropped)", ChangeKind.DROPPED_HEAD)
-        holds_its_length = not inserted and removed <= len(row.keys) - link.end
+        holds_its_length = turns == 1 and not inserted and removed <= len(row.keys) - link.end
         return Rewrite(Change(cause, Position(block)), not holds_its_length)
     texts = [block.text for block in row.prompt.blocks[block : row.start + end]]
     stretch = compare_blocks(old.keys[kept:old_end], old.texts[kept:old_end], row.keys[kept:end], texts, block)

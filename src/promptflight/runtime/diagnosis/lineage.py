@@ -29,6 +29,8 @@ class Link(NamedTuple):
     """The runs of blocks that both have behind the first difference."""
     is_weak: bool = False
     """All that they share is what any user might have said."""
+    is_by_name: bool = False
+    """They share nothing but the conversation's name, so any number of turns may lie between them."""
 
     @property
     def matched(self) -> int:
@@ -62,7 +64,7 @@ def find_earlier(row: Row, memory: Memory, *, is_named: bool) -> Link | None:
     if is_named and not exact and row.next_reply(0) is not None:
         latest = next((turn for turn in memory.anchored([row.scope], 1) if turn.keys), None)
         if latest and (kept := _kept(row, latest)) < min(latest.count, row.last_reply().start):
-            return Link(latest, row.last_reply().start, kept)
+            return Link(latest, row.last_reply().start, kept, is_by_name=True)
     return exact or _restamped(row, memory)
 
 

@@ -34,9 +34,11 @@ def find_by_head(row: Row, memory: Memory, anchors: list[int]) -> Turn | None:
     return max(related, key=lambda pair: pair[0])[1] if related else None
 
 
-def find_by_opening(row: Row, memory: Memory, anchors: list[int]) -> Comparison | None:
+def find_by_opening(row: Row, memory: Memory, anchors: list[int]) -> tuple[Turn, Comparison] | None:
     """Among the requests with the same head, compare with the one whose messages are most like these."""
     texts = [block.text for block in row.prompt.blocks[row.start :]]
-    turns = memory.anchored(anchors, _CANDIDATES)
-    comparisons = (compare_blocks(turn.keys, turn.texts, row.keys, texts, row.start) for turn in turns)
-    return max((found for found in comparisons if found.is_alike), key=lambda found: found.prefix, default=None)
+    # The last anchor is the calling line. Those that share only that are as a rule unrelated, and slow to compare.
+    turns = memory.anchored(anchors[:-1], _CANDIDATES) or memory.anchored(anchors[-1:], 1)[:1]
+    found = ((turn, compare_blocks(turn.keys, turn.texts, row.keys, texts, row.start)) for turn in turns)
+    alike = (pair for pair in found if pair[1].is_alike or pair[1].has_grown)
+    return max(alike, key=lambda pair: pair[1].prefix, default=None)

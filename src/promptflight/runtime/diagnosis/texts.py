@@ -8,6 +8,7 @@ from typing import NamedTuple
 _PROBES = 64
 _SHORTEST_PROBE = 32
 _EDGE = 48
+_SAMPLED = 8000
 _WORD = re.compile(r"\w+")
 _WORD_END = re.compile(r"\w{0,40}\Z")
 _WORD_START = re.compile(r"\w{0,40}")
@@ -61,7 +62,8 @@ def _missing(old: str, new: str, start: int, end: int) -> list[tuple[int, int]]:
 
 def sketch(text: str) -> list[int]:
     """A few hashes, of which two versions of one text almost always share one."""
-    sentences = {hash(sentence) for sentence in text.replace("\n", ". ").split(". ") if len(sentence) > 20}
+    sample = text if len(text) <= 2 * _SAMPLED else text[:_SAMPLED] + text[-_SAMPLED:]
+    sentences = {hash(sentence) for sentence in sample.replace("\n", ". ").split(". ") if len(sentence) > 20}
     return [hash(text[:_EDGE]), hash(text[-_EDGE:]), *nsmallest(2, sentences)]
 
 

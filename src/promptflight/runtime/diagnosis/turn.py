@@ -9,6 +9,7 @@ from promptflight.cache.breakpoints import breakpoints
 from promptflight.core.change import ChangeKind
 from promptflight.core.prompt import Kind, Prompt, Section
 from promptflight.runtime.learning import Basis
+from promptflight.runtime.places.labels import Label
 
 
 @dataclass(slots=True, eq=False)
@@ -21,6 +22,18 @@ class Family:
     """One of its conversations was seen to keep its opening."""
     variants: dict[Hashable, tuple[int, float]] = field(default_factory=dict)
     """For each thing that differs between its conversations, how many values it has had, and since when."""
+    has_follow_ups: bool = False
+    """Its requests hold different replies, so it has conversations, even if we never see two turns of one."""
+    last_reply: int | None = None
+    has_gaps: bool = False
+    """Some of its turns are known to have gone to other guards."""
+    recurring: set[ChangeKind] = field(default_factory=set)
+    """The kinds of change that close turns have shown to be a habit."""
+    sent_at: float | None = None
+
+    @property
+    def has_conversations(self) -> bool:
+        return self.is_continued or self.has_follow_ups
 
 
 @dataclass(slots=True, eq=False)
@@ -35,6 +48,7 @@ class Head:
     system: Sequence[int]
     system_texts: Sequence[str]
     family: Family | None = None
+    label: Label | None = None
     turns: int = 0
     """How many remembered turns use it."""
 
@@ -60,12 +74,17 @@ class Turn:
     number: int = 0
     """Its place in its conversation."""
     last_changed: Mapping[ChangeKind, tuple[int, int]] = field(default_factory=dict)
-    """For each kind of change in its conversation: the turn that last had it, and how many close ones came before."""
+    """For each kind of change in its conversation: the earliest turn of its latest run, and how many came in that."""
     sizes: tuple[int, ...] = ()
     """Of the conversation's last few requests, in tokens."""
     basis: Basis | None = None
     is_unanswered: bool = False
     """It is still on its way, or the provider rejected it."""
+    test: str = ""
+    growths: int = 0
+    """How many requests in a row have made one block of the request before longer."""
+    label: Label | None = None
+    sent_at: float | None = None
 
 
 @dataclass(slots=True)
@@ -86,9 +105,10 @@ class Row:
     """The hash of the first n of those blocks, from n = 0."""
     fingerprints: list[int]
     """Of all the blocks."""
+    test: str
 
     @classmethod
-    def of(cls, prompt: Prompt, model_id: str, rules: CacheRules, conversation: Hashable) -> Self:
+    def of(cls, prompt: Prompt, model_id: str, rules: CacheRules, conversation: Hashable, test: str = "") -> Self:
         blocks = prompt.blocks
         keys = list(map(fingerprint, blocks))
         start = next((index for index, block in enumerate(blocks) if block.section is Section.MESSAGES), len(blocks))
@@ -105,9 +125,9 @@ class Row:
             keys[system:start],
             [block.text for block in blocks[system:start]],
         )
-        scope = prefix = hash((model, conversation))
+        scope = prefix = hash((model, conversation, test))
         prefixes = [scope] + [prefix := hash((prefix, key)) for key in keys[start:]]
-        return cls(prompt, model, scope, head, tools, system, start, keys[start:], prefixes, keys)
+        return cls(prompt, model, scope, head, tools, system, start, keys[start:], prefixes, keys, test)
 
     def key(self, count: int) -> int:
         """Of the request that has this head and the first `count` blocks of these messages."""
@@ -124,8 +144,13 @@ class Row:
         end = next((index + 1 for index in reversed(range(len(self.keys))) if self.is_reply(index)), 0)
         return range(next((index + 1 for index in reversed(range(end)) if not self.is_reply(index)), 0), end)
 
+    def replies_from(self, index: int) -> int:
+        """How many turns the model has had from this block of the messages on."""
+        places = range(index, len(self.keys))
+        return sum(self.is_reply(at) and (at == index or not self.is_reply(at - 1)) for at in places)
+
     def turn(self, rules: CacheRules) -> Turn:
         texts = [block.text for block in self.prompt.blocks[self.start :]]
         entries = (point.block - self.start for point in breakpoints(self.prompt, rules) if point.block >= self.start)
         key, first_entry = self.key(len(texts)), min(entries, default=None)
-        return Turn(key, self.head, len(texts), self.keys, texts, self.last_reply().stop, first_entry)
+        return Turn(key, self.head, len(texts), self.keys, texts, self.last_reply().stop, first_entry, test=self.test)

@@ -9,7 +9,9 @@ import litellm
 from litellm.integrations.custom_logger import CustomLogger
 
 from promptflight.core.prompt import Api
-from promptflight.runtime.hooks.call import OpenCalls, Outgoing, Watchers
+from promptflight.runtime.hooks import scope
+from promptflight.runtime.hooks.call import Outgoing, Watcher, ending_with
+from promptflight.runtime.hooks.callback import OpenCalls
 
 _CALL_ID = "litellm_call_id"
 _CALL_TYPES = {"completion", "acompletion", "responses", "aresponses", "anthropic_messages"}
@@ -18,14 +20,14 @@ _CALL_TYPES = {"completion", "acompletion", "responses", "aresponses", "anthropi
 class LiteLLMCallback(CustomLogger):
     """LiteLLM swallows what a logging callback raises. Only its async deployment hook can stop a call."""
 
-    def __init__(self, watchers: Watchers, *, may_refuse: bool) -> None:
+    def __init__(self, watcher: Watcher, *, may_refuse: bool) -> None:
         super().__init__()
         self.identity = id(self)  # LiteLLM keeps one of the callbacks whose class and public attributes are equal.
-        self._watchers, self._may_refuse, self._open = watchers, may_refuse, OpenCalls()
+        self._may_refuse, self._open = may_refuse, OpenCalls(watcher)
 
     def completion(self, **kwargs: Any) -> Any:
         """`litellm.completion`, for a guard that must be able to refuse the call."""
-        self._begin(kwargs.setdefault(_CALL_ID, str(uuid4())), Outgoing(kwargs, Api.OPENAI_CHAT))
+        self._begin(kwargs.setdefault(_CALL_ID, str(uuid4())), scope.outgoing(kwargs, Api.OPENAI_CHAT))
         return litellm.completion(**kwargs)
 
     async def async_pre_call_deployment_hook(self, kwargs: dict[str, Any], call_type: Any) -> None:
@@ -34,18 +36,18 @@ class LiteLLMCallback(CustomLogger):
             is_chat = call_type.value == "acompletion"
             request = {"messages": getattr(given, "messages", None), **kwargs} if is_chat else kwargs
             model = kwargs.get("model") or getattr(given, "model", None)
-            self._begin(kwargs.get(_CALL_ID), Outgoing(request, Api.OPENAI_CHAT if is_chat else None, model))
+            self._begin(kwargs.get(_CALL_ID), scope.outgoing(request, Api.OPENAI_CHAT if is_chat else None, model))
 
     def log_pre_api_call(self, model: str, messages: object, kwargs: Mapping[str, Any]) -> None:
-        if kwargs.get("call_type") in _CALL_TYPES and kwargs.get(_CALL_ID) not in self._open:
+        if kwargs.get("call_type") in _CALL_TYPES and not self._open.get(kwargs.get(_CALL_ID)):
             sent = (kwargs.get("additional_args") or {}).get("complete_input_dict")
             request = sent if isinstance(sent, dict) else {**kwargs.get("optional_params", {}), "messages": messages}
             host = kwargs.get("custom_llm_provider")
             name = model if not host or model.startswith(f"{host}/") else f"{host}/{model}"
             api = Api.ANTHROPIC if host == "anthropic" and request is sent else None
-            self._begin(kwargs.get(_CALL_ID), Outgoing(request, api, name, may_refuse=False))
+            self._begin(kwargs.get(_CALL_ID), scope.outgoing(request, api, name)._replace(may_refuse=False))
         if kwargs.get("stream") and (call := self._open.get(kwargs.get(_CALL_ID))) and (owner := _owner_of(kwargs)):
-            call.end_with(owner)
+            ending_with(owner, call.end)
 
     def log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         call = self._open.pop(kwargs.get(_CALL_ID))
@@ -63,10 +65,8 @@ class LiteLLMCallback(CustomLogger):
         self.log_failure_event(kwargs, response_obj, start_time, end_time)
 
     def _begin(self, call_id: str | None, outgoing: Outgoing) -> None:
-        call = self._watchers.begin(lambda: outgoing)
-        if call:
+        if call := self._open.begin(call_id, lambda: outgoing):
             call.accepted()  # LiteLLM reports success in the background, maybe after the next request has left.
-        self._open.add(call_id, call)
 
 
 def _owner_of(details: object) -> object:

@@ -67,6 +67,15 @@ def passages(source: str, *, is_python: bool) -> Iterator[Passage]:
         yield _passage(source, pieces, bool(joins_ahead), bool(joins_behind))
 
 
+def blanked(source: str) -> str:
+    """Python without its comments, and with each string as a pair of brackets that spans the same lines."""
+
+    def blank(match: re.Match[str]) -> str:
+        return "(" + "\n" * match[0].count("\n") + ")" if match["string"] else "" if match[0][0] == "#" else match[0]
+
+    return _PYTHON.sub(blank, source)
+
+
 def _strings(source: str) -> Iterator[list[tuple[int, int]]]:
     """For each string, the stretches between its quotes. Python joins literals that stand side by side."""
     pieces: list[tuple[int, int]] = []

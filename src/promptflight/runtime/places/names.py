@@ -1,31 +1,31 @@
-"""Names a place as `promptflight list` does: `path::scope`, which stays the same when lines move."""
+"""Names a place as `promptflight list` does: `path::scope`, which stays the same when lines move.
 
-import ast
-from collections.abc import Sequence
+It goes by indentation. On Python 3.11.7, `ast.parse` in one thread can break that of another, such as the user's.
+"""
 
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+import re
+
+from promptflight.runtime.places.fragments import blanked
+
+_DEFINITION = re.compile(r"(?:async\s+)?(def|class)\s+(\w+)")
+_ASSIGNMENT = re.compile(r"(\w+)\s*(?::[^=]*)?=(?!=)")
 _MODULE = "<module>"
 
 
 def scope_at(source: str, line: int) -> str:
     """The dotted name of the function, class or constant that holds a line of Python."""
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return _MODULE
-    scopes = [node for node in ast.walk(tree) if isinstance(node, _SCOPES) and _holds(node, line)]
-    names = [node.name for node in scopes]
-    if not scopes or isinstance(scopes[-1], ast.ClassDef):
-        names += _assigned_at(scopes[-1].body if scopes else tree.body, line)
+    scopes: list[tuple[int, str, str]] = []
+    assigned, depth, is_continued = None, 0, False
+    for text in blanked(source).split("\n")[:line]:
+        if (statement := text.lstrip()) and depth <= 0 and not is_continued:
+            indent = len(text) - len(statement)
+            scopes = [scope for scope in scopes if scope[0] < indent]
+            assigned = _ASSIGNMENT.match(statement)
+            if definition := _DEFINITION.match(statement):
+                scopes.append((indent, definition[1], definition[2]))
+        depth += sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
+        is_continued = text.endswith("\\")
+    names = [name for _, _, name in scopes]
+    if assigned and (not scopes or scopes[-1][1] == "class"):
+        names.append(assigned[1])
     return ".".join(names) or _MODULE
-
-
-def _holds(node: ast.stmt, line: int) -> bool:
-    return node.lineno <= line <= (node.end_lineno or node.lineno)
-
-
-def _assigned_at(body: Sequence[ast.stmt], line: int) -> list[str]:
-    match next((node for node in body if _holds(node, line)), None):
-        case ast.Assign(targets=[ast.Name(id=name), *_]) | ast.AnnAssign(target=ast.Name(id=name)):
-            return [name]
-    return []

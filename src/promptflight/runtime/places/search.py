@@ -40,6 +40,9 @@ class Home(NamedTuple):
     phrases: tuple[str, ...]
     """Pieces of that text, by which to know the prompt again."""
 
+    def is_in(self, text: str) -> bool:
+        return bool(self.phrases) and all(phrase in text for phrase in self.phrases)
+
 
 class _File(NamedTuple):
     path: Path
@@ -56,8 +59,9 @@ class _File(NamedTuple):
 
 
 class ProjectTexts:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, *, walks: bool = True) -> None:
+        """Unless it `walks`, it reads only the files in `root` itself."""
+        self.root, self._walks = root, walks
         self._paths: list[Path] | None = None
 
     def entry_of(self, text: str, offset: int, length: int = 0, near: Iterable[Path] = ()) -> Span | None:
@@ -77,9 +81,9 @@ class ProjectTexts:
         spans = [file.span(slot.start, slot.end) for rank, file, slot in ranked if rank == best]
         return spans[0] if len({span[:2] for span in spans}) == 1 else None
 
-    def home_of(self, text: str) -> Home | None:
+    def home_of(self, text: str, near: Iterable[Path] = ()) -> Home | None:
         """The string or template that holds the most of `text`."""
-        text = text[:_LONGEST_READ]
+        text, near = text[:_LONGEST_READ], set(near)
         phrases, words = _PHRASE.findall(text), normalised(text)
         phrases = phrases[: _PHRASES // 3] + phrases[_PHRASES // 3 :: max(1, len(phrases) // _PHRASES)]
         found = [
@@ -90,7 +94,7 @@ class ProjectTexts:
         ]
         if not found:
             return None
-        file, lines = max(found, key=lambda pair: (pair[0].is_original, _size(pair[1])))
+        file, lines = max(found, key=lambda pair: (pair[0].is_original, _size(pair[1]), pair[0].path in near))
         start = lines[0][0] + len(lines[0][1]) - len(lines[0][1].lstrip())
         span, written = file.span(start, start), "\n".join(line for _, line in lines)
         known = tuple(phrase for phrase in phrases if phrase in written)
@@ -109,7 +113,7 @@ class ProjectTexts:
 
     def _holding(self, probes: Iterable[str]) -> Iterator[_File]:
         if self._paths is None:
-            names = islice(walk(self.root), MOST_FILES)
+            names = islice(walk(self.root) if self._walks else map(str, sorted(self.root.iterdir())), MOST_FILES)
             self._paths = [Path(name) for name in names if name.lower().endswith(_PYTHON + _DATA + _TEMPLATES)]
         probes = list(probes)
         for path in self._paths if probes else ():

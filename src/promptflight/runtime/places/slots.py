@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from promptflight.runtime.places.fragments import Slot, normalised
 
-_REACH = 4000  # Characters of the request on each side of the difference.
+REACH = 4000  # Characters of the request on each side of the difference.
 _COMPARED = 160  # Characters of the source on each side of a slot.
 _LONGEST_VALUE = 100  # How far one side alone may stand from the difference.
 _LEAST_LETTERS, _LEAST_LETTERS_AT_AN_END = 4, 20
@@ -29,12 +29,12 @@ class Difference:
     """The text on each side of the place where two requests differ."""
 
     def __init__(self, text: str, offset: int, length: int) -> None:
-        self._before = text[max(0, offset - _REACH) : offset]
-        self._after = text[offset + length : offset + length + _REACH]
+        self._before = text[max(0, offset - REACH) : offset]
+        self._after = text[offset + length : offset + length + REACH]
         self._ahead = normalised(self._before)
         self._line = len(normalised(self._before.rstrip().rpartition("\n")[2]))
         # `length` is rough, so the fixed text may start inside it.
-        value = text[offset : offset + min(length, _REACH)]
+        value = text[offset : offset + min(length, REACH)]
         self._behind, self._value = normalised(value + self._after), len(normalised(value))
 
     def probes(self) -> set[str]:

@@ -1,0 +1,13 @@
+"""The sizes that a request should stay within: its model's price tiers and window, and the budget."""
+
+from promptflight.config import Config
+from promptflight.core.prompt import Prompt
+from promptflight.pricing import Model, service_of
+
+
+def nearest_limit(prompt: Prompt, model: Model, config: Config, tokens: int) -> int | None:
+    """The most input tokens before the next price tier, the window or the budget. Past every tier, the last counts."""
+    limits = [model.next_threshold(tokens, service_of(prompt.settings)), model.input_limit, config.budget.max_tokens]
+    if model.window and model.output_in_window and prompt.max_output:
+        limits.append(model.window - prompt.max_output)
+    return min((limit for limit in limits if limit is not None), default=None)
