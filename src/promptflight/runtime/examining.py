@@ -222,7 +222,7 @@ def _may_guess(row: Row, diagnosis: Diagnosis) -> bool:
 
 def _learnt(counted: Estimate, diagnosis: Diagnosis) -> Estimate:
     basis = diagnosis.earlier.basis if diagnosis.earlier else None
-    if basis is None:
+    if basis is None or counted.is_shortened:  # An earlier bill says nothing of what the provider clears now.
         return counted
     if diagnosis.extends:
         diagnosis.turn.basis = basis  # It stands until this turn has a bill of its own.

@@ -41,6 +41,8 @@ class Basis:
 
 def ceiling(prompt: Prompt, estimate: Estimate) -> float:
     """The provider's own tools may read the prompt several times in one call, and the bill then adds those up."""
+    if estimate.is_shortened:
+        return 0  # No bill shows the size of what was sent.
     runs_tools = Kind.BUILTIN_TOOL in {block.kind for block in prompt.blocks}
     return estimate.known_high if runs_tools and not prompt.withheld else math.inf
 
