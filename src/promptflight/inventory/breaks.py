@@ -9,7 +9,7 @@ from promptflight.core.finding import Finding, Severity
 from promptflight.core.span import Span
 from promptflight.core.wording import counted
 from promptflight.inventory.item import Item
-from promptflight.runtime.examining import is_about_cache
+from promptflight.runtime.waste import is_about_cache
 
 _MOSTLY_READ = 0.9
 
