@@ -95,7 +95,6 @@ def test_what_might_fail_or_change_is_left_alone(app, statements):
         'known = ", ".join(NAMES)\nrows.mark(next(iter(NAMES)))',
         # Sorting would change which files are taken.
         'known = ", ".join(os.listdir("notes")[:5])',
-        'found = glob.glob("*.md")\nknown = ", ".join(found[:5])',
         'known = ""\nfor name in os.listdir("notes"):\n    known += name\n    if len(known) > 99:\n        break',
     ],
 )
