@@ -15,6 +15,9 @@ from vcr.persisters.filesystem import FilesystemPersister
 from vcr.request import Request
 from vcr.serializers import jsonserializer, yamlserializer
 
+from promptflight import Config, InputError
+from promptflight.replay import replay
+
 ROWS = conversation(busted=True)
 URL = "https://api.example.com/v1/chat/completions?key=SECRET"
 
@@ -193,3 +196,18 @@ def test_the_order_of_rows_and_files_does_not_matter(seed, expected, tmp_path, m
     monkeypatch.setattr("promptflight.replay.spool._IN_MEMORY", 1000)
     rows = random.Random(seed).sample(ROWS, len(ROWS))
     assert figures(replayed(saved(tmp_path / "a", rows[:3]), saved(tmp_path / "b", rows[3:]))) == expected
+
+
+@pytest.mark.parametrize("is_moved", [True, False])
+def test_a_log_that_is_rotated_during_the_run_is_read_whole_or_refused(is_moved, tmp_path):
+    log = saved(tmp_path / "log", ROWS)
+
+    def rotate(what, done, whole):
+        if what == "replaying":
+            log.rename(tmp_path / "log.1") if is_moved else log.write_text("")
+
+    if is_moved:
+        assert replay([str(log)], Config(), progress=rotate).billed.requests == len(ROWS)
+    else:
+        with pytest.raises(InputError, match="rewritten"):
+            replay([str(log)], Config(), progress=rotate)

@@ -46,6 +46,8 @@ def opens_like_a_log(head: bytes) -> bool:
 class LogFile:
     def __init__(self, name: str) -> None:
         self.name = name
+        self.line: tuple[int, int] | None = None
+        """The start and the size of the line that is the last row, if it can be read again from there."""
         self._raw: Any = None
 
     @property
@@ -59,7 +61,10 @@ class LogFile:
             with nullcontext(sys.stdin.buffer) if self.name == STDIN else Path(self.name).open("rb") as self._raw:
                 file = io.BufferedReader(self._raw, _BUFFER)
                 try:
-                    yield from _rows(_unpacked(file))
+                    unpacked = _unpacked(file)
+                    yield from _rows(
+                        unpacked, self if unpacked is file and self.name != STDIN and file.seekable() else None
+                    )
                 finally:
                     file.detach()  # Or it would close standard input.
         except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
@@ -73,7 +78,7 @@ def _unpacked(file: "io.BufferedReader[Any]") -> "io.BufferedReader[Any]":
     return io.BufferedReader(import_module(module).open(file), _BUFFER) if module else file
 
 
-def _rows(file: "io.BufferedReader[Any]") -> Iterator[Row]:
+def _rows(file: "io.BufferedReader[Any]", seekable: LogFile | None) -> Iterator[Row]:
     if file.peek().startswith(BOM_UTF8):
         file.read(len(BOM_UTF8))
     head = file.peek()
@@ -88,10 +93,10 @@ def _rows(file: "io.BufferedReader[Any]") -> Iterator[Row]:
     elif header := _IS_TABLE.match(head[:8192]):
         yield from _table(file, header[1].decode())
     else:
-        yield from _lines(file)
+        yield from _lines(file, seekable)
 
 
-def _lines(file: "io.BufferedReader[Any]") -> Iterator[Row]:
+def _lines(file: "io.BufferedReader[Any]", seekable: LogFile | None) -> Iterator[Row]:
     for number in count(1):
         line = file.readline(LARGEST_ROW)
         if not line:
@@ -102,7 +107,11 @@ def _lines(file: "io.BufferedReader[Any]") -> Iterator[Row]:
             yield f":{number}", InputError(f"longer than {LARGEST_ROW // 2**20} MB")
         elif not line.isspace():
             stamp = _STAMPED.match(line)
-            yield from rows_in(f":{number}", parsed(line[stamp.end() :] if stamp else line))
+            value = parsed(line[stamp.end() :] if stamp else line)
+            for place, row in rows_in(f":{number}", value):
+                if seekable:
+                    seekable.line = (file.tell() - len(line), len(line)) if row is value and not stamp else None
+                yield place, row
 
 
 def _table(file: "io.BufferedReader[Any]", delimiter: str) -> Iterator[Row]:

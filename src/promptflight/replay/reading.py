@@ -32,7 +32,7 @@ def read_logs(logs: Logs, spool: Spool, result: Replay, untimed_at: datetime, pr
                     result.counts[exchange.value] += 1
                     continue
                 exchange.place = name + place
-                spool.add(exchange, (exchange.at or untimed_at).timestamp())
+                spool.add(exchange, (exchange.at or untimed_at).timestamp(), file, row)
                 if exchange.problem:
                     raise InputError(exchange.problem)
             except InputError as error:

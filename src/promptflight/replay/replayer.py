@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from datetime import UTC, datetime
 
 from promptflight.config import Config
@@ -41,7 +40,7 @@ def replay(
     """A request with no time of its own is taken to be sent `at`, or now."""
     result, start = Replay(), at.replace(tzinfo=at.tzinfo or UTC) if at else datetime.now(UTC)
     replayer, found = _Replayer(result, config, start, service_tier, quote_text), find_logs(logs)
-    with closing(Spool()) as spool:
+    with Spool() as spool:
         try:
             read_logs(found, spool, result, start, progress)
         except (OSError, sqlite3.OperationalError) as error:

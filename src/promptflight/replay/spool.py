@@ -2,14 +2,26 @@
 
 import pickle
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from io import BytesIO
+from operator import attrgetter
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
+from promptflight.apis.usage import Bill
+from promptflight.core.errors import InputError
+from promptflight.core.usage import Usage
 from promptflight.replay.exchange import Exchange
+from promptflight.replay.files import LogFile
+from promptflight.replay.values import parsed
+from promptflight.runtime.answers import Answer
 
 _IN_MEMORY = 32 * 2**20  # Bytes.
-_MOST_MODELS = 10_000
+_LONG_LINE = 8192  # Bytes. To read such a line again is quicker than to copy its request, and takes no room.
+_MOST_OPEN_LOGS, _MOST_MODELS = 100, 10_000
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE calls (time REAL, start INTEGER, size INTEGER);
@@ -18,27 +30,45 @@ _SCHEMA = """
 """
 
 
-class Spool:
+def _by_its_fields(kind: type) -> Callable[[Any], tuple[type, tuple[object, ...]]]:
+    values = attrgetter(*(field.name for field in fields(kind)))
+    return lambda record: (kind, values(record))
+
+
+class _Pickler(pickle.Pickler):
+    """Three times as fast as the way in which a dataclass with slots pickles itself."""
+
+    dispatch_table = {kind: _by_its_fields(kind) for kind in (Exchange, Answer, Bill, Usage)}  # noqa: RUF012
+
+
+class Spool(ExitStack):
     """Its files have no name, so the prompts in them are gone when the process ends, in whatever way."""
 
     def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 - it is closed with the spool
+        super().__init__()
+        self._file = self.enter_context(SpooledTemporaryFile(_IN_MEMORY))  # noqa: SIM115
         self._index = sqlite3.connect("")
+        self.callback(self._index.close)
         self._index.executescript(_SCHEMA)
+        self._logs: dict[str, IO[bytes]] = {}
+        """They stay open, so that one which is rotated meanwhile can still be read."""
         self._end = self.calls = 0
         self._stating_cache: set[tuple[str, str | None]] = set()
         """The formats and models of which some bill counts cached tokens. Their other bills leave out only a 0."""
 
-    def close(self) -> None:
-        self._file.close()
-        self._index.close()
-
-    def add(self, exchange: Exchange, time: float) -> None:
-        start, size = self._end, self._file.write(pickle.dumps(exchange, pickle.HIGHEST_PROTOCOL))
+    def add(self, exchange: Exchange, time: float, log: LogFile, row: object) -> None:
+        """`exchange` is of `row`, which `log` gave last."""
+        is_a_bill, line, record = exchange.request is None, None, BytesIO()
+        if not is_a_bill and log.line and log.line[1] >= _LONG_LINE and isinstance(row, dict):
+            key = next((key for key, value in (("", row), *row.items()) if value is exchange.request), None)
+            if key is not None and self._holds_open(log.name):
+                line, exchange.request = (log.name, *log.line, key), None
+        _Pickler(record, pickle.HIGHEST_PROTOCOL).dump((exchange, line))
+        start, size = self._end, self._file.write(record.getbuffer())
         self._end += size
         if exchange.trace and exchange.answer and exchange.states_cache and len(self._stating_cache) < _MOST_MODELS:
             self._stating_cache.add((exchange.trace.format, exchange.model))
-        if exchange.call and exchange.request is None:
+        if is_a_bill and exchange.call:
             self._index.execute("INSERT INTO bills VALUES (?, ?, ?)", (_key(exchange), start, size))
         else:
             self._index.execute("INSERT INTO calls VALUES (?, ?, ?)", (time, start, size))
@@ -52,6 +82,11 @@ class Spool:
         for start, size in self._index.execute("SELECT start, size FROM bills"):
             yield self._load(start, size)
 
+    def _holds_open(self, name: str) -> bool:
+        if name not in self._logs and len(self._logs) < _MOST_OPEN_LOGS:
+            self._logs[name] = self.enter_context(Path(name).open("rb", buffering=0))  # noqa: SIM115
+        return name in self._logs
+
     def _with_bill(self, exchange: Exchange) -> Exchange:
         """Batches often number their rows alike, so an id's first request takes its first bill."""
         query = "SELECT rowid, start, size FROM bills WHERE call = ? ORDER BY rowid LIMIT 1"
@@ -63,10 +98,20 @@ class Spool:
 
     def _load(self, start: int, size: int) -> Exchange:
         self._file.seek(start)
-        exchange: Exchange = pickle.loads(self._file.read(size))
+        record: tuple[Exchange, tuple[str, int, int, str] | None] = pickle.loads(self._file.read(size))
+        exchange, line = record
+        if line:
+            exchange.request = self._request_at(*line)
         if exchange.trace and (exchange.trace.format, exchange.model) in self._stating_cache:
             exchange.states_cache = True
         return exchange
+
+    def _request_at(self, name: str, start: int, size: int, key: str) -> object:
+        self._logs[name].seek(start)
+        row = parsed(self._logs[name].read(size))
+        if not isinstance(row, dict) or (key and key not in row):
+            raise InputError(f"{name} was rewritten while it was read; replay a copy of it")
+        return row[key] if key else row
 
 
 def _key(exchange: Exchange) -> bytes:

@@ -15,6 +15,7 @@ from promptflight.cli.long_runs import Bar
 from promptflight.cli.options import DAY, config_option, format_option, settings, standard_output
 from promptflight.core.errors import InputError
 from promptflight.core.finding import Severity
+from promptflight.static.room import seldom_collecting
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 
@@ -70,7 +71,7 @@ def command(
 
     config, service = settings(config_file), service_tier_named(service_tier) if service_tier else None
     config = config.model_copy(update={"model": model}) if model else config
-    with closing(Bar()) as bar:
+    with closing(Bar()) as bar, seldom_collecting():
 
         def progress(what: str, done: int, whole: int) -> None:
             bar.update(what, done, whole or None)
