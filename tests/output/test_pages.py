@@ -1,6 +1,7 @@
 import contextlib
 import io
 import re
+import tempfile
 from itertools import combinations
 
 import pytest
@@ -27,7 +28,8 @@ def forecast(*options, turns=120, system="12k"):
 
 
 def replay(rows, *options):
-    return run("replay", "-", *options, "--output-format", "html", stdin=lines(rows)).stdout
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return run("replay", "-", *options, "--output-format", "html", stdin=lines(rows)).stdout
 
 
 @pytest.fixture(scope="module")

@@ -104,7 +104,9 @@ def test_an_unknown_cost_is_never_shown_as_nothing():
     ("busted", "gap", "cause"),
     [
         (False, timedelta(minutes=20), "cache-expired"),
+        (False, timedelta(days=250), None),
         (True, timedelta(minutes=1), "volatile-prefix"),
+        (True, timedelta(days=250), None),
     ],
 )
 def test_waste_is_only_what_a_fix_would_save(busted, gap, cause):
@@ -132,3 +134,42 @@ def test_short_calls_that_skip_the_checks_give_the_same_report(monkeypatch):
     checking = replayed("-", stdin=log)
     assert skipping.pop("estimate_error")["requests"] < checking.pop("estimate_error")["requests"] / 2
     assert skipping == checking
+
+
+def test_new_documents_that_are_counted_from_a_sample_give_the_same_report(monkeypatch):
+    def row(n):
+        request = chat([{"role": "user", "content": prose(n % 25, 5000)}], stamp(n) + POLICY)
+        return {"at": (START + timedelta(seconds=n)).isoformat(), "request": request, "usage": usage(8600, write=8600)}
+
+    log = lines(map(row, range(30)))
+    sampled = replayed("-", stdin=log)
+    monkeypatch.setattr("promptflight.replay.sampling._LONG", 10**9)
+    counted = replayed("-", stdin=log)
+    assert sampled["estimate_error"]["requests"] == 7 and counted["estimate_error"]["requests"] == 30
+    assert sampled["cost"] == counted["cost"] and sampled["wasted"] == pytest.approx(counted["wasted"], rel=0.02)
+    assert [each["rule"] for each in sampled["findings"]] == [each["rule"] for each in counted["findings"]]
+
+
+APP = """from datetime import datetime
+
+
+def system_text():
+    now = datetime.now()
+    return f\"\"\"You work at the help desk of Acme. The time is {now}.
+%s\"\"\"
+"""
+
+
+def test_in_a_project_a_finding_names_its_line(tmp_path, monkeypatch):
+    (tmp_path / "pyproject.toml").touch()
+    (tmp_path / "app.py").write_text(APP % POLICY)
+    rows = conversation()
+    for turn, row in enumerate(rows):
+        system = f"You work at the help desk of Acme. The time is 2026-09-21 14:0{turn}:1{turn}.\n{POLICY}"
+        row |= {"request": chat(history("a", turn), system), "usage": usage(3400, write=3400)}
+    monkeypatch.chdir(tmp_path)
+    result = replayed(saved(tmp_path / "log.jsonl", rows))
+    assert [(each["path"], each["line"]) for each in result["findings"]] == [("app.py", 6)]
+    assert result["prompts"][0]["label"] == "app.py::system_text"
+    for output in ("full", "html"):
+        assert "app.py:6" in run("replay", "log.jsonl", "--output-format", output).stdout

@@ -21,7 +21,7 @@ class Explanation(NamedTuple):
     others: list[Finding]
     """The rest, those of the prompt's other forms included."""
     reason: str
-    """Why much of it is not read, where no finding says."""
+    """What explains its share, where no finding does."""
     place: Span | None
     """Of the break, or else of what `reason` names."""
 
@@ -39,7 +39,10 @@ def explain(item: Item) -> Explanation:
     others = {(each.title, each.span): each for each in findings}
     if finding:
         del others[finding.title, finding.span]
-        return Explanation(strip, finding, list(others.values()), "", finding.span or item.span)
+        reason = "the share counts known text only, and what this loses is of unknown size" * (
+            is_mostly_read and (strip.breaks_at or 0) >= (strip.read or 0)
+        )
+        return Explanation(strip, finding, list(others.values()), reason, finding.span or item.span)
     return Explanation(strip, None, list(others.values()), *(("", None) if is_mostly_read else _reason(item, strip)))
 
 

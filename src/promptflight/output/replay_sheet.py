@@ -111,7 +111,7 @@ def prompt_table(prompts: Iterable[PromptAccount]) -> Table:
         account = prompt.account
         rates = share(account.hit_rate), share(account.reachable_hit_rate) if prompt.has_text else UNKNOWN
         cost, wasted = spent(account, prompt.billed), money(prompt.wasted)
-        rows.append([prompt.name, f"{account.requests:,}", cost, *rates, wasted, prompt.cause or ""])
+        rows.append([prompt.title, f"{account.requests:,}", cost, *rates, wasted, prompt.cause or ""])
     return rows
 
 

@@ -35,7 +35,7 @@ _IS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*\"")
 _IS_ARRAY, _IS_INDENTED = re.compile(rb"\s*\[\s*[{\]]"), re.compile(rb"\s*\{[ \t\r]*\n\s*\"")
 _HAS_A_SECOND_LINE = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
 _IS_CASSETTE = re.compile(rb"^(?:http_)?interactions:", re.MULTILINE)
-_IS_TABLE = re.compile(rb'"?[\w.@ ]*"?([,;\t])(?:"?[\w.@ ]+"?\1)*"?[\w.@ ]+"?\r?\n')
+_IS_TABLE = re.compile(rb'"?[\w.@ ]*"?([,;\t])(?: ?"?[\w.@ ]+"?\1)+ ?"?[\w.@ ]*"?\r?\n')
 _STAMPED = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z (?=\{)")  # As CloudWatch exports a line.
 
 
@@ -117,7 +117,7 @@ def _lines(file: "io.BufferedReader[Any]", seekable: LogFile | None) -> Iterator
 def _table(file: "io.BufferedReader[Any]", delimiter: str) -> Iterator[Row]:
     csv.field_size_limit(LARGEST_ROW)
     lines = (line.decode() for line in iter(lambda: file.readline(LARGEST_ROW), b""))
-    reader, start = csv.reader(lines, delimiter=delimiter, strict=True), 2
+    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 2
     try:
         header = [name.strip() for name in next(reader)]
         for cells in reader:

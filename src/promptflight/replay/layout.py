@@ -6,19 +6,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from promptflight.core.prompt import Api
 from promptflight.knowledge import Data
 from promptflight.rule_files import RULES, read_toml
 
 Paths = tuple[str, ...]
 Tests = dict[str, re.Pattern[str]]
-
-
-class Endpoint(Data):
-    path: re.Pattern[str]
-    api: Api
-    host: str = ""
-    """What stands ahead of a model's name to say who serves it."""
 
 
 class PlainRow(Data):
@@ -89,7 +81,6 @@ class Layout(Data):
     counts: dict[str, Counts]
     formats: tuple[Format, ...]
     span_ids: Paths
-    endpoints: tuple[Endpoint, ...]
 
 
 @cache

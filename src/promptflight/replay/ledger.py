@@ -49,13 +49,11 @@ class Ledger:
         self, examined: Examined, exchange: Exchange, answer: Answer, cost: Cost | None, losses: Mapping[str, Loss]
     ) -> PromptAccount:
         result, report, usage = self._result, examined.report, answer.bill.usage
-        prompt = self.prompt(examined.diagnosis.family.name, exchange)
+        prompt = self.prompt(examined.label.name, exchange)
         self.book(prompt, report.model, answer, cost, losses)
         if prompt.name != OTHER_PROMPTS:
             for cause, loss in losses.items() or [(None, Loss())]:
                 self._draw(prompt, cause, loss, examined, usage, exchange.place)
-        if answer.shows_size and not report.estimate.unknown and usage.input > usage.fed_back:
-            result.errors.add(report.estimate, usage.input - usage.fed_back)
         if cost and answer.is_estimated and (most := examined.prompt.max_output):
             full = price(replace(usage, output=most), report.model, cost.service_tier)
             result.most_output_cost += max(_NOTHING, full.total - cost.total) if full else 0

@@ -1,11 +1,10 @@
 """Keeps the checks from concluding anything from what a log's format leaves out."""
 
+import math
 from dataclasses import replace
 
-from promptflight.apis import read_request
-from promptflight.apis.values import Fields, fields
 from promptflight.cache import Style, cache_rules
-from promptflight.core.holes import UNSEEN_KEYS
+from promptflight.core.prompt import Marker, Prompt, Section
 from promptflight.core.usage import Usage
 from promptflight.pricing import Model
 from promptflight.replay.exchange import Exchange
@@ -16,23 +15,19 @@ _MARKER_RULES = ("missing-breakpoint", "misplaced-breakpoint", "below-cache-mini
 _A_FRAME = 10  # Tokens. What follows a marker at the very end of a prompt is no more than this.
 
 
-def with_stand_ins(exchange: Exchange, model: Model) -> Fields:
-    """The request, saying that it may hold more than is seen, and with a marker unless its bill shows none at work."""
-    request = dict(fields(exchange.request))
-    if "tools" in exchange.drops and _may_have_tools(exchange, model):
-        request[UNSEEN_KEYS] = ""
+def add_stand_ins(prompt: Prompt, model: Model, exchange: Exchange) -> None:
+    """Say that the prompt may hold more than is seen, and give it a marker, unless its bill shows otherwise."""
+    if "tools" in exchange.drops:
+        billed = exchange.answer.bill.usage.input if exchange.answer else math.inf
+        prompt.has_unseen_keys = billed > estimate(prompt, model).known_high
     if _has_unseen_marker(exchange, model):
         usage = _stated(exchange)
-        marker = {"type": "ephemeral", "ttl": next(iter(usage.writes_by_ttl), None) if usage else None}
-        request["cache_control_injection_points"] = [{"role": "system", "control": marker}]
-        if usage is None or usage.fresh <= _A_FRAME:
-            request["cache_control"] = marker
-    return request
-
-
-def _may_have_tools(exchange: Exchange, model: Model) -> bool:
-    shown = estimate(read_request(exchange.request, exchange.api, exchange.model), model)
-    return exchange.answer is None or exchange.answer.bill.usage.input > shown.known_high
+        marker = Marker(next(iter(usage.writes_by_ttl), None) if usage else None)
+        head = [block for block in prompt.blocks if block.section is not Section.MESSAGES]
+        for block in head[-1:]:
+            block.marker = marker
+        if not head or usage is None or usage.fresh <= _A_FRAME:
+            prompt.automatic = marker
 
 
 def _has_unseen_marker(exchange: Exchange, model: Model) -> bool:

@@ -3,20 +3,24 @@
 import sqlite3
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
+from promptflight.apis import read_request
+from promptflight.cache import arrange
 from promptflight.config import Config
 from promptflight.core.errors import InputError
-from promptflight.core.finding import Finding
 from promptflight.pricing import STANDARD, resolve_model
 from promptflight.replay.duplicates import once_each
 from promptflight.replay.exchange import Exchange
 from promptflight.replay.folders import find_logs
 from promptflight.replay.ledger import Ledger
 from promptflight.replay.losses import losses_of
-from promptflight.replay.omissions import drop_unfounded, with_stand_ins
+from promptflight.replay.omissions import add_stand_ins, drop_unfounded
 from promptflight.replay.reading import PROGRESS_EVERY, Progress, read_logs
 from promptflight.replay.result import PromptAccount, Replay
+from promptflight.replay.sampling import Sampler
 from promptflight.replay.short_calls import ShortCalls
+from promptflight.replay.sources import Sources
 from promptflight.replay.spool import Spool
 from promptflight.runtime.answers import Answer, answer_of
 from promptflight.runtime.billing import charge
@@ -24,7 +28,6 @@ from promptflight.runtime.examining import Examined
 from promptflight.runtime.tally import Seen
 from promptflight.runtime.traffic import Traffic
 
-_MOST_PLACES = 5000
 _UNTIMED_PACE = 10  # Seconds. The diagnosis needs time to pass, to tell an application's start from its steady traffic.
 
 
@@ -35,11 +38,18 @@ def replay(
     at: datetime | None = None,
     service_tier: str | None = None,
     quote_text: bool = False,
+    root: Path | None = None,
+    is_brief: bool = False,
     progress: Progress = lambda what, done, whole: None,
 ) -> Replay:
-    """A request with no time of its own is taken to be sent `at`, or now."""
+    """A request with no time of its own is taken to be sent `at`, or now.
+
+    Prompts are looked up in the project at `root`: if `is_brief`, only those that a terminal has room for.
+    """
     result, start = Replay(), at.replace(tzinfo=at.tzinfo or UTC) if at else datetime.now(UTC)
-    replayer, found = _Replayer(result, config, start, service_tier, quote_text), find_logs(logs)
+    found = find_logs(logs)
+    sources = Sources(root, found.files)
+    replayer = _Replayer(result, sources, config, start, service_tier, quote_text)
     with Spool() as spool:
         try:
             read_logs(found, spool, result, start, progress)
@@ -52,21 +62,28 @@ def replay(
                 progress("replaying", number, spool.calls)
             replayer.take(exchange)
     result.findings = replayer.findings()
+    sources.search(result, is_brief=is_brief)
     return result
 
 
 class _Replayer:
     def __init__(
-        self, result: Replay, config: Config, start: datetime, service_tier: str | None, quote_text: bool
+        self,
+        result: Replay,
+        sources: Sources,
+        config: Config,
+        start: datetime,
+        service_tier: str | None,
+        quote_text: bool,
     ) -> None:
         self._result, self._config, self._start, self._service_tier = result, config, start, service_tier
         self._traffic, self._short_calls = Traffic(config, quote_text=quote_text), ShortCalls(config)
         self._ledger = Ledger(result, config.warn_at, quote_text=quote_text)
-        self._places: dict[Finding, str] = {}
+        self._sources, self._sampler = sources, Sampler(config)
         self._requests = 0
 
     def findings(self) -> list[tuple[Seen, str]]:
-        return [(seen, self._places.get(seen.finding, "")) for seen in self._traffic.findings()]
+        return self._sources.with_rows(self._traffic.findings())
 
     def take(self, exchange: Exchange) -> None:
         counts, answer = self._result.counts, exchange.answer
@@ -103,14 +120,17 @@ class _Replayer:
         if answer and (head := self._short_calls.known(key, answer.bill.usage.input)):
             self._book(exchange, answer, head.prompt, head.model, head.service_tier)
             return head.service_tier
-        traffic, examined = self._traffic, self._examine(exchange)
-        self._places |= {seen.finding: exchange.place for seen in traffic.tally(examined) if seen.count == 1}
-        if len(self._places) > _MOST_PLACES:
-            self._places = {seen.finding: place for seen, place in self.findings()}
+        traffic, (examined, is_sampled) = self._traffic, self._examine(exchange)
+        self._sources.note(examined, traffic.tally(examined), exchange.place)
+        if self._sources.is_full:
+            self.findings()
         waste, report = traffic.send(examined), examined.report
         answer = answer or answer_of(report, examined.prompt.api, exchange.events)
-        cost, losses = traffic.record(report, answer), losses_of(examined, waste, exchange, answer.bill.usage)
+        cost = traffic.record(report, answer)
+        losses = losses_of(examined, waste, exchange, answer.bill.usage, cost)
         prompt = self._ledger.book_examined(examined, exchange, answer, cost, losses)
+        if not is_sampled:
+            self._result.errors.add(report.estimate, answer)
         if key:
             self._short_calls.learn(key, examined, prompt)
         return report.service_tier
@@ -120,22 +140,22 @@ class _Replayer:
         model = resolve_model(name, self._config, at)
         self._ledger.book(prompt, model, answer, charge(answer.bill, model, service, self._config, at), {})
 
-    def _examine(self, exchange: Exchange) -> Examined:
-        at, request = exchange.at or self._start, exchange.request
+    def _examine(self, exchange: Exchange) -> tuple[Examined, bool]:
+        """With whether it was counted from a sample."""
+        at, prompt = exchange.at or self._start, read_request(exchange.request, exchange.api, exchange.model)
+        if prompt.blocks and not any(block.text or block.data for block in prompt.blocks):
+            raise InputError("its messages are in a form that is not known")
+        model = resolve_model(prompt.model, self._config, at)
+        arrange(prompt, model)
         if exchange.drops:
-            request = with_stand_ins(exchange, resolve_model(exchange.model, self._config, at))
+            add_stand_ins(prompt, model, exchange)
+        counted = self._sampler.count(prompt, model, exchange.answer.bill.usage.input) if exchange.answer else None
         examined = self._traffic.examine(
-            request,
-            exchange.api,
-            exchange.model,
-            at,
-            exchange.conversation,
-            exchange.caller,
+            *(exchange.request, exchange.api, exchange.model, at, exchange.conversation, exchange.caller),
             service_tier=self._service(exchange),
             clock=None if exchange.at else at.timestamp() + _UNTIMED_PACE * self._requests,
+            prompt=prompt,
+            counted=counted,
         )
-        blocks = examined.prompt.blocks
-        if blocks and not any(block.text or block.data for block in blocks):
-            raise InputError("its messages are in a form that is not known")
         drop_unfounded(examined, exchange)
-        return examined
+        return examined, counted is not None

@@ -13,6 +13,7 @@ from promptflight.core.estimate import Estimate
 from promptflight.core.finding import Finding
 from promptflight.core.usage import KINDS, Usage
 from promptflight.pricing import Cost
+from promptflight.runtime.answers import Answer
 from promptflight.runtime.tally import Seen
 
 UNEXPLAINED = "unexplained-miss"
@@ -118,7 +119,7 @@ class PromptAccount:
     first_seen: str
     caller: str | None = None
     label: str = ""
-    """What the log calls it."""
+    """Where it is written in the project, or else what the log calls it."""
     has_text: bool = True
     """False for the rows of a model that hold only a bill, whose waste is not known."""
     billed: Account = field(default_factory=Account)
@@ -126,6 +127,10 @@ class PromptAccount:
     losses: dict[str, Loss] = field(default_factory=dict)
     examples: dict[str | None, Example] = field(default_factory=dict)
     """Both are by cause. The example under None loses nothing."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.name})" if self.label else self.name
 
     @property
     def account(self) -> Account:
@@ -160,7 +165,10 @@ class CountErrors:
     within_range: int = 0
     _thousandths: Counter[int] = field(default_factory=Counter)
 
-    def add(self, estimate: Estimate, billed: int) -> None:
+    def add(self, estimate: Estimate, answer: Answer) -> None:
+        billed = answer.bill.usage.input - answer.bill.usage.fed_back
+        if not answer.shows_size or estimate.unknown or billed <= 0:
+            return
         self.requests += 1
         self.within_range += estimate.low <= billed <= estimate.high
         self._thousandths[min(_WORST_ERROR, round(1000 * abs(estimate.tokens - billed) / billed))] += 1

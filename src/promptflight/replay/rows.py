@@ -8,7 +8,6 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -23,6 +22,7 @@ from promptflight.replay.layout import layout
 from promptflight.replay.traces import BodyFiles, traced_exchange
 from promptflight.replay.values import moment, parsed, passes
 from promptflight.runtime.answers import Answer
+from promptflight.runtime.hooks.endpoints import endpoint_at
 from promptflight.runtime.traffic_log import BILL_OF, CALL
 
 _HAR_CONTENT = {"text", "size", "encoding"}  # Some recorders leave out the mimeType.
@@ -111,14 +111,12 @@ def _from_http(row: Fields, request: Fields) -> Exchange | Skip:
 
 def _at_endpoint(exchange: Exchange, url: str) -> bool:
     """Take the API and the model from the URL, if it is one that takes a prompt."""
-    path = unquote(url.partition("?")[0]).rstrip("/")[-2000:]
-    for endpoint in layout().endpoints:
-        if found := endpoint.path.search(path):
-            exchange.api = exchange.api or endpoint.api
-            if (model := found.groupdict().get("model")) and not fields(exchange.request).get("model"):
-                exchange.model = exchange.model or endpoint.host + model
-            return True
-    return False
+    endpoint, body = endpoint_at(url), fields(exchange.request)
+    if endpoint is None or (body.keys().isdisjoint(TURN_KEYS) and body and not endpoint.takes(body)):
+        return False
+    exchange.api = exchange.api or endpoint.api
+    exchange.model = exchange.model or (None if body.get("model") else endpoint.model)
+    return True
 
 
 def _first(row: Fields, keys: Iterable[str]) -> Any:

@@ -22,6 +22,7 @@ from promptflight.replay.values import at, decoded, each_at, first, moment, pass
 BodyFiles = Callable[[str], object]
 """Gives what the file at an address holds, or None if it is not among the logs."""
 
+_NO_USAGE = "found no token usage"
 _SYSTEM_ROLES = ("system", "developer")
 
 
@@ -89,7 +90,20 @@ def _read_bill(exchange: Exchange, row: Fields, form: Format) -> str:
         tiers = bill.service_tiers or tuple(filter(None, [text_at(row, form.service_tier)]))
         bill = replace(bill, model=bill.model or text_at(row, form.served_model) or None, service_tiers=tiers)
         exchange.answer = replace(answer, bill=bill) if bill.usage.input or bill.usage.output else None
-    return "" if problem.startswith("found no token usage") else problem
+    elif holds_counts(row) or any(
+        _has_counts(block) for paths in form.counts.values() for block in each_at(row, filter(None, paths))
+    ):
+        return (
+            problem
+            if problem and not problem.startswith(_NO_USAGE)
+            else "its token counts are in a layout that is not known"
+        )
+    return "" if problem.startswith(_NO_USAGE) else problem
+
+
+def _has_counts(block: object) -> bool:
+    """A stream that ended early leaves them out, or gives zeros."""
+    return any(inner.values()) if isinstance(inner := decoded(block), dict) else bool(inner)
 
 
 def _read_request(exchange: Exchange, row: Fields, form: Format, bodies: list[object]) -> str:

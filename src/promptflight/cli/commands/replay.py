@@ -33,6 +33,15 @@ def amount(text: str) -> Decimal:
     return Decimal(found[1])
 
 
+def _project() -> Path | None:
+    """The project around the working directory. A folder of downloads is none, and is not searched."""
+    from promptflight.settings_file import find_root, is_root
+
+    root = find_root(Path.cwd())
+    signs = ("pyproject.toml", ".git", "setup.py", "requirements.txt")
+    return root if is_root(root) or any((root / sign).exists() for sign in signs) or any(root.glob("*.py")) else None
+
+
 @click.command("replay")
 @click.argument("logs", nargs=-1, required=True, metavar="LOG...")
 @click.option("--min-hit-rate", type=rate, metavar="SHARE", help="Fail if less of the input is read, such as 80%.")
@@ -76,7 +85,16 @@ def command(
         def progress(what: str, done: int, whole: int) -> None:
             bar.update(what, done, whole or None)
 
-        result = replay(logs, config, at=at, service_tier=service, quote_text=quote_text, progress=progress)
+        result = replay(
+            logs,
+            config,
+            at=at,
+            service_tier=service,
+            quote_text=quote_text,
+            root=_project(),
+            is_brief=output_format == "full",
+            progress=progress,
+        )
     if not result.total.requests:
         raise InputError("\n".join(["the logs hold no successful call", *bad_rows(result), *left_out(result)]))
     failures = list(gates.failures(result, min_hit_rate, max_cost, Severity(fail_on) if fail_on else None))

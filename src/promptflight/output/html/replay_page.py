@@ -60,7 +60,8 @@ def replay_page(result: Replay, failures: Sequence[str]) -> str:
         tiers=sheet.tier_table(result),
         rows=sheet.prompt_table(prompts),
         prompts=[_drawn(prompt, prompt.cause, placed) for prompt in prompts],
-        links={prompt.name: f"prompt-{number}" for number, prompt in enumerate(prompts, 1)},
+        titles={prompt.name: prompt.title for prompt in prompts},
+        links={prompt.title: f"prompt-{number}" for number, prompt in enumerate(prompts, 1)},
         notes=sheet.notes(result),
     )
 
@@ -106,7 +107,7 @@ def _cause(result: Replay, name: str, loss: Loss, placed: dict[tuple[str, str], 
 def _drawn(prompt: PromptAccount, cause: str | None, placed: dict[tuple[str, str], Finding]) -> _Drawn:
     """`placed` are the findings with their lines in the source, by prompt and rule."""
     cost = f"{counted(prompt.account.requests, 'request')}, cost {sheet.spent(prompt.account, prompt.billed)}"
-    about = ", ".join(filter(None, (prompt.label, _about(prompt.losses[cause]) if cause else cost)))
+    about = _about(prompt.losses[cause]) if cause else cost
     if (example := prompt.examples.get(cause)) is None:
         return _Drawn(prompt, about, row=prompt.first_seen)
     finding = _MISS if cause == UNEXPLAINED else example.finding
