@@ -118,7 +118,6 @@ def test_the_sentence_goes_to_the_last_user_message(app, monkeypatch, statements
     ("ahead", "statements"),
     [
         ('def prompt():\n    return f"It is {time.ctime()}.\\n{POLICY}"', "system = prompt()"),
-        ('SYSTEM = f"It is {time.ctime()}.\\n{POLICY}"', "system = SYSTEM"),
         ('SYSTEM = "It is {now}.\\n{rules}"', "system = SYSTEM.format(now=time.ctime(), rules=POLICY)"),
         ('def stamp():\n    return f"It is {time.ctime()}."', 'system = f"{stamp()}\\n{POLICY}"'),
     ],
@@ -251,13 +250,55 @@ def test_text_that_another_file_uses_keeps_its_line(app, statements):
     assert_left_alone("volatile-prefix", *BOTH)
 
 
-def test_a_prompt_built_in_another_file_ends_with_the_line_where_that_is_enough(app, monkeypatch):
+def test_a_line_is_carried_from_the_file_that_builds_the_prompt(app, monkeypatch):
     helper = 'import time\nfrom texts import POLICY\ndef prompt():\n    return f"It is {time.ctime()}.\\n{POLICY}"\n'
     app(asking("system = prompt()", ahead="from wording import prompt"), wording=helper)
     assert document("check", *BOTH)["findings"] == []
     monkeypatch.syspath_prepend(Path.cwd())
+    assert sent(monkeypatch) == ["POLICY", "Q\n\nIt is NOW."]
+    del sys.modules["wording"]
+
+
+def test_a_prompt_that_two_files_use_ends_with_the_line_where_that_is_enough(app, monkeypatch):
+    helper = 'import time\nfrom texts import POLICY\ndef prompt():\n    return f"It is {time.ctime()}.\\n{POLICY}"\n'
+    app(
+        asking("system = prompt()", ahead="from wording import prompt"),
+        wording=helper,
+        mail="from wording import prompt",
+    )
+    assert document("check", *BOTH)["findings"] == []
+    monkeypatch.syspath_prepend(Path.cwd())
     assert sent(monkeypatch) == ["POLICY\n\nIt is NOW.", "Q"]
     del sys.modules["wording"]
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [("gpt-4.1", ["POLICY\n\nIt is NOW.", "Q"]), ("gpt-5.6-terra", ["POLICY", "It is NOW.", "Q"])],
+)
+def test_what_is_fixed_for_a_conversation_stays_ahead_of_the_turns(app, monkeypatch, model, expected):
+    app(asking("system = SYSTEM", CALL.replace("gpt-4.1", model), 'SYSTEM = f"It is {time.ctime()}.\\n{POLICY}"'))
+    print(fixed(*BOTH))
+    assert sent(monkeypatch) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Today is {datetime.now()}", "{datetime.now().date()}"),
+        ("Today is {datetime.now().isoformat()}", "{datetime.now().date().isoformat()}"),
+        ("The date is {datetime.now():%d %B %Y, %H:%M}", "{datetime.now():%d %B %Y}"),
+        ("The date is {datetime.now().strftime('%Y-%m-%dT%H:%M')}", "strftime('%Y-%m-%d')}"),
+        ("The date and time are {datetime.now()}", None),
+        ("The date is {datetime.now():%H:%M on %d %B}", None),
+    ],
+)
+def test_a_date_that_cannot_move_is_kept_to_the_day(app, before, after):
+    app(asking(f'system = f"{before}, so the rules are:\\n{{POLICY}}"'))
+    if after:
+        assert after in fixed(*BOTH)
+    else:
+        assert_left_alone("volatile-prefix", *BOTH)
 
 
 def test_a_turn_that_is_made_once_does_not_get_the_line(app, monkeypatch):

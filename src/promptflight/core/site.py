@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from promptflight.core.change import Cause
+from promptflight.core.change import Cause, Rate
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 
@@ -27,3 +27,21 @@ class Site:
     marked_in_turns: tuple[str, ...]
     last_fixed: str | None
     """The end of the opening run of blocks that are known to stay the same."""
+    trailer: str | None = None
+    """The field that the model reads behind the turns and never caches, such as `instructions` from GPT-6.2 on."""
+    is_in_trailer: bool = False
+    """Whether the cause enters that field."""
+    can_open_with_trailer: bool = False
+    """Whether that field is fixed but for the cause, and the provider would not keep it if it were a message."""
+    needs_turns_as_sent: bool = False
+    """Whether the model rejects or drops its reasoning behind a turn that comes back without some of its text."""
+
+    @property
+    def is_per_call(self) -> bool:
+        return self.cause is not None and self.cause.rate is Rate.CALL
+
+    @property
+    def may_end_its_text(self) -> bool:
+        """Whether the end of the text that it is in may be late enough for the cause: any shared prefix is reused."""
+        is_ahead_of_history = self.is_per_call and self.is_in_system and self.has_history
+        return self.cache_style in ("", "steps") and not is_ahead_of_history

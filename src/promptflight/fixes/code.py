@@ -138,6 +138,9 @@ class Code:
     def scope(self, node: cst.CSTNode) -> Scope:
         return next(outer for outer in self.outwards(node) if isinstance(outer, Scope))
 
+    def class_of(self, node: cst.CSTNode) -> cst.ClassDef | None:
+        return next((outer for outer in self.outwards(node) if isinstance(outer, cst.ClassDef)), None)
+
     def statement(self, node: cst.CSTNode) -> cst.CSTNode:
         """The line or the compound statement around a node."""
         return next((outer for outer in self.outwards(node) if isinstance(outer, Statement)), self.module)

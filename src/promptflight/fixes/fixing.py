@@ -10,6 +10,7 @@ from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
 from promptflight.fixes.candidates import is_worth_trying
 from promptflight.fixes.edits import Fix
+from promptflight.fixes.instructions import developer_message
 from promptflight.fixes.markers import added_marker, moved_marker
 from promptflight.fixes.moving import moves
 from promptflight.fixes.sorting import sortings
@@ -32,6 +33,8 @@ def _proposals(finding: Finding, workspace: Workspace, unsafe: bool) -> Iterator
         yield from added_marker(site, workspace)
     elif finding.rule == "volatile-prefix":
         yield from moves(site, workspace)
+    elif finding.rule == "uncached-instructions":
+        yield from moves(site, workspace) if site.cause else developer_message(site, workspace)
     elif finding.rule == "misplaced-breakpoint":
         yield from moved_marker(site, workspace)
         yield from moves(site, workspace) if site.is_in_system else ()

@@ -1,34 +1,51 @@
 """Where a value ends up. Text may move only to a place that everything which had it still receives."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import libcst as cst
 
 from promptflight.fixes.code import Code, dotted, last_name
 from promptflight.fixes.shapes import shapes
 from promptflight.fixes.variables import GROWING, variables_of
+from promptflight.fixes.workspace import Workspace, module_name
 from promptflight.static.rules import matches
 
 _PASSING = frozenset(
     {"join", "format", "strip", "lstrip", "rstrip", "replace", "dedent", "cleandoc", "from_text", "copy"}
-    | {"str", "dict", "list", "tuple", "filter", "cast"}
+    | {"str", "dict", "list", "tuple", "filter", "cast", "render", "substitute", "safe_substitute", "format_map"}
 )
 
 
-class Flow:
-    def __init__(self, code: Code, is_imported: Callable[[str], bool]) -> None:
-        """`is_imported` tells whether another file may use a name of this one."""
-        self._code, self._variables, self._is_imported = code, variables_of(code), is_imported
+class Way(NamedTuple):
+    nodes: list[cst.CSTNode]
+    """All that holds the value or something made of it, the nearest first."""
+    outlets: set[Hashable]
+    """The calls that are given it, and the names by which it leaves the file."""
 
-    def outlets(self, node: cst.CSTNode) -> set[Hashable]:
-        """The calls that are given the value or something made of it, and the names by which it leaves the file."""
+
+class _Name(NamedTuple):
+    """A variable or a function that another file may use."""
+
+    name: str
+    is_global: bool
+
+
+class Flow:
+    def __init__(self, code: Code, workspace: Workspace) -> None:
+        self._code, self._variables, self._workspace = code, variables_of(code), workspace
+
+    def way(self, *nodes: cst.CSTNode) -> Way:
         found: set[Hashable] = set()
-        seen, pending = {node}, [node]
-        while pending:
-            onward = [later for later in self._step(pending.pop(), found) if later not in seen]
+        reached, seen = list(nodes), set(nodes)
+        for node in reached:
+            onward = [later for later in self._step(node, found) if later not in seen]
             seen.update(onward)
-            pending += onward
-        return found
+            reached += onward
+        return Way(reached, found)
+
+    def _is_imported(self, name: _Name) -> bool:
+        return self._workspace.is_imported(name.name, self._code.path, is_global=name.is_global)
 
     def _step(self, node: cst.CSTNode, found: set[Hashable]) -> list[cst.CSTNode]:
         parent = self._code.parent(node)
@@ -63,9 +80,11 @@ class Flow:
         is_given = not isinstance(write, cst.Assign | cst.AnnAssign) and any(
             each.how == "parameter" for each in variables.writes(name, write)
         )
-        is_public = variables.owner(name, write) is code.module and self._is_imported(last_name(target))
-        if not name or is_in_class or is_given or is_public:
+        public = _Name(last_name(target), "." not in name and not is_in_class)
+        if not name or is_in_class or is_given:
             found.add(name or write)
+        elif variables.owner(name, write) is code.module and self._is_imported(public):
+            found.add(public)
         return [
             read
             for read in variables.reads(name, write)
@@ -77,11 +96,47 @@ class Flow:
     def _returned(self, statement: cst.Return, found: set[Hashable]) -> list[cst.CSTNode]:
         function = self._code.scope(statement)
         name = function.name.value if isinstance(function, cst.FunctionDef) else ""
-        uses = self._variables.uses(name)
-        if not uses or self._is_imported(name):
+        is_a_method = isinstance(self._code.parent(self._code.parent(function) or function), cst.ClassDef)
+        uses = [use for use in self._variables.uses(name) if isinstance(use, cst.Attribute) or not is_a_method]
+        if agent := agent_of(self._code, function):
+            made = [write.node for write in self._variables.writes(dotted(agent), agent)]
+            found.update([] if made else [statement])
+            reads = (read for write in made for read in self._stored(agent, write, found))
+            return [*(read for read in reads if not _decorates(self._code, read)), *uses]
+        if self._is_imported(public := _Name(name, self._code.parent(function) is self._code.module)):
+            found.add(public)
+        elif not uses:
             found.add(statement)
-        calls = (self._code.parent(use) for use in uses)
-        return [
-            call if isinstance(call, cst.Call) and call.func is use else use
-            for call, use in zip(calls, uses, strict=True)
-        ]
+        return [_called(self._code, use) for use in uses]
+
+
+def agent_of(code: Code, function: cst.CSTNode) -> cst.BaseExpression | None:
+    """The agent whose instructions a function gives, as `@agent.instructions` says."""
+    match function:
+        case cst.FunctionDef(decorators=[cst.Decorator(decorator=decorator)]):
+            method = decorator.func if isinstance(decorator, cst.Call) else decorator
+            if isinstance(method, cst.Attribute) and method.attr.value in shapes().registrars:
+                return method.value
+    return None
+
+
+def _decorates(code: Code, node: cst.CSTNode) -> bool:
+    return any(isinstance(outer, cst.Decorator) for outer in code.outwards(node))
+
+
+def onward_file(code: Code, way: Way, workspace: Workspace) -> tuple[Code, list[cst.CSTNode]] | None:
+    """Where a value goes on, if all that becomes of it is that one other file uses it."""
+    match list(way.outlets):
+        case [_Name(name, is_global)]:
+            users = workspace.others_mentioning(name, code.path, *[module_name(code.path)] * is_global)
+            there = workspace.editable(users[0].path) if len(users) == 1 else None
+            if there is None:
+                return None
+            uses = (use for use in variables_of(there).uses(name) if not _decorates(there, use))
+            return there, [_called(there, use) for use in uses]
+    return None
+
+
+def _called(code: Code, use: cst.CSTNode) -> cst.CSTNode:
+    call = code.parent(use)
+    return call if isinstance(call, cst.Call) and call.func is use else use

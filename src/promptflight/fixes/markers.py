@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import libcst as cst
 
 from promptflight.core.site import Site
-from promptflight.fixes.code import Code, Display, dotted
+from promptflight.fixes.code import Code, Display
 from promptflight.fixes.edits import Edit, Fix
 from promptflight.fixes.layout import added_after, without_member, wrapped
 from promptflight.fixes.requests import Item, Requests, members
 from promptflight.fixes.shapes import MarkerShape, shapes
-from promptflight.fixes.texts import is_text
 from promptflight.fixes.workspace import Workspace
 
 _SYSTEM = "system"
@@ -55,18 +54,6 @@ class _Marking:
     def _is_own(self, node: cst.CSTNode) -> bool:
         return self._code.scope(node) is self._code.scope(self._request)
 
-    def _is_always_text(self, node: cst.CSTNode) -> bool:
-        """It was text in the request that was judged, but another branch or caller may give a list or nothing."""
-        variables = self._requests.variables
-        value = variables.resolved(node)
-        if isinstance(value, cst.IfExp | cst.BooleanOperation):
-            arms = (value.body, value.orelse) if isinstance(value, cst.IfExp) else (value.left, value.right)
-            return all(is_text(variables.resolved(arm)) for arm in arms)
-        writes = variables.writes(dotted(value), value)
-        is_given = any(write.how == "parameter" for write in writes)
-        is_rebound = any(write.how == "=" and write.value and not is_text(write.value) for write in writes)
-        return variables.annotation(value) == "str" or not (is_given or is_rebound)
-
     def added_to_system(self) -> Iterator[list[Edit]]:
         for path in (_SYSTEM, f"{self._shape.turns}[0].{self._shape.content}"):
             if item := self._follow(path):
@@ -83,7 +70,7 @@ class _Marking:
         if marker.is_a_block:
             yield from self._requests.beside(item, f"{{{entry}}}")
         elif not path.endswith("]"):
-            if not self._is_always_text(item.value):
+            if not self._requests.is_always_text(item.value):
                 return
             ahead, behind = self._shape.part.removesuffix("}").split("$text")
             yield wrapped(code, item.value, f"[{ahead}", f"{behind}, {entry}}}]")

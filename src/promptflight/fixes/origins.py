@@ -1,12 +1,14 @@
 """Finds the sentence that brings a changing value into a prompt, and the edits that take it out of its text."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import libcst as cst
 
 from promptflight.fixes.code import Code, Display, Strings, dotted, last_name, string_value
-from promptflight.fixes.edits import Edit
+from promptflight.fixes.edits import Edit, Fix
+from promptflight.fixes.flow import agent_of
 from promptflight.fixes.layout import without_member
 from promptflight.fixes.requests import members
 from promptflight.fixes.sentences import Cut, cut_out
@@ -23,6 +25,8 @@ class Origin:
     line: list[Atom | str]
     removal: list[Edit]
     has_words: bool
+    in_template: Fix | None = None
+    """Takes the line from the template that `node` fills."""
 
 
 class Origins:
@@ -96,6 +100,8 @@ class Origins:
             writes = self._variables.writes(dotted(parent.targets[0].target), parent)
             is_added_to = any(write.how == "+=" for write in writes)
             return [Edit(code.start(node), code.end(node), '""')] if is_added_to else None
+        if isinstance(parent, cst.Return):
+            return self._without_function(parent)
         owner = parent and code.parent(parent)
         if isinstance(owner, cst.Dict) and all(
             string_value(getattr(each, "key", None)) in _PLAIN_KEYS for each in members(owner)
@@ -103,6 +109,17 @@ class Origins:
             return self._without(owner)
         ends_sentence = isinstance(last := cut.moved[-1], Atom) and last.character in (".", "!", "?")
         return self._without(node) if self._is_item(node) or ends_sentence or "\n" in cut.edges[1] else None
+
+    def _without_function(self, statement: cst.Return) -> list[Edit] | None:
+        """A function that gives an agent this line as instructions, and does nothing else."""
+        code, function = self._code, self._code.scope(statement)
+        if not isinstance(function, cst.FunctionDef) or not agent_of(code, function):
+            return None
+        lines = [line for line in function.body.body if not re.match(r"[\"']", code.source(line))]
+        if len(lines) > 1 or self._variables.uses(function.name.value):
+            return None
+        gap = re.compile(r"[ \t]*\n*").match(code.text, code.end(statement))
+        return [Edit(code.line_start(code.start(function.decorators[0])), gap.end())] if gap else None
 
     def _without(self, node: cst.CSTNode) -> list[Edit] | None:
         """Takes an item from its list, or a statement that adds it from its block."""

@@ -11,8 +11,10 @@ from promptflight.config import Config
 from promptflight.fixes.code import Code, Display, dotted, last_name, string_value
 from promptflight.fixes.edits import Edit
 from promptflight.fixes.layout import added_after, added_before, line_before
+from promptflight.fixes.shapes import shapes
+from promptflight.fixes.texts import is_text
 from promptflight.fixes.variables import Write, variables_of
-from promptflight.static.rules import Rules
+from promptflight.static.rules import Rules, matches
 
 Field = cst.Arg | cst.DictElement
 
@@ -82,6 +84,46 @@ class Requests:
 
     def role(self, message: cst.CSTNode) -> str | None:
         return string_value(self.value(message, "role")) or self._class_role(self.variables.resolved(message))
+
+    def is_text(self, node: cst.BaseExpression, names: tuple[str, ...] = ()) -> bool:
+        """Rather than a list of parts. `names` are taken to be strings here too."""
+        value = self.variables.resolved(node)
+        if annotation := self.variables.annotation(node) or self.variables.annotation(value):
+            return annotation == "str"
+        if is_text(value) or (dotted(value) and matches((*shapes().text_names, *names), last_name(value).lower())):
+            return True
+        writes = self.variables.writes(dotted(value), value)
+        given: list[cst.CSTNode | None] = [write.value for write in writes if write.how != "+="] or [value]
+        return all(each is not None and (is_text(each) or self._returns_text(each)) for each in given)
+
+    def _returns_text(self, call: cst.CSTNode) -> bool:
+        functions = [
+            each for each in self.code.all(cst.FunctionDef, self.code.module) if each.name.value == last_name(call)
+        ]
+        kinds = {self.code.source(each.returns.annotation) if each.returns else "" for each in functions}
+        return isinstance(call, cst.Call) and kinds == {"str"}
+
+    def is_always_text(self, node: cst.CSTNode) -> bool:
+        """It was text in the request that was judged, but another branch or caller may give a list or nothing."""
+        variables = self.variables
+        value = variables.resolved(node)
+        if isinstance(value, cst.IfExp | cst.BooleanOperation):
+            arms = (value.body, value.orelse) if isinstance(value, cst.IfExp) else (value.left, value.right)
+            return all(is_text(variables.resolved(arm)) for arm in arms)
+        writes = variables.writes(dotted(value), value)
+        is_given = any(write.how == "parameter" for write in writes)
+        is_rebound = any(write.how == "=" and write.value and not is_text(write.value) for write in writes)
+        return variables.annotation(value) == "str" or not (is_given or is_rebound)
+
+    def is_list(self, node: cst.BaseExpression) -> bool:
+        if annotation := self.variables.annotation(node):
+            return annotation.lower().startswith("list") and "|" not in annotation.rpartition("]")[2]
+        is_grown = any(write.how in ("append", "extend") for write in self.variables.writes(dotted(node), node))
+        return (
+            is_grown
+            or any(not item.is_run for item in self.items(node))
+            or matches(shapes().list_names, last_name(node).lower())
+        )
 
     def items(self, node: cst.BaseExpression, depth: int = 0) -> list[Item]:
         """What a list holds where `node` is evaluated."""

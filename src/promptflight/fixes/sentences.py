@@ -1,8 +1,9 @@
 """Finds the sentence or line around a changing value: the least text that means the same somewhere else."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 import libcst as cst
 
@@ -14,8 +15,18 @@ from promptflight.static.rules import matches
 MAX_MOVED = 400
 """Characters of fixed text in one sentence."""
 
-# In the text that is searched these stand for a changing value, a short fixed one, one of unknown length, a long one.
-_CHANGING, _SHORT, _UNKNOWN, _LONG = "\ue000", "\ue001", "\ue002", "\ue003"
+
+class Sign(StrEnum):
+    """What stands for a value in the text that is searched."""
+
+    CHANGING = "\ue000"
+    SHORT = "\ue001"
+    UNKNOWN = "\ue002"
+    """Of unknown length."""
+    LONG = "\ue003"
+
+
+_CHANGING, _SHORT, _UNKNOWN, _LONG = map(str, Sign)
 _FIXED = f"[{_UNKNOWN}{_LONG}]"
 _BREAK = re.compile(
     r"(?<!\s)\s*\n\s*"
@@ -43,8 +54,18 @@ class Cut:
 
 
 def cut_out(text: Text, changes: Callable[[cst.CSTNode], bool]) -> Cut | None:
+    return (
+        cut_row([each for atom in text.atoms for each in _shown(text, atom, changes)]) if text.is_understood else None
+    )
+
+
+def sign_of_name(name: str) -> Sign:
+    """For a value of which only the name is known."""
+    return Sign.LONG if name.isupper() or matches(shapes().long_names, name.lower()) else Sign.UNKNOWN
+
+
+def cut_row(row: Sequence[tuple[str, Atom | None]]) -> Cut | None:
     """Every sentence that holds a changing value. None if there is none, or one of them cannot stand alone."""
-    row = [entry for atom in text.atoms for entry in _shown(text, atom, changes)]
     shown = "".join(character for character, _ in row)
     pieces = _pieces(shown)
     runs: list[tuple[int, int]] = []
@@ -63,7 +84,7 @@ def cut_out(text: Text, changes: Callable[[cst.CSTNode], bool]) -> Cut | None:
         indentation = {at for match in re.finditer(r"(?<=\n)[ \t]+", shown[start:end]) for at in range(*match.span())}
         moved += [atom for at, (_, atom) in enumerate(row[start:end]) if atom and at not in indentation]
         gone.update(range(*_with_spare_gap(shown, pieces, first, last)))
-    if not runs or not text.is_understood:
+    if not runs:
         return None
     return Cut(
         moved,
@@ -87,7 +108,7 @@ def _shown(text: Text, atom: Atom, changes: Callable[[cst.CSTNode], bool]) -> li
     elif _UNKNOWN not in own:
         sign = _SHORT
     else:
-        sign = _LONG if name.isupper() or matches(shapes().long_names, name.lower()) else _UNKNOWN
+        sign = sign_of_name(name)
     ahead, behind = re.match(r"\s*\n", own), re.search(r"(\n|[.!?] ) *$", own[-MAX_MOVED:])
     return [*[("\n", None)] * bool(ahead), (sign, atom), *[("\n", None)] * bool(behind)]
 
@@ -117,7 +138,12 @@ def _widened(shown: str, pieces: list[tuple[int, int]], index: int) -> tuple[int
         return index - 1, index + 1
     ends_paragraph = not after or shown[pieces[index][1] : pieces[index + 1][0]].count("\n") > 1
     is_bare = not any(map(str.isalpha, own))
-    is_alone = (is_bare and (ends_paragraph or before.endswith(":"))) or after.startswith("#") or not after
+    is_under_a_title = before.startswith("#") and shown[pieces[index - 1][1] : pieces[index][0]].count("\n") > 1
+    is_alone = (
+        (is_bare and not is_under_a_title and (ends_paragraph or before.endswith(":")))
+        or after.startswith("#")
+        or not after
+    )
     return index - bool(_LABEL.fullmatch(before) and is_alone and len(before) < 80), index
 
 

@@ -11,6 +11,7 @@ import libcst as cst
 from promptflight.core.span import Span
 from promptflight.fixes.code import Code, Display, dotted, last_name
 from promptflight.fixes.edits import Edit, Fix, across
+from promptflight.fixes.imports import import_of
 from promptflight.fixes.layout import wrapped
 from promptflight.fixes.orders import BY_TEXT, SET_METHODS, SET_OPERATORS, Use, is_join, reader_of, sorted_edits, use_of
 from promptflight.fixes.texts import is_text
@@ -129,12 +130,14 @@ class _Set:
         name = dotted(node.func if isinstance(node, cst.Call) else node)
         if code is not self._maker:
             module = self._maker.path.stem
-            is_imported = name == f"{module}.{last_name(holder)}" or _module_of(code, name) == module
+            is_imported = name == f"{module}.{last_name(holder)}" or (import_of(code, name, node) or "").endswith(
+                (f" {module} import {name}", f".{module} import {name}")
+            )
             return (is_imported or is_on_trail) and all(write.how == "other" for write in variables.writes(name, node))
         if is_function:
             return is_on_trail or name.rpartition(".")[0] in ("", "self", "cls")
         is_same = name == dotted(holder) and variables.owner(name, node) is variables.owner(name, holder)
-        return is_same and ("." not in name or is_on_trail or _class_of(code, node) is _class_of(code, holder))
+        return is_same and ("." not in name or is_on_trail or code.class_of(node) is code.class_of(holder))
 
     def _may_be_it(self, code: Code, node: cst.CSTNode) -> bool:
         """An attribute or an import of the same name, which may as well be a list whose order is meant."""
@@ -181,19 +184,6 @@ def _is_no_value(code: Code, node: cst.CSTNode) -> bool:
         return parent.asname is None
     labels = (getattr(parent, field, None) for field in ("attr", "keyword", "func", "target", "name", "module"))
     return any(node is label for label in labels)
-
-
-def _module_of(code: Code, name: str) -> str:
-    """The last name of the module from which a file imports `name`."""
-    for statement in code.all(cst.ImportFrom, code.module):
-        aliases = () if isinstance(statement.names, cst.ImportStar) else statement.names
-        if statement.module and any(dotted(alias.name) == name and not alias.asname for alias in aliases):
-            return last_name(statement.module)
-    return ""
-
-
-def _class_of(code: Code, node: cst.CSTNode) -> cst.CSTNode | None:
-    return next((outer for outer in code.outwards(node) if isinstance(outer, cst.ClassDef)), None)
 
 
 def _written(code: Code, node: cst.CSTNode) -> str:

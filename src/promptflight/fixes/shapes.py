@@ -38,8 +38,22 @@ class ApiShape(Data):
         return self.markers.get(Style(style)) if style else None
 
 
+class Runs(Data):
+    """The calls that give a framework's agent the user's turn."""
+
+    methods: tuple[str, ...]
+    runners: tuple[str, ...]
+    """The classes whose methods take the agent first, and the turn second."""
+    keywords: tuple[str, ...]
+
+
 class Shapes(Data):
     text_names: tuple[str, ...]
+    turn_names: tuple[str, ...]
+    list_names: tuple[str, ...]
+    registrars: tuple[str, ...]
+    takes_dicts: tuple[str, ...]
+    runs: Runs
     long_names: tuple[str, ...]
     observers: tuple[str, ...]
     apis: dict[Api, ApiShape]

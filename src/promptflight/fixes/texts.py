@@ -58,7 +58,19 @@ def is_text(node: cst.CSTNode) -> bool:
 
 
 def _is_string_call(node: cst.CSTNode) -> bool:
-    names = ("str", "input", "join", "format", "strip", "dedent", "dumps", "read_text", "strftime", "isoformat")
+    names: tuple[str, ...] = (
+        "str",
+        "input",
+        "join",
+        "format",
+        "strip",
+        "dedent",
+        "dumps",
+        "read_text",
+        "strftime",
+        "isoformat",
+    )
+    names += ("render", "substitute", "safe_substitute", "format_map")
     return isinstance(node, cst.Call) and last_name(node) in names
 
 
@@ -160,6 +172,18 @@ def known_text(code: Code, value: cst.CSTNode) -> Text | None:
     return Text(code, node) if isinstance(node, Strings) or len(_operands(node)) > 1 else None
 
 
+def operand(value: cst.BaseExpression, source: str) -> str:
+    """`source`, which is written for `value`, so that an attribute may follow it."""
+    is_tight = value.lpar or isinstance(value, cst.Name | cst.Attribute | cst.Call | cst.Subscript | cst.SimpleString)
+    return source if is_tight else f"({source})"
+
+
+def as_field(code: Code, value: cst.BaseExpression, rest: str = "") -> Atom:
+    return Atom(
+        code.start(value), code.end(value), code.module, "", value, f"{{{operand(value, code.source(value))}{rest}}}"
+    )
+
+
 def expression(code: Code, pieces: Sequence[Atom | str]) -> str:
     """Source for the characters and values in a row."""
     terms = []
@@ -172,16 +196,16 @@ def expression(code: Code, pieces: Sequence[Atom | str]) -> str:
         is_plain = not any("\n" in field for field in fields)
         quote = next((each for each in _QUOTES[0 if is_plain else 2 :] if each not in "".join(fields)), '"')
         written = (
-            _escaped(piece, quote, bool(fields))
+            escaped(piece, quote, bool(fields))
             if isinstance(piece, str)
-            else piece.field or _escaped(piece.character, quote, bool(fields))
+            else piece.field or escaped(piece.character, quote, bool(fields))
             for piece in run
         )
         terms.append(f"{'f' * bool(fields)}{quote}{''.join(written)}{quote}")
     return " + ".join(terms)
 
 
-def _escaped(text: str, quote: str, is_formatted: bool) -> str:
+def escaped(text: str, quote: str, is_formatted: bool) -> str:
     text = "".join(char if char.isprintable() and char != "\\" else ascii(char)[1:-1] for char in text)
     text = text.replace(quote[0], "\\" + quote[0])
     return text.replace("{", "{{").replace("}", "}}") if is_formatted else text

@@ -46,6 +46,9 @@ class Variables:
             if not write or write.how in _CHANGING:
                 self._reads[variable].append(node)
                 self._uses[name.rpartition(".")[2]].append(node)
+        for node in code.all(cst.Attribute, code.module):
+            if not dotted(node):
+                self._uses[node.attr.value].append(node)
 
     def _is_label(self, node: cst.CSTNode) -> bool:
         parent = self.code.parent(node)

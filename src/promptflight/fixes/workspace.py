@@ -6,13 +6,27 @@ from pathlib import Path
 
 from promptflight.config import Config
 from promptflight.core.errors import InputError
+from promptflight.core.holes import Text
+from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span
 from promptflight.fixes.code import Code, parsed
 from promptflight.fixes.edits import Edit, edited, plain_text
 from promptflight.linting.saving import save
+from promptflight.static.analysis import Analysis, analyse
 from promptflight.static.source.project import Project
 from promptflight.static.source.reading import UnreadableError
 from promptflight.static.source.selection import select
+
+
+def module_name(path: Path) -> str:
+    return path.parent.name if path.stem == "__init__" else path.stem
+
+
+def _is_written_at(prompt: Prompt, place: Span) -> bool:
+    """In a template file, any of its text counts."""
+    texts = (block.text for block in (*prompt.blocks, *prompt.trailer) if isinstance(block.text, Text))
+    spans = (span for text in texts for _, span in text.origins if span.path == place.path)
+    return any(place.path.suffix != ".py" or span.line <= place.line <= (span.end_line or span.line) for span in spans)
 
 
 class Workspace:
@@ -28,6 +42,8 @@ class Workspace:
         selection = select(paths, config, root, unsaved)
         self._project = Project(root, selection.project, unsaved)
         self._targets, self._unsaved = frozenset(selection.targets), unsaved
+        self._config = config
+        self._analysed: tuple[object, Analysis] | None = None
         self._originals: dict[Path, bytes] = {}
         self._parsed: dict[tuple[Path, bytes], Code | None] = {}
         self.changed: Mapping[Path, bytes] = changed or {}
@@ -76,15 +92,27 @@ class Workspace:
         self.changed = {**self.changed, **files}
         self._parsed = {key: code for key, code in self._parsed.items() if key[1] == self.data(key[0])}
 
-    def is_imported(self, name: str, path: Path) -> bool:
-        """Whether another file may use a name of this one, as far as words show."""
-        return bool(name) and any(file.path != path for file in self._project.mentioning(name))
+    def is_imported(self, name: str, path: Path, *, is_global: bool = False) -> bool:
+        """Whether another file may use a name of this one, as far as words show. A global needs its module."""
+        return bool(name and self._mentioning(name, *[module_name(path)] * is_global) - {path})
 
     def others_mentioning(self, name: str, path: Path, *more: str) -> list[Code]:
         """The other Python files that hold all of these words."""
-        files = {file.path for file in self._project.mentioning(name)} - {path}
-        files = files.intersection(*({file.path for file in self._project.mentioning(word)} for word in more))
-        return list(filter(None, map(self.code, sorted(files))))
+        return list(filter(None, map(self.code, sorted(self._mentioning(name, *more) - {path}))))
+
+    def _mentioning(self, *words: str) -> set[Path]:
+        return set.intersection(*({file.path for file in self._project.mentioning(word)} for word in words))
+
+    def senders_of(self, place: Span) -> set[Span]:
+        """The requests that hold text which is written at a place."""
+        if self._analysed is None or self._analysed[0] is not self.changed:
+            root = self._project.root
+            self._analysed = self.changed, analyse([root], self._config, root, self.as_unsaved())
+        return {
+            prompt.span
+            for prompt in (found.prompt for found in self._analysed[1].prompts)
+            if prompt.span and prompt.span.path.suffix in (".py", ".pyw", ".ipynb") and _is_written_at(prompt, place)
+        }
 
     def function_at(self, span: Span) -> str:
         code = self.code(span.path)
