@@ -24,6 +24,10 @@ TESTS_WITH_TOOLS = (
     "tests/fixes/test_on_the_wire.py",
     "tests/replay/test_formats.py",
     "tests/runtime",
+    "tests/test_doc_examples.py",
+    # These compare with files that the newest click and pydantic wrote.
+    "tests/ci/test_settings.py",
+    "tests/test_manual.py",
 )
 
 
@@ -39,8 +43,8 @@ def lowest_versions(project: dict) -> list[str]:
 def test_with(pins: list[str], venv: Path, pytest_arguments: list[str]) -> int:
     python, overrides = venv / "bin" / "python", venv / "lowest.txt"
     overrides.write_text("\n".join(pins), encoding="utf-8")
-    install = ["uv", "pip", "install", "-q", "--python", python, "--override", overrides, "-e", f"{ROOT}[test,fit]"]
-    subprocess.run(install, check=True)
+    install = ["uv", "pip", "install", "-q", "--upgrade", "--python", python, "--override", overrides]
+    subprocess.run([*install, "-e", f"{ROOT}[test,fit]"], check=True)
     print("Testing with", ", ".join(pins), flush=True)
     environment = os.environ | {"PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}"}
     return subprocess.run([python, "-m", "pytest", *pytest_arguments], cwd=ROOT, env=environment).returncode

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -62,6 +62,10 @@ class _Shapes(Data):
     fees: dict[str, tuple[_Uses, ...]]
     shapes: tuple[_Shape, ...]
 
+    @cached_property
+    def fee_keys(self) -> frozenset[str]:
+        return _heads(tuple(way.path for ways in self.fees.values() for way in ways))
+
 
 @dataclass(frozen=True, slots=True)
 class Bill:
@@ -93,13 +97,14 @@ def read_bill(response_or_usage: object) -> Bill:
     block = layers[-1]
     batch = ("batch",) if _at(layers[0], known.batch_sign) else ()
     iterations = _items(block, shape.iterations) if shape.iterations else ()
+    with_fees = [layer for layer in layers if type(layer) is not dict or not known.fee_keys.isdisjoint(layer)]
     named = tuple(service for service, path in shape.services.items() if _at(block, path) is not None)
     return Bill(
         usage=_read(block, shape),
         model=next(iter(_names(layers, known.model)), None),
         service_tiers=batch + _names(layers, known.service_settings) + named,
         iterations=tuple((_at(iteration, "model"), _read(iteration, shape)) for iteration in iterations),
-        fees=tuple((fee, uses) for fee, ways in known.fees.items() if (uses := _uses(layers, ways))),
+        fees=tuple((fee, uses) for fee, ways in known.fees.items() if with_fees and (uses := _uses(with_fees, ways))),
     )
 
 
@@ -121,6 +126,8 @@ def _unwrap(value: object) -> tuple[list[object], _Shape]:
     """The objects from `value` down to its usage block, and the shape of that block."""
     known, layers = _shapes(), [value]
     for _ in range(_DEEPEST_WRAPPING + 1):
+        if type(layers[-1]) is dict and _heads(known.wrappers).isdisjoint(layers[-1]):
+            break
         inner = next((found for key in known.wrappers if _is_record(found := _at(layers[-1], key))), None)
         if inner is None:
             break
@@ -192,6 +199,8 @@ def _items(block: object, path: str) -> Sequence[object]:
 
 
 def _names(layers: Sequence[object], paths: Paths) -> tuple[str, ...]:
+    heads = _heads(paths)
+    layers = [layer for layer in layers if type(layer) is not dict or not heads.isdisjoint(layer)]
     found = [_at(layer, path) for path in paths for layer in layers]
     return tuple([getattr(name, "value", name) for name in found if name and isinstance(name, str)])
 
@@ -211,6 +220,12 @@ def _at(value: Any, path: str, *, camel_too: bool = True) -> Any:
         else:
             value = getattr(value, snake, None)
     return value
+
+
+@cache
+def _heads(paths: Paths) -> frozenset[str]:
+    """The first keys of the paths. Most are in no given dict, which one look at these shows."""
+    return frozenset(key for path in paths for key in _keys(path)[0])
 
 
 @cache
