@@ -53,6 +53,7 @@ def _project() -> Path | None:
 @click.option("--quote-text", is_flag=True, help="Show short quotes of the prompts.")
 @config_option
 @format_option(("full", "json", "html"))
+@seldom_collecting()
 def command(
     logs: Sequence[str],
     min_hit_rate: float | None,
@@ -80,7 +81,7 @@ def command(
 
     config, service = settings(config_file), service_tier_named(service_tier) if service_tier else None
     config = config.model_copy(update={"model": model}) if model else config
-    with closing(Bar()) as bar, seldom_collecting():
+    with closing(Bar()) as bar:
 
         def progress(what: str, done: int, whole: int) -> None:
             bar.update(what, done, whole or None)
