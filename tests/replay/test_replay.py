@@ -136,17 +136,19 @@ def test_short_calls_that_skip_the_checks_give_the_same_report(monkeypatch):
     assert skipping == checking
 
 
-def test_new_documents_that_are_counted_from_a_sample_give_the_same_report(monkeypatch):
-    def row(n):
-        request = chat([{"role": "user", "content": prose(n % 25, 5000)}], stamp(n) + POLICY)
-        return {"at": (START + timedelta(seconds=n)).isoformat(), "request": request, "usage": usage(8600, write=8600)}
+def test_messages_that_are_counted_from_a_sample_give_the_same_report(monkeypatch):
+    def row(turn):
+        messages = [{"role": ("user", "assistant")[n % 2], "content": prose(n, 400)} for n in range(2 * turn + 1)]
+        request, at = chat(messages, stamp(turn) + POLICY), (START + timedelta(seconds=turn)).isoformat()
+        tokens = promptflight.count(request).tokens
+        return {"at": at, "request": request, "usage": usage(tokens, write=tokens)}
 
-    log = lines(map(row, range(30)))
-    sampled = replayed("-", stdin=log)
-    monkeypatch.setattr("promptflight.replay.sampling._LONG", 10**9)
+    log = lines(map(row, range(20)))
     counted = replayed("-", stdin=log)
-    assert sampled["estimate_error"]["requests"] == 7 and counted["estimate_error"]["requests"] == 30
-    assert sampled["cost"] == counted["cost"] and sampled["wasted"] == pytest.approx(counted["wasted"], rel=0.02)
+    monkeypatch.setattr("promptflight.replay.sampling._COUNTED_IN_FULL", 0)
+    sampled = replayed("-", stdin=log)
+    assert (sampled["estimate_error"]["requests"], counted["estimate_error"]["requests"]) == (0, 20)
+    assert sampled["cost"] == counted["cost"] and sampled["wasted"] == pytest.approx(counted["wasted"], rel=0.01)
     assert [each["rule"] for each in sampled["findings"]] == [each["rule"] for each in counted["findings"]]
 
 
