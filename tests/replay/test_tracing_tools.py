@@ -234,6 +234,7 @@ def test_a_batchs_output_is_joined_to_its_input(batch, usage, model, tmp_path):
         ({"modelId": CLAUDE, "input": {"payload": {"messages": []}}}, "no known format"),
         ({"request": {"model": GPT, "messages": ["Hi"]}, "stats": {"promptTokens": 9}}, "layout that is not known"),
         ({"model": GPT, "messages": [{"speaker": "user", "says": "Hi"}]}, "form that is not known"),
+        ({"id": "trace", "timestamp": 1798884000, "input": "Hi", "output": "Hello"}, "no known format"),
         (span("a", **{"gen_ai.input.messages": '[{"role": "user", "par'}), "without its prompt"),
         (span("a", **{"gen_ai.prompt.7.role": "user", "gen_ai.prompt.7.content": "Hi"}), "attributes were dropped"),
         (span("a", **{"gen_ai.usage.total_tokens": 2000}), "kind is not known"),
@@ -266,3 +267,18 @@ def test_no_damage_to_a_row_ends_the_run(name):
     rng, rows = random.Random(name), recorded(name)
     log = lines([span("good"), *(_spoilt(_spoilt(rng.choice(rows), rng), rng) for _ in range(40))])
     assert replayed("-", stdin=log)["requests"] >= 1
+
+
+def test_an_output_that_repeats_its_input_is_counted_once(tmp_path):
+    inputs = [{"recordId": f"n{turn}", "modelInput": claude_body(turn)} for turn in TURNS]
+    outputs = [row | {"modelOutput": claude_reply(turn, turn)} for turn, row in enumerate(inputs)]
+    alone = replayed(saved(tmp_path / "batch.jsonl.out", outputs), "--model", CLAUDE)
+    saved(tmp_path / "batch.jsonl", inputs)
+    both = replayed(tmp_path, "--model", CLAUDE)
+    assert alone["cost"] == both["cost"] == pytest.approx(bill(claude_usage, CLAUDE, service_tier="batch"))
+    assert rules(alone) == rules(both) == ["volatile-prefix"]
+
+
+def test_a_bill_with_a_key_is_no_batch():
+    result = replayed("-", stdin=lines({"key": "team", "model": GPT, "usage": gpt_usage(turn)} for turn in TURNS))
+    assert (result["cost"], result["summary"]["bills_only"]) == (pytest.approx(bill(gpt_usage, GPT)), 4)

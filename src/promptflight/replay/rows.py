@@ -59,11 +59,11 @@ def _from_plain(row: Fields) -> Exchange | Skip:
         exchange.request = _bare_request(row)
     elif (url := word(row.get("url"))) and not _at_endpoint(exchange, url):
         return Skip.OTHER
-    if not exchange.at and (batch_id := _first(row, keys.batch_ids)) is not None:
-        exchange.is_batch, exchange.call = request is None or not responses or "recordId" in row, f"batch {batch_id}"
+    if not (exchange.at or "usage" in row) and (batch_id := _first(row, keys.batch_ids)) is not None:
+        exchange.is_batch, exchange.call = True, f"batch {batch_id}"
     if _has_failed(row) or any(_has_failed(fields(each)) for each in responses) or passes(row, keys.failed):
         exchange.has_failed = True  # It also takes its input, if that has a row of its own, out of the count.
-        return exchange if exchange.is_batch and exchange.request is None else Skip.FAILED
+        return exchange if exchange.is_batch else Skip.FAILED
     # A response that is logged whole names its model and its tier beside its usage.
     problem = read_responses(exchange, [row, *responses] if exchange.request is None else responses)
     if exchange.answer is None:
@@ -74,7 +74,7 @@ def _from_plain(row: Fields) -> Exchange | Skip:
         exchange.problem = problem and f"counted without its bill: {problem}"
     if exchange.request is None:
         return exchange
-    exchange.call = "" if responses else word(row.get(CALL)) or exchange.call
+    exchange.call = word(row.get(CALL)) or exchange.call
     if request is not None:
         exchange.conversation = str(_first(row, keys.conversation) or "") or None
     path, _, line = word(row.get("caller")).rpartition(":")
@@ -85,7 +85,8 @@ def _from_plain(row: Fields) -> Exchange | Skip:
 def _bare_request(row: Fields) -> Fields:
     """Tracing tools have an `input` too, which is no part of any API."""
     given = row.get("input")
-    if isinstance(given, dict) and given.keys().isdisjoint(("role", "type")):
+    is_traced = "output" in row and "input" in row and "model" not in row
+    if is_traced or (isinstance(given, dict) and given.keys().isdisjoint(("role", "type"))):
         raise InputError("its `input` is not a request's, and the row is in no known format")
     return row
 

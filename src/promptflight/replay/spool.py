@@ -58,8 +58,8 @@ class Spool(ExitStack):
 
     def add(self, exchange: Exchange, time: float, log: LogFile, row: object) -> None:
         """`exchange` is of `row`, which `log` gave last."""
-        is_a_bill, line, record = exchange.request is None, None, BytesIO()
-        if not is_a_bill and log.line and log.line[1] >= _LONG_LINE and isinstance(row, dict):
+        is_a_bill, line, record = bool(exchange.call and (exchange.answer or exchange.has_failed)), None, BytesIO()
+        if exchange.request and log.line and log.line[1] >= _LONG_LINE and isinstance(row, dict):
             key = next((key for key, value in (("", row), *row.items()) if value is exchange.request), None)
             if key is not None and self._holds_open(log.name):
                 line, exchange.request = (log.name, *log.line, key), None
@@ -68,14 +68,14 @@ class Spool(ExitStack):
         self._end += size
         if exchange.trace and exchange.answer and exchange.states_cache and len(self._stating_cache) < _MOST_MODELS:
             self._stating_cache.add((exchange.trace.format, exchange.model))
-        if is_a_bill and exchange.call:
+        if is_a_bill:
             self._index.execute("INSERT INTO bills VALUES (?, ?, ?)", (_key(exchange), start, size))
         else:
             self._index.execute("INSERT INTO calls VALUES (?, ?, ?)", (time, start, size))
             self.calls += 1
 
     def __iter__(self) -> Iterator[Exchange]:
-        """Calls of one moment keep the order of their logs. Bills whose request never came follow last."""
+        """Calls of one moment keep the order of their logs. Bills that no request took follow last."""
         for start, size in self._index.execute("SELECT start, size FROM calls ORDER BY time, start"):
             exchange = self._load(start, size)
             yield self._with_bill(exchange) if exchange.call else exchange
