@@ -14,6 +14,7 @@ from promptflight.fixes.instructions import developer_message
 from promptflight.fixes.markers import added_marker, moved_marker
 from promptflight.fixes.moving import moves
 from promptflight.fixes.sorting import sortings
+from promptflight.fixes.switches import switched
 from promptflight.fixes.workspace import Workspace
 
 Lint = Callable[[Mapping[Path, bytes]], LintResult]
@@ -31,8 +32,10 @@ def _proposals(finding: Finding, workspace: Workspace, unsafe: bool) -> Iterator
         return
     elif finding.rule == "missing-breakpoint":
         yield from added_marker(site, workspace)
+        yield from switched(finding, site, workspace)
     elif finding.rule == "volatile-prefix":
         yield from moves(site, workspace)
+        yield from switched(finding, site, workspace)
     elif finding.rule == "uncached-instructions":
         yield from moves(site, workspace) if site.cause else developer_message(site, workspace)
     elif finding.rule == "misplaced-breakpoint":

@@ -100,6 +100,9 @@ class Workspace:
         """The other Python files that hold all of these words."""
         return list(filter(None, map(self.code, sorted(self._mentioning(name, *more) - {path}))))
 
+    def holds_word(self, word: str) -> bool:
+        return bool(self._mentioning(word))
+
     def _mentioning(self, *words: str) -> set[Path]:
         return set.intersection(*({file.path for file in self._project.mentioning(word)} for word in words))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from promptflight.core.finding import Finding
+from promptflight.fixes.advice import Advice
 from promptflight.output.excerpt import Excerpts, Mark
 from promptflight.output.terminal import Terminal
 
@@ -12,11 +13,14 @@ def write_diagnostics(
     findings: Iterable[Finding], unsaved: Mapping[Path, list[str]], terminal: Terminal, *, verbose: bool = False
 ) -> None:
     excerpts = Excerpts(terminal, unsaved)
+    advice, shown = Advice(unsaved), set[str]()
     for finding in findings:
-        _write_finding(finding, excerpts, terminal, verbose)
+        example = advice.example(finding)
+        _write_finding(finding, excerpts, terminal, verbose, "" if example in shown else example)
+        shown.add(example)
 
 
-def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal, verbose: bool) -> None:
+def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal, verbose: bool, example: str) -> None:
     terminal.line((f"{finding.severity}[{finding.rule}]", finding.severity), (f": {finding.title}", "strong"))
     marks = [Mark(finding.span, finding.label, "^", finding.severity)] if finding.span else []
     marks += [
@@ -28,4 +32,6 @@ def _write_finding(finding: Finding, excerpts: Excerpts, terminal: Terminal, ver
     for sentence in finding.proof if verbose else ():
         terminal.paragraph(sentence, bullet, ("why", "strong"), ": ")
     terminal.paragraph(finding.remedy, bullet, ("help", "strong"), ": ")
+    for line in example.splitlines():
+        terminal.line(" " * (len(bullet[0]) + len("help: ")), (line, "good"))
     terminal.line()

@@ -3,6 +3,7 @@
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Step
+from promptflight.fixes.advice import Advice
 from promptflight.output.documents import place_document, write_json
 from promptflight.output.terminal import Terminal
 
@@ -17,8 +18,9 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
         "ignores_added": result.ignores_added,
     }
     summary |= {name: count for name, count in optional.items() if count is not None}
+    advice = Advice(result.unsaved)
     document = {
-        "findings": list(map(_finding, result.findings)),
+        "findings": [_finding(finding, advice) for finding in result.findings],
         "partly_resolved": list(map(_step, result.partly_resolved)),
         "unused_texts": list(map(_step, result.unused_texts)),
         "summary": summary | counts | {"baselined": result.baselined, "unused_texts": len(result.unused_texts)},
@@ -26,7 +28,7 @@ def write(result: LintResult, terminal: Terminal, *, verbose: bool) -> None:
     write_json(document if result.requests is None else {**document, "prompts": list(result.traffic)}, terminal)
 
 
-def _finding(finding: Finding) -> dict[str, object]:
+def _finding(finding: Finding, advice: Advice) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
@@ -39,6 +41,7 @@ def _finding(finding: Finding) -> dict[str, object]:
         "title": finding.title,
         "label": finding.label,
         "remedy": finding.remedy,
+        "example": advice.example(finding) or None,
         "proof": list(finding.proof),
         "request_path": finding.request_path,
         "related": list(map(_step, finding.related)),
