@@ -155,3 +155,14 @@ def test_in_source_the_history_may_hold_reasoning():
 def test_bedrocks_marker_counts_in_a_frameworks_messages():
     marked = [part(POLICY), {"cachePoint": {"type": "default"}}]
     assert Traffic().send(chat(marked, user("a"), model="us.anthropic.claude-sonnet-4-6")).write > 2000
+
+
+@pytest.mark.parametrize("model", ["gpt-4-turbo", "my-deployment"])
+def test_a_budget_for_the_cacheable_share_is_not_checked_without_a_known_cache(model):
+    config = Config.model_validate({"budget": {"min-cacheable": 0.9}, "ignore": ["unknown-model"]})
+    (finding,) = promptflight.check(chat(POLICY, user("a"), model=model), config=config).findings
+    assert finding.severity == "note" and "no known cache" in finding.message
+
+
+def test_a_model_with_no_cached_price_reads_nothing():
+    assert second_use(chat(POLICY, user("a"), model="us.meta.llama3-3-70b-instruct-v1:0")).read == 0

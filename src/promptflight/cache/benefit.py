@@ -1,6 +1,7 @@
 """What a hit in a model's cache is worth."""
 
 from enum import StrEnum
+from functools import lru_cache
 
 from promptflight.cache.rules import Style, cache_rules
 from promptflight.pricing import Model
@@ -18,6 +19,7 @@ class Benefit(StrEnum):
     """No model is named, so the rules are those presumed for the request's API."""
 
 
+@lru_cache(maxsize=256)
 def benefit_of(model: Model) -> Benefit:
     if model.name is None:
         return Benefit.UNNAMED

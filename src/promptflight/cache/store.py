@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import accumulate, takewhile
 from threading import RLock
 
+from promptflight.cache.benefit import Benefit, benefit_of
 from promptflight.cache.breakpoints import Breakpoint, breakpoints, looked_up, request_ttl
 from promptflight.cache.entries import Entries, Entry
 from promptflight.cache.prefixes import CHUNK, chunk_hashes, fingerprint, held_tokens, prefix_keys
@@ -72,7 +73,7 @@ class Visit:
         self.entries, self.lock = store._entries, store._lock
         self.prompt, self.at, self.total = prompt, at.timestamp(), estimate.tokens
         self.rules = rules = rules_for(prompt, model.cache_id)
-        self.is_cached = rules.style is not Style.NONE and bool(prompt.blocks)
+        self.is_cached = bool(prompt.blocks) and benefit_of(model) is not Benefit.NONE
         self.is_shortened = estimate.is_shortened
         self.in_steps = rules.style is Style.STEPS
         self.points = breakpoints(prompt, rules)

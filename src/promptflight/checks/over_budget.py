@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
+from promptflight.cache import Benefit
 from promptflight.cache.steady import SteadyTraffic
 from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing, upper_end
 from promptflight.checks.subject import Subject
@@ -72,7 +73,10 @@ def _share(subject: Subject, least: float) -> Iterator[Finding]:
     prompt, tokens = subject.prompt, subject.estimate.tokens
     traffic, budget = SteadyTraffic(subject.layout, subject.changes), f"the budget of {least * 100:g}% cacheable"
     minimum = traffic.layout.rules.minimum
-    if traffic.use is None or tokens < max(minimum, 1):
+    if subject.layout.benefit in (Benefit.NONE, Benefit.UNKNOWN):
+        title = f"{budget} was not checked, because {subject.model.id} has no known cache"
+        yield Finding(RULE, Severity.NOTE, title, span=prompt.span)
+    elif traffic.use is None or tokens < max(minimum, 1):
         short = f"the {tokens:,} known tokens are under the cache minimum of {minimum:,}"
         why = short if traffic.use else "the request may hold markers that are out of sight"
         yield Finding(RULE, Severity.NOTE, f"{budget} was not checked, because {why}", span=prompt.span)

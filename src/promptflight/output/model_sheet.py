@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from promptflight.cache import CacheRules, Style
+from promptflight.cache import Benefit, CacheRules, Style, benefit_of
 from promptflight.core.wording import counted
 from promptflight.output.terminal import Terminal
 from promptflight.pricing import STANDARD, Model, PriceList, Rates, provenance
@@ -12,6 +12,10 @@ _STYLES = {
     Style.BOUNDARIES: "at markers, and at the ends of messages that the provider picks",
     Style.STEPS: "automatic, for any shared prefix",
     Style.NONE: "none",
+}
+_EDITS = {
+    "rejected": "a change ahead of reasoning that is sent back can get a 400",
+    "drops-reasoning": "a change ahead of reasoning that is sent back drops it",
 }
 
 
@@ -29,6 +33,7 @@ def model_document(model: Model, cache: CacheRules) -> dict[str, object]:
             service: [{"above": above, **rates.listed} for above, rates in _steps(model, service, prices)]
             for service, prices in model.prices.items()
         },
+        "fees": dict(model.fees),
         "price_source": model.price_source or None,
         "price_date": model.price_date,
         "notes": model.notes,
@@ -77,6 +82,8 @@ def _write_prices(model: Model, terminal: Terminal) -> None:
     terminal.table(rows, header=True)
     if model.tiers:
         terminal.line("  A prompt above a threshold pays that row's prices for the whole request.")
+    if model.fees:
+        terminal.paragraph(", ".join(f"{fee} ${_rate(rate)} each" for fee, rate in model.fees.items()), "  Fees: ")
     for note in (*model.notes, provenance(model.price_source, model.price_date)):
         terminal.paragraph(f"{note[0].upper()}{note[1:]}.", "  ")
 
@@ -101,13 +108,16 @@ def _cache_document(model: Model, cache: CacheRules) -> dict[str, object] | None
         "minimum": cache.minimum if cache.minimum_known else None,
         "lifetimes": cache.lifetimes,
         "promised": cache.promised,
+        "saves": benefit_of(model),
+        "never_cached": cache.trailer,
+        "edited_prefix": cache.edited_prefix,
         "reads_to_break_even": _break_even(model, cache),
     }
 
 
 def _cache_facts(model: Model, cache: CacheRules) -> dict[str, str]:
-    if not cache.sources or cache.style is Style.NONE:
-        return {"entries": _STYLES[cache.style] if cache.sources else "unknown"}
+    if (benefit := benefit_of(model)) is Benefit.NONE or not cache.sources:
+        return {"entries": _STYLES[Style.NONE] if benefit is Benefit.NONE else "unknown"}
     lifetimes = (
         f"{ttl} (pays after {counted(reads, 'read')})" if reads else ttl
         for ttl, reads in _break_even(model, cache).items()
@@ -120,6 +130,12 @@ def _cache_facts(model: Model, cache: CacheRules) -> dict[str, str]:
     }
     if cache.style is not Style.STEPS:
         facts["markers"] = f"{cache.max_markers} a request"
+    if benefit is Benefit.TIME:
+        facts["saves"] = "time, and no dollars"
+    if cache.trailer:
+        facts["uncached"] = ", ".join(f"{key} in {api}" for api, keys in cache.trailer.items() for key in keys)
+    if outcome := next(iter(cache.edited_prefix.values()), None):
+        facts["edits"] = _EDITS[outcome]
     return facts
 
 
