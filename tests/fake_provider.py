@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import struct
 import threading
 import zlib
@@ -11,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 FRESH, READ, OUTPUT = 2300, 1024, 7
 PIECES = ("Hello", " there")
 ANSWER = "".join(PIECES)
+_UNREPEATABLE = re.compile("x-amz-date|amz-sdk-|AWS4-HMAC|idempotency|traceparent", re.IGNORECASE)
 
 
 def _chat(body, streams):
@@ -67,6 +69,15 @@ def _gemini(body, streams):
     return [chunk(PIECES[0]), last] if streams else last
 
 
+def _interactions(body, streams):
+    usage = {"total_input_tokens": FRESH + READ, "total_cached_tokens": READ, "total_output_tokens": OUTPUT}
+    interaction = {"id": "int_1", "model": body["model"], "status": "completed", "usage": usage}
+    if not streams:
+        return {**interaction, "steps": [{"type": "model_output", "content": [{"type": "text", "text": ANSWER}]}]}
+    deltas = [{"event_type": "step.delta", "index": 0, "delta": {"type": "text", "text": text}} for text in PIECES]
+    return [*deltas, {"event_type": "interaction.completed", "interaction": interaction}]
+
+
 def _converse(body, streams):
     usage = {"inputTokens": FRESH, "cacheReadInputTokens": READ, "outputTokens": OUTPUT, "totalTokens": 0}
     if not streams:
@@ -105,6 +116,7 @@ _ROUTES = {
     "/invoke": _invoke,
     "/converse": _converse,
     "generatecontent": _gemini,
+    "/interactions": _interactions,
 }
 
 
@@ -113,7 +125,10 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body, path = json.loads(self.rfile.read(int(self.headers["content-length"]))), self.path.lower()
+        content = self.rfile.read(int(self.headers["content-length"]))
+        body, path = json.loads(content), self.path.lower()
+        headers = {key: value for key, value in self.headers.items() if not _UNREPEATABLE.search(f"{key}: {value}")}
+        self.server.sent.append((self.path, headers, content))
         self.server.bodies.append(body)
         route = next((route for part, route in _ROUTES.items() if part in path), None)
         status = self.server.failures.pop() if self.server.failures else 200
@@ -136,9 +151,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving():
-    """Gives a server with `url`, the `bodies` that it was sent, and `failures`: statuses to answer with first."""
+    """Gives a server with `url`, what it was `sent`, the `bodies` of that, and `failures`: statuses to give first."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.bodies, server.failures, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
+        server.sent, server.bodies, server.failures = [], [], []
+        server.url = f"http://127.0.0.1:{server.server_port}"
         server.handle_error = lambda *_: None  # Tests abandon streams.
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:

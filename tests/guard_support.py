@@ -53,6 +53,10 @@ def drive(guard, requests, seconds=20, **options):
     return [guard.check(request, at=at, **options) for request, at in zip(requests, times, strict=False)]
 
 
+def sent_from(finding):
+    return (finding.related[-1].span if finding.related else finding.span).path
+
+
 def rules(report):
     return [finding.rule for finding in report.findings]
 

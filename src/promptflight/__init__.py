@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from promptflight.runtime.billing import cost as cost
     from promptflight.runtime.checking import check as check
     from promptflight.runtime.counting import count as count
+    from promptflight.runtime.fitting import fit as fit
     from promptflight.runtime.guard import Guard as Guard
     from promptflight.runtime.guard import PreflightError as PreflightError
     from promptflight.runtime.guard import install as install
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from promptflight.runtime.report import Report as Report
     from promptflight.runtime.templates import check_template as check_template
     from promptflight.runtime.totals import Totals as Totals
+    from promptflight.runtime.trimming import trim as trim
 
 _HOMES = {
     "Config": "config",
@@ -42,8 +44,10 @@ _HOMES = {
     "check_template": "runtime.templates",
     "cost": "runtime.billing",
     "count": "runtime.counting",
+    "fit": "runtime.fitting",
     "forecast": "forecasting",
     "install": "runtime.guard",
+    "trim": "runtime.trimming",
     "uninstall": "runtime.guard",
     "wrap": "runtime.guard",
 }

@@ -10,17 +10,18 @@ from promptflight.apis.values import fields, word
 from promptflight.cache import CacheStore, Layout, Visit, arrange, rules_for, trailer_tokens
 from promptflight.checks.subject import Subject
 from promptflight.config import Config, with_options
-from promptflight.core.change import Change, Rate
+from promptflight.core.change import Change, Rate, Source
 from promptflight.core.estimate import Estimate
 from promptflight.core.finding import Finding
 from promptflight.core.prompt import Api, Prompt
 from promptflight.core.span import Span
 from promptflight.guessing.changes import guess_changes
 from promptflight.guessing.turns import mark_turns
-from promptflight.pricing import resolve_model
+from promptflight.pricing import Model, resolve_model
 from promptflight.runtime import growth, learning
 from promptflight.runtime.diagnosis import Diagnosis, Memory, Row, Turn, diagnose
 from promptflight.runtime.diagnosis.texts import excerpt
+from promptflight.runtime.diagnosis.values import tick_of
 from promptflight.runtime.locking import LOCK
 from promptflight.runtime.places.labels import Label, Places
 from promptflight.runtime.places.placing import change_behind
@@ -29,6 +30,7 @@ from promptflight.runtime.waste import Waste, is_about_cache, waste_of
 from promptflight.tokens import estimate
 
 _CHAIN_KEYS = ("previous_response_id", "conversation", "previous_interaction_id")
+_STAMP_AHEAD = 20  # Characters of a time that may stand ahead of its first difference.
 _OPENING_KEPT = 8000  # Characters of a first message, by which to name a prompt that has no system text.
 
 
@@ -112,8 +114,7 @@ class Examiner:
             )
             size = _in_chain(counted, row, diagnosis, earlier, key) if chain else _learnt(counted, diagnosis)
 
-            may_guess = _may_guess(row, diagnosis)
-            guesses = guess_changes(prompt, resolved, size, at, diagnosis.compared) if may_guess else []
+            guesses = self._guesses(row, diagnosis, resolved, size, at)
             changes = [*diagnosis.changes, *guesses]
             visit = Visit(self.store, prompt, resolved, size, at, row.fingerprints)
             use = visit.predict()
@@ -128,6 +129,7 @@ class Examiner:
                 report = replace(report, findings=quoted)
 
             earlier, whole = diagnosis.earlier, size if chain else counted
+            turn_idle = _since(earlier.sent_at, at) / diagnosis.turns if earlier else 0
             return Examined(
                 report,
                 prompt,
@@ -142,7 +144,7 @@ class Examiner:
                 visit,
                 Label(prompt_name) if prompt_name else label,
                 bool(prompt_name) or self.has_prompt_budgets,
-                (_since(diagnosis.family.sent_at, at), _since(earlier.sent_at if earlier else None, at)),
+                (_since(diagnosis.family.sent_at, at), turn_idle),
             )
 
     def remember(self, examined: Examined) -> None:
@@ -162,6 +164,19 @@ class Examiner:
             with LOCK:
                 examined.diagnosis.turn.is_unanswered = True
                 self.memory.add(examined.diagnosis.turn)
+
+    def _guesses(self, row: Row, diagnosis: Diagnosis, model: Model, size: Estimate, at: datetime) -> list[Change]:
+        known, blocks = self.memory.head(row.head.key), row.prompt.blocks
+        # Calls that follow each other quickly, as those of a test do, show the same time.
+        if known and at.timestamp() < known.clock_ticks_by and not self.memory.was_refused(row.head):
+            return [guess for guess in guess_changes(row.prompt, model, size, at) if guess.position.block < row.start]
+        guesses = guess_changes(row.prompt, model, size, at, diagnosis.compared) if _may_guess(row, diagnosis) else []
+        for guess in (*guesses, *diagnosis.changes):
+            (block, offset), cause = guess.position, guess.cause
+            if block < row.start and cause.source is Source.CLOCK and cause.rate is Rate.CALL:
+                stamp = blocks[block].text[max(0, offset - _STAMP_AHEAD) : offset + guess.length]
+                row.head.clock_ticks_by = at.timestamp() + tick_of(stamp)
+        return guesses
 
     def _label(self, row: Row, diagnosis: Diagnosis, model_id: str) -> Label:
         turn, prompt = diagnosis.turn, row.prompt

@@ -1,6 +1,7 @@
 """The sizes that a request should stay within: its model's price tiers and window, and the budget."""
 
 from promptflight.config import Config
+from promptflight.core.errors import InputError
 from promptflight.core.prompt import Prompt
 from promptflight.pricing import Model, service_of
 
@@ -11,3 +12,9 @@ def nearest_limit(prompt: Prompt, model: Model, config: Config, tokens: int) -> 
     if model.window and model.output_in_window and prompt.max_output:
         limits.append(model.window - prompt.max_output)
     return min((limit for limit in limits if limit is not None), default=None)
+
+
+def checked_limit(name: str, tokens: object) -> int:
+    if not isinstance(tokens, int) or isinstance(tokens, bool) or tokens <= 0:
+        raise InputError(f"{name} must be a whole number of tokens above 0, not {tokens!r}")
+    return tokens

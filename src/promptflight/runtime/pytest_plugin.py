@@ -6,28 +6,43 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from promptflight.runtime.testing import RecordingGuard
+    from promptflight.runtime.guard import Guard
+    from promptflight.runtime.marked_test import MarkedTest
 
-_GUARD = pytest.StashKey["RecordingGuard"]()
+MARKED = pytest.StashKey["MarkedTest"]()
+_REPORTING = "promptflight.cli.pytest_report"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    about = "Check every model call of the run, child processes included, and end with a report."
+    parser.getgroup("promptflight").addoption("--promptflight", action="store_true", help=about)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
-        "markers", "promptflight(fail_on, ignore, max_tokens, max_cost): settings for the prompt_guard fixture"
+        "markers", "promptflight(fail_on, ignore, max_tokens, max_cost): check the model calls of this test"
     )
+    if config.getoption("promptflight"):
+        config.pluginmanager.import_plugin(_REPORTING)
+
+
+def _marked(item: pytest.Item) -> "MarkedTest":
+    from promptflight.runtime.marked_test import MarkedTest
+
+    item.config.pluginmanager.import_plugin(_REPORTING)
+    if MARKED not in item.stash:
+        markers = reversed(list(item.iter_markers("promptflight")))
+        settings = {key: value for marker in markers for key, value in marker.kwargs.items()}
+        item.stash[MARKED] = MarkedTest(item.config.rootpath, **settings)
+    return item.stash[MARKED]
 
 
 @pytest.fixture
-def prompt_guard(request: pytest.FixtureRequest) -> Iterator["RecordingGuard"]:
-    """A promptflight.Guard that fails the test if the requests it sees bust the cache or a budget."""
-    from promptflight.runtime.testing import RecordingGuard
-
-    markers = reversed(list(request.node.iter_markers("promptflight")))
-    settings = {key: value for marker in markers for key, value in marker.kwargs.items()}
-    guard = request.node.stash[_GUARD] = RecordingGuard(request.config.rootpath, **settings)
+def prompt_guard(request: pytest.FixtureRequest) -> Iterator["Guard"]:
+    """A promptflight.Guard that fails the test if its requests bust the cache or a budget, or if it sees none."""
+    guard = _marked(request.node).guard
     yield guard
     guard.unwrap_all()
-    del request.node.stash[_GUARD]
 
 
 @pytest.fixture
@@ -41,7 +56,13 @@ def assert_stable_prompt() -> Callable[..., None]:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Judge here, because a failure in the fixture's teardown would show as a passed test and an error."""
-    yield
-    guard = item.stash.get(_GUARD, None)
-    if guard and (complaints := guard.complaints()):
+    has_fixture = MARKED in item.stash
+    if not (has_fixture or item.get_closest_marker("promptflight")):
+        return (yield)
+    marked = _marked(item)
+    del item.stash[MARKED]
+    with marked.running(has_fixture=has_fixture, watches_all=item.config.getoption("promptflight")):
+        yield
+    reporting = item.config.pluginmanager.get_plugin(_REPORTING)
+    if reporting and (complaints := reporting.complaints(marked)):
         pytest.fail("\n".join(complaints), pytrace=False)

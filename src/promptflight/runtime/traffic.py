@@ -62,7 +62,7 @@ class Traffic(Examiner):
         self.ended: deque[tuple[Report, object]] = deque()
         """The answers that wait to be recorded."""
         self._unbilled: WeakKeyDictionary[Report, _Unbilled] = WeakKeyDictionary()
-        self._rejected: deque[int] = deque(maxlen=_MOST_REJECTED)
+        self._rejected: dict[int, None] = {}
         self._totals, self._waste, self._tally = Totals(), WasteByPrompt(), Tally()
         self._listening = Shield("could not tell on_call or the metrics of a call")
 
@@ -83,8 +83,8 @@ class Traffic(Examiner):
         diagnosis, findings = examined.diagnosis, examined.report.findings
         family, is_observed = diagnosis.family.name, bool(diagnosis.changes)
         with LOCK:
-            if diagnosis.turn.key in self._rejected:
-                self._rejected.remove(diagnosis.turn.key)
+            if self.is_retry(examined):
+                del self._rejected[diagnosis.turn.key]
                 return []
             if diagnosis.compared and not examined.has_guesses:
                 self._tally.drop_guesses(family)
@@ -102,6 +102,9 @@ class Traffic(Examiner):
                 for finding in findings
             ]
 
+    def is_retry(self, examined: Examined) -> bool:
+        return examined.diagnosis.turn.key in self._rejected
+
     def _tallied(self, finding: Finding, examined: Examined) -> Tallied:
         change = change_behind(finding, examined.prompt, examined.changes) if is_about_cache(finding) else None
         text = examined.prompt.blocks[change.position.block].text if change else ""
@@ -114,7 +117,9 @@ class Traffic(Examiner):
 
     def reject(self, examined: Examined) -> None:
         with LOCK:
-            self._rejected.append(examined.diagnosis.turn.key)
+            self._rejected[examined.diagnosis.turn.key] = None
+            if len(self._rejected) > _MOST_REJECTED:
+                del self._rejected[next(iter(self._rejected))]
 
     def send(self, examined: Examined) -> Waste | None:
         call, line = examined.log_entry or (None, b"")

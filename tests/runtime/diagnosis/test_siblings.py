@@ -79,3 +79,31 @@ def test_shuffled_tools_need_only_two_requests():
 def test_the_same_question_with_another_setting():
     requests = [chat(ask(0), reasoning_effort=effort) for effort in ("low", "high")]
     assert rules_by_turn(requests) == [[], ["changing-setting"]]
+
+
+@pytest.mark.parametrize("lead", ["You are talking to {}.", "User name: {}", "<user>{}</user>", "Hello, {}!"])
+@pytest.mark.parametrize("names", [("Alice", "Bob"), ("Ann Lee", "Ann Lim"), ("user-1", "user-2"), ("Émile", "Zoë")])
+def test_a_name_ahead_of_shared_text_needs_only_two_requests(lead, names):
+    in_system = (chat(ask(name), f"{lead.format(name)}\n{POLICY}") for name in names)
+    in_message = ({"model": OLD_GPT, "input": f"{lead.format(name)}\n{POLICY}"} for name in names)
+    assert rules_by_turn(in_system, seconds=0) == rules_by_turn(in_message, seconds=0) == [[], ["volatile-prefix"]]
+
+
+def test_many_values_need_no_time_unless_they_are_the_model_s_roles():
+    values = rules_by_turn((chat(ask(n), f"Account {n}\n{POLICY}") for n in range(12)), seconds=0)
+    roles = rules_by_turn(
+        (chat(ask(n), f"You are the {'abcdefghijkl'[n]} desk.\n{POLICY}") for n in range(12)), seconds=0
+    )
+    assert (values[7], roles) == (["volatile-prefix"], [[]] * 12)
+
+
+@pytest.mark.parametrize("closing", ["", "\nWhat comes next?"])
+@pytest.mark.parametrize(
+    ("model", "found"), [(claude, ["misplaced-breakpoint"]), (chat, ["misplaced-breakpoint"]), (None, [])]
+)
+def test_a_block_that_only_grows_is_found_by_its_third_call(model, found, closing):
+    def request(call):
+        messages = [{"role": "user", "content": " ".join(prose(step, 1200) for step in range(call + 1)) + closing}]
+        return model(messages) if model else chat(messages, model=OLD_GPT)
+
+    assert rules_by_turn(map(request, range(4)), seconds=1) == [[], [], found, found]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from fake_provider import ANSWER, FRESH, OUTPUT, READ
-from guard_support import CLAUDE, GPT, POLICY, chat, history, new_guard, stamp, tool
+from guard_support import CLAUDE, GPT, POLICY, chat, history, new_guard, sent_from, stamp, tool
 
 from promptflight import PreflightError
 
@@ -73,7 +73,7 @@ def test_litellm_refuses_in_raise_mode(litellm, server, is_async):
 
     with pytest.raises(PreflightError) as refusal:
         asyncio.run(converse())
-    assert refusal.value.findings[0].span.path == Path(__file__)
+    assert sent_from(refusal.value.findings[0]) == Path(__file__)
     assert (len(server.bodies), guard.totals.requests, guard.totals.refused) == (1, 1, 1)
 
 

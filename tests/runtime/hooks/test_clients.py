@@ -1,158 +1,37 @@
 """Every real SDK, on a loopback server."""
 
 import asyncio
+import copy
 import gc
-import inspect
-import json
 import logging
-from pathlib import Path
 
-import anthropic
-import boto3
-import httpx2
 import openai
 import pytest
 from fake_provider import ANSWER, FRESH, OUTPUT, READ
 from google import genai
-from guard_support import CLAUDE, GPT, POLICY, chat, claude, history, new_guard, stamp
+from guard_support import CLAUDE, GPT, POLICY, chat, history, new_guard, sent_from, stamp
+from sdk_support import CALLS, CLIENTS, STREAMS, USAGE, Caller, as_chat, as_claude, plain
 
 import promptflight
 
 pytestmark = pytest.mark.filterwarnings("ignore:Inheritance class AiohttpClientSession")
-GEMINI, ON_BEDROCK = "gemini-3.8-flash", f"us.anthropic.{CLAUDE}"
-USAGE = {"stream": True, "stream_options": {"include_usage": True}}
-
-
-def gemini_client(url, **options):
-    return genai.Client(api_key="test", http_options={"base_url": url, **options})
-
-
-def bedrock_client(url):
-    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
-    return boto3.client("bedrock-runtime", region_name="us-east-1", endpoint_url=url, **keys)
-
-
-CLIENTS = {
-    "openai": lambda url: openai.OpenAI(api_key="test", base_url=url),
-    "openai-async": lambda url: openai.AsyncOpenAI(api_key="test", base_url=url),
-    "azure": lambda url: openai.AzureOpenAI(api_key="test", azure_endpoint=url, api_version="2026-01-01"),
-    "anthropic": lambda url: anthropic.Anthropic(api_key="test", base_url=url),
-    "anthropic-async": lambda url: anthropic.AsyncAnthropic(api_key="test", base_url=url),
-    "genai": gemini_client,
-    "genai-aiohttp": lambda url: gemini_client(url).aio,
-    "genai-httpx": lambda url: gemini_client(url, async_client_args={"transport": httpx2.AsyncHTTPTransport()}).aio,
-    "bedrock": bedrock_client,
-}
-
-
-def as_chat(system, turn):
-    return chat(history("a", turn), system)
-
-
-def as_claude(system, turn):
-    return claude(history("a", turn), system)
-
-
-def as_responses(system, turn):
-    return {"model": GPT, "instructions": system, "input": history("a", turn)}
-
-
-def as_gemini(system, turn):
-    roles = {"user": "user", "assistant": "model"}
-    contents = [{"role": roles[said["role"]], "parts": [{"text": said["content"]}]} for said in history("a", turn)]
-    return {"model": GEMINI, "contents": contents, "config": {"system_instruction": system + POLICY}}
-
-
-def as_converse(system, turn):
-    messages = [{"role": said["role"], "content": [{"text": said["content"]}]} for said in history("a", turn)]
-    return {
-        "modelId": ON_BEDROCK,
-        "system": [{"text": system}, {"cachePoint": {"type": "default"}}],
-        "messages": messages,
-    }
-
-
-def as_invoke(system, turn):
-    body = {**as_claude(system, turn), "anthropic_version": "bedrock-2023-05-31"}
-    return {"modelId": ON_BEDROCK, "body": json.dumps({key: body[key] for key in body if key != "model"})}
-
-
-OPENAI_WAYS = {
-    "chat": lambda client, *r: client.chat.completions.create(**as_chat(*r)),
-    "chat-stream": lambda client, *r: client.chat.completions.create(**as_chat(*r), **USAGE),
-    "responses": lambda client, *r: client.responses.create(**as_responses(*r)),
-    "responses-stream": lambda client, *r: client.responses.create(**as_responses(*r), stream=True),
-    "raw": lambda client, *r: client.chat.completions.with_raw_response.create(**as_chat(*r)),
-    "clone": lambda client, *r: client.with_options(timeout=9).copy().chat.completions.create(**as_chat(*r)),
-}
-ANTHROPIC_WAYS = {
-    "messages": lambda client, *r: client.messages.create(**as_claude(*r)),
-    "messages-stream": lambda client, *r: client.messages.create(**as_claude(*r), stream=True),
-    "beta": lambda client, *r: client.beta.messages.create(**as_claude(*r)),
-    "clone": lambda client, *r: client.with_options(timeout=9).copy().messages.create(**as_claude(*r)),
-}
-GEMINI_WAYS = {
-    "generate": lambda client, *r: client.models.generate_content(**as_gemini(*r)),
-    "generate-stream": lambda client, *r: client.models.generate_content_stream(**as_gemini(*r)),
-}
-BEDROCK_WAYS = {
-    "converse": lambda client, *r: client.converse(**as_converse(*r))["output"],
-    "converse-stream": lambda client, *r: client.converse_stream(**as_converse(*r))["stream"],
-    "invoke": lambda client, *r: json.load(client.invoke_model(**as_invoke(*r))["body"]),
-    "invoke-stream": lambda client, *r: client.invoke_model_with_response_stream(**as_invoke(*r))["body"],
-}
-WAYS = {
-    "openai": OPENAI_WAYS,
-    "azure": {name: OPENAI_WAYS[name] for name in ("chat", "clone")},
-    "anthropic": ANTHROPIC_WAYS,
-    "genai": GEMINI_WAYS,
-    "bedrock": BEDROCK_WAYS,
-}
-CALLS = [(sdk, way) for sdk in CLIENTS for way in WAYS[sdk.partition("-")[0]]]
-STREAMS = [(sdk, way) for sdk, way in CALLS if way.endswith("stream")]
-
-
-class Caller:
-    """Makes one kind of call in the same way, whether it is sync or async, plain or streamed."""
-
-    def __init__(self, sdk, way, url):
-        self.client, self.way = CLIENTS[sdk](url), way
-        self._call = WAYS[sdk.partition("-")[0]][way]
-
-    async def start(self, system=POLICY, turn=0):
-        result = self._call(self.client, system, turn)
-        return await result if inspect.isawaitable(result) else result
-
-    async def __call__(self, system=POLICY, turn=0):
-        result = await self.start(system, turn)
-        if not self.way.endswith("stream"):
-            return type(result), [result.parse() if self.way == "raw" else result]
-        return type(result), [event async for event in result] if hasattr(result, "__aiter__") else list(result)
-
-
-@pytest.fixture
-def run():
-    with asyncio.Runner() as runner:
-        yield runner.run
-
-
-def plain(events):
-    return [
-        event.model_dump(exclude={"sdk_http_response"}) if hasattr(event, "model_dump") else event for event in events
-    ]
 
 
 @pytest.mark.parametrize(("sdk", "way"), CALLS)
-def test_a_wrapped_client_behaves_as_before_and_is_billed(server, run, sdk, way):
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_a_guarded_client_behaves_as_before_and_is_billed(server, run, sdk, way, is_installed):
     guard, call = new_guard(), Caller(sdk, way, server.url)
     kind, before = run(call())
     client_type = type(call.client)
-    call.client = guard.wrap(guard.wrap(call.client))
+    if is_installed:
+        promptflight.install(guard)
+    else:
+        call.client = guard.wrap(guard.wrap(call.client))
     wrapped_kind, after = run(call())
 
     assert type(call.client) is client_type
     assert (wrapped_kind, plain(after)) == (kind, plain(before))
-    assert server.bodies[0] == server.bodies[1]
+    assert server.sent[0] == server.sent[1]
     totals = guard.totals
     assert (totals.requests, totals.recorded, totals.estimated, totals.faults) == (1, 1, 0, 0)
     assert (totals.usage.fresh, totals.usage.cache_read, totals.usage.output) == (FRESH, READ, OUTPUT)
@@ -168,7 +47,7 @@ def test_raise_mode_sends_nothing(server, run, sdk, way):
         run(call(stamp(1) + POLICY, 1))
 
     [finding] = refusal.value.findings
-    assert (finding.rule, finding.span.path) == ("volatile-prefix", Path(__file__))
+    assert (finding.rule, sent_from(finding).name) == ("volatile-prefix", "sdk_support.py")
     assert len(server.bodies) == 1
 
 
@@ -349,3 +228,45 @@ def test_a_gemini_client_says_which_host_s_tiers_hold(server, vertex, found):
     client = guard.wrap(genai.Client(vertexai=vertex, api_key="test", http_options={"base_url": server.url}))
     client.models.generate_content(model="gemini-2.5-pro", contents=" the" * 250_000)
     assert (guard.totals.findings, guard.totals.recorded) == (found, 1)
+
+
+@pytest.mark.parametrize("sdk", ["openai", "anthropic"])
+def test_a_guard_reaches_later_clones_and_copies_and_never_a_parent(server, run, sdk):
+    guard, call = new_guard(), Caller(sdk, "clone", server.url)
+    parent = call.client
+    wrapped = guard.wrap(parent.with_options(timeout=5))
+    tenant, clone = copy.copy(wrapped), wrapped.copy()
+    tenant.api_key = "the tenant's"
+
+    def requests_after(client):
+        call.client = client
+        run(call())
+        return guard.totals.requests
+
+    assert [*map(requests_after, (parent, wrapped, clone, tenant))] == [0, 1, 2, 3]
+    assert "the tenant's" in str(server.sent[-1])
+    guard.unwrap(clone)
+    assert [*map(requests_after, (clone, wrapped))] == [3, 4]
+    guard.unwrap(wrapped)
+    assert [*map(requests_after, (wrapped, tenant))] == [4, 4]
+
+
+@pytest.mark.parametrize("read", ["iter_bytes", "iter_raw"])
+def test_a_stream_can_be_relayed_after_its_owner_is_gone(server, read):
+    def relay(client):
+        raw = client.chat.completions.with_raw_response.create(**as_chat(POLICY, 0), **USAGE)
+        return getattr(raw.http_response, read)()
+
+    guard, client = new_guard(), CLIENTS["openai"](server.url)
+    assert b"".join(relay(client)) == b"".join(relay(guard.wrap(client)))
+    assert (guard.totals.recorded, guard.totals.estimated) == (1, 0)
+
+
+def test_what_on_finding_raises_is_neither_retried_nor_rewrapped(server):
+    def stop(finding):
+        raise LookupError(finding.rule)
+
+    client = new_guard(stop).wrap(CLIENTS["anthropic"](server.url))
+    with pytest.raises(LookupError, match="volatile-prefix"):
+        client.messages.create(**as_claude(stamp(0) + POLICY, 0))
+    assert not server.sent

@@ -44,6 +44,8 @@ class Diagnosis:
     """An earlier head whose system text is a version of this one's."""
     follows_gap: bool = False
     """Requests that this guard did not see may have come just before it."""
+    turns: int = 1
+    """How many turns it is on from `earlier`."""
 
 
 def diagnose(
@@ -88,7 +90,7 @@ def _continue(diagnosis: Diagnosis, row: Row, link: Link, rules: CacheRules) -> 
     family, turns = diagnosis.family, _turns_between(row, link, diagnosis.family)
     turn.number, turn.last_changed = earlier.number + (0 if is_retry else turns), earlier.last_changed
     diagnosis.follows_gap = family.has_gaps if is_retry or (link.is_weak and not row.last_reply()) else turns > 1
-    family.has_gaps |= turns > 1
+    diagnosis.turns, family.has_gaps = turns, family.has_gaps or turns > 1
     diagnosis.earlier, diagnosis.compared = earlier, row.start + link.end
     diagnosis.extends = earlier.head.key == row.head.key and link.kept == earlier.count
     diagnosis.supersedes = not is_retry and not link.is_weak

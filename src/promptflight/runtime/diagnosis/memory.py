@@ -57,6 +57,9 @@ class Memory:
         if len(self._refused) > _MOST_REFUSALS:
             del self._refused[next(iter(self._refused))]
 
+    def was_refused(self, head: Head) -> bool:
+        return head.key in self._refused
+
     def was_refused_with_other_messages(self, turn: Turn) -> bool:
         return self._refused.get(turn.head.key, turn.key) != turn.key
 

@@ -49,6 +49,8 @@ class Head:
     system_texts: Sequence[str]
     family: Family | None = None
     label: Label | None = None
+    clock_ticks_by: float = 0
+    """Until then, that it stays the same does not show that the time in it is fixed."""
     turns: int = 0
     """How many remembered turns use it."""
 

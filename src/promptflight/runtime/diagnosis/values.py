@@ -43,6 +43,13 @@ def cause_of(old: str, new: str, offset: int) -> tuple[Cause, int] | None:
     return None
 
 
+def tick_of(stamp: str) -> int:
+    """The seconds for which a clock that is written in this way shows the same time."""
+    if re.search(r"\d:\d\d:\d\d[.,]\d|\d{11}|\d{10}\.\d", stamp):
+        return 0
+    return 1 if re.search(r"\d:\d\d:\d\d|\d{10}", stamp) else 60
+
+
 def is_role(text: str, offset: int) -> bool:
     """Whether the text describes the model there, as each of an application's agents does in its own way."""
     return _OF_THE_MODEL.search(text[max(0, offset - _REACH) : offset]) is not None

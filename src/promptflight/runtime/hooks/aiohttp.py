@@ -8,6 +8,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import wrapt
+from multidict import CIMultiDict, CIMultiDictProxy
+from yarl import URL
 
 from promptflight.runtime.hooks import scope, wire
 from promptflight.runtime.hooks.call import Call, ending_with, shield
@@ -70,10 +72,10 @@ class _Tap(Proxy):
         return data
 
 
-def _response(aiohttp: Any, url: object, reply: wire.Reply) -> Any:
+def _response(aiohttp: Any, url: Any, reply: wire.Reply) -> Any:
     """The constructor wants a connection, and changes from one version to the next."""
-    loop, address = asyncio.get_running_loop(), aiohttp.client.URL(url)
-    fields = aiohttp.client.CIMultiDict({"Content-Type": reply.content_type})
+    loop, address = asyncio.get_running_loop(), URL(url)
+    fields = CIMultiDictProxy(CIMultiDict({"Content-Type": reply.content_type}))
     response = aiohttp.ClientResponse.__new__(aiohttp.ClientResponse)
     response.method, response.status, response.reason = "POST", 200, "OK"
     response._loop, response._url, response._real_url, response._traces, response._cache = (

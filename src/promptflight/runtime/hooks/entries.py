@@ -46,7 +46,8 @@ def _enter(entry: Entry, is_block: bool, plain: Any, instance: object, args: Any
     subject = (args[0] if args else kwargs.get(entry.argument)) if entry.argument else instance
     outer = scope.current.get()
     marks = outer.marks + scope.marks_of(getattr(subject, entry.holder, None) if entry.holder else subject)
-    if not (marks or scope.installed):
+    # A framework may use a wrapped client, and only here is its calling line in sight.
+    if not (marks or scope.installed or (scope.all_marks and not entry.is_sdk)):
         return plain(*args, **kwargs)
     # An SDK sends from the task that calls it, so the line is still on the stack then.
     inner = Scope(marks, outer.caller if entry.is_sdk else calling_line() or outer.caller, entry.is_sdk)

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
+from weakref import WeakSet
 
 from promptflight.core.span import Span
 from promptflight.runtime.hooks.call import Outgoing, Watcher
@@ -43,6 +44,7 @@ class Refusal(BaseException):
 
 
 installed: dict[Watcher, None] = {}
+all_marks: WeakSet[Mark] = WeakSet()
 current = ContextVar("promptflight_scope", default=Scope())  # noqa: B039  It is immutable.
 conversation: ContextVar[Hashable] = ContextVar("promptflight_conversation", default=None)
 prompt: ContextVar[str | None] = ContextVar("promptflight_prompt", default=None)
@@ -73,7 +75,8 @@ def set_marks(subject: object, marks: tuple[Mark, ...]) -> None:
 def mark(subject: object, watcher: Watcher) -> None:
     marks = marks_of(subject)
     if not any(each.watcher == watcher and each.owner == id(subject) for each in marks):
-        set_marks(subject, (*marks, Mark(watcher, id(subject))))
+        all_marks.add(new := Mark(watcher, id(subject)))
+        set_marks(subject, (*marks, new))
 
 
 def unmark(subject: object, watcher: Watcher) -> None:
@@ -83,6 +86,7 @@ def unmark(subject: object, watcher: Watcher) -> None:
     for each in marks:
         if each.watcher == watcher and each.owner == id(subject):
             each.watcher = None
+            all_marks.discard(each)
 
 
 def watchers(subject: object = None) -> list[Watcher]:

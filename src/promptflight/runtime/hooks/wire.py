@@ -59,6 +59,7 @@ def begin(method: str, url: object, read_body: Callable[[], object], client: obj
     watchers, outgoing, body = scope.watchers(client), None, None
     if not watchers:
         return None
+    faults = shield.faults
     with shield:
         if method.upper() == "POST" and (endpoint := endpoint_at(str(url))):
             body, outer = read_body(), _sending.get()
@@ -70,6 +71,8 @@ def begin(method: str, url: object, read_body: Callable[[], object], client: obj
                 outgoing = scope.outgoing(fields, endpoint.api, None if fields.get("model") else endpoint.model)
             elif fields is None and (not endpoint.signs or scope.current.get().is_in_sdk):
                 outgoing = scope.outgoing(InputError("its body is streamed, compressed or not JSON"), endpoint.api)
+    if outgoing is None and shield.faults > faults:
+        outgoing = Outgoing(InputError("its hook failed"))
     try:
         if outgoing is None:
             if stand_in:
