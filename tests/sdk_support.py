@@ -41,7 +41,8 @@ def as_chat(system, turn):
 
 
 def as_claude(system, turn):
-    return claude(history("a", turn), system)
+    request = claude(history("a", turn), system)
+    return {"extra_body": {"cache_control": request.pop("cache_control")}, **request}  # As old SDKs take it too.
 
 
 def as_responses(system, turn):
@@ -72,7 +73,7 @@ def as_converse(system, turn):
 
 
 def as_invoke(system, turn):
-    body = {**as_claude(system, turn), "anthropic_version": "bedrock-2023-05-31"}
+    body = {**claude(history("a", turn), system), "anthropic_version": "bedrock-2023-05-31"}
     return {"modelId": ON_BEDROCK, "body": json.dumps({key: body[key] for key in body if key != "model"})}
 
 
@@ -109,6 +110,8 @@ WAYS = {
     "genai": GEMINI_WAYS,
     "bedrock": BEDROCK_WAYS,
 }
+if not hasattr(genai.Client, "interactions"):  # The tests also run on the oldest SDKs.
+    del GEMINI_WAYS["interaction"], GEMINI_WAYS["interaction-stream"], CLIENTS["genai-httpx"]
 CALLS = [(sdk, way) for sdk in CLIENTS for way in WAYS[sdk.partition("-")[0]]]
 STREAMS = [(sdk, way) for sdk, way in CALLS if way.endswith("stream")]
 

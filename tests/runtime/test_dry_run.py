@@ -131,7 +131,6 @@ def _litellm(url):
     return Order.model_validate_json(answer.choices[0].message.content)
 
 
-CLAUDE_CALL = {key: value for key, value in as_claude(POLICY, 0).items() if key != "cache_control"}
 AS_JSON = {"response_mime_type": "application/json", "response_schema": Order}
 FORCED = {"tools": [{"name": "order", "input_schema": Order.model_json_schema()}], "tool_choice": {"type": "any"}}
 STRUCTURED = {
@@ -148,7 +147,8 @@ STRUCTURED = {
     ),
     "bedrock-sdk": lambda url: Order(
         **_streamed(
-            _on_bedrock(url).messages.stream(**CLAUDE_CALL | {"model": ON_BEDROCK}, **FORCED), "get_final_message"
+            _on_bedrock(url).messages.stream(**as_claude(POLICY, 0) | {"model": ON_BEDROCK}, **FORCED),
+            "get_final_message",
         )
         .content[0]
         .input

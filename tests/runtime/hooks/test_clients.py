@@ -120,7 +120,8 @@ def test_stream_helpers_and_streamed_bodies(server):
     gpt, sonnet = (guard.wrap(CLIENTS[sdk](server.url)) for sdk in ("openai", "anthropic"))
     with sonnet.messages.stream(**as_claude(POLICY, 0)) as stream:
         assert "".join(stream.text_stream) == ANSWER
-    with gpt.chat.completions.stream(**as_chat(POLICY, 0), stream_options=USAGE["stream_options"]) as stream:
+    completions = gpt.chat.completions if hasattr(gpt.chat.completions, "stream") else gpt.beta.chat.completions
+    with completions.stream(**as_chat(POLICY, 0), stream_options=USAGE["stream_options"]) as stream:
         assert stream.get_final_completion().choices[0].message.content == ANSWER
     with gpt.chat.completions.with_streaming_response.create(**as_chat(POLICY, 1)) as response:
         assert response.parse().choices[0].message.content == ANSWER

@@ -2,7 +2,7 @@
 
 import encodings.utf_8_sig  # noqa: F401  These two load now, as a fork must not find a search in mid-import.
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import pathspec  # noqa: F401
@@ -20,9 +20,10 @@ _MOST_HOMES = 1000
 class Places:
     """What has been found in the project. Threads share it without a lock: a race only repeats a search."""
 
-    def __init__(self, root: Path) -> None:
-        self._texts = {root: ProjectTexts(root)}
-        self._root = root
+    def __init__(self, root: Path, without: Collection[Path] = ()) -> None:
+        """`without` are files that hold whole prompts and are no source, such as a log that is being replayed."""
+        self._root, self._without = root, without
+        self._texts: dict[Path, ProjectTexts] = {}
         self._homes: dict[str, Home] = {}
         self._searches = Counter[Span | None]()
         self._caller_names: dict[Span, str] = {}
@@ -32,7 +33,7 @@ class Places:
         root = self._root
         if caller and not (_is_project(root) and caller.path.is_relative_to(root)):
             root = find_root(caller.path)
-        return self._texts.setdefault(root, ProjectTexts(root, walks=_is_project(root)))
+        return self._texts.setdefault(root, ProjectTexts(root, without=self._without, walks=_is_project(root)))
 
     def home_of(self, text: str, caller: Span | None) -> Home | None:
         known = [home for home in list(self._homes.values()) if home.is_in(text)]

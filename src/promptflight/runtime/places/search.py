@@ -1,7 +1,7 @@
 """Looks up a request's fixed text in the files of a project. Files are read for each question, and none is kept."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -25,9 +25,10 @@ _QUOTING = re.compile(
     r"(?:^|/)(?:tests?/|docs?/|cassettes?/|_*snapshots?_*/|test_[^/]*$|[^/]*_test\.py$|readme[^/]*$)", re.IGNORECASE
 )
 _PHRASE = re.compile(r"[^\n\"'\\{}]{12,24}")
-_PHRASES, _LONGEST_READ = 48, 200_000
+_PHRASES, _LONGEST_READ = 24, 200_000
 _LEAST_LINE, _LEAST_HOME = 16, 24
-_LINE_END = re.compile(r"\n|\\n")
+_LEAST_SHARE, _SURELY_HOME = 0.05, 200  # A prompt is not named after a scrap of it.
+_LINE_END = re.compile(r"\n|\\n|(?<=[^.!?]{40}[.!?]) ")  # A long line counts by its sentences.
 
 
 class Home(NamedTuple):
@@ -59,9 +60,9 @@ class _File(NamedTuple):
 
 
 class ProjectTexts:
-    def __init__(self, root: Path, *, walks: bool = True) -> None:
-        """Unless it `walks`, it reads only the files in `root` itself."""
-        self.root, self._walks = root, walks
+    def __init__(self, root: Path, *, without: Collection[Path] = (), walks: bool = True) -> None:
+        """It reads no file of `without` and, unless it `walks`, only those in `root` itself."""
+        self.root, self._without, self._walks = root, without, walks
         self._paths: list[Path] | None = None
 
     def entry_of(self, text: str, offset: int, length: int = 0, near: Iterable[Path] = ()) -> Span | None:
@@ -86,11 +87,12 @@ class ProjectTexts:
         text, near = text[:_LONGEST_READ], set(near)
         phrases, words = _PHRASE.findall(text), normalised(text)
         phrases = phrases[: _PHRASES // 3] + phrases[_PHRASES // 3 :: max(1, len(phrases) // _PHRASES)]
+        least = max(_LEAST_HOME, min(_LEAST_SHARE * len(text), _SURELY_HOME))
         found = [
             (file, lines)
             for file in self._holding(phrases)
             for passage in file.passages()
-            if (lines := _lines_among(passage, words)) and _size(lines) >= _LEAST_HOME
+            if (lines := _lines_among(passage, words)) and _size(lines) >= least
         ]
         if not found:
             return None
@@ -114,7 +116,8 @@ class ProjectTexts:
     def _holding(self, probes: Iterable[str]) -> Iterator[_File]:
         if self._paths is None:
             names = islice(walk(self.root) if self._walks else map(str, sorted(self.root.iterdir())), MOST_FILES)
-            self._paths = [Path(name) for name in names if name.lower().endswith(_PYTHON + _DATA + _TEMPLATES)]
+            paths = (Path(name) for name in names if name.lower().endswith(_PYTHON + _DATA + _TEMPLATES))
+            self._paths = [path for path in paths if path not in self._without]
         probes = list(probes)
         for path in self._paths if probes else ():
             text = _read(path)
