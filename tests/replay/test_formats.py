@@ -191,15 +191,16 @@ def test_whatever_follows_a_list_of_rows_is_read(text, expected):
     assert figures(replayed("-", stdin=text)) == expected
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_order_of_rows_and_files_does_not_matter(seed, expected, tmp_path, monkeypatch):
-    monkeypatch.setattr("promptflight.replay.spool._IN_MEMORY", 1000)
-    rows = random.Random(seed).sample(ROWS, len(ROWS))
-    assert figures(replayed(saved(tmp_path / "a", rows[:3]), saved(tmp_path / "b", rows[3:]))) == expected
+@pytest.mark.parametrize("room", [1000, 72_000, 10**9])
+def test_the_order_of_rows_and_files_does_not_matter(room, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr("promptflight.replay.spool._IN_MEMORY", room)
+    rows = random.Random(room).sample(ROWS, len(ROWS))
+    assert figures(replayed(saved(tmp_path / "a", rows[:4]), "-", stdin=lines(rows[4:]))) == expected
 
 
 @pytest.mark.parametrize("is_moved", [True, False])
-def test_a_log_that_is_rotated_during_the_run_is_read_whole_or_refused(is_moved, tmp_path):
+def test_a_log_that_is_rotated_during_the_run_is_read_whole_or_refused(is_moved, tmp_path, monkeypatch):
+    monkeypatch.setattr("promptflight.replay.spool._IN_MEMORY", 1000)
     log = saved(tmp_path / "log", ROWS)
 
     def rotate(what, done, whole):

@@ -170,8 +170,8 @@ def test_in_a_project_a_finding_names_its_line(tmp_path, monkeypatch):
         system = f"You work at the help desk of Acme. The time is 2026-09-21 14:0{turn}:1{turn}.\n{POLICY}"
         row |= {"request": chat(history("a", turn), system), "usage": usage(3400, write=3400)}
     monkeypatch.chdir(tmp_path)
-    result = replayed(saved(tmp_path / "log.jsonl", rows))
+    result = replayed(saved(tmp_path / "log.json", rows))
     assert [(each["path"], each["line"]) for each in result["findings"]] == [("app.py", 6)]
     assert result["prompts"][0]["label"] == "app.py::system_text"
     for output in ("full", "html"):
-        assert "app.py:6" in run("replay", "log.jsonl", "--output-format", output).stdout
+        assert "app.py:6" in run("replay", "log.json", "--output-format", output).stdout

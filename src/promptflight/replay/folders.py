@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from promptflight.core.errors import InputError
@@ -18,6 +19,11 @@ class Logs:
     """What a folder holds that is not a log."""
     _bodies: dict[str, str] = field(default_factory=dict)
     _seen: set[Path] = field(default_factory=set)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Of the files, as they are stored."""
+        return [Path(name).stat().st_size if name != STDIN and Path(name).exists() else 0 for name in self.files]
 
     def body(self, address: str) -> object:
         """What the file holds that a row names in place of a body, if it was copied along with the logs."""

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from pathlib import Path
 
 from promptflight.core.errors import InputError
 from promptflight.replay.exchange import Skip
-from promptflight.replay.files import STDIN, LogFile
+from promptflight.replay.files import LogFile
 from promptflight.replay.folders import Logs
 from promptflight.replay.result import Replay
 from promptflight.replay.rows import exchange_of
@@ -19,9 +18,8 @@ PROGRESS_EVERY = 50
 
 
 def read_logs(logs: Logs, spool: Spool, result: Replay, untimed_at: datetime, progress: Progress) -> None:
-    sizes = [Path(name).stat().st_size if name != STDIN and Path(name).exists() else 0 for name in logs.files]
-    done, whole = 0, sum(sizes)
-    for name, size in zip(logs.files, sizes, strict=True):
+    done, whole = 0, sum(logs.sizes)
+    for name, size in zip(logs.files, logs.sizes, strict=True):
         file = LogFile(name)
         for number, (place, row) in enumerate(file.rows()):
             if number % PROGRESS_EVERY == 0:

@@ -50,7 +50,7 @@ def replay(
     found = find_logs(logs)
     sources = Sources(root, found.files)
     replayer = _Replayer(result, sources, config, start, service_tier, quote_text)
-    with Spool() as spool:
+    with Spool(sum(found.sizes)) as spool:
         try:
             read_logs(found, spool, result, start, progress)
         except (OSError, sqlite3.OperationalError) as error:

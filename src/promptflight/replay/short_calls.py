@@ -5,6 +5,7 @@ limit. Once the checks have found nothing in a run of them behind the same tools
 priced from their bills, and only a sample is checked.
 """
 
+import marshal
 from dataclasses import dataclass
 
 from promptflight.apis.reading import TURN_KEYS
@@ -16,6 +17,7 @@ from promptflight.runtime.examining import Examined
 
 _CLEAN_RUN, _SAMPLE_EVERY = 10, 50
 _LONGEST = 4096  # Tokens: the highest minimum of any model.
+_BY_VALUE = 2  # The last version of marshal that writes equal values alike. It is five times as fast as repr.
 _MOST_HEADS = 10_000
 
 
@@ -44,7 +46,11 @@ class ShortCalls:
         ahead = turns[:-1] if isinstance(turns := request.get(name), list) else []
         if any(fields(message).get("role") not in ("system", "developer") for message in ahead):
             return None
-        return hash((exchange.api, exchange.model, exchange.is_batch, exchange.caller, repr(request | {name: ahead})))
+        try:
+            head = marshal.dumps(request | {name: ahead}, _BY_VALUE)
+        except ValueError:  # It is nested too deeply, or holds what only YAML can.
+            return None
+        return hash((exchange.api, exchange.model, exchange.is_batch, exchange.caller, head))
 
     def known(self, key: int | None, input_tokens: int) -> Head | None:
         head = self._heads.get(key) if key else None

@@ -28,7 +28,7 @@ class Sources:
     """Keeps what a search needs of each prompt and finding, and searches at the end for those that matter most."""
 
     def __init__(self, root: Path | None, logs: list[str]) -> None:
-        self._places = Places(root) if root else None
+        self._places = Places(root, without={Path(name).resolve() for name in logs}) if root else None
         self._labels: dict[str, Label] = {}
         self._firsts: dict[Hashable, _First] = {}
 
