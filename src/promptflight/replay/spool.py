@@ -54,7 +54,7 @@ class Spool(ExitStack):
         self._logs: dict[str, IO[bytes]] = {}
         """They stay open, so that one which is rotated meanwhile can still be read."""
         self._held: list[Exchange] = []
-        """The calls of small logs stay in memory. In the index they have no size, and their start is their place here."""
+        """The calls of small logs. In the index they have no size, and their start is their place here."""
         self._room, self.calls = _IN_MEMORY if size <= _IN_MEMORY else 0, 0
         self._stating_cache: set[tuple[str, str | None]] = set()
         """The formats and models of which some bill counts cached tokens. Their other bills leave out only a 0."""

@@ -19,7 +19,7 @@ _PRICES = ("input", "output", "cache_read", "cache_write")
 def whole_number(text: str) -> int:
     found = _COUNT.fullmatch(str(text).strip().lower())
     if not found:
-        raise ValueError(f"{text!r} is not a whole number such as 1200, 1,200 or 1.2k")
+        raise click.BadParameter(f"{text!r} is not a whole number such as 1200, 1,200 or 1.2k")
     return int(Decimal(found[1].replace(",", "")) * _FACTORS[found[2]])
 
 

@@ -23,13 +23,13 @@ _NUMBER = r"(\d+\.?\d*|\.\d+)"
 def rate(text: str) -> float:
     found = re.fullmatch(rf"{_NUMBER}\s*(%?)", text.strip())
     if not found or (value := float(found[1]) / (100 if found[2] else 1)) > 1:
-        raise ValueError(f"{text!r} is not a share such as 0.8 or 80%")
+        raise click.BadParameter(f"{text!r} is not a share such as 0.8 or 80%")
     return value
 
 
 def amount(text: str) -> Decimal:
     if not (found := re.fullmatch(rf"\$?{_NUMBER}", text.strip())):
-        raise ValueError(f"{text!r} is not an amount of dollars such as 12.50")
+        raise click.BadParameter(f"{text!r} is not an amount of dollars such as 12.50")
     return Decimal(found[1])
 
 
