@@ -14,7 +14,7 @@ from promptflight.runtime import background
 from promptflight.runtime.places.labels import Label
 
 OTHER_PROMPTS = "other prompts"
-_MOST_PROMPTS = 1000
+_MOST_PROMPTS, _MOST_UNNAMED = 1000, 200
 _CHARGES = (*KINDS, "fees")
 _MISSED_BELOW = 0.5
 
@@ -149,7 +149,7 @@ class WasteByPrompt:
                 self._amounts = _by_key(self._amounts, look_up=False)
             if len(self._amounts) >= _MOST_PROMPTS:
                 key = OTHER_PROMPTS
-            elif not label.is_known:
+            elif not label.is_known and len(self._amounts) >= _MOST_UNNAMED:
                 background.later(lambda: label.name)  # So that it lets go of its text.
         self._amounts[key] = self._amounts.get(key, 0) + amount
 

@@ -107,3 +107,9 @@ def test_a_block_that_only_grows_is_found_by_its_third_call(model, found, closin
         return model(messages) if model else chat(messages, model=OLD_GPT)
 
     assert rules_by_turn(map(request, range(4)), seconds=1) == [[], [], found, found]
+
+
+def test_documents_that_overlap_by_chance_are_not_fixed_text():
+    rng, pages = random.Random(0), [prose(page, 700) for page in range(40)]
+    requests = [{"model": OLD_GPT, "input": "\n".join(rng.sample(pages, 8))} for _ in range(150)]
+    assert not any(rules_by_turn(requests))

@@ -10,7 +10,7 @@ from promptflight.runtime.diagnosis.values import ROLE, cause_of, is_role
 ALIKE = 0.5
 WORTH_CACHING = 2000
 """Characters: about the lowest minimum of any provider."""
-_MOST_COMPARED = 8
+_MOST_COMPARED, _WITNESS = 8, 64
 REORDERED = Cause("the order of the same pieces of text", Rate.CALL, kind=ChangeKind.ORDER)
 OTHER_TEXT = Cause("a piece of text", Rate.CALL, proven=False)
 
@@ -26,6 +26,8 @@ class Comparison:
     shared: int = 0
     """Characters that both hold, wherever they stand."""
     likeness: float = 1.0
+    witness: str = ""
+    """A piece from the middle of the longest stretch that both hold behind the first difference."""
     has_grown: bool = False
     """The first block that differs holds all that it held, with more at or near its end."""
 
@@ -53,8 +55,20 @@ def compare_blocks(
         if keys[index] not in had:
             old = gone.pop(0) if gone else ""
             _compare_block(result, old, texts[index], first + index)
+    result.witness = _witness(texts, result.changes, first)
     result.likeness = result.shared / max(1, sum(map(len, texts)), sum(map(len, old_texts)))
     return result
+
+
+def _witness(texts: Sequence[str], changes: Sequence[Change], first: int) -> str:
+    stretches = []
+    for index in range(changes[0].position.block - first, len(texts)) if changes else ():
+        own = [change for change in changes if change.position.block == first + index]
+        starts = [change.position.offset + change.length for change in own] or [0]
+        stops = [*(change.position.offset for change in own[1:]), len(texts[index])]
+        stretches += [(stop - start, index, (start + stop) // 2) for start, stop in zip(starts, stops, strict=True)]
+    _, index, middle = max(stretches, default=(0, 0, 0))
+    return texts[index][middle : middle + _WITNESS] if stretches else ""
 
 
 def _compare_block(result: Comparison, old: str, new: str, block: int) -> None:

@@ -175,7 +175,7 @@ def _vary_head(diagnosis: Diagnosis, row: Row, sibling: Turn, rules: CacheRules,
         # Many users open with the same words, so only a shared reply shows that other text is not another user's.
         is_plain = same_question and (kind is not ChangeKind.VALUE or bool(row.last_reply()))
         is_plain |= is_growing and kind is ChangeKind.VALUE
-        if group and (is_plain or _will_vary(group[0].cause, diagnosis.family, kind, at)):
+        if group and (is_plain or _will_vary(group[0].cause, diagnosis, row, system, kind, at)):
             diagnosis.changes += _across_conversations(group, diagnosis.family)
     keys = [change for change in changes if _partitions(change, rules)]
     if keys and not diagnosis.family.has_conversations and _keeps_varying(diagnosis.family, "partition", at):
@@ -197,7 +197,7 @@ def _vary_opening(
             block.rate = Rate.CONSTANT
         return
     if messages and changes and messages.shared - messages.prefix >= WORTH_CACHING:
-        if _will_vary(changes[0].cause, family, "opening", at):
+        if _will_vary(changes[0].cause, diagnosis, row, messages, "opening", at):
             diagnosis.changes += _across_conversations(changes, family)
     elif not family.has_conversations and _keeps_varying(family, "question", at):
         # Nobody ever follows up, so an entry that holds the question is written in vain.
@@ -218,12 +218,19 @@ def _keeps_growing(diagnosis: Diagnosis, sibling: Turn, comparison: Comparison) 
     return diagnosis.turn.growths >= _GROWTHS
 
 
-def _will_vary(cause: Cause, family: Family, what: Hashable, at: float) -> bool:
+def _will_vary(cause: Cause, diagnosis: Diagnosis, row: Row, shared: Comparison, what: Hashable, at: float) -> bool:
     """Whether a difference between two conversations comes from more than an application's own few prompts."""
-    if cause.proven or cause.what == PERSON.what or _keeps_varying(family, what, at):
+    family, is_value = diagnosis.family, cause.kind is ChangeKind.VALUE
+    if cause.proven or cause.what == PERSON.what:
         return True
-    is_data = cause.kind is ChangeKind.VALUE and cause.what != ROLE.what
-    return is_data and family.variants[what][0] >= _COUNTLESS_VARIANTS
+    # Retrieved documents overlap now here and now there. Only text that they all share could be put first.
+    witness = family.witnesses.get(what)
+    if is_value and (witness is None or not any(witness in block.text for block in row.prompt.blocks)):
+        family.witnesses[what] = shared.witness
+        family.variants.pop(what, None)
+    if _keeps_varying(family, what, at):
+        return True
+    return is_value and cause.what != ROLE.what and family.variants[what][0] >= _COUNTLESS_VARIANTS
 
 
 def _keeps_varying(family: Family, what: Hashable, at: float) -> bool:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from heapq import nsmallest
 from typing import NamedTuple
+from zlib import crc32
 
 _PROBES = 64
 _SHORTEST_PROBE = 32
@@ -63,8 +64,13 @@ def _missing(old: str, new: str, start: int, end: int) -> list[tuple[int, int]]:
 def sketch(text: str) -> list[int]:
     """A few hashes, of which two versions of one text almost always share one."""
     sample = text if len(text) <= 2 * _SAMPLED else text[:_SAMPLED] + text[-_SAMPLED:]
-    sentences = {hash(sentence) for sentence in sample.replace("\n", ". ").split(". ") if len(sentence) > 20}
+    sentences = {_checksum(sentence) for sentence in sample.replace("\n", ". ").split(". ") if len(sentence) > 20}
     return [hash(text[:_EDGE]), hash(text[-_EDGE:]), *nsmallest(2, sentences)]
+
+
+def _checksum(sentence: str) -> int:
+    """Unlike `hash`, it picks the same sentences in every process, so a replay can be repeated."""
+    return crc32(sentence.encode(errors="replace"))
 
 
 def excerpt(text: str, offset: int) -> str:

@@ -22,6 +22,8 @@ class Family:
     """One of its conversations was seen to keep its opening."""
     variants: dict[Hashable, tuple[int, float]] = field(default_factory=dict)
     """For each thing that differs between its conversations, how many values it has had, and since when."""
+    witnesses: dict[Hashable, str] = field(default_factory=dict)
+    """For each value among those, a piece of the text that has stood behind all its variants."""
     has_follow_ups: bool = False
     """Its requests hold different replies, so it has conversations, even if we never see two turns of one."""
     last_reply: int | None = None

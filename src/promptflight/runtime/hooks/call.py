@@ -26,6 +26,8 @@ class Outgoing(NamedTuple):
     ignored: tuple[str, ...] = ()
     """The rules that this test leaves out."""
     may_refuse: bool = True
+    body: bytes | None = None
+    """The request as it is sent, where a hook has that."""
 
 
 class Flight(Protocol):

@@ -1,8 +1,9 @@
 """One HTTP request, whichever library sends it."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
@@ -69,6 +70,7 @@ def begin(method: str, url: object, read_body: Callable[[], object], client: obj
             fields = _parsed(body)
             if fields is not None and endpoint.takes(fields):
                 outgoing = scope.outgoing(fields, endpoint.api, None if fields.get("model") else endpoint.model)
+                outgoing = outgoing._replace(body=body) if isinstance(body, bytes) else outgoing
             elif fields is None and (not endpoint.signs or scope.current.get().is_in_sdk):
                 outgoing = scope.outgoing(InputError("its body is streamed, compressed or not JSON"), endpoint.api)
     if outgoing is None and shield.faults > faults:
@@ -93,8 +95,9 @@ def _is_json(body: object) -> bool:
 
 
 def _parsed(body: Any) -> dict[str, Any] | None:
-    try:
-        fields = body if isinstance(body, dict) else json.loads(body)
-    except (TypeError, ValueError):
-        return None
-    return fields if isinstance(fields, dict) else None
+    # pydantic's parser takes a quarter of the time, but may not be installed, and refuses a lone surrogate.
+    quick = getattr(sys.modules.get("pydantic_core"), "from_json", json.loads)
+    for parse in (dict,) if isinstance(body, dict) else (quick, json.loads):
+        with suppress(TypeError, ValueError):
+            return fields if isinstance(fields := parse(body), dict) else None
+    return None

@@ -54,7 +54,7 @@ class Spool:
                 "test": os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0],
                 "ignored": os.environ.get(environment.IGNORED, "").split(),
             }
-            self.write({"event": "request", "call": flight.name, **about}, _json(outgoing.request))
+            self.write({"event": "request", "call": flight.name, **about}, outgoing.body or _json(outgoing.request))
         return flight
 
     def write_problem(self, message: str) -> None:
