@@ -2,9 +2,12 @@
 
 import random
 import uuid
+from datetime import timedelta
 
 import pytest
-from guard_support import OLD_GPT, POLICY, chat, claude, drive, history, new_guard, prose, rules_by_turn, tool
+from guard_support import OLD_GPT, POLICY, START, chat, claude, drive, history, new_guard, prose, rules_by_turn, tool
+
+from promptflight.runtime.hooks.call import Outgoing
 
 
 def ask(number):
@@ -113,3 +116,11 @@ def test_documents_that_overlap_by_chance_are_not_fixed_text():
     rng, pages = random.Random(0), [prose(page, 700) for page in range(40)]
     requests = [{"model": OLD_GPT, "input": "\n".join(rng.sample(pages, 8))} for _ in range(150)]
     assert not any(rules_by_turn(requests))
+
+
+def test_the_tests_of_a_slow_suite_are_not_taken_for_traffic():
+    guard, system = new_guard(), [{"type": "text", "text": POLICY, "cache_control": {"type": "ephemeral"}}]
+    for number in range(9):
+        at = START + timedelta(seconds=400 * number)
+        guard.watch(Outgoing(claude(ask(number), system), at=at, test=f"test_{number}")).accepted()
+    assert (guard.totals.requests, guard.findings) == (9, ())
