@@ -39,11 +39,15 @@ def explain(item: Item) -> Explanation:
     others = {(each.title, each.span): each for each in findings}
     if finding:
         del others[finding.title, finding.span]
-        reason = "the share counts known text only, and what this loses is of unknown size" * (
-            is_mostly_read and (strip.breaks_at or 0) >= (strip.read or 0)
-        )
+        reason = _despite_the_break(strip) if is_mostly_read else ""
         return Explanation(strip, finding, list(others.values()), reason, finding.span or item.span)
     return Explanation(strip, None, list(others.values()), *(("", None) if is_mostly_read else _reason(item, strip)))
+
+
+def _despite_the_break(strip: Strip) -> str:
+    if (strip.read or 0) > (strip.breaks_at or 0):
+        return "the share is that of the calls between two such changes, such as a conversation's later turns"
+    return "the share counts known text only, and little of what follows the break is known"
 
 
 def _reason(item: Item, strip: Strip) -> tuple[str, Span | None]:
