@@ -40,7 +40,8 @@ HEALTHY = {
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("kept", HEALTHY)
 @pytest.mark.parametrize(
-    "spread", [{"workers": 4}, {"workers": 4, "in_turn": True}, {"workers": 16}, {"workers": 4, "named": True}]
+    "spread",
+    [{"workers": 4}, {"workers": 4, "in_turn": True}, {"workers": 16}, {"workers": 8, "named": True, "seed": 1}],
 )
 def test_healthy_chats_raise_nothing(shape, kept, spread):
     totals = served(lambda messages, _: shape(HEALTHY[kept](messages)), **spread)

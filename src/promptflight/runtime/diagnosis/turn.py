@@ -77,7 +77,7 @@ class Turn:
     """Under which a later request can find it."""
     number: int = 0
     """Its place in its conversation."""
-    last_changed: Mapping[ChangeKind, tuple[int, int]] = field(default_factory=dict)
+    last_changed: Mapping[Hashable, tuple[int, int]] = field(default_factory=dict)
     """For each kind of change in its conversation: the earliest turn of its latest run, and how many came in that."""
     sizes: tuple[int, ...] = ()
     """Of the conversation's last few requests, in tokens."""

@@ -31,7 +31,7 @@ def continue_conversation(diagnosis: Diagnosis, row: Row, link: Link, rules: Cac
     if link.is_weak:
         is_intact = link.kept == earlier.count
         changes = [change for change in changes if change.cause.proven or (is_intact and not partitions(change, rules))]
-    repeats = {kind: _count_repeat(diagnosis, kind, turns) for kind in {change.cause.kind for change in changes}}
+    repeats = {kind: _count_repeat(diagnosis, link, kind) for kind in {change.cause.kind for change in changes}}
     if system.likeness < ALIKE and not system.changes[0].cause.proven and repeats.get(ChangeKind.VALUE, 0) < 2:
         diagnosis.supersedes = False
         return  # Another prompt takes over the conversation, unless one does on every turn.
@@ -40,7 +40,7 @@ def continue_conversation(diagnosis: Diagnosis, row: Row, link: Link, rules: Cac
         had = set(earlier.keys)
         diagnosis.new_shares |= {row.start + index: 1 for index in range(link.end) if row.keys[index] not in had}
         # One count for both kinds: a history that is rewritten often is the fault, in whatever way.
-        if _count_repeat(diagnosis, ChangeKind.EDIT, turns) or not (rewrite.may_be_rare or link.is_weak):
+        if _count_repeat(diagnosis, link, ChangeKind.EDIT) or not (rewrite.may_be_rare or link.is_weak):
             if rewrite.change.cause.kind is ChangeKind.DROPPED_HEAD:
                 family.recurring.add(ChangeKind.EDIT)
             diagnosis.changes.append(rewrite.change)
@@ -55,22 +55,23 @@ def continue_conversation(diagnosis: Diagnosis, row: Row, link: Link, rules: Cac
 def _turns_between(row: Row, link: Link, family: Family) -> int:
     """1 for the next turn. Each reply that is new to us was the answer to a request."""
     if link.is_by_name:
-        return _SOON + 1 if family.has_gaps else 1
+        return _SOON + 1 if family.has_gaps or family.is_continued else 1
     return 1 if row.prompt.withheld else max(1, row.replies_from(link.end))
 
 
-def _count_repeat(diagnosis: Diagnosis, kind: ChangeKind, turns: int) -> int:
-    """Note a change within the last `turns`, and say how many are sure to have come in close succession before it.
+def _count_repeat(diagnosis: Diagnosis, link: Link, kind: ChangeKind) -> int:
+    """Note a change since the linked turn, and say how many are sure to have come in close succession before it.
 
     Only the dates that spread the changes the widest count, so a gap never makes rare ones look frequent.
     """
-    turn, family = diagnosis.turn, diagnosis.family
-    first, repeats = turn.last_changed.get(kind, (0, 0))
-    if repeats and turn.number - first <= _SOON * repeats:
-        family.recurring.add(kind)
-    else:
+    turn, family, turns = diagnosis.turn, diagnosis.family, diagnosis.turns
+    run = (kind, link.is_by_name)  # By a name alone the distance is a guess, so it proves nothing of other turns.
+    first, repeats = turn.last_changed.get(run, (0, 0))
+    if not repeats or turn.number - first > _SOON * repeats:
         first, repeats = turn.number - turns + 1, 0
-    turn.last_changed = {**turn.last_changed, kind: (first, repeats + 1)}
+    elif not link.is_by_name:
+        family.recurring.add(kind)
+    turn.last_changed = {**turn.last_changed, run: (first, repeats + 1)}
     return max(repeats, turns > 1 and kind in family.recurring)
 
 
