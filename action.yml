@@ -77,10 +77,14 @@ runs:
             git fetch --quiet --no-tags --depth=1 --end-of-options origin "$AGAINST"
             AGAINST=$(git rev-parse FETCH_HEAD)
           fi
+          # shellcheck disable=SC2016
+          git submodule --quiet foreach '
+            was=$(git -C "$toplevel" rev-parse --quiet --verify "$AGAINST:$sm_path") || exit 0
+            git cat-file -e "$was" 2> /dev/null || git fetch --quiet --no-tags --depth=1 origin "$was" || true'
           command+=("--against=$AGAINST")
           if [ -n "$MAX_GROWTH" ]; then command+=("--max-growth=$MAX_GROWTH"); fi
         fi
         status=0
         "$PROMPTFLIGHT" "${command[@]}" >> "$GITHUB_STEP_SUMMARY" || status=$?
-        if [ "$status" -eq 1 ]; then echo "::error title=promptflight::A prompt grew past max-growth. The job summary names it."; fi
+        if [ "$status" -eq 1 ]; then echo "::error title=promptflight::A prompt grew past max-growth, or could not be read. The job summary names it."; fi
         exit "$status"

@@ -16,7 +16,7 @@ from wheels import LISTED, PROMPTFLIGHT, unpacked
 
 
 def contents(folder: Path) -> dict[Path, bytes]:
-    return {path: path.read_bytes() for path in folder.rglob("*.py") if path.is_file()}
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def check(folder: Path, *options: str) -> tuple[dict[str, int], list[Path]]:
@@ -26,7 +26,7 @@ def check(folder: Path, *options: str) -> tuple[dict[str, int], list[Path]]:
     report = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=False).stdout
     changed = [path for path, data in contents(folder).items() if data != before[path]]
     with warnings.catch_warnings(action="ignore"):
-        for path in changed:
+        for path in (path for path in changed if path.suffix == ".py"):
             ast.parse(path.read_bytes(), path)
     return json.loads(report)["summary"], changed
 

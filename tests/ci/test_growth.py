@@ -100,7 +100,10 @@ class TestSubmodules:
     def test_one_that_lacks_the_commit_says_so(self):
         shutil.rmtree("prompts")
         git("init", "-q", "prompts")
+        Path("prompts/rules.md").write_text(POLICY)
         assert (gate().exit_code, "fetch it first" in gate().stderr) == (2, True)
+        edit("app.py", "prompts/rules.md", "policy.md")
+        assert gate("99999").exit_code == 0
 
 
 SWITCHES = {

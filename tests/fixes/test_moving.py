@@ -227,6 +227,7 @@ UNCERTAIN = {
     "the policy is in the sentence": 'system = f"It is {time.ctime()} and {POLICY} applies."',
     "a file is in the sentence": 'text = open("policy.md").read()\nsystem = f"At {time.ctime()}, {text} holds."',
     "it leads on": r'system = f"As of {time.ctime()} the rules are:\n{POLICY}"',
+    "it points on": r'system = f"Apply the rules below as of {time.ctime()}.\n{POLICY}"',
     "something else gets the text": 'system = f"It is {time.ctime()}.\\n{POLICY}"\nclient.archive(system)',
     "one of two values": r'system = f"It is {time.ctime()}.\n{POLICY}" if flag else POLICY',
     "a field of JSON": """system = f'{{\\n"time": "{time.ctime()}",\\n"a": 1}}\\n{POLICY}'""",

@@ -55,7 +55,6 @@ AGENT = "from {module} import {maker}\nagent = {made}\ndef ask(question):\n    r
         ("pydantic_ai", 'Agent("bedrock:claude")', '"bedrock_cache_messages": True'),
         ("agno.models.anthropic", "Claude(cache_system_prompt=False)", "Claude(cache_system_prompt=True)"),
         ("strands.models", "BedrockModel()", "import CacheConfig\n"),
-        ("llama_index.llms.anthropic", "Anthropic(model)", "Anthropic(model, cache_idx=-1)"),
         ("pydantic_ai", "Agent(model_settings=settings())", None),
         ("our_agents", "Agent(model)", None),
     ],

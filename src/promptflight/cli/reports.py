@@ -13,7 +13,7 @@ from promptflight.output.formats import format_names, load_format
 def _report(text: str) -> tuple[str, Path]:
     name, _, file = text.partition("=")
     if name.lower() not in format_names() or not file:
-        raise ValueError(f"{text!r} is not FORMAT=FILE; the formats are {', '.join(format_names())}")
+        raise click.BadParameter(f"{text!r} is not FORMAT=FILE; the formats are {', '.join(format_names())}")
     return name.lower(), Path(file)
 
 

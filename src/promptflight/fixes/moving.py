@@ -146,6 +146,9 @@ class _Mover:
 
     def _fixes_at(self, origin: Origin, there: Code, destination: Destination) -> Iterator[Fix]:
         code, site = self._code, self._site
+        start, end = there.start(destination.node), there.end(destination.node)
+        if there is code and any(edit.start <= start and end <= edit.end for edit in origin.removal):
+            return
         removal, added = list[Edit](), self._moved(origin, destination) if there is code else None
         if not added and self._can_be_carried(origin, there, destination):
             carried = Carried(code, origin, there, destination.node)

@@ -38,6 +38,7 @@ _GOES_ON = re.compile(r"(?![\w ]{1,30}[:=])[a-z]")
 _UNFINISHED = re.compile(r"(?:\b[a-z]+|,)$")
 _LABEL = re.compile(r"#.*|.*:|\*\*.*\*\*|\[.*\]")
 _PLACEHOLDER = re.compile(r"\{ ?[.\w]* ?\}|%(\(\w+\))?[sdr]|\$[A-Za-z_]")
+_POINTS_ON = re.compile(r"\b(below|follow(ing|s))\b", re.IGNORECASE)
 _TAG = re.compile(r"<([\w-]+)[^<>]*>")
 
 
@@ -148,14 +149,16 @@ def _widened(shown: str, pieces: list[tuple[int, int]], index: int) -> tuple[int
 
 
 def _stands_alone(sentence: str) -> bool:
-    """A value at its edge may be any text at all, and a colon or a comma leads on to text that would stay.
+    """A value at its edge may be any text at all, and a colon, a comma or "below" leads on to text that stays.
 
     A placeholder would no longer be filled.
     """
     is_open = sentence.endswith((":", ",", _UNKNOWN)) or sentence.startswith((_UNKNOWN, '"', ","))
     is_balanced = all(sentence.count(opening) == sentence.count(closing) for opening, closing in ("()", "[]", "{}"))
     is_in_a_tag = (tag := _TAG.match(sentence)) and not tag[0].endswith("/>") and f"</{tag[1]}" not in sentence
-    is_whole = is_balanced and not (is_open or is_in_a_tag or _PLACEHOLDER.search(sentence))
+    is_whole = is_balanced and not (
+        is_open or is_in_a_tag or _PLACEHOLDER.search(sentence) or _POINTS_ON.search(sentence)
+    )
     return len(sentence) <= MAX_MOVED and _LONG not in sentence and is_whole
 
 

@@ -137,7 +137,8 @@ def compare(
     inventory: Inventory, revision: str, scopes: Sequence[Scope], root: Path, limit: GrowthLimit | None
 ) -> Comparison:
     """Both sides are read with today's settings and prices, so that only the edits show."""
-    with copy_of(root, revision) as copy:
+    needed = {span.path for item in inventory.items for span in (item.span, *item.texts)}
+    with copy_of(root, revision, needed) as copy:
         then = [scope.moved(root, copy) for scope in scopes]
         earlier = inventory_of([scope for scope in then if scope.paths], copy)
         were_unread = {root / span.path.relative_to(copy) for span, _ in earlier.unread if copy in span.path.parents}

@@ -6,7 +6,7 @@ an archive leaves out what is marked `export-ignore`.
 
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,8 +35,11 @@ class _Git(NamedTuple):
 
 
 @contextmanager
-def copy_of(root: Path, revision: str) -> Iterator[Path]:
-    """The root of the copy, which is empty if the folder did not exist then."""
+def copy_of(root: Path, revision: str, needed: Collection[Path]) -> Iterator[Path]:
+    """The root of the copy, which is empty if the folder did not exist then.
+
+    A submodule that lacks its earlier commit is left out, unless it holds one of the `needed` files.
+    """
     git = _Git(root)
     git.run("rev-parse", "--git-dir")
     try:
@@ -47,7 +50,7 @@ def copy_of(root: Path, revision: str) -> Iterator[Path]:
         copy = Path(folder).resolve() / (root.name or "root")  # Imports may name the root.
         copy.mkdir()
         links = {}
-        for mode, name, content in _blobs(root, git, commit):
+        for mode, name, content in _blobs(root, git, commit, needed):
             path = copy / name
             path.parent.mkdir(parents=True, exist_ok=True)
             if mode == _LINK:
@@ -60,7 +63,7 @@ def copy_of(root: Path, revision: str) -> Iterator[Path]:
         yield copy
 
 
-def _blobs(folder: Path, git: _Git, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
+def _blobs(folder: Path, git: _Git, commit: str, needed: Collection[Path]) -> Iterator[tuple[bytes, str, bytes]]:
     """The mode, the path from `folder` and the content of each file under it, those of submodules included."""
     listing = git.run("ls-tree", "-r", "-z", "--long", commit)
     with subprocess.Popen(
@@ -78,7 +81,13 @@ def _blobs(folder: Path, git: _Git, commit: str) -> Iterator[tuple[bytes, str, b
                 continue
             if kind == b"commit":
                 inner = _submodule(folder / name, git, key.decode())
-                files = _blobs(folder / name, inner, key.decode()) if inner else ()
+                files = _blobs(folder / name, inner, key.decode(), needed) if inner else ()
+                if (
+                    not inner
+                    and (folder / name / ".git").exists()
+                    and any(folder / name in each.parents for each in needed)
+                ):
+                    raise InputError(f"the submodule {folder / name} lacks the commit {key.decode()}; fetch it first")
                 yield from ((own_mode, f"{name}/{path}", content) for own_mode, path, content in files)
             elif not size.isdigit():
                 raise InputError(f"git does not have the content of {name} at {commit[:12]}; fetch it first")
@@ -95,9 +104,7 @@ def _submodule(folder: Path, outer: _Git, commit: str) -> _Git | None:
     of_outer = outer.run("rev-parse", "--local-env-vars").decode().split()
     environment = {name: value for name, value in os.environ.items() if name not in of_outer}
     if (folder / ".git").exists():
-        if not _has(git := _Git(folder, environment), commit):
-            raise InputError(f"the submodule {folder} does not have the commit {commit}; fetch it first")
-        return git
+        return git if _has(git := _Git(folder, environment), commit) else None
     if folder.is_dir() and not any(folder.iterdir()):
         return None
     # Git keeps the repository of a submodule that has since been moved or removed.
