@@ -1,9 +1,18 @@
 """Small programs, and `promptflight check` run on them with the options that fix."""
 
+import ast
 import textwrap
 from pathlib import Path
 
 from ci_support import document
+
+from promptflight.config import Config
+from promptflight.core.finding import Finding, Severity
+from promptflight.core.prompt import Api
+from promptflight.core.site import Site
+from promptflight.core.span import Span
+from promptflight.fixes.switches import switched
+from promptflight.fixes.workspace import Workspace
 
 HEAD = """\
 import glob, os, time, uuid
@@ -45,3 +54,13 @@ def assert_left_alone(rule, *options):
     assert Path("app.py").read_text() == before
     assert rule in [finding["rule"] for finding in report["findings"]]
     assert report["summary"]["fixed"] == 0
+
+
+def proposed(path):
+    """The source after each switch that would be tried for the last call of a file, were its history unmarked."""
+    *_, call = (node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Return))
+    span = Span(path, call.lineno, call.col_offset + 1, call.end_lineno, call.end_col_offset + 1)
+    site = Site(Api.ANTHROPIC, span, "markers", None, False, True, False, (), (), None)
+    workspace = Workspace([path.parent], Config(), path.parent, {})
+    fixes = switched(Finding("missing-breakpoint", Severity.WARNING, "unmarked", span=span), site, workspace)
+    return [workspace.with_edits(fix.path, fix.edits).decode() for fix in fixes]

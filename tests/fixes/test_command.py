@@ -2,6 +2,8 @@
 
 import ast
 import codecs
+import contextlib
+import io
 import stat
 import subprocess
 import sys
@@ -10,6 +12,8 @@ from pathlib import Path
 import pytest
 from ci_support import document, edit, found, run
 from fix_support import BOTH, assert_left_alone, fixed, program
+
+from promptflight.cli import main
 
 CLOCK = '''
 def {name}(client, question):
@@ -197,3 +201,20 @@ def test_a_plain_check_does_not_import_libcst(app):
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, "volatile-prefix" in result.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("system", "seconds", "said"),
+    [
+        ("It is {time.time()}. {POLICY}", 0, "1 can be fixed"),
+        ("{time.time()}{POLICY}", 0, "No finding can be fixed"),
+        ("It is {time.time()}. {POLICY}", 60, "shows whether there is a fix"),
+    ],
+)
+def test_on_a_terminal_a_fix_is_promised_only_once_it_has_worked(app, monkeypatch, system, seconds, said):
+    path = app(f'def ask(client, q):\n    client.responses.create(model="gpt-4.1", instructions=f"{system}", input=q)')
+    before, screen = path.read_text(), type("Screen", (io.StringIO,), {"isatty": lambda _: True})()
+    monkeypatch.setattr("time.process_time", lambda: seconds)
+    with contextlib.redirect_stdout(screen):
+        assert main(["check"], standalone_mode=False) == 1
+    assert (said in screen.getvalue(), path.read_text()) == (True, before)

@@ -14,7 +14,7 @@ import anthropic
 import boto3
 import openai
 import pytest
-from fix_support import BOTH, fixed
+from fix_support import BOTH, fixed, proposed
 from google import genai
 from guard_support import START, new_guard
 
@@ -207,6 +207,40 @@ def test_the_miss_is_gone_and_no_text_is_lost(app, server, monkeypatch, sdk, bod
     assert hit.cache.read > 0.9 * hit.estimate.tokens
     assert hit.ok
     assert words(before[-1]) <= words(after[-1])
+
+
+GROWING = """
+    import litellm
+
+    HISTORY = []
+
+    def ask(client, question):
+        HISTORY.append({{"role": "user", "content": [{{{part}"text": question + POLICY}}]}})
+        send(client, HISTORY)
+        HISTORY.append({{"role": "assistant", "content": [{{{part}"text": "Certainly."}}]}})
+
+    def send(client, turns):
+        return {call}
+"""
+
+
+@pytest.mark.parametrize(
+    ("sdk", "call"),
+    [
+        ("anthropic", f'client.messages.create(model="{CLAUDE}", max_tokens=9, messages=turns)'),
+        ("litellm", f'client.completion(model="anthropic/{CLAUDE}", messages=turns)'),
+        ("bedrock", f'client.converse(modelId="{ON_BEDROCK}", messages=turns)'),
+    ],
+)
+def test_a_switch_caches_a_growing_history_with_one_marker(app, server, monkeypatch, sdk, call):
+    source = GROWING.format(call=call, part='"type": "text", ' * (sdk != "bedrock"))
+    path = app(source if sdk == "litellm" else source.replace("import litellm", ""))
+    assert last_report(traffic(server, sdk, monkeypatch), *SDKS[sdk][1:]).cache.read == 0
+    path.write_text(proposed(path)[0])
+    bodies = traffic(server, sdk, monkeypatch)
+    report = last_report(bodies, *SDKS[sdk][1:])
+    assert report.cache.read > 0.6 * report.estimate.tokens
+    assert len(re.findall("cache_control|cachePoint", json.dumps(bodies[-1]))) == 1
 
 
 UNORDERED = """

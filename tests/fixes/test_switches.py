@@ -6,15 +6,8 @@ import textwrap
 
 import pytest
 from ci_support import document, run
-from fix_support import BOTH, fixed, serious
+from fix_support import BOTH, fixed, proposed, serious
 
-from promptflight.config import Config
-from promptflight.core.finding import Finding, Severity
-from promptflight.core.prompt import Api
-from promptflight.core.site import Site
-from promptflight.core.span import Span
-from promptflight.fixes.switches import switched
-from promptflight.fixes.workspace import Workspace
 from promptflight.rule_files import RULES, read_toml
 
 LOOP = """
@@ -28,16 +21,6 @@ def chat(client):
         messages.append({{"role": "assistant", "content": reply.content}})
 """
 CLAUDE = 'client.messages.create(model="claude-sonnet-4-6", max_tokens=9, system=POLICY, messages=messages)'
-
-
-def proposed(path):
-    """The source after each switch that would be tried for the last call of a file, were its history unmarked."""
-    *_, call = (node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Return))
-    span = Span(path, call.lineno, call.col_offset + 1, call.end_lineno, call.end_col_offset + 1)
-    site = Site(Api.ANTHROPIC, span, "markers", None, False, True, False, (), (), None)
-    workspace = Workspace([path.parent], Config(), path.parent, {})
-    fixes = switched(Finding("missing-breakpoint", Severity.WARNING, "unmarked", span=span), site, workspace)
-    return [workspace.with_edits(fix.path, fix.edits).decode() for fix in fixes]
 
 
 AGENT = "from {module} import {maker}\nagent = {made}\ndef ask(question):\n    return agent.run(question)\n"

@@ -2,7 +2,9 @@
 
 import io
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
@@ -23,6 +25,9 @@ Lint = Callable[["Scope", Mapping[Path, bytes]], LintResult]
 """Lints a project with other content for some files."""
 Results = dict[Path, LintResult]
 """By the root of each project."""
+
+_MOST_SECONDS = 4
+"""Of the whole run, after which a plain check gives up counting the fixes."""
 
 _OPTIONS = (
     click.option("--fix", is_flag=True, help="Apply the safe fixes, and report what is left."),
@@ -88,7 +93,7 @@ class Fixing(NamedTuple):
 def with_fixes_counted(
     results: Results, lint: Lint, scopes: Sequence["Scope"], root: Path, unsaved: Mapping[Path, bytes]
 ) -> Results:
-    """A fix is promised only once it has been tried, which takes too long to do for a run that passes."""
+    """A fix is promised only once it has been tried, which is worth a short wait if the run fails."""
     from promptflight.fixes.candidates import is_worth_trying
 
     hopeful = [
@@ -96,8 +101,16 @@ def with_fixes_counted(
         for scope in scopes
         if any(scope.fails_on(finding) and is_worth_trying(finding) for finding in results[scope.root].findings)
     ]
-    tried = Fixing(unsafe_fixes=True).run(lint, hopeful, root, unsaved) if hopeful else {}
-    return results | tried
+
+    def while_there_is_time(scope: "Scope", contents: Mapping[Path, bytes]) -> LintResult:
+        if time.process_time() > _MOST_SECONDS:
+            raise TimeoutError
+        return lint(scope, contents)
+
+    with suppress(TimeoutError):
+        if hopeful and time.process_time() < _MOST_SECONDS / 2:
+            return results | Fixing(unsafe_fixes=True).run(while_there_is_time, hopeful, root, unsaved)
+    return results
 
 
 def fails(scopes: Sequence["Scope"], results: Results) -> bool:
