@@ -29,7 +29,6 @@ def parsed(path: Path, data: bytes) -> "Code | None":
     if path.suffix.lower() not in (".py", ".pyw"):
         return None
     file = PythonFile(path, data)
-    file.parse_whole()
     if file.check():
         return None
     text = file.text

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from promptflight.static.source.outline import with_plain_lines
+from promptflight.static.source.python_file import with_plain_lines
 
 _LINE_END = re.compile(r"\r\n?|\n")
 

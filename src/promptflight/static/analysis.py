@@ -5,24 +5,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from promptflight.config import Config
+from promptflight.core import progress
 from promptflight.core.change import Change
 from promptflight.core.prompt import Prompt
-from promptflight.core.span import Step
-from promptflight.static.evaluator.machine import Evaluator
+from promptflight.core.span import Span, Step
+from promptflight.static.evaluator.machine import Shared
+from promptflight.static.evaluator.sightings import Certainty
 from promptflight.static.faults import OWN_FAULT, contained
-from promptflight.static.judging.prompts import Seen, blind_spot, fullest, lowered
+from promptflight.static.index.indexer import index_file
+from promptflight.static.index.vocabulary import Vocabulary
+from promptflight.static.judging.answers import Answer, answer
+from promptflight.static.judging.prompts import blind_spot, fullest
+from promptflight.static.nomination.guide import Guide
 from promptflight.static.room import with_room
 from promptflight.static.rules import Rules
 from promptflight.static.saved_requests import saved_requests
-from promptflight.static.search import search
-from promptflight.static.source.dependents import surroundings
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.selection import select
-from promptflight.static.templates.unrendered import with_templates
-
-_PARSED_WHOLE = 300_000
-"""Up to this many bytes of Python, parsing all of it takes too little time to be worth missing broken syntax."""
+from promptflight.static.templates.unrendered import unrendered
 
 
 @dataclass(frozen=True)
@@ -56,31 +57,36 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     selection = select(paths, config, root, unsaved or ())
     project, targets = Project(root, selection.project, unsaved), frozenset(selection.targets)
     scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
-    is_small = sum(len(project.python(path).data) for path in scripts) <= _PARSED_WHOLE
-    ev = Evaluator(project, Rules(config))
-    ev.templates.slots.declared = config.slots
-    for path in scripts if is_small else scripts.intersection(selection.named):
-        project.python(path).parse_whole()
-    found = search(ev, None if selection.is_everything else surroundings(project, targets))
-    forms: list[Seen] = []
-    for sighting in found.sightings:
-        with contained(sighting.span, found.failures.append):
-            forms += lowered(sighting, ev.rules, found.called)
-    templates = with_templates(ev, fullest(forms), found.called, selection, config)
-    prompts = []
-    for form, files in templates.forms:
-        with contained(form.sighting.span, found.failures.append):
-            prompts += [FoundPrompt(prompt, files, blind_spot(form, prompt))] if (prompt := form.prompt()) else []
+    rules = Rules(config)
+    vocabulary = Vocabulary(rules)
+    records = {str(path): index_file(project.python(path), vocabulary) for path in project.scripts}
+    shared = Shared(project, Guide(project, records), rules)
+    questions, answers = shared.guide.questions(), list[Answer]()
+    for question in questions:
+        answers.append(answer(shared, config, question))
+        progress.report(len(answers), len(questions))
+    made, used = (set[Span]().union(*each) for each in ([a.made for a in answers], [a.used for a in answers]))
+    forms = fullest(
+        form
+        for each in answers
+        for form in each.forms
+        if form.guess_of not in used and not (form.certainty is Certainty.MESSAGE and form.span in made)
+    )
+    templates = unrendered(shared, forms, answers, selection, config)
+    failures, prompts = [failure for each in answers for failure in each.failures], []
+    for form in (*forms, *templates.forms):
+        with contained(form.span, failures.append):
+            prompts += [FoundPrompt(prompt, form.files, blind_spot(form, prompt))] if (prompt := form.prompt()) else []
     unused = targets.difference(templates.problems, *(each.files for each in prompts))
     saved = saved_requests(project, unused, config, () if config.force_exclude else selection.named)
     prompts += [FoundPrompt(prompt, frozenset([path]), None, seen) for path, (prompt, seen) in saved.prompts.items()]
-    cut_short = [failure for failure in dict.fromkeys(found.failures) if failure.span.path in targets]
+    cut_short = [failure for failure in dict.fromkeys(failures) if failure.span.path in targets]
     return Analysis(
         project,
         targets,
         prompts,
         targets & scripts.union(*(each.files for each in prompts)),
-        [problem for path in sorted(scripts) if (problem := project.python(path).check())]
+        [Step(Span(path, *found[:2]), found[2]) for path in sorted(scripts) if (found := records[str(path)].problem)]
         + saved.unreadable
         + list(templates.problems.values())
         + selection.unlisted

@@ -4,18 +4,20 @@ import fnmatch
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import product
 
 from promptflight.config import Config
 from promptflight.config.sinks import CallRow, Made, Sinks
 from promptflight.config.sources import RateName, SourceRow
-from promptflight.core.change import ChangeKind, Source
 from promptflight.knowledge import Data
 from promptflight.rule_files import RULES, read_toml, sink_tables
-from promptflight.static.signs import Signs
 
 Patterns = tuple[str, ...]
+SYSTEM_ROLES = ("system", "developer")
+SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
+TURN_KEYS = ("messages", "input", "contents")
+MARKER_KEYS = ("cache_control", "cachePoint")
 
 
 @cache
@@ -26,6 +28,10 @@ def _compiled(patterns: Patterns) -> re.Pattern[str]:
 @lru_cache(50_000)
 def matches(patterns: Patterns, name: str) -> bool:
     return _compiled(patterns).match(name) is not None
+
+
+def _on_any_object(methods: Iterable[str]) -> Patterns:
+    return tuple(f"*.{method}" for method in methods)
 
 
 def ends_with(methods: Iterable[str], path: str) -> bool:
@@ -46,6 +52,8 @@ class Flow(Data):
     forwarders: dict[str, int]
     transparent: Patterns
     queries: Patterns
+    file_readers: Patterns
+    trimmers: Patterns
     row_readers: Patterns
     range_readers: Patterns
 
@@ -61,7 +69,30 @@ class Parameters(Data):
     compactors: Patterns
     replies: Patterns
     stored_ids: Patterns
-    wordsmiths: Patterns
+
+
+class Builders(Data):
+    system: Patterns
+    user: Patterns
+    never: Patterns
+    askers: Patterns
+    overriders: frozenset[str]
+    tool_decorators: frozenset[str]
+    models: Patterns
+    model_names: re.Pattern[str]
+    not_chat_models: re.Pattern[str]
+    prompt_words: re.Pattern[str]
+
+
+class State(Data):
+    nouns: frozenset[str]
+    readers: Patterns
+    writers: Patterns
+    searches: Patterns
+    queries: Patterns
+
+    def noun_in(self, path: str) -> str | None:
+        return next((word for word in re.findall("[a-z]+", path.lower()) if word in self.nouns), None)
 
 
 class Sources(Data):
@@ -69,6 +100,8 @@ class Sources(Data):
     clock: Clock
     flow: Flow
     parameters: Parameters
+    builders: Builders
+    state: State
 
 
 class Library(Sinks):
@@ -87,9 +120,9 @@ class Rules:
     def __init__(self, config: Config) -> None:
         known, libraries = _built_in()
         self.clock, self.flow, self.parameters = known.clock, known.flow, known.parameters
+        self.builders, self.state = known.builders, known.state
         self.sources = (*config.sources, *known.sources, *(row for each in libraries for row in each.sources))
         self.libraries: list[Sinks] = [config.sinks, *libraries]
-        self.signs = Signs(config)
         self.declared = config.sinks, config.sources
         self.calls = [row for each in self.libraries for row in each.calls]
         self.envelopes = {row.id: row for each in reversed(self.libraries) for row in each.envelopes}
@@ -100,42 +133,67 @@ class Rules:
             for each in self.libraries
             for prefix, variable, method in product(("", "*."), each.model_variables, each.pipes)
         )
-        self.run_methods = {name for each in self.libraries for row in each.agents for name in row.runs}
+        self.run_methods = {name for each in self.libraries for name in each.pipes} | {
+            name
+            for each in self.libraries
+            for row in each.made
+            for kind in ("runs", "batches", "renders", "finishes")
+            for name in getattr(row, kind, ())
+        }
         self._message_classes = [pair for each in self.libraries for pair in each.message_classes.items()]
         self._makers: defaultdict[str, list[tuple[Sinks, Made]]] = defaultdict(list)
         for library, row in ((each, row) for each in self.libraries for row in each.made):
             for name in {maker.rpartition(".")[2] for maker in row.makers}:
                 self._makers[name].append((library, row))
+        self._source_calls = tuple(call for row in self.sources for call in row.calls)
+        self._source_methods = _on_any_object(method for row in self.sources for method in row.methods)
+        self._sink_names = {method.rpartition(".")[2] for row in self.calls for method in row.methods}
+        self._message_names = {name.rpartition(".")[2] for _, names in self._message_classes for name in names}
         self.source_called = lru_cache(None)(self._source_called)
         self.source_read = lru_cache(None)(self._source_read)
         self.sink_called = lru_cache(None)(self._sink_called)
         self.message_role = lru_cache(None)(self._message_role)
         self.maker_called = lru_cache(None)(self._maker_called)
 
-    @cached_property
-    def source_names(self) -> frozenset[str]:
-        """The last names of the calls that give a time, a random value or items in no fixed order."""
-        rows = [
-            row for row in self.sources if row.source in (Source.CLOCK, Source.RANDOM) or row.kind is ChangeKind.ORDER
-        ]
-        return frozenset(["set", *(call.rpartition(".")[2] for row in rows for call in (*row.calls, *row.methods))])
+    def role_named(self, name: str) -> str | None:
+        """The role of the text that a variable, a field or a function with this name holds."""
+        builders, lower = self.builders, name.lower().lstrip("_")
+        if matches(builders.never, lower):
+            return None
+        if name in self.system_keywords or matches(builders.system, lower):
+            return "system"
+        return "user" if matches(builders.user, lower) else None
+
+    def may_ask_a_model(self, path: str) -> bool:
+        return matches(self.builders.askers, path.lower())
+
+    def is_model(self, text: str) -> bool:
+        return bool(self.builders.model_names.match(text)) and not self.builders.not_chat_models.search(text)
+
+    def reads_like_a_prompt(self, text: str) -> bool:
+        return self.builders.prompt_words.search(text, 0, 2_000) is not None
 
     def _source_called(self, path: str, imported: bool) -> SourceRow | None:
-        for row in self.sources:
-            if imported and matches(row.calls, path):
-                return row
-            if row.methods and matches(tuple(f"*.{method}" for method in row.methods), f".{path}"):
-                return row
-        return None
+        if not (imported and matches(self._source_calls, path)) and not matches(self._source_methods, f".{path}"):
+            return None
+        return next(
+            row
+            for row in self.sources
+            if (imported and matches(row.calls, path)) or matches(_on_any_object(row.methods), f".{path}")
+        )
 
     def _source_read(self, path: str) -> SourceRow | None:
         return next((row for row in self.sources if path in row.values), None)
 
     def _sink_called(self, path: str) -> CallRow | None:
+        if path.rpartition(".")[2] not in self._sink_names:
+            return None
         path = re.sub(r"\.with_(raw|streaming)_response", "", path)
         return next((row for row in self.calls if ends_with(row.methods, path)), None)
 
     def _message_role(self, path: str) -> str | None:
+        if path.rpartition(".")[2] not in self._message_names:
+            return None
         return next((role for role, names in self._message_classes if ends_with(names, path)), None)
 
     def _maker_called(self, path: str, imported: bool) -> tuple[Sinks, Made] | None:

@@ -11,7 +11,7 @@ PYDANTIC_AI = """
 agent = Agent("openai:gpt-4.1")
 @agent.instructions
 def clock():
-    return f"It is {datetime.now()}."  # <- error volatile-prefix
+    return f"It is {datetime.now()}."  # <- warning volatile-prefix
 @agent.instructions
 def policy():
     return POLICY
@@ -139,7 +139,7 @@ def build():
     desk = Agent("openai:gpt-4.1")
     @desk.instructions
     def both():
-        return f"{time.time()} {POLICY}"  # <- error volatile-prefix
+        return f"{time.time()} {POLICY}"  # <- warning volatile-prefix
     return desk
 """
 
@@ -234,14 +234,14 @@ class Desk(Agent):
     def __init__(self):
         super().__init__(name="desk", instructions=self.briefing)
     def briefing(self, wrapper, agent):
-        return f"{time.ctime()} {POLICY}"  # <- error volatile-prefix
+        return f"{time.ctime()} {POLICY}"  # <- warning volatile-prefix
 
 # a subclass that passes its arguments on
 class Desk(Agent):
     def __init__(self, **options):
         super().__init__(**options)
 def make():
-    return Desk(name="desk", instructions=f"{time.ctime()} {POLICY}")  # <- error volatile-prefix
+    return Desk(name="desk", instructions=f"{time.ctime()} {POLICY}")  # <- warning volatile-prefix
 
 # a context whose field is a constant
 @dataclass

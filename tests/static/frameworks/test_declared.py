@@ -50,11 +50,11 @@ CASES = {
     ),
     "a keyword": (
         'sinks.system-keywords = ["preamble"]',
-        "def ask(acme):\n    return acme.chat(preamble=time.ctime() + POLICY)  # <- error volatile-prefix\n",
+        "def ask(acme):\n    return acme.chat(preamble=time.ctime() + POLICY)  # <- warning volatile-prefix\n",
     ),
     "a message class": (
         'sinks.message-classes.system = ["Briefing"]',
-        "from acme import Briefing\ndef ask():\n    return Briefing(time.ctime() + POLICY)  # <- error volatile-prefix\n",
+        "from acme import Briefing\ndef ask():\n    return Briefing(time.ctime() + POLICY)  # <- warning volatile-prefix\n",
     ),
     "a source in the project": (
         SOURCE,

@@ -89,7 +89,7 @@ def ask(q):
 
 # a chain that is only served
 prompt = PromptTemplate(
-    template="Request {id}. " + POLICY + "{q}",  # <- error volatile-prefix
+    template="Request {id}. " + POLICY + "{q}",  # <- warning volatile-prefix
     partial_variables={"id": lambda: uuid.uuid4().hex},
 )
 chain = prompt | llm
@@ -126,7 +126,7 @@ def ask(q):
     return (prompt | llm).invoke({"q": q, "now": datetime.now()})
 
 # retrieved text first
-prompt = ChatPromptTemplate.from_template("{context}" + POLICY + "{question}")  # <- error volatile-prefix
+prompt = ChatPromptTemplate.from_template("{context}" + POLICY + "{question}")  # <- warning volatile-prefix
 chain = {"context": index.as_retriever(), "question": RunnablePassthrough()} | prompt | llm
 def ask(q):
     return chain.invoke(q)
@@ -145,7 +145,7 @@ def ask(q):
     return chain.invoke({"q": q})
 
 # a retrieval chain
-prompt = ChatPromptTemplate([("system", "{context}" + POLICY), ("human", "{input}")])  # <- error volatile-prefix
+prompt = ChatPromptTemplate([("system", "{context}" + POLICY), ("human", "{input}")])  # <- warning volatile-prefix
 chain = create_retrieval_chain(index.as_retriever(), create_stuff_documents_chain(llm, prompt))
 
 # a key that is assigned on the way
@@ -158,7 +158,7 @@ def ask(q):
     return chain.invoke({"q": q})
 
 # messages that the code formats
-prompt = ChatPromptTemplate([("system", "{now} " + POLICY), ("human", "{q}")])  # <- error volatile-prefix
+prompt = ChatPromptTemplate([("system", "{now} " + POLICY), ("human", "{q}")])  # <- warning volatile-prefix
 def ask(model, q):
     return model.invoke(prompt.format_messages(now=time.ctime(), q=q))
 
@@ -202,7 +202,7 @@ def ask(q):
     return llm.invoke([SystemMessage(SYSTEM), HumanMessage(q)])
 
 # a prompt value that is turned into messages
-prompt = ChatPromptTemplate([("system", "{now} " + POLICY), ("human", "{q}")])  # <- error volatile-prefix
+prompt = ChatPromptTemplate([("system", "{now} " + POLICY), ("human", "{q}")])  # <- warning volatile-prefix
 def ask(q):
     return llm.invoke(prompt.invoke({"now": time.ctime(), "q": q}).to_messages())
 

@@ -15,7 +15,7 @@ def ask(q):
 # a dynamic prompt
 @dynamic_prompt
 def prompt(request):
-    return f"It is {datetime.now()}. {POLICY}"  # <- error volatile-prefix
+    return f"It is {datetime.now()}. {POLICY}"  # <- warning volatile-prefix
 agent = create_agent(llm, middleware=[prompt])
 
 # a dynamic prompt from the context

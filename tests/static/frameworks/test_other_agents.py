@@ -26,13 +26,13 @@ root_agent = LlmAgent(name="desk", instruction=POLICY + "You serve {name?}.")
 root_agent = LlmAgent(name="desk", instruction='Answer as {"ok": true}. ' + POLICY)
 
 # the time ahead of the session's events
-root_agent = LlmAgent(name="desk", instruction=lambda context: f"{POLICY} {time.ctime()}")  # <- error volatile-prefix
+root_agent = LlmAgent(name="desk", instruction=lambda context: f"{POLICY} {time.ctime()}")  # <- warning volatile-prefix
 
 # an instruction behind a static one
 root_agent = LlmAgent(name="desk", static_instruction=POLICY, instruction=lambda context: f"{time.ctime()} Be brief.")
 
 # a global instruction comes first
-root_agent = LlmAgent(name="desk", instruction=POLICY, global_instruction=lambda _: time.ctime() + ".")  # <- error volatile-prefix
+root_agent = LlmAgent(name="desk", instruction=POLICY, global_instruction=lambda _: time.ctime() + ".")  # <- warning volatile-prefix
 
 # an agent for each user
 async def ask(q, name):
@@ -44,12 +44,12 @@ async def ask(q, name):
 # a callback that puts the time first
 def stamp(callback_context, llm_request):
     old = llm_request.config.system_instruction
-    llm_request.config.system_instruction = f"It is {time.ctime()}. {old}"  # <- error volatile-prefix
+    llm_request.config.system_instruction = f"It is {time.ctime()}. {old}"  # <- warning volatile-prefix
 root_agent = Agent(name="desk", instruction=POLICY, before_model_callback=stamp)
 
 # a callback that appends the time
 def stamp(callback_context, llm_request):
-    llm_request.append_instructions([f"It is {time.ctime()}."])  # <- error volatile-prefix
+    llm_request.append_instructions([f"It is {time.ctime()}."])  # <- warning volatile-prefix
 root_agent = Agent(name="desk", instruction=POLICY, before_model_callback=stamp)
 
 # a callback that keeps the last contents
@@ -89,7 +89,7 @@ AGNO = """
 # the time ahead of more context
 agent = Agent(
     model=OpenAIChat(id="gpt-4.1"),
-    add_datetime_to_context=True,  # <- error volatile-prefix
+    add_datetime_to_context=True,  # <- warning volatile-prefix
     additional_context=POLICY,
 )
 
@@ -140,7 +140,7 @@ def ask(q, name):
     return agent.run(q, session_state={"name": name})
 
 # a dependency that is a function
-agent = Agent(description="It is {now}.", instructions=POLICY, dependencies={"now": lambda: time.ctime()})  # <- error volatile-prefix
+agent = Agent(description="It is {now}.", instructions=POLICY, dependencies={"now": lambda: time.ctime()})  # <- warning volatile-prefix
 """
 
 STRANDS = """
@@ -199,7 +199,7 @@ def ask(q):
 agent = FunctionAgent(system_prompt=POLICY, tool_retriever=index.as_retriever())  # <- warning changing-tools
 
 # a context engine
-engine = index.as_chat_engine(chat_mode="context", system_prompt=POLICY)  # <- error volatile-prefix
+engine = index.as_chat_engine(chat_mode="context", system_prompt=POLICY)  # <- warning volatile-prefix
 
 # a context engine with a short prompt
 engine = index.as_chat_engine(chat_mode="context", system_prompt="Answer from the context, and be brief.")
@@ -243,7 +243,7 @@ def ask():
     return OpenAIChatGenerator(model="gpt-4.1").run(builder.run(now=time.ctime())["prompt"])
 
 # the clock of the templates
-builder = PromptBuilder("{% now 'UTC' %}" + POLICY)  # <- error volatile-prefix
+builder = PromptBuilder("{% now 'UTC' %}" + POLICY)  # <- warning volatile-prefix
 
 # an agent
 def ask(q):

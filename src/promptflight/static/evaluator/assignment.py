@@ -3,7 +3,7 @@
 import ast
 from typing import TYPE_CHECKING
 
-from promptflight.static.evaluator import attributes, names, subscripts
+from promptflight.static.evaluator import attributes, builders, names, subscripts
 from promptflight.static.library import dicts, history, lists
 from promptflight.static.values.merging import merge_entries, options_of
 from promptflight.static.values.sequences import plain
@@ -23,6 +23,7 @@ def assign(ev: "Evaluator", target: ast.expr, value: Value) -> None:
             history.note_stored(cell.content, value)
         names.write(ev, target.id, value)
     elif isinstance(target, ast.Attribute):
+        builders.note_stored(ev, target, target.attr, value, ev.span(target))
         for owner in options_of(ev.eval(target.value)):
             history.note_edit(ev, target.attr, ev.span(target))
             attributes.write(ev, current(owner), target.attr, value)
@@ -55,6 +56,7 @@ def _assign_item(ev: "Evaluator", target: ast.Subscript, value: Value) -> None:
             history.replace_slice(ev, changed, lower, upper, items_of(value), span)
         return
     key = ev.eval(target.slice)
+    builders.note_stored(ev, target, text_of(key), value, span)
     for owner in map(current, options_of(owners)):
         history.note_edit(ev, text_of(key), span)
         if isinstance(owner, Unknown) and not owner.imported:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.static import library
-from promptflight.static.evaluator import classes, entry_points, expressions, functions, names, sinks
+from promptflight.static.evaluator import builders, classes, entry_points, expressions, functions, sinks
 from promptflight.static.evaluator.limits import MAX_CALLEES
 from promptflight.static.library import clocks, dicts, helpers, lists, paths, queries, sources, strings
 from promptflight.static.rules import matches
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed
-from promptflight.static.values.merging import is_nothing, merge
+from promptflight.static.values.merging import merge, present
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
 
 _LIST_CHANGES = frozenset({"append", "extend", "insert", "popleft"})
 _DICT_METHODS = frozenset({"update", "setdefault"})
-_COMMON_NAMES = frozenset(dir(list) + dir(dict) + dir(str))
 
 
 def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) -> Value:
@@ -57,8 +57,10 @@ def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) 
             entries = dicts.updated(dicts.of_keywords(call), entries_of(value))
             call.kwargs = {key: value for key, value in entries.known.items() if isinstance(key, str)}
             call.more_kwargs = entries.rest
-    if call.kwargs:
-        sinks.note_system_keywords(ev, call)
+    if call.kwargs and ev.frame.in_focus:
+        builders.note_keywords(ev, call)
+    if type(callee) is Unknown and not callee.imported:
+        callee = _resolved(ev, callee, node) or callee
     return call_value(ev, callee, call)
 
 
@@ -70,7 +72,9 @@ def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
     if isinstance(callee, Method):
         return _call_method(ev, callee.receiver, callee.name, call) or derived(callee.receiver, *call.values)
     if isinstance(callee, Class):
-        return sinks.message(ev, callee.node.name, call) or classes.construct(ev, callee, call)
+        return sinks.message(
+            ev, callee.node.name, call, classes.positional(ev, callee) if call.args else ()
+        ) or classes.construct(ev, callee, call)
     if isinstance(callee, Native):
         return callee.run(ev, call)
     if isinstance(callee, Modelled):
@@ -79,18 +83,15 @@ def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
         method = ev.attribute(callee, "__call__")
         return call_value(ev, method, call) if isinstance(method, Func) else looked_up(*call.values)
     if isinstance(callee, Choice):
-        options = [option for option in callee.options if not is_nothing(option)]
+        options, whens = present(callee)
         if all(isinstance(option, Unknown) for option in options):
-            options = list(
-                {getattr(option, "path", "").rpartition(".")[2]: option for option in reversed(options)}.values()
-            )
-        options.sort(key=lambda option: not (isinstance(option, Func) and option.node in ev.run.focus))
+            by_name = {getattr(option, "path", "").rpartition(".")[2]: option for option in reversed(options)}
+            options, whens = list(by_name.values()), []
         if all(isinstance(option, (Method, Unknown)) for option in options):
             # Each of several lists may be the one that is changed.
-            return merge([call_value(ev, option, call) for option in options], callee.by)
-        return (
-            ev.fork([partial(call_value, ev, option, call) for option in options[:MAX_CALLEES]], callee.by) or Unknown()
-        )
+            return merge([call_value(ev, option, call) for option in options], callee.by, whens)
+        arms = [partial(call_value, ev, option, call) for option in options[:MAX_CALLEES]]
+        return ev.fork(arms, callee.by, whens) or Unknown()
     return Unknown()
 
 
@@ -131,7 +132,7 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
     if owner and (result := _method_of_unknown(ev, owner, name, call)):
         return result
     if not matches(ev.rules.parameters.counters, name):
-        ev.run.watch.passed_out(ev, call)
+        ev.run.watch.passed_out(ev, call, ev.rules.may_ask_a_model(path))
     if callee.imported and matches(ev.rules.flow.pure, path):
         result = derived(callee, *call.values, path=f"{path}()")
     else:
@@ -158,17 +159,18 @@ def _method_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -
         return changed(tokens, high=tokens.high * CHARACTERS_PER_TOKEN)
     if name == "read_text" or name == "open":
         return paths.File(owner) if name == "open" else paths.read(ev, owner)
-    return None if name in _COMMON_NAMES or owner.imported else _duck_typed(ev, owner, name, call)
-
-
-def _duck_typed(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value | None:
-    """An object of unknown class, asked for a method that is known to lead to a prompt."""
-    for definition in ev.run.focus.values():
-        parent = definition.parent
-        if definition.node.name == name and parent and parent.parent is None and ev.project.is_distinctive(name):
-            if any(frame.node is definition.node for frame in ev.frames):
-                return None
-            cls = names.read_global(ev, ev.module(definition.file.path), parent.node.name)
-            if isinstance(cls, Class):
-                return call_value(ev, ev.attribute(entry_points.blind_instance(ev, cls, owner), name), call)
     return None
+
+
+def _resolved(ev: "Evaluator", callee: Unknown, node: ast.Call) -> Value | None:
+    """What the call graph says of a call on an object that was made out of sight."""
+    if ev.rules.sink_called(callee.path) or not (
+        places := ev.guide.targets(ev.here, node.lineno, last_name(node.func))
+    ):
+        return None
+    # Of several, those that lead to a model stand for the rest.
+    ranked = sorted(places, key=lambda place: ev.guide.plan(*place).send is None) if len(places) > 1 else places
+    is_sender = ev.guide.plan(*ranked[0]).send is not None
+    found = (entry_points.function_at(ev, place, callee.owner) for place in ranked[: 1 if is_sender else MAX_CALLEES])
+    usable = [each for each in found if each and not any(frame.node is each.node for frame in ev.frames)]
+    return merge(usable) if usable else None

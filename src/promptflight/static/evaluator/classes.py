@@ -5,27 +5,26 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import attributes, entry_points, functions, sinks
+from promptflight.static.evaluator import attributes, entry_points, functions, goals, sinks
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
+from promptflight.static.index import records
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.copying import changed
-from promptflight.static.values.merging import merge, options_of
+from promptflight.static.values.merging import merge, options_of, setting
 from promptflight.static.values.types import (
-    NONE,
     Attribute,
     Call,
     Cell,
     Class,
-    DictObj,
+    Const,
     Func,
     Instance,
-    ListObj,
     Modelled,
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import looked_up, member
+from promptflight.static.values.unknowns import member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -130,25 +129,32 @@ def construct(ev: "Evaluator", cls: Class, call: Call) -> Value:
     if any(base.path.endswith("TypedDict") for base in cls.foreign_bases):
         return ev.call(Unknown("builtins.dict", imported=True), call)
     instance = Instance(cls, ev.frame.phase, call, born=ev.now())
-    if cls.node.name in ev.run.leads:
+    if ev.run.entry and ev.frame.in_focus and call.span.line in ev.guide.plan(ev.here, call.span.line).lines:
         ev.run.instances.append(instance)
         watch_constructor(ev, instance)
     return instance
 
 
+def positional(ev: "Evaluator", cls: Class) -> tuple[str, ...]:
+    """The names of its constructor's parameters."""
+    if isinstance(initialiser := find(ev, cls, CONSTRUCTORS[0]), Func):
+        return tuple(arg.arg for arg in initialiser.node.args.args[1:])
+    return tuple(declared_fields(ev, cls))
+
+
 def watch_constructor(ev: "Evaluator", instance: Instance) -> None:
-    """Run a constructor that leads to a prompt, on a stand-in, so that the prompt is seen."""
-    if any(
-        isinstance(method := find(ev, instance.cls, name), Func) and method.node in ev.run.focus
-        for name in CONSTRUCTORS
-    ):
+    """Run a constructor that builds a prompt, on a stand-in, so that the prompt is seen."""
+    methods = [method for name in CONSTRUCTORS if isinstance(method := find(ev, instance.cls, name), Func)]
+    if any(ev.plan(method).builds or method.node is ev.run.entry for method in methods):
         has_initialiser = find(ev, instance.cls, CONSTRUCTORS[0]) is not None
         stand_in = (
             changed(instance, arguments=None, fields={}, steadied=set(), phase=Rate.CALL)
             if has_initialiser
             else instance
         )
-        with ev.inside(_frame(instance.cls, instance.phase)):
+        frame = _frame(instance.cls, instance.phase)
+        frame.in_focus = True
+        with ev.inside(frame):
             _call_constructors(ev, stand_in, instance.arguments)
 
 
@@ -158,30 +164,22 @@ def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
     if instance.arguments is None or name in instance.constructed_by or len(ev.frames) >= MAX_FRAMES:
         return cell
     instance.constructed_by[name] = set()
-    trial = ev.experience.trial((instance.cls, name, instance.is_blind), instance.arguments.values)
-    if trial.is_in_vain:
-        unseen = looked_up(*instance.arguments.values, *filter(None, [instance.backing]), path=f"self.{name}")
-        cell.content = merge([*trial.same_names.defaults, unseen])
-        return cell
     outer, instance.constructing = instance.constructing, name
     with ev.earlier(CONSTRUCTOR_FUEL, instance.born), ev.inside(_frame(instance.cls, instance.phase)):
         instance.constructed_by[name] = ev.run.entered
         cell.content = _field(ev, instance, name)
-        try:
-            _call_constructors(ev, instance, instance.arguments)
-        finally:
-            is_plain = not any(
-                isinstance(each, (ListObj, DictObj, Instance)) for each in options_of(cell.content or NONE)
-            )
-            trial.note((CONSTRUCTOR_FUEL - ev.fuel) // 4, cell.content, has_paid=instance.is_blind or not is_plain)
+        _call_constructors(ev, instance, instance.arguments, name)
     instance.constructing = outer
     return cell
 
 
-def _call_constructors(ev: "Evaluator", instance: Instance, call: Call | None) -> None:
+def _call_constructors(ev: "Evaluator", instance: Instance, call: Call | None, field: str = "") -> None:
+    """With `field`, only if they may have to do with it."""
     initialiser = find(ev, instance.cls, CONSTRUCTORS[0])
     for name in CONSTRUCTORS[:1] if initialiser else CONSTRUCTORS[1:]:
         if isinstance(function := find(ev, instance.cls, name), Func):
+            if field and not goals.may_construct(ev, function, instance):
+                continue
             method = changed(function, receiver=instance)
             if call is None or instance.is_blind or not initialiser:
                 entry_points.call_blind(ev, method, ev.frame.phase, wants_result=False)
@@ -222,7 +220,12 @@ def _field(ev: "Evaluator", instance: Instance, name: str) -> Value | None:
         return default
     other = member(outside, f".{name}")
     entry_points.annotate(ev, other, node.annotation, Scope(owner.module, owner.closure))
-    return merge([*filter(None, [default or find(ev, instance.cls, name)]), other])
+    default = default or find(ev, instance.cls, name)
+    if isinstance(default, Const) and isinstance(default.value, bool):
+        writers = ev.guide.writers(owner.module.name, owner.node.name, name)
+        if default.value or not any(writer.traits & records.TRUE for writer in writers):
+            return setting(name, default, other)
+    return merge([*filter(None, [default]), other])
 
 
 def _field_default(ev: "Evaluator", owner: Class, node: ast.expr | None, phase: Rate) -> Value | None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from promptflight.static.rules import matches
 from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.copying import changed
-from promptflight.static.values.merging import is_nothing, options_of
+from promptflight.static.values.guards import TRUTHY, Guard, When
+from promptflight.static.values.merging import by_default, is_nothing, merge, options_of
 from promptflight.static.values.sequences import contents, derived
 from promptflight.static.values.taint import DECIDES, Taint, strongest
 from promptflight.static.values.types import (
@@ -80,9 +81,50 @@ def test(ev: "Evaluator", node: ast.expr) -> Value:
     def deciding(value: Value) -> Value:
         if type(value) is Unknown and value.taint and not value.taint.settled:
             return changed(value, taint=value.taint.through(ev.span(node), DECIDES))
-        return Choice(tuple(map(deciding, value.options)), value.by) if type(value) is Choice else value
+        return (
+            Choice(tuple(map(deciding, value.options)), value.by, whens=value.whens) if type(value) is Choice else value
+        )
 
     return deciding(ev.eval(node))
+
+
+def guards(ev: "Evaluator", node: ast.expr, outcome: Value) -> tuple[When, When]:
+    """What holds where a test passes, and where it fails. `outcome` is its value."""
+    passes, fails = _guards(ev, node)
+    usual, only_if = by_default(outcome)
+    if only_if and (verdict := truth(usual)) is not None:
+        off = (Guard(None, only_if=only_if),)
+        return (passes, fails + off) if verdict else (passes + off, fails)
+    return passes, fails
+
+
+def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        return _guards(ev, node.operand)[::-1]
+    if isinstance(node, ast.BoolOp):
+        is_or = isinstance(node.op, ast.Or)
+        every = tuple(guard for operand in node.values for guard in _guards(ev, operand)[is_or])
+        return ((), every) if is_or else (every, ())
+    compared, is_negated = TRUTHY, False
+    if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq | ast.Is | ast.IsNot):
+        if not isinstance(node.comparators[0], ast.Constant | ast.Attribute):
+            return (), ()
+        compared, is_negated = ast.dump(node.comparators[0]), isinstance(node.ops[0], ast.NotEq | ast.IsNot)
+        node = node.left
+    root = node
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    # In a loop the same variable stands for another item on each turn.
+    if not isinstance(root, ast.Name) or ev.frame.loops or not isinstance(subject := ev.eval(node), Unknown | Choice):
+        return (), ()
+    return (Guard(subject, compared, not is_negated),), (Guard(subject, compared, is_negated),)
+
+
+def with_default(outcome: Value, verdict: bool | None, only_if: str) -> Value:
+    """The outcome of a test, which is known to be `verdict` unless a setting is changed."""
+    if verdict is None or not only_if:
+        return outcome
+    return merge([TRUE if verdict else FALSE, outcome], whens=[(), (Guard(None, only_if=only_if),)])
 
 
 def equal(left: Value, right: Value) -> bool | None:
@@ -134,7 +176,10 @@ def compare(ev: "Evaluator", node: ast.Compare) -> Value:
             result.taint = strongest(each.by for each in found if isinstance(each, Choice))
     if isinstance(node.ops[0], (ast.Is, ast.IsNot)):
         result.taint = None  # Whether something was given at all seldom differs between one call and the next.
-    return result
+    (left, why_left), (right, why_right) = map(by_default, operands[:2])
+    if type(node.ops[0]) in _ORDERINGS or len(operands) > 2 or not (why_left or why_right):
+        return result
+    return with_default(result, _compare_pair(node.ops[0], left, right), why_left or why_right)
 
 
 def _compare_pair(op: ast.cmpop, left: Value, right: Value) -> bool | None:

@@ -1,46 +1,137 @@
-"""Calls on the way down to a prompt. What has been evaluated by itself is run again only for what a caller adds."""
+"""Calls on the way down to a prompt. A wrapper is evaluated for a caller only if the caller brings it something."""
 
+import ast
+from collections.abc import Hashable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from promptflight.static.evaluator import functions, sinks
-from promptflight.static.evaluator.experience import Notes, is_dull
-from promptflight.static.evaluator.limits import MAX_PROVIDERS
-from promptflight.static.evaluator.repeats import Descent
+from promptflight.core.prompt import Api
+from promptflight.core.span import Span
+from promptflight.static.evaluator import classes, functions, goals, sinks
+from promptflight.static.evaluator.limits import HEAVY_DESCENT
+from promptflight.static.evaluator.sightings import Certainty
+from promptflight.static.index import records as r
+from promptflight.static.library import history
+from promptflight.static.nomination.guide import Plan
+from promptflight.static.rules import matches
+from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.merging import is_nothing, options_of
-from promptflight.static.values.sequences import derived
-from promptflight.static.values.types import Call, Func, Instance, ListObj, Unknown, Value
+from promptflight.static.values.sequences import leaves, taint_of
+from promptflight.static.values.text import literal
+from promptflight.static.values.types import Call, DictObj, Entries, Func, Instance, Item, ListObj, Str, Unknown, Value
+from promptflight.static.values.unknowns import items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
-
-def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool) -> Value:
-    state, node = ev.run, function.node
-    if node is state.entry or node not in ev.asked_by:
-        return functions.run(ev, function, arguments)
-    is_sender = node in ev.senders and not must_run
-    if is_sender and ev.frame.node is state.entry:
-        state.sent_before_call = state.watch.sent
-    onward = {each for each in state.focus if each in ev.sign_lines and each is not state.entry}
-    descent = Descent(ev, function, arguments, onward)
-    if descent.is_in_vain or (is_sender and _adds_nothing(ev, function, arguments)):
-        state.entered.add(node)
-        state.handed_down |= derived(*arguments.values).given
-    elif not is_sender or state.watch.sent - state.sent_before_call < MAX_PROVIDERS:
-        result = descent.run()
-        if node in ev.builders and not descent.record.builds:
-            built = Notes([result, *arguments.values])
-            descent.record.builds = built.message or built.text
-        if not is_sender or not all(map(_is_empty, options_of(result))):
-            return result
-    return sinks.answer(ev, arguments) if node in ev.sign_lines else Unknown("response")
+_SUMMARISED = "the long way from its builder to the model was not followed, so markers and settings there are not seen"
 
 
-def _is_empty(value: Value) -> bool:
-    return is_nothing(value) or (isinstance(value, ListObj) and not value.items)
+def call(ev: "Evaluator", function: Func, arguments: Call) -> Value | None:
+    """None if the call leads to no prompt that this question is about."""
+    if not ev.run.entry or not goals.lines_of(ev, function):
+        return None
+    plan, summary = ev.plan(function), ev.summary(function)
+    if summary.line != function.node.lineno:  # It is nested, and may use all that is around it.
+        return functions.run(ev, function, arguments, in_focus=True)
+    given, roles = functions.named_arguments(function, arguments), dict(plan.wanted)
+    gathered = roles.get(next((name for name in roles if name[0] == "*"), ""), 0)
+    wanted = {name: value for name, value in given.items() if name != "self" and roles.get(name, gathered)}
+    brought = [name for name, value in wanted.items() if is_of_note(value) or _may_vary(value, roles.get(name, 0))]
+    receiver = function.receiver if plan.reads_self and isinstance(function.receiver, Instance) else None
+    has_state = receiver is not None and (
+        receiver is ev.run.receiver or (not receiver.is_blind and is_of_note(receiver))
+    )
+    if not (brought or has_state):
+        is_only_a_sender = plan.send and not summary.result & (r.LONG_TEXT | r.MESSAGE | r.FRAMEWORK)
+        return sinks.answer(ev, arguments) if is_only_a_sender else None
+    fills_a_template = any(roles.get(name, 0) & r.TEMPLATE for name in brought)
+    if (
+        plan.send
+        and plan.weight > HEAVY_DESCENT
+        and not fills_a_template
+        and _send_by_summary(ev, plan, given, roles, arguments)
+    ):
+        return sinks.answer(ev, arguments)
+    if plan.send is None and not summary.result & r.MESSAGE and not summary.changes and plan.weight > HEAVY_DESCENT:
+        return None
+    result = functions.run(ev, function, arguments, in_focus=True)
+    is_empty = all(is_nothing(each) or (isinstance(each, ListObj) and not each.items) for each in options_of(result))
+    return sinks.answer(ev, arguments) if plan.send and is_empty else result
 
 
-def _adds_nothing(ev: "Evaluator", sender: Func, arguments: Call) -> bool:
-    receiver = sender.receiver
-    has_state = isinstance(receiver, Instance) and (not receiver.is_blind or receiver is ev.run.receiver)
-    return not (ev.senders[sender.node] or has_state or sender.closure) and all(map(is_dull, arguments.values))
+def _may_vary(value: Value, role: int) -> bool:
+    """Weak evidence counts where fixed text may follow it. A list may be a history, and a short text a system prompt."""
+    if role & (r.SYSTEM | r.TEMPLATE) and (taint_of(value) or (role & r.SYSTEM and isinstance(value, Str))):
+        return True
+    return bool(role & r.REQUEST) and any(isinstance(option, ListObj | DictObj) for option in options_of(value))
+
+
+def _send_by_summary(ev: "Evaluator", plan: Plan, given: dict[str, Value], roles: dict[str, int], call: Call) -> bool:
+    """Put the request together from the roles of the arguments. False if they do not make one."""
+    assert plan.send
+    request: dict[Hashable, Value] = {}
+    system, history_items, turn = list[Item](), list[Item](), list[Item]()
+    for name, value in _spread(ev, given).items():
+        role, named = roles.get(name, 0), ev.rules.role_named(name)
+        is_text = any(isinstance(option, Str) for option in options_of(value))
+        is_list = any(isinstance(option, ListObj) for option in options_of(value))
+        if is_nothing(value):
+            continue
+        if name in ("model", "model_name", "model_id", "tools"):
+            request[name.partition("_")[0]] = value
+        elif (
+            named == "system"
+            or name == "instructions"
+            or (is_text and role & r.SYSTEM and not role & r.TURN and not named)
+        ):
+            system.append(_message("system", value))
+        elif matches(ev.rules.parameters.histories, name) or (is_list and _holds_messages(value)):
+            history_items += [_message("user", value)] if is_text and not is_list else items_of(value)
+        elif (named or role & r.TURN) and (is_text or taint_of(value)):
+            turn.append(_message("user", value))
+    if not is_of_note(*system, *history_items, *turn):
+        return False
+    if system and plan.has_history and not history_items and not turn:
+        history_items.append(history.of_unknown_length(ev))
+    request["messages"] = fixed_list((*system, *history_items, *turn))
+    span = _span_at(ev, *plan.send) or call.span
+    ev.run.watch.saw(ev, fixed_dict(Entries(request, Unknown())), Api.OPENAI_CHAT, span, Certainty.SENT, _SUMMARISED)
+    return True
+
+
+def _spread(ev: "Evaluator", given: dict[str, Value]) -> dict[str, Value]:
+    """With a request that is handed over as one object taken apart."""
+    spread = {name: value for name, value in given.items() if name != "self"}
+    for value in list(spread.values()):
+        if isinstance(value, DictObj) and "role" not in value.entries.known:
+            spread |= {key: item for key, item in value.entries.known.items() if isinstance(key, str)}
+        elif isinstance(value, Instance) and not value.is_blind:
+            names = classes.declared_fields(ev, value.cls)
+            wanted = (name for name in names if ev.rules.role_named(name) or name in ("messages", "tools", "model"))
+            spread |= {name: ev.attribute(value, name) for name in wanted}
+    return spread
+
+
+def _holds_messages(value: Value) -> bool:
+    return any(isinstance(item, DictObj) and "role" in item.entries.known for item in leaves(items_of(value)))
+
+
+def _message(role: str, content: Value) -> DictObj:
+    if isinstance(content, DictObj) and "role" in content.entries.known:
+        return content
+    return fixed_dict(Entries({"role": literal(role), "content": content}))
+
+
+def _span_at(ev: "Evaluator", path: str, line: int) -> Span | None:
+    """That of the call to a model on a line, by which the prompt is named."""
+    file = ev.project.python(Path(path))
+    around = file.definition_at(line)
+    calls = [
+        node
+        for node in ast.walk(around.node if around else file.tree)
+        if type(node) is ast.Call and node.lineno == line
+    ]
+    sends = (node for node in calls if ev.rules.sink_called(ast.unparse(node.func)))
+    return file.span(found) if (found := next(sends, calls[0] if calls else None)) else None

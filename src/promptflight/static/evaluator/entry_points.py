@@ -3,17 +3,21 @@
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate, Source
-from promptflight.static.evaluator import functions
+from promptflight.static.evaluator import classes, functions, names
 from promptflight.static.evaluator.limits import SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
+from promptflight.static.index import records
+from promptflight.static.nomination.guide import Place
+from promptflight.static.source.python_file import Definition
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed
-from promptflight.static.values.merging import is_nothing, merge
+from promptflight.static.values.merging import is_nothing, merge, setting
 from promptflight.static.values.taint import Given, Taint
-from promptflight.static.values.types import Call, Class, Const, Func, Instance, Unknown, Value
+from promptflight.static.values.types import Call, Class, Const, Func, Instance, Str, Unknown, Value
 from promptflight.static.values.unknowns import element_of, run_of
 
 if TYPE_CHECKING:
@@ -22,6 +26,8 @@ if TYPE_CHECKING:
 _WRAPPERS = ("Optional", "Annotated", "Final", "Union")
 _COLLECTIONS = ("list", "sequence", "deque", "iterable")
 _PLAIN = frozenset({"str", "int", "float", "bool", "bytes", "dict", "list", "object", "Any"})
+_VARIES = records.OUTSIDE | records.WEB_REQUEST | records.LOOP_VARIABLE | records.ANSWER
+"""What callers give to a parameter that may differ between calls. A source that they pass is seen when they are run."""
 _FEW_VALUES = ("Literal", "Callable", "type", "Type")
 
 
@@ -39,12 +45,45 @@ class _Once:
 
 
 def blind_instance(ev: "Evaluator", cls: Class, backing: Unknown) -> Instance:
-    """An instance that was made out of sight, and has been in use since. Runs share one unless it holds a request."""
+    """An instance that was made out of sight, and has been in use since. One serves for all unless it holds a request."""
     if backing.taint or backing.given not in cls.blind:
         arguments = Call([], {}, cls.module.file.line_span(cls.node.lineno))
         instance = Instance(cls, Rate.CONVERSATION, arguments, backing, is_blind=True)
         return instance if backing.taint else cls.blind.setdefault(backing.given, instance)
     return cls.blind[backing.given]
+
+
+def class_of(ev: "Evaluator", definition: Definition) -> Class:
+    assert isinstance(definition.node, ast.ClassDef)
+    module = ev.module(definition.file.path)
+    found = None if definition.parent else names.read_global(ev, module, definition.node.name)
+    return found if isinstance(found, Class) and found.node is definition.node else Class(definition.node, module)
+
+
+def class_at(ev: "Evaluator", place: Place) -> Class | None:
+    found = ev.project.python(Path(place[0])).definition_at(place[1])
+    return class_of(ev, found) if found and isinstance(found.node, ast.ClassDef) else None
+
+
+def function_at(ev: "Evaluator", place: Place, receiver: Unknown | Instance | None = None) -> Func | None:
+    """The innermost function around a line. A method is bound to `receiver`, or to an object that is made out of sight."""
+    found = ev.project.python(Path(place[0])).function_at(place[1])
+    if found is None or isinstance(found.node, ast.ClassDef):
+        return None
+    function = Func(found.node, ev.module(found.file.path))
+    if not (found.parent and isinstance(found.parent.node, ast.ClassDef)):
+        return function
+    lineage = classes.lineage(ev, receiver.cls) if isinstance(receiver, Instance) else []
+    function.owner = next((cls for cls in lineage if cls.node is found.parent.node), None)
+    if function.owner is None or not isinstance(receiver, Instance):
+        function.owner = class_of(ev, found.parent)
+        backing = receiver if isinstance(receiver, Unknown) else Unknown("self", given=Given.TO_CONSTRUCTOR)
+        receiver = blind_instance(ev, function.owner, backing)
+    decorators = {last_name(each) for each in found.node.decorator_list}
+    function.receiver = (
+        None if "staticmethod" in decorators else receiver.cls if "classmethod" in decorators else receiver
+    )
+    return function
 
 
 def call_blind(
@@ -58,7 +97,9 @@ def call_blind(
     decorators = getattr(function.node, "decorator_list", ())
     is_handler = any(last_name(each) in ev.rules.parameters.handlers for each in decorators)
     positional = [*signature.posonlyargs, *signature.args][function.receiver is not None :]
-    with ev.inside(Frame(Scope(function.module, function.closure), phase)):
+    place = function.module.name, function.node.lineno
+    outer = Frame(Scope(function.module, function.closure), phase, in_focus=bool(ev.run.entry) and ev.frame.in_focus)
+    with ev.inside(outer):
 
         def argument(arg: ast.arg) -> Value:
             value = Unknown(arg.arg, given=given)
@@ -66,10 +107,19 @@ def call_blind(
             is_injected = isinstance(default, Unknown) and (not default.imported or default.path.endswith(")"))
             has_default = default is not None and not is_nothing(default) and not is_injected
             is_flag = isinstance(default, Const) and isinstance(default.value, bool)
-            if as_request and (is_handler or is_flag or not has_default):
+            if as_request and (
+                is_handler or ((is_flag or not has_default) and ev.guide.arriving(*place, arg.arg) & _VARIES)
+            ):
                 value.taint = _request_taint(ev, function, arg, proven=is_handler and not is_injected)
             if arg.annotation:
                 annotate(ev, value, arg.annotation, ev.frame.scope)
+            if (
+                default
+                and not value.taint
+                and (is_flag or isinstance(default, Str))
+                and _keeps_default(ev, place, arg.arg, is_flag)
+            ):
+                return setting(arg.arg, default, value)
             is_changing_default = isinstance(default, Unknown) and default.taint is not None
             return merge([default, value]) if default and (has_default or is_changing_default) else value
 
@@ -84,12 +134,21 @@ def call_blind(
         return functions.call(ev, function, call, must_run=True)
 
 
+def _keeps_default(ev: "Evaluator", place: Place, name: str, is_flag: bool) -> bool:
+    """Whether no visible code sets an option."""
+    return not ev.guide.is_given(*place, name) or (
+        is_flag and not ev.guide.arriving(*place, name) & (records.TRUE | _VARIES)
+    )
+
+
 def _request_taint(ev: "Evaluator", function: Func, arg: ast.arg, proven: bool) -> Taint | None:
     if arg.annotation and last_name(arg.annotation) in _FEW_VALUES:
         return None
     label = "comes with each web request" if proven else "comes from the caller"
     taint = ev.taint(f"`{arg.arg}`", ev.span(arg), Source.REQUEST, label=label)
-    return changed(taint.but(proven=proven), parameter=arg.arg, function=None if proven else function.node)
+    return changed(
+        taint.but(proven=proven, is_weak=not proven), parameter=arg.arg, function=None if proven else function.node
+    )
 
 
 def declare(ev: "Evaluator", value: Value, cls: Class) -> None:
@@ -97,6 +156,19 @@ def declare(ev: "Evaluator", value: Value, cls: Class) -> None:
     if type(value) is Unknown and not value.typed:
         backing = changed(value)
         value.typed = _Once(lambda: blind_instance(ev, cls, backing))
+
+
+def declare_lazily(ev: "Evaluator", value: Unknown, find: Callable[[], Place | None]) -> None:
+    """As `declare`, for a class that is looked for only if the value is looked into."""
+
+    def typed() -> Value | None:
+        cls = (place := find()) and class_at(ev, place)
+        is_plain = cls and not any(
+            base.path.endswith(("Enum", "TypedDict")) for base in classes.lineage(ev, cls)[0].foreign_bases
+        )
+        return blind_instance(ev, cls, changed(value, typed=None)) if cls and is_plain else None
+
+    value.typed = _Once(typed)
 
 
 def annotate(ev: "Evaluator", value: Value, annotation: ast.expr, scope: Scope) -> None:

@@ -9,7 +9,8 @@ from promptflight.static.evaluator import calls, comprehensions, conditions, fun
 from promptflight.static.library import dicts, formatting, sets, sources
 from promptflight.static.rules import matches
 from promptflight.static.values.concrete import constant
-from promptflight.static.values.merging import merge, options_of
+from promptflight.static.values.guards import Guard, When
+from promptflight.static.values.merging import by_default, guarded, merge
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import concatenated, literal
 from promptflight.static.values.types import (
@@ -88,21 +89,30 @@ def _dict(ev: "Evaluator", node: ast.Dict) -> Value:
 
 def _boolean(ev: "Evaluator", node: ast.BoolOp) -> Value:
     stops_on = isinstance(node.op, ast.Or)
-    candidates: list[Value] = []
+    candidates: list[tuple[Value, When]] = []
     tests: list[Value] = []
+    passed: When = ()
+    """What holds if the operands so far let the evaluation go on."""
     for operand in node.values[:-1]:
         value = ev.eval(operand)
-        candidates += [option for option in options_of(value) if conditions.truth(option) is not (not stops_on)]
+        candidates += [
+            (option, passed + when) for option, when in guarded(value) if conditions.truth(option) is not (not stops_on)
+        ]
         if (truth := conditions.truth(value)) is stops_on:
             break
         tests += [value] if truth is None else []
+        usual, only_if = by_default(value)
+        passed += (Guard(None, only_if=only_if),) if only_if and conditions.truth(usual) is stops_on else ()
     else:
-        candidates.append(last := ev.eval(node.values[-1]))
+        last = ev.eval(node.values[-1])
         if conditions.truth(last) is stops_on and not stops_on:
             return last
-        if stops_on and _is_stored_id(ev, node.values[0]):
-            candidates[-1] = Unknown()
-    return merge(candidates, conditions.decided_by(derived(*tests)) if tests else None)
+        candidates.append((Unknown() if stops_on and _is_stored_id(ev, node.values[0]) else last, passed))
+        usual, only_if = by_default(last)
+        if only_if and not stops_on and conditions.truth(usual) is False:  # It is false whatever the others are.
+            return conditions.with_default(derived(*tests, last), False, only_if)
+    by = conditions.decided_by(derived(*tests)) if tests else None
+    return merge([option for option, _ in candidates], by, [when for _, when in candidates])
 
 
 def _is_stored_id(ev: "Evaluator", node: ast.expr) -> bool:
@@ -115,7 +125,10 @@ def _unary(ev: "Evaluator", node: ast.UnaryOp) -> Value:
         return operators.negated(operand) if isinstance(node.op, ast.USub) else derived(operand)
     if (truth := conditions.truth(operand)) is not None:
         return FALSE if truth else TRUE
-    return Unknown(taint=conditions.decided_by(operand))
+    usual, only_if = by_default(operand)
+    verdict = conditions.truth(usual)
+    outcome = Unknown(taint=conditions.decided_by(operand))
+    return conditions.with_default(outcome, None if verdict is None else not verdict, only_if)
 
 
 def _conditional(ev: "Evaluator", node: ast.IfExp) -> Value:
@@ -124,9 +137,8 @@ def _conditional(ev: "Evaluator", node: ast.IfExp) -> Value:
         return ev.eval(node.body if truth else node.orelse)
     ev.frame.conditions.append(test)
     try:
-        return (
-            ev.fork([partial(ev.eval, node.body), partial(ev.eval, node.orelse)], conditions.decided_by(test)) or NONE
-        )
+        arms = [partial(ev.eval, node.body), partial(ev.eval, node.orelse)]
+        return ev.fork(arms, conditions.decided_by(test), conditions.guards(ev, node.test, test)) or NONE
     finally:
         ev.frame.conditions.pop()
 

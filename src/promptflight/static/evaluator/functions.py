@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.evaluator import descents, entry_points, goals, side_calls, sinks
+from promptflight.static.evaluator import builders, descents, entry_points, goals, side_calls
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import (
     MAX_CALL_DEPTH,
@@ -44,7 +44,7 @@ _RETURNED = "comes from this call"
 def define(ev: "Evaluator", node: FunctionNode) -> Func:
     scope = ev.frame.scope
     function = Func(node, scope.module, None if scope.statement is not None and not ev.run.entry else scope)
-    if node in ev.run.focus:
+    if ev.run.entry and ev.frame.in_focus and goals.lines_of(ev, function):
         ev.run.callbacks.append(function)
     return function
 
@@ -74,12 +74,10 @@ def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = Fals
     is_recursive = not must_run and any(frame.node is function.node for frame in ev.frames[ev.setup_depth :])
     if is_recursive or len(ev.frames) > MAX_CALL_DEPTH + ev.setup_depth:
         return unseen(function, arguments, "calls are nested too deeply")
-    if function.node in ev.run.focus:
-        return descents.call(ev, function, arguments, must_run)
     if must_run:
-        return run(ev, function, arguments)
-    if function.node in ev.senders and function.node in ev.sign_lines:
-        return sinks.answer(ev, arguments)
+        return run(ev, function, arguments, in_focus=function.node is ev.run.entry or ev.frame.in_focus)
+    if ev.frame.in_focus and (result := descents.call(ev, function, arguments)):
+        return result
     return _returned(side_calls.call(ev, function, arguments), arguments.span)
 
 
@@ -92,15 +90,22 @@ def _returned(value: Value, span: Span) -> Value:
     return value
 
 
-def unseen(function: Func, arguments: Call, why: str | None, passes_on: bool = False) -> Unknown:
+def unseen(function: Func, arguments: Call, why: str) -> Unknown:
     name = getattr(function.node, "name", "lambda")
-    result = looked_up(*arguments.values, path=f"{name}()")
-    result.taint = result.taint if passes_on else None
-    result.reason = why and f"`{name}` was not followed: {why}"
-    return result
+    return Unknown(f"{name}()", reason=f"`{name}` was not followed: {why}")
 
 
-def run(ev: "Evaluator", function: Func, arguments: Call) -> Value:
+def named_arguments(function: Func, arguments: Call) -> dict[str, Value]:
+    """By the parameters that they are given to, with the receiver as "self"."""
+    signature = function.node.args
+    names = [arg.arg for arg in (*signature.posonlyargs, *signature.args)][function.receiver is not None :]
+    named = dict(zip(names, arguments.args, strict=False)) | arguments.kwargs
+    named |= {f"*{index}": value for index, value in enumerate(arguments.args[len(names) :])}
+    others = {"self": function.receiver, "*": arguments.more_args, "**": arguments.more_kwargs}
+    return named | {name: value for name, value in others.items() if value}
+
+
+def run(ev: "Evaluator", function: Func, arguments: Call, in_focus: bool = False) -> Value:
     node = function.node
     ev.spend()
     ev.run.entered.add(node)
@@ -108,6 +113,7 @@ def run(ev: "Evaluator", function: Func, arguments: Call) -> Value:
     if any(last_name(decorator) in _MEMOISERS for decorator in getattr(node, "decorator_list", ())):
         phase = min(phase, Rate.PROCESS)
     frame = Frame(Scope(function.module, function.closure), phase, function, Junction(ev.journal), ceiling=need)
+    frame.in_focus = in_focus
     with ev.inside(frame):
         left_out = _bind(ev, function, arguments)
         if isinstance(node, ast.Lambda):
@@ -127,13 +133,16 @@ def run(ev: "Evaluator", function: Func, arguments: Call) -> Value:
             frame.results.append(
                 ev.eval(last.value) if isinstance(last, ast.Return) and last.value and is_wanted else NONE
             )
+            frame.result_whens.append(frame.when)
         assert frame.exit is not None
-        frame.exit.join(frame.exit_by, also_current=goes_on)
+        frame.exit.join(frame.exit_by, goes_on, frame.when)
+        if node is ev.run.entry or (in_focus and function.closure):
+            builders.note_named_texts(ev, function)
     if frame.yields is not None:
         return frame.yields
     if not frame.results or (all(map(is_nothing, frame.results)) and _is_stub(node)):
         return looked_up(*arguments.values, path=f"{node.name}()")
-    return merge(frame.results, frame.exit_by)
+    return merge(frame.results, frame.exit_by, frame.result_whens)
 
 
 def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:

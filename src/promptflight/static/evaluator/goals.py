@@ -24,10 +24,11 @@ def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result:
     if instance and instance.constructing:
         wanted = f"{SELF}.{instance.constructing}"
         helpers = _helpers(ev, instance.cls, facts, {wanted}) | _initialisers(ev, function, facts, instance)
-        return Goal(wants_result, wanted, helpers)
-    if run.wanted in facts.affecting:
-        return Goal(wants_result, run.wanted)
-    in_focus = function.node in run.focus
+        return Goal(wants_result, wanted, helpers=helpers)
+    if run.wanted and function.node.lineno <= run.wanted[1] <= (function.node.end_lineno or 0):
+        name, line = run.wanted
+        return Goal(wants_result, name if name in facts.affecting else None, lines=(line,))
+    in_focus = ev.frame.in_focus
     # An object that is being put together for a prompt may need any of its attributes later.
     is_building = bool(instance and instance.phase is Rate.CALL) and not in_focus and need is Need.STRONG
     attributes = facts.attributes if is_building else facts.attributes & run.asked
@@ -39,19 +40,29 @@ def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result:
     run.passed_over |= facts.attributes - attributes
     if not in_focus:
         return Goal(wants_result, attributes=attributes, helpers=helpers, containers=containers)
-    leads = run.leads & facts.names
-    lines = ev.sign_lines.get(function.node, ())
-    return Goal(
-        wants_result,
-        None,
-        leads,
-        run.builders & leads,
-        lines,
-        attributes,
-        helpers,
-        containers,
-        function.node in ev.senders,
+    plan = ev.plan(function)
+    builders = frozenset(plan.builders)
+    # What a builder returns is its prompt.
+    wants_result = wants_result or (function.node is run.entry and bool(ev.rules.role_named(facts.name)))
+    lines = lines_of(ev, function)
+    return Goal(wants_result, None, builders, lines, attributes, helpers, containers, plan.send is not None)
+
+
+def may_construct(ev: "Evaluator", constructor: Func, instance: Instance) -> bool:
+    """Whether it may set the attribute that the instance is being constructed for."""
+    assert not isinstance(constructor.node, ast.Lambda)
+    facts, wanted = ev.facts_of(constructor.node), f"{SELF}.{instance.constructing}"
+    return bool(
+        wanted in facts.attributes
+        or _helpers(ev, instance.cls, facts, {wanted})
+        or _initialisers(ev, constructor, facts, instance)
     )
+
+
+def lines_of(ev: "Evaluator", function: Func) -> tuple[int, ...]:
+    """Where it shows a sign of a prompt, or leads to one."""
+    first, last = function.node.lineno, function.node.end_lineno or 0
+    return tuple(line for line in ev.plan(function).lines if first <= line <= last)
 
 
 def _is_container(ev: "Evaluator", value: Value | None) -> bool:

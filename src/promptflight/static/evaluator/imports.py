@@ -20,7 +20,7 @@ def import_modules(ev: "Evaluator", node: ast.Import) -> None:
 
 
 def module_named(ev: "Evaluator", name: str) -> Value:
-    path = ev.project.find_module(name, ev.frame.scope.module.path)
+    path = ev.project.find_module(name, ev.frame.scope.module.path, 0)
     return ev.module(path) if path else Unknown(name, imported=True)
 
 
@@ -59,6 +59,6 @@ def resolved(ev: "Evaluator", value: Value) -> Value:
 
 
 def member_of(ev: "Evaluator", module: Module, name: str) -> Value | None:
-    is_submodule = module.path.name == "__init__.py" and name not in names.statements_of(module)
+    is_submodule = module.path.name == "__init__.py" and name not in ev.binders_in(module.file)
     path = ev.project.module_at(module.path.parent / name) if is_submodule else None
     return ev.module(path) if path else names.read_global(ev, module, name)

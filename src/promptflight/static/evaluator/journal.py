@@ -1,8 +1,9 @@
 """Every write is logged, so that a branch can be undone and merged in time proportional to what it changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+from promptflight.static.values.guards import When
 from promptflight.static.values.merging import merge, merge_entries
 from promptflight.static.values.sequences import bounded, merge_runs
 from promptflight.static.values.taint import Taint
@@ -39,37 +40,39 @@ class Journal:
             self.write(cell, after if before is None or before is after else combine(before, after))
 
 
-def merge_contents(contents: list[Any], by: Taint | None) -> Any:
+def merge_contents(contents: list[Any], by: Taint | None, whens: Sequence[When] = ()) -> Any:
     first = contents[0]
     if contents.count(first) == len(contents):
         return first
     if isinstance(first, tuple):
-        return bounded(merge_runs(contents, by))
-    return merge_entries(contents, by) if isinstance(first, Entries) else merge(contents, by)
+        return bounded(merge_runs(contents, by, whens))
+    return merge_entries(contents, by, whens) if isinstance(first, Entries) else merge(contents, by, whens)
 
 
 class Junction:
     """A place where paths meet again: the end of an `if`, of a loop's turn, of a loop or of a function."""
 
-    __slots__ = ("arrivals", "journal", "mark")
+    __slots__ = ("arrivals", "journal", "mark", "whens")
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.mark = len(journal.log)
         self.arrivals: list[Delta] = []
+        self.whens: list[When] = []
 
-    def arrive(self) -> None:
+    def arrive(self, when: When = ()) -> None:
+        self.whens.append(when)
         self.arrivals.append(self.journal.delta(self.mark))
 
     def restart(self) -> None:
         self.journal.undo(self.mark)
 
-    def join(self, by: Taint | None, also_current: bool = False) -> bool:
+    def join(self, by: Taint | None, also_current: bool = False, when: When = ()) -> bool:
         """Go on from the merged state of all that arrived. False if no path did."""
         if not self.arrivals:
             return also_current
         if also_current:
-            self.arrive()
+            self.arrive(when)
         self.restart()
         arrivals, log = self.arrivals, self.journal.log
         written: Delta = {}
@@ -77,12 +80,13 @@ class Junction:
             written |= delta
         for cell in written:
             before = cell.content
-            contents = []
-            for delta in arrivals:
+            contents, whens = [], []
+            for delta, when in zip(arrivals, self.whens, strict=True):
                 if (content := delta.get(cell, before)) is not None:
                     contents.append(content)
+                    whens.append(when)
             if contents:
-                merged = contents[0] if len(contents) == 1 else merge_contents(contents, by)
+                merged = contents[0] if len(contents) == 1 else merge_contents(contents, by, whens)
                 log.append((cell, before))
                 cell.content = merged
         return True

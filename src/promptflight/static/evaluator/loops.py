@@ -108,7 +108,7 @@ class _Runner:
                 return goes_on
             if isinstance(item, Branch):
                 goes_on = statements.follow_any(
-                    ev, Unknown(taint=item.by), [partial(self.over, arm) for arm in item.arms]
+                    ev, Unknown(taint=item.by), [partial(self.over, arm) for arm in item.arms], item.whens
                 )
             else:
                 goes_on = self.repeat(item) if isinstance(item, Repeat) else self._turn(item)

@@ -5,27 +5,28 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import repeat
 from pathlib import Path
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
-from promptflight.static.evaluator import attributes, calls, expressions, sinks, statements
-from promptflight.static.evaluator.experience import Experience
+from promptflight.static.evaluator import attributes, calls, expressions, names, sinks, statements
 from promptflight.static.evaluator.journal import Journal, Junction
 from promptflight.static.evaluator.limits import ENTRY_FUEL, LONG_TEXT, MAX_FRAMES, MAX_TEXT_HELD, OutOfFuelError
-from promptflight.static.evaluator.promise import Promise
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
 from promptflight.static.frameworks.ledger import Ledger
+from promptflight.static.nomination.guide import Guide, Plan, Summary
 from promptflight.static.rules import Rules
 from promptflight.static.source.project import Project
-from promptflight.static.source.python_file import Definition, PythonFile
+from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.statement_facts import FunctionFacts
 from promptflight.static.templates.record import TemplateRecord
+from promptflight.static.values.guards import When, off_by_default
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import bounded
-from promptflight.static.values.taint import Given, Taint
+from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import (
     Call,
     DictObj,
@@ -34,14 +35,10 @@ from promptflight.static.values.types import (
     Instance,
     Items,
     ListObj,
-    Lit,
     Str,
     Unknown,
     Value,
 )
-
-_PROMPT_LIKE = 200
-"""Characters."""
 
 
 @dataclass
@@ -50,16 +47,11 @@ class Run:
 
     entry: ast.AST | None = None
     """None while code that ran earlier is evaluated."""
-    focus: dict[ast.AST, Definition] = field(default_factory=dict)
-    """The functions on the way from the entry to a prompt. Only they may use all the fuel."""
-    leads: frozenset[str] = frozenset()
-    """The names by which the focus is called."""
-    builders: frozenset[str] = frozenset()
     watch: Watch = field(default_factory=Watch)
     entered: set[ast.AST] = field(default_factory=set)
     callbacks: list[Func] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)
-    """What was made on the way and holds a function of the focus, which somebody may call later."""
+    """What was made on the way and holds a method with a prompt, which somebody may call later."""
     asked: set[str] = field(default_factory=set)
     """The attributes that the prompt was seen to depend on, as `self.name`."""
     passed_over: set[str] = field(default_factory=set)
@@ -68,11 +60,8 @@ class Run:
     called: set[str] = field(default_factory=set)
     """The library functions called so far."""
     call_started: int = 0
-    handed_down: Given = Given.NOWHERE
-    """What the entry passed on, unchanged, to a function that calls a model."""
-    sent_before_call: int = 0
-    wanted: str | None = None
-    """The global or attribute whose writers are being run."""
+    wanted: tuple[str, int] | None = None
+    """The global or attribute whose writer is being run, and the line that writes it."""
     born: int | None = None
     """When the earlier code that is being evaluated really ran."""
     long_texts: set[Str] = field(default_factory=set)
@@ -97,9 +86,24 @@ class _Leaving:
         self.frames.pop()
 
 
+class Shared:
+    """What is worked out from syntax alone. It is the same for every question, so they may share it."""
+
+    def __init__(self, project: Project, guide: Guide, rules: Rules) -> None:
+        self.project, self.guide, self.rules = project, guide, rules
+        self.literals: dict[ast.AST, Value] = {}
+        self.facts_of = cache(FunctionFacts)
+        self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
+        self.binders_in = cache(names.binders_in)
+
+
 class Evaluator:
-    def __init__(self, project: Project, rules: Rules) -> None:
-        self.project, self.rules = project, rules
+    """Answers one question. Nothing that it works out about values outlives it."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.project, self.guide, self.rules = shared.project, shared.guide, shared.rules
+        self.literals, self.facts_of, self.slice_of = shared.literals, shared.facts_of, shared.slice_of
+        self.binders_in = shared.binders_in
         self.journal = Journal()
         self.run = Run()
         self.frames: list[Frame] = []
@@ -107,23 +111,23 @@ class Evaluator:
         self.fuel = ENTRY_FUEL
         self.setup_depth = 0
         """How many frames wait for earlier code to finish. They do not count towards its depth."""
-        self.experience = Experience()
-        self.templates = TemplateRecord(project)
+        self.templates = TemplateRecord(shared.project)
         self.ledger = Ledger()
-        self.clues = 0
-        """How often long text or a message has come up."""
-        self.literals: dict[ast.AST, Value] = {}
-        self.facts_of = cache(FunctionFacts)
-        self.promise = Promise(project, rules, self.facts_of)
-        self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
-        self.asked_by: dict[ast.AST, set[str]] = {}
-        self.senders: dict[ast.AST, bool] = {}
-        """The functions that call a model, each with whether its prompt has a long text of its own."""
-        self.builders: set[ast.AST] = set()
-        """The functions that build messages and do not send them."""
-        self.sign_lines: dict[ast.AST, tuple[int, ...]] = {}
+        self.too_costly: set[ast.AST] = set()
+        """The functions that ran out of fuel, and are not tried again."""
         self._modules: dict[Path, Module] = {}
         self._ticks = 0
+
+    def plan(self, function: Func) -> Plan:
+        return self.guide.plan(function.module.name, function.node.lineno)
+
+    def summary(self, function: Func) -> Summary:
+        return self.guide.summary(function.module.name, function.node.lineno)
+
+    @property
+    def here(self) -> str:
+        """The file that is being evaluated."""
+        return self.frames[-1].scope.module.name
 
     @property
     def frame(self) -> Frame:
@@ -131,9 +135,9 @@ class Evaluator:
 
     def module(self, path: Path) -> Module:
         if path not in self._modules:
-            is_folder = path.is_dir()
+            is_folder = not self.project.is_file(path)
             file = PythonFile(path / "__init__.py", b"") if is_folder else self.project.python(path)
-            self._modules[path] = Module(file.path, file)
+            self._modules[path] = Module(file.path, file, str(file.path))
         return self._modules[path]
 
     def tick(self) -> int:
@@ -156,13 +160,8 @@ class Evaluator:
         value = handler(self, node) if handler else Unknown()
         if type(value) is Unknown:
             return value.shadow or value
-        if type(value) is Str:
-            for part in value.parts:
-                if type(part) is Lit and len(part.text) > _PROMPT_LIKE:
-                    self.clues += 1
-                    if value.text and len(value.text) > LONG_TEXT:
-                        self.run.hold(value)
-                    break
+        if type(value) is Str and value.text and len(value.text) > LONG_TEXT:
+            self.run.hold(value)
         return value
 
     def execute(self, body: Sequence[ast.stmt]) -> bool:
@@ -185,15 +184,21 @@ class Evaluator:
     def attribute(self, owner: Value, name: str) -> Value:
         return attributes.read(self, owner, name)
 
-    def fork(self, arms: Iterable[Callable[[], Value | None]], by: Taint | None) -> Value | None:
+    def fork(
+        self, arms: Iterable[Callable[[], Value | None]], by: Taint | None, whens: Sequence[When] = ()
+    ) -> Value | None:
         """Follow each arm from the present state, and merge. An arm gives None if it does not come back."""
-        junction, results = Junction(self.journal), []
-        for arm in arms:
+        junction, results, frame = Junction(self.journal), [], self.frames[-1]
+        outer = frame.when
+        for arm, when in zip(arms, whens or repeat(()), strict=False):
+            frame.when = outer + when
             if (result := arm()) is not None:
                 results.append(result)
-                junction.arrive()
+                junction.arrive(when)
             junction.restart()
-        return merge(results, by) if junction.join(by) else None
+        # Behind an early way out, the other arm's condition goes on holding.
+        frame.when = outer + junction.whens[0] if len(results) == 1 and not frame.loops else outer
+        return merge(results, by, junction.whens) if junction.join(by) else None
 
     def inside(self, frame: Frame) -> "_Leaving":
         """For a `with` statement."""
@@ -235,7 +240,6 @@ class Evaluator:
     def new_dict(self, entries: Entries, span: Span | None = None, is_record: bool = False) -> DictObj:
         result = DictObj(span, is_record)
         self.journal.write(result, entries)
-        self.clues += "role" in entries.known
         self.run.watch.dict_made(result)
         sinks.note_envelope(self, result)
         return result
@@ -250,5 +254,6 @@ class Evaluator:
         label: str = "made here",
     ) -> Taint:
         """Nothing changes more often than the code that makes it runs."""
-        cause = Cause(what, min(rate, self.frame.phase), source, kind, trail=(Step(span, label),))
+        only_if = off_by_default(self.frame.when)
+        cause = Cause(what, min(rate, self.frame.phase), source, kind, trail=(Step(span, label),), only_if=only_if)
         return Taint(cause, born=self.now())

@@ -9,6 +9,7 @@ from promptflight.core.change import Rate
 from promptflight.static.evaluator import imports, steady_state
 from promptflight.static.evaluator.limits import MAX_FRAMES, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
+from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.syntax import DEFINITIONS, child_statements, first_name
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import Cell, Unknown, Value
@@ -40,7 +41,7 @@ def write(ev: "Evaluator", name: str, value: Value) -> None:
     scope = ev.frames[-1].scope
     cell = scope.names.get(name)
     if cell is None:
-        earlier = None if scope.statement is None else _last_bound(scope.module, name, scope.statement)
+        earlier = None if scope.statement is None else _last_bound(ev, scope.module, name, scope.statement)
         cell = scope.names[name] = Cell(earlier)
     ev.journal.write(cell, value)
 
@@ -64,12 +65,12 @@ def read_global(ev: "Evaluator", module: Module, name: str, before: int | None =
     """The value after the whole module has run, or just before its statement `before`."""
     if before is None and (cell := module.globals.get(name)):
         return cell.content
-    if name not in (binders := statements_of(module)) and STAR not in binders:
+    if name not in (binders := ev.binders_in(module.file)) and STAR not in binders:
         return None
     indexes = [index for index in binders.get(name, ()) if before is None or index < before]
     for index in indexes:
         _run_statement(ev, module, index)
-    value = _last_bound(module, name, before) or _star_imported(ev, module, name)
+    value = _last_bound(ev, module, name, before) or _star_imported(ev, module, name)
     value = value and imports.resolved(ev, value)
     in_progress = any(frame.scope.module is module and frame.scope.statement in indexes for frame in ev.frames)
     if before is None and value is not None and not in_progress:
@@ -79,8 +80,8 @@ def read_global(ev: "Evaluator", module: Module, name: str, before: int | None =
     return value
 
 
-def _last_bound(module: Module, name: str, before: int | None) -> Value | None:
-    for index in reversed(statements_of(module).get(name, ())):
+def _last_bound(ev: "Evaluator", module: Module, name: str, before: int | None) -> Value | None:
+    for index in reversed(ev.binders_in(module.file).get(name, ())):
         if (before is None or index < before) and (value := module.bindings.get(index, {}).get(name)):
             return value
     return None
@@ -97,7 +98,7 @@ def _run_statement(ev: "Evaluator", module: Module, index: int) -> None:
 
 
 def _star_imported(ev: "Evaluator", module: Module, name: str) -> Value | None:
-    indexes = statements_of(module).get(STAR, ())
+    indexes = ev.binders_in(module.file).get(STAR, ())
     if not indexes or hasattr(builtins, name):
         return None
     module.globals.setdefault(name, Cell())  # Ends a cycle of star imports.
@@ -110,19 +111,16 @@ def _star_imported(ev: "Evaluator", module: Module, name: str) -> Value | None:
     return None
 
 
-def statements_of(module: Module) -> dict[str, list[int]]:
-    if module.statements_of is None:
-        module.statements_of = {}
-        for index, node in enumerate(module.file.tree.body):
-            is_main = (
-                isinstance(node, ast.If)
-                and isinstance(node.test, ast.Compare)
-                and first_name(node.test.left) == "__name__"
-            )
-            for name in set(_names_touched(node)):
-                if not (is_main and name in module.statements_of):
-                    module.statements_of.setdefault(name, []).append(index)
-    return module.statements_of
+def binders_in(file: PythonFile) -> dict[str, list[int]]:
+    """For each global, the top-level statements that bind or change it."""
+    found: dict[str, list[int]] = {}
+    for index, node in enumerate(file.tree.body):
+        test = node.test if isinstance(node, ast.If) else None
+        is_main = isinstance(test, ast.Compare) and first_name(test.left) == "__name__"
+        for name in set(_names_touched(node)):
+            if not (is_main and name in found):
+                found.setdefault(name, []).append(index)
+    return found
 
 
 def _names_touched(node: ast.AST) -> Iterator[str]:

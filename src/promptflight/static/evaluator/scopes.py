@@ -10,6 +10,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.slicing import Need, Slice
 from promptflight.static.source.python_file import PythonFile
+from promptflight.static.values.guards import When
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import Cell, Func, ListObj, Repeat, Value
 
@@ -20,7 +21,8 @@ class Module(Value):
 
     path: Path
     file: PythonFile
-    statements_of: dict[str, list[int]] | None = None
+    name: str = ""
+    """Its path, as the flow graph spells it."""
     bindings: dict[int, dict[str, Value]] = field(default_factory=dict)
     """What each statement that has run bound."""
     globals: dict[str, Cell[Value]] = field(default_factory=dict)
@@ -69,8 +71,11 @@ class Frame:
     """What unknown sizes have been compared with: a number, or the path of an unknown."""
     conditions: list[Value] = field(default_factory=list)
     """The undecided tests around the current statement."""
-    recovering: int = 0
-    """How many `except` clauses are around it."""
+    when: When = ()
+    """What holds on the way to it."""
+    result_whens: list[When] = field(default_factory=list)
+    in_focus: bool = False
+    """It is evaluated for the prompts that it leads to, not only for its result."""
 
     @property
     def node(self) -> ast.AST | None:

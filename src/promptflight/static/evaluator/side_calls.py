@@ -1,115 +1,83 @@
-"""Calls that are not known to lead to a prompt. They get little fuel, or none if they never tell us anything."""
+"""Calls that are made for their result or their effect. The summary of the callee says whether it is worth running."""
 
-import ast
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from promptflight.static.evaluator import functions
-from promptflight.static.evaluator.experience import Trial
-from promptflight.static.evaluator.limits import ENTRY_FUEL, PROBE_FUEL, SIDE_CALL_FUEL, WEAK_CALL_FUEL, OutOfFuelError
+from promptflight.static.evaluator import entry_points, functions, sinks
+from promptflight.static.evaluator.limits import ENTRY_FUEL, SIDE_CALL_FUEL, WEAK_CALL_FUEL, OutOfFuelError
 from promptflight.static.evaluator.slicing import Need
+from promptflight.static.index import records as r
+from promptflight.static.nomination.guide import Summary
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
-from promptflight.static.values.merging import merge
-from promptflight.static.values.sequences import contents
-from promptflight.static.values.types import (
-    Attribute,
-    Call,
-    DictObj,
-    Func,
-    FunctionNode,
-    Instance,
-    ListObj,
-    Unknown,
-    Value,
-)
+from promptflight.static.values.inspecting import is_of_note
+from promptflight.static.values.types import Call, Func, Instance, Unknown, Value
+from promptflight.static.values.unknowns import looked_up
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _RESERVE = ENTRY_FUEL // 3
-"""Once only this much is left of an entry's fuel, it goes to the way to the prompt."""
+"""Once only this much is left of a question's fuel, it goes to the way to the prompt."""
 _TOO_LONG = "it takes too long to evaluate"
 _NO_TEXT = ("int", "float", "bool")
+_TINY = 3
+"""Statements. So short a function is as quick to run as to skip."""
+_OF_NOTE = r.TRAITS & ~(r.ANSWER | r.TRUE | r.OUTSIDE | r.LOOP_VARIABLE | r.WEB_REQUEST)
 
 
 def call(ev: "Evaluator", function: Func, arguments: Call) -> Value:
-    frame, known = ev.frame, ev.experience
-    receiver = function.receiver if isinstance(function.receiver, Instance) else None
-    if is_counter(ev, function.node):
-        return Unknown(f"{getattr(function.node, 'name', '')}()")
+    name, summary = getattr(function.node, "name", "lambda"), ev.summary(function)
+    if matches(ev.rules.parameters.counters, name):
+        return Unknown(f"{name}()")
     returns = getattr(function.node, "returns", None)
-    need = Need.WEAK if returns and last_name(returns) in _NO_TEXT else frame.need
-    kind = (function.node, receiver and receiver.cls, need)
-    is_on_the_way = ev.run.entry is not None and (frame.node is None or frame.node in ev.run.focus)
-    if kind in known.too_costly or (is_on_the_way and ev.fuel < _RESERVE):
+    need = Need.WEAK if returns and last_name(returns) in _NO_TEXT else ev.frame.need
+    given = functions.named_arguments(function, arguments)
+    is_nested = summary.line != function.node.lineno
+    if not (is_nested or _is_worth_running(summary, given, arguments.wants_result, need)):
+        return _summarised(ev, function, summary, given, arguments)
+    if function.node in ev.too_costly or (ev.frame.in_focus and ev.fuel < _RESERVE):
         return functions.unseen(function, arguments, _TOO_LONG)
-    inputs = [*filter(None, [receiver]), *arguments.values]
-    trial = known.trial((kind, arguments.wants_result, receiver and receiver.constructing), inputs)
-    is_wanted = trial.is_given_prompt or (receiver and receiver.constructing)
-    if not (is_wanted or ev.promise.is_shown_by(function.node, function.module.file)):
-        return functions.unseen(function, arguments, None)
-    if trial.is_in_vain and not _deserves_another_try(ev, function.node, trial):
-        skipped = functions.unseen(function, arguments, None, trial.alike.passes_on)
-        skipped.reason = trial.alike.reason
-        return merge([*trial.same_names.defaults, skipped])
-    if need is Need.WEAK or trial.is_given_prompt or kind in known.promising:
-        result = _attempt(ev, function, arguments, trial, SIDE_CALL_FUEL if need is Need.STRONG else WEAK_CALL_FUEL)
-    else:
-        clues = ev.clues
-        result = _attempt(ev, function, arguments, trial, PROBE_FUEL)
-        if ev.clues > clues:
-            known.promising.add(kind)
-            result = result or _attempt(ev, function, arguments, trial, SIDE_CALL_FUEL)
-        elif result is None:
-            skipped = functions.unseen(function, arguments, _TOO_LONG)
-            trial.give_up(skipped.reason)
-            return skipped
-    if result is None:
-        known.too_costly.add(kind)
-    return result or functions.unseen(function, arguments, _TOO_LONG)
-
-
-def _deserves_another_try(ev: "Evaluator", node: FunctionNode, trial: Trial) -> bool:
-    """Another key may reach a source, where earlier ones did not."""
-    if trial.alike.is_given_up:
-        return ev.frame.node in ev.sign_lines
-    return not trial.same_names.calls and ev.promise.may_return_a_source(node)
-
-
-def _attempt(ev: "Evaluator", function: Func, arguments: Call, trial: Trial, fuel: int) -> Value | None:
-    """None, and nothing done, if `fuel` is not enough."""
-    allowed, watch = min(ev.fuel, fuel), ev.run.watch
-    held_back, mark, sent, ev.fuel = ev.fuel - allowed, len(ev.journal.log), watch.sent, allowed
+    is_small = need is Need.WEAK and (arguments.wants_result or not summary.changes)
+    allowed = min(ev.fuel, WEAK_CALL_FUEL if is_small else SIDE_CALL_FUEL)
+    held_back, mark, ev.fuel = ev.fuel - allowed, len(ev.journal.log), allowed
     try:
-        result = functions.run(ev, function, arguments)
-        if not trial.same_names.has_paid:
-            changed = _changed_since(ev, mark)
-            has_paid = watch.sent > sent or _changes_any(arguments, changed)
-            trial.note(allowed - ev.fuel, result if arguments.wants_result else None, changed, has_paid)
-        return result
+        return functions.run(ev, function, arguments)
     except OutOfFuelError:
         if not held_back:
             raise
         ev.journal.undo(mark)
-        return None
+        if is_small:
+            return _summarised(ev, function, summary, given, arguments)
+        ev.too_costly.add(function.node)
+        return functions.unseen(function, arguments, _TOO_LONG)
     finally:
         ev.fuel += held_back
 
 
-def is_counter(ev: "Evaluator", node: ast.AST) -> bool:
-    """Whether a function only measures a prompt. The messages that it builds are never sent."""
-    return matches(ev.rules.parameters.counters, getattr(node, "name", ""))
+def _is_worth_running(summary: Summary, given: dict[str, Value], wants_result: bool, need: Need) -> bool:
+    if summary.size <= _TINY:
+        return True
+    receiver = given.get("self")
+    if summary.changes:
+        is_built_here = "self" in summary.changes and isinstance(receiver, Instance) and not receiver.is_blind
+        if is_built_here or summary.stores & _OF_NOTE or is_of_note(*_given_to(given.keys() - {"self"}, given)):
+            return True
+    if not wants_result or need is Need.WEAK:
+        return False
+    return bool(summary.result & _OF_NOTE) or is_of_note(*_given_to(summary.passes, given))
 
 
-def _changed_since(ev: "Evaluator", mark: int) -> list[Value]:
-    """The older containers that were changed, and the values that were put into attributes."""
-    writes = ev.journal.log[mark:]
-    made = {cell for cell, before in writes if before is None}
-    cells = dict(writes)
-    changed: list[Value] = [cell for cell in cells if isinstance(cell, (ListObj, DictObj)) and cell not in made]
-    return changed + [cell.content for cell in cells if type(cell) is Attribute and cell.content]
+def _given_to(parameters: Iterable[str], given: dict[str, Value]) -> list[Value]:
+    names = set(parameters)
+    gathers = any(name[0] == "*" for name in names)
+    return [value for name, value in given.items() if name in names or (name != "self" and (gathers or name[0] == "*"))]
 
 
-def _changes_any(arguments: Call, changed: list[Value]) -> bool:
-    containers = {each for each in changed if isinstance(each, (ListObj, DictObj))}
-    return bool(containers) and not containers.isdisjoint(contents(*arguments.values))
+def _summarised(ev: "Evaluator", function: Func, summary: Summary, given: dict[str, Value], call: Call) -> Value:
+    """A hole that changes as the arguments do that reach the result."""
+    if summary.result & r.ANSWER:
+        return sinks.answer(ev, call)
+    result = looked_up(*_given_to(summary.passes, given), path=f"{getattr(function.node, 'name', '')}()")
+    entry_points.declare_lazily(ev, result, lambda: ev.guide.class_returned(function.module.name, summary.line))
+    return result

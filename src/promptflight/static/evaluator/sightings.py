@@ -1,7 +1,6 @@
 """Keeps the prompts that one run comes across."""
 
 import ast
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -10,20 +9,22 @@ from typing import TYPE_CHECKING
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.library import history, markers
+from promptflight.static.rules import SYSTEM_ROLES
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.freezing import frozen
+from promptflight.static.values.guards import When
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.sequences import contents, leaves
-from promptflight.static.values.text import literal, text_of
+from promptflight.static.values.text import fixed_length, literal, text_of
 from promptflight.static.values.types import Call, DictObj, Entries, Item, ListObj, Lit, Str, Unknown, Value
 from promptflight.static.values.unknowns import entries_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
-SYSTEM_ROLES = ("system", "developer")
 _SHORT_TEXT = 1_000
-_CHAT_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
+_SHORT_TURN = 300
+CHAT_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
 
 
 class Certainty(IntEnum):
@@ -47,8 +48,10 @@ class Sighting:
     entry: ast.AST | None
     token_limits: list[tuple[int, Span]]
     """What its run compares token counts with, before the call or after it."""
-    is_left_over: bool = False
-    """It was built, and nothing in sight took it."""
+    when: When = ()
+    """What holds on the way to it."""
+    unread: str = ""
+    """Why it may not be all that is sent."""
 
 
 def role_of(value: Value | None) -> str | None:
@@ -61,7 +64,7 @@ def role_of(value: Value | None) -> str | None:
 def _role(value: Value) -> str | None:
     """The role of a chat message, or None for anything else."""
     if isinstance(value, DictObj) and "content" in (known := value.entries.known):
-        return role if (role := role_of(known.get("role"))) in _CHAT_ROLES else None
+        return role if (role := role_of(known.get("role"))) in CHAT_ROLES else None
     return None
 
 
@@ -85,8 +88,8 @@ class Watch:
     token_limits: list[tuple[int, Span]] = field(default_factory=list)
     dumped: Value | None = None
     """What `json.dumps` was last given. The text that it makes no longer shows the keys."""
-    spent_on: Counter[Hashable] = field(default_factory=Counter)
-    """The fuel that each kind of call took to give the sightings."""
+    marks_unseen_messages: bool = False
+    """A cache marker was put on a message of unknown place in a history."""
     _dicts: list[DictObj] = field(default_factory=list)
     _lists: dict[ListObj, None] = field(default_factory=dict)
     _sent: set[Span | None] = field(default_factory=set)
@@ -100,24 +103,35 @@ class Watch:
 
     def forget_since(self, count: int) -> None:
         del self.sightings[count:]
-        self.spent_on.clear()
 
-    def saw(self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> None:
+    def saw(
+        self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty, unread: str = ""
+    ) -> None:
         if ev.run.entry:
-            self.sightings.append(_sighting(ev, request, api, span, certainty))
-            markers.note_kept(ev.project, self.sightings[-1].request)
+            self.sightings.append(replace(_sighting(ev, request, api, span, certainty), unread=unread))
+            markers.note_kept(ev, self.sightings[-1].request)
             for value in entries_of(request).known.values():
                 self._sent.update(first.span for each in options_of(value) if (first := _opening_message(each)))
 
-    def saw_system_prompt(self, ev: "Evaluator", content: Value, model: Value | None, span: Span) -> None:
-        if ev.run.entry and any(isinstance(option, Str) for option in options_of(content)):
-            message = fixed_dict(Entries({"role": literal("system"), "content": content}))
-            self._pieces.append(
-                _sighting(ev, _request(fixed_list((message,)), model), Api.OPENAI_CHAT, span, Certainty.MESSAGE)
-            )
+    def saw_text(
+        self,
+        ev: "Evaluator",
+        role: str,
+        content: Value,
+        span: Span,
+        model: Value | None = None,
+        has_history: bool = False,
+    ) -> None:
+        """Only its name says that it is a prompt, so a user's turn must be long too."""
+        texts = [option for option in options_of(content) if isinstance(option, Str)]
+        if ev.run.entry and any(role == "system" or fixed_length(text.parts) > _SHORT_TURN for text in texts):
+            message = fixed_dict(Entries({"role": literal(role), "content": content}))
+            turns = (history.of_unknown_length(ev, since=ev.run.call_started),) if has_history else ()
+            request = _request(fixed_list((message, *turns)), model)
+            self._pieces.append(_sighting(ev, request, Api.OPENAI_CHAT, span, Certainty.MESSAGE))
 
     def dict_made(self, made: DictObj) -> None:
-        if "role" in made.entries.known or "messages" in made.entries.known:
+        if "role" in made.entries.known or "messages" in made.entries.known or "model" in made.entries.known:
             self._dicts.append(made)
 
     def list_changed(self, ev: "Evaluator", changed: ListObj) -> None:
@@ -125,7 +139,7 @@ class Watch:
         if self._dicts and changed.kind == "list" and not (len(ev.frames) > 2 and history.is_rare(ev)):
             self._lists[changed] = None
 
-    def passed_out(self, ev: "Evaluator", call: Call) -> None:
+    def passed_out(self, ev: "Evaluator", call: Call, may_be_a_model: bool = False) -> None:
         """A call that we cannot see into may send the messages that it is given."""
         if not ev.run.entry:
             return
@@ -134,6 +148,12 @@ class Watch:
                 self.saw(ev, value, None, call.span, Certainty.MESSAGES)
             elif _opening_message(value, "model" in call.kwargs):
                 self.saw(ev, _request(value, call.get(None, "model")), Api.OPENAI_CHAT, call.span, Certainty.MESSAGES)
+            elif (
+                may_be_a_model
+                and value is call.get(0, "prompt")
+                and not any(map(ev.rules.role_named, call.kwargs.keys() - {"prompt"}))
+            ):
+                self.saw_text(ev, "user", value, call.span, call.get(None, "model"))
 
     def everything(self, ev: "Evaluator") -> list[Sighting]:
         """What was sent, and what was built and is left at the end of the run."""
@@ -148,11 +168,13 @@ class Watch:
         for messages in self._lists:
             if (first := _opening_message(messages)) and first.span and first.span not in self._sent:
                 built.append(_sighting(ev, _request(messages), Api.OPENAI_CHAT, first.span, Certainty.MESSAGES))
-        return [*self.sightings, *self._pieces, *(replace(each, is_left_over=not self.sightings) for each in built)]
+        return [*self.sightings, *self._pieces, *built]
 
 
 def _is_body(value: Value) -> bool:
     known = value.entries.known if isinstance(value, DictObj) else {}
+    if "model" in known and "input" in known and not {"instructions", "tools", "prompt_cache_key"}.isdisjoint(known):
+        return True
     return (
         "messages" in known
         and ("model" in known or "system" in known)
@@ -177,4 +199,5 @@ def _sighting(ev: "Evaluator", request: Value, api: Api | None, span: Span, cert
         started,
         ev.run.entry,
         ev.run.watch.token_limits,
+        tuple(guard for frame in ev.frames for guard in frame.when),
     )

@@ -1,19 +1,18 @@
 """Recognises the calls that send a prompt, build a message or make one of a framework's objects."""
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from promptflight.config.sinks import CallRow
 from promptflight.core.change import Rate
 from promptflight.core.prompt import Api
-from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty
+from promptflight.static.evaluator.sightings import CHAT_ROLES, Certainty, role_of
 from promptflight.static.library import dicts, history, sources
-from promptflight.static.rules import ends_with, matches
+from promptflight.static.rules import SYSTEM_ROLES, ends_with, matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
-from promptflight.static.values.sequences import derived, leaves
-from promptflight.static.values.taint import Given
+from promptflight.static.values.sequences import leaves
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import Call, Class, DictObj, Entries, Func, Instance, ListObj, Str, Unknown, Value
 from promptflight.static.values.unknowns import element_of, entries_of, items_of
@@ -33,10 +32,6 @@ def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
         return make(ev, *made, call)
     if callee.imported and matches(ev.rules.records, callee.path) and not call.args:
         return ev.new_dict(dicts.of_keywords(call), call.span, is_record=True)
-    if callee.given and call.values and callee.path.partition(".")[2] in ev.rules.run_methods:
-        # A parameter is run as an agent or a chain would be, so its callers may know what it is.
-        is_a_sign = ev.run.entry and call.span.line in ev.sign_lines.get(ev.run.entry, ())
-        ev.run.handed_down |= callee.given if is_a_sign else Given.NOWHERE
     return _sent_to_unseen_model(ev, callee, call) or message(ev, callee.path, call)
 
 
@@ -55,9 +50,9 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
             return None  # The name of a file, whose lines are seen where they are written.
         request = dicts.updated(request, inner)
     if row.json_body:
-        text, body = known.pop(row.json_body, Unknown()), entries_of(ev.run.watch.dumped or Unknown())
+        known.pop(row.json_body, None)
+        body = entries_of(ev.run.watch.dumped or Unknown())
         if "messages" not in body.known:
-            ev.run.handed_down |= derived(text).given
             return None  # An embedding, an image or a bare completion.
         request = dicts.updated(request, body)
         api = api if "anthropic_version" in request.known else None
@@ -68,12 +63,16 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
 def answer(ev: "Evaluator", call: Call) -> Unknown:
     """What a model says. It may be kept for a whole conversation, as a summary is."""
     taint = ev.taint("an earlier answer of the model", call.span, rate=Rate.CONVERSATION, label="answered here")
-    return Unknown("response", taint.but(proven=False, rate=Rate.CONVERSATION))
+    return Unknown("response", taint.but(proven=False, is_weak=True, rate=Rate.CONVERSATION))
 
 
-def message(ev: "Evaluator", path: str, call: Call) -> Value | None:
+def message(ev: "Evaluator", path: str, call: Call, positional: Sequence[str] = ("role", "content")) -> Value | None:
     """A message object, as the dict that an SDK would be given."""
     fields: dict[Hashable, Value] = dict(call.kwargs.items())
+    if call.args and positional[:1] == ("role",) and role_of(call.args[0]) in CHAT_ROLES:
+        fields |= zip(positional, call.args, strict=False)
+    if "role" in fields and (text := fields.get("text")):
+        fields.setdefault("content", text)
     if role := ev.rules.message_role(path):
         fields = {
             "role": literal(role),
@@ -83,12 +82,6 @@ def message(ev: "Evaluator", path: str, call: Call) -> Value | None:
     elif "role" not in fields or "content" not in fields or not path.rpartition(".")[2][:1].isupper():
         return None
     return ev.new_dict(Entries(fields, call.more_kwargs), call.span, is_record=True)
-
-
-def note_system_keywords(ev: "Evaluator", call: Call) -> None:
-    for keyword in ev.rules.system_keywords:
-        if keyword in call.kwargs:
-            ev.run.watch.saw_system_prompt(ev, call.kwargs[keyword], call.get(None, "model"), call.span)
 
 
 def note_envelope(ev: "Evaluator", made: DictObj) -> None:
@@ -121,7 +114,6 @@ def note_base_made(ev: "Evaluator", cls: Class, call: Call) -> None:
     for base in cls.foreign_bases:
         if ev.rules.maker_called(base.path, base.imported):
             when_called(ev, base, call)
-            ev.run.handed_down |= Given.BY_CALLER if call.more_kwargs else Given.NOWHERE
 
 
 def added_by_framework(ev: "Evaluator", instance: Instance, name: str) -> Value | None:

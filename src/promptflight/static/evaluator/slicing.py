@@ -24,12 +24,10 @@ class Goal:
     wants_result: bool
     field: str | None = None
     """Set when only what the function does to this attribute or global is wanted."""
-    calls: frozenset[str] = frozenset()
-    """The names of the functions that lead to a prompt, or to the attribute."""
     builders: frozenset[str] = frozenset()
-    """Those that hand back messages."""
+    """The names of the functions that hand back messages."""
     lines: tuple[int, ...] = ()
-    """Where the function itself shows a sign of a prompt."""
+    """Where the function itself shows a sign of a prompt, or calls what leads to one."""
     attributes: frozenset[str] = frozenset()
     helpers: frozenset[str] = frozenset()
     """The attributes of `self` whose changes matter, and the methods that are called to change them."""
@@ -94,7 +92,7 @@ class _Slicer:
         pending = [*(outliving - function.parameters), *goal.containers, *goal.attributes]
         pending += [name for name, need in self.names.items() if need is Need.STRONG]
         seen = set(pending)
-        is_for_effect = not (goal.wants_result or goal.calls or goal.lines)
+        is_for_effect = not (goal.wants_result or goal.lines)
         while pending:
             name = pending.pop()
             for fact in function.affecting.get(name, ()):
@@ -112,7 +110,7 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
     seeds = [
         fact
         for fact in facts
-        if not goal.calls.isdisjoint(fact.calls | fact.reads)
+        if (goal.field and not goal.helpers.isdisjoint(fact.calls | fact.reads))
         or any(fact.node.lineno <= line <= fact.last_line for line in goal.lines)
     ]
     if goal.field:

@@ -17,7 +17,7 @@ from promptflight.static.evaluator import (
     operators,
 )
 from promptflight.static.evaluator.slicing import Need
-from promptflight.static.source.syntax import DEFERRED
+from promptflight.static.values.guards import ON_ERROR, When
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
 from promptflight.static.values.types import NONE, Call, ListObj, Unknown, Value
@@ -60,19 +60,20 @@ def _return(ev: "Evaluator", node: ast.Return) -> bool:
     is_wanted = frame.slice is None or frame.slice[node] is Need.STRONG
     value = ev.eval(node.value) if node.value and is_wanted else NONE
     frame.results.append(value)
+    frame.result_whens.append(frame.when)
     frame.exit_by = strongest((frame.exit_by, *map(conditions.decided_by, frame.conditions)))
     if frame.exit:
-        frame.exit.arrive()
+        frame.exit.arrive(frame.when)
     return False
 
 
-def follow_any(ev: "Evaluator", test: Value, arms: Sequence[Callable[[], bool]]) -> bool:
+def follow_any(ev: "Evaluator", test: Value, arms: Sequence[Callable[[], bool]], whens: Sequence[When] = ()) -> bool:
     """Follow each arm, as `test` leaves open which one runs."""
     frame = ev.frame
     frame.conditions.append(test)
     try:
         outcomes = (lambda arm=arm: NONE if arm() else None for arm in arms)
-        return ev.fork(outcomes, conditions.decided_by(test)) is not None
+        return ev.fork(outcomes, conditions.decided_by(test), whens) is not None
     finally:
         frame.conditions.pop()
 
@@ -81,7 +82,8 @@ def _if(ev: "Evaluator", node: ast.If) -> bool:
     test = conditions.test(ev, node.test)
     if (truth := conditions.truth(test)) is not None:
         return ev.execute(node.body if truth else node.orelse)
-    return follow_any(ev, test, [partial(ev.execute, node.body), partial(ev.execute, node.orelse)])
+    arms = [partial(ev.execute, node.body), partial(ev.execute, node.orelse)]
+    return follow_any(ev, test, arms, conditions.guards(ev, node.test, test))
 
 
 def _match(ev: "Evaluator", node: ast.Match) -> bool:
@@ -114,19 +116,13 @@ def _fits(ev: "Evaluator", subject: Value, pattern: ast.pattern) -> bool | None:
 
 
 def _try(ev: "Evaluator", node: ast.Try | ast.TryStar) -> bool:
-    frame = ev.frame
-
     def recover(handler: ast.ExceptHandler) -> bool:
         if handler.name:
             names.write(ev, handler.name, Unknown(handler.name))
-        frame.recovering += 1
-        try:
-            return ev.execute(handler.body)
-        finally:
-            frame.recovering -= 1
+        return ev.execute(handler.body)
 
     arms = [partial(ev.execute, [*node.body, *node.orelse]), *(partial(recover, handler) for handler in node.handlers)]
-    goes_on = follow_any(ev, NONE, arms)
+    goes_on = follow_any(ev, NONE, arms, [(), *[ON_ERROR] * len(node.handlers)])
     return ev.execute(node.finalbody) and goes_on
 
 
@@ -175,4 +171,3 @@ HANDLERS: dict[type[ast.stmt], Callable[["Evaluator", Any], bool | None]] = {
     ast.Global: lambda ev, node: names.share(ev, node),
     ast.Nonlocal: lambda ev, node: names.share(ev, node),
 }
-HANDLERS |= {deferred: HANDLERS[kind] for kind, deferred in DEFERRED.items()}

@@ -1,24 +1,26 @@
 """What a global or an attribute holds after many calls, judged from the functions that change it."""
 
 import ast
-import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import entry_points
+from promptflight.core.span import Span
+from promptflight.static.evaluator import entry_points, functions
 from promptflight.static.evaluator.limits import SETUP_FUEL
-from promptflight.static.evaluator.scopes import Module
+from promptflight.static.evaluator.scopes import Frame, Module, Scope
+from promptflight.static.index import records
 from promptflight.static.library import sets
-from promptflight.static.source.python_file import Definition, PythonFile
-from promptflight.static.source.syntax import CONSTRUCTORS
+from promptflight.static.nomination.guide import Writer
+from promptflight.static.source.syntax import FUNCTIONS
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
 from promptflight.static.values.sequences import repeats
-from promptflight.static.values.taint import Log
+from promptflight.static.values.taint import Log, Taint
 from promptflight.static.values.text import text_of
 from promptflight.static.values.types import (
+    Call,
     Cell,
     Const,
     DictObj,
@@ -30,144 +32,118 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import as_list, current
+from promptflight.static.values.unknowns import as_list, current, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 MAX_WRITERS_RUN = 3
-_USES = re.compile(
-    rb"""\b(?:
-    (?P<counts>\s*\+=\s*\d)
-  | (?P<grows>\.(?:append|appendleft|extend|insert|add|update|setdefault)\( | \s*\+= | \[[^\]\n:]*\]\s*=(?!=))
-  | (?P<trims>\.pop(?:left)?\( | \[[^\]\n]*:[^\]\n]*\]\s*(?:=(?!=)|\#|$) | \[\d\]\s*(?:\#|$))
-  | (?P<assigns>\s*(?::[^=\n]+)?=(?!=))
-)""",
-    re.MULTILINE | re.VERBOSE,
-)
-
-
-@dataclass
-class _Writers:
-    counts: list[tuple[Definition, int]] = field(default_factory=list)
-    grows: list[tuple[Definition, int]] = field(default_factory=list)
-    trims: list[tuple[Definition, int]] = field(default_factory=list)
-    assigns: list[tuple[Definition, int]] = field(default_factory=list)
-
-    def add(self, file: PythonFile, name: str, wanted: Callable[[Definition, str], bool]) -> None:
-        word = name.encode()
-        for line, match in file.search(word, _USES, skip=len(word)):
-            use = match.lastgroup or ""
-            if (function := file.function_at(line)) and wanted(function, use):
-                getattr(self, use).append((function, line))
+_MOST_REGISTERED = 40
+_OF_NOTE = records.LONG_TEXT | records.TEXT | records.CHANGING
 
 
 def of_global(ev: "Evaluator", module: Module, name: str, cell: Cell[Value]) -> None:
-    def is_writer(function: Definition, use: str) -> bool:
-        declared = any(isinstance(node, ast.Global) and name in node.names for node in function.node.body)
-        return declared or use in ("grows", "trims")
-
-    if _can_change(cell.content):
-        writers = _Writers()
-        writers.add(module.file, name, is_writer)
-        _settle(ev, name, cell, writers, lambda node: Func(node, module))
+    if _can_change(cell.content) and (writers := ev.guide.writers(module.name, "", name)):
+        _settle(ev, name, cell, [each for each in writers if not _registers(ev, each)], None)
 
 
 def of_attribute(ev: "Evaluator", instance: Instance, name: str, cell: Cell[Value]) -> None:
-    writers, owners = _Writers(), {cls.node: cls for cls in instance.cls.lineage or ()}
+    seen = [
+        (node.lineno, node.end_lineno) for node in instance.constructed_by.get(name, ()) if isinstance(node, ast.stmt)
+    ]
+    writers = [
+        writer
+        for writer in ev.guide.writers(instance.cls.module.name, instance.cls.node.name, name)
+        if not writer.is_constructor and writer.how != "makes"
+        if writer.how == "trims" or not any(first <= writer.line <= (last or first) for first, last in seen)
+    ]
+    if writers:
+        _settle(ev, f"self.{name}", cell, writers, instance)
 
-    def is_writer(function: Definition, use: str) -> bool:
-        return function.parent is not None and function.parent.node in owners and function.node.name not in CONSTRUCTORS
 
-    for file in dict.fromkeys(cls.module.file for cls in owners.values()):
-        writers.add(file, f"self.{name}", is_writer)
-
-    def bound(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Func:
-        owner = next((cls for cls in owners.values() if node in cls.node.body), instance.cls)
-        return Func(node, owner.module, owner.closure, owner, instance)
-
-    _settle(ev, f"self.{name}", cell, writers, bound, instance.constructed_by.get(name, ()))
+def _registers(ev: "Evaluator", writer: Writer) -> bool:
+    """If the writer is a decorator, apply it to all that it decorates, as importing those modules would."""
+    places = ev.guide.decorated_by(writer.path, writer.line) if writer.how == "grows" else ()
+    for place in places[:_MOST_REGISTERED]:
+        if (function := entry_points.function_at(ev, place)) and not isinstance(function.node, ast.Lambda):
+            with ev.earlier(SETUP_FUEL), ev.inside(Frame(Scope(function.module), Rate.PROCESS)):
+                for node in function.node.decorator_list:
+                    if isinstance(decorator := ev.eval(node), Func):
+                        functions.call(ev, decorator, Call([function], {}, ev.span(node)), must_run=True)
+    return 0 < len(places) <= _MOST_REGISTERED
 
 
 def _can_change(value: Value | None) -> bool:
     return not isinstance(value, (Func, Module)) and not (isinstance(value, Unknown) and value.path[-1:] != ")")
 
 
-def _settle(
-    ev: "Evaluator",
-    name: str,
-    cell: Cell[Value],
-    writers: _Writers,
-    bind: Callable[[ast.FunctionDef | ast.AsyncFunctionDef], Func],
-    seen: Iterable[ast.AST] = (),
-) -> None:
-    """`seen` are the functions whose writes are already in `cell`."""
-    seen = set(seen)
-    assigns = [writer for writer in writers.assigns if writer[0].node not in seen]
-    grows = [writer for writer in writers.grows if writer[0].node not in seen]
+def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer], instance: Instance | None) -> None:
+    counts, grows, trims, assigns = (
+        [writer for writer in writers if writer.how == how] for how in ("counts", "grows", "trims", "assigns")
+    )
     value = cell.content and current(cell.content)
-    if writers.counts and isinstance(value, Const):
-        function, line = writers.counts[0]
-        taint = ev.taint(f"the counter `{name}`", function.file.line_span(line), label="it goes up here")
+    if counts and isinstance(value, Const):
+        taint = ev.taint(f"the counter `{name}`", _span(ev, counts[0]), label="it goes up here")
         cell.content = Unknown(name, taint.but(rate=Rate.CALL, proven=False))
         return
-    if isinstance(value, Unknown) and grows and writers.trims:
+    if isinstance(value, Unknown) and grows and trims:
         value = as_list(value)
+    rewritten = None
+    if (grows or assigns) and ev.rules.state.noun_in(name):
+        taint = ev.taint(f"`{name}`", _span(ev, (grows or assigns)[0]), label="the project rewrites it here")
+        rewritten = taint.but(rate=Rate.CALL, proven=False)
     containers = [option for option in options_of(value) if isinstance(option, (ListObj, DictObj))] if value else []
-    for container in containers if grows or assigns else ():
-        _open_up(ev, container, name)
-        if (
-            isinstance(container, ListObj)
-            and container.kind == "set"
-            and not any(isinstance(item, Shuffle) for item in container.items)
-        ):
-            function, line = (grows or assigns)[0]
-            order = sets.order_of_a_set(ev, function.file.line_span(line), "the set is filled here")
-            container.content = (Shuffle(replace(order.taint, born=0)), *container.items)
+    for container in containers if grows or assigns or trims else ():
+        _open_up(ev, container, name, rewritten)
+        is_a_set = isinstance(container, ListObj) and container.kind == "set"
+        if is_a_set and not any(isinstance(item, Shuffle) for item in items_of(container)):
+            order = sets.order_of_a_set(ev, _span(ev, writers[0]), "the set is filled here")
+            container.content = (Shuffle(replace(order.taint, born=0)), *container.items)  # type: ignore[union-attr]
     if containers:
-        # Only to see how they trim it, which the collection's log keeps.
-        _run(ev, [writer for writer in (*writers.trims, *assigns) if _slices(*writer)], bind, Rate.CALL, name)
+        _run(ev, trims, instance, name)  # Only to see how they trim it, which the collection's log keeps.
     elif assigns or grows:
         is_unset = value is None or is_nothing(value) or text_of(value) == ""
-        assigned = _run(ev, assigns, bind, Rate.CONVERSATION, name, cell) if is_unset else []
-        cell.content = merge([*filter(None, [value]), *assigned, Unknown(name)])
+        telling = [writer for writer in (*assigns, *grows) if writer.traits & _OF_NOTE or (is_unset and writer.traits)]
+        assigned = _run(ev, telling, instance, name, cell)
+        cell.content = merge([*filter(None, [value]), *assigned, Unknown(name, rewritten)])
 
 
-def _slices(function: Definition, line: int) -> bool:
-    return re.search(r"\.pop(left)?\(|\[.*:.*\]|\bdel\b", function.file.lines[line - 1]) is not None
+def _span(ev: "Evaluator", writer: Writer) -> Span:
+    return ev.project.python(Path(writer.path)).line_span(writer.line)
 
 
-def _open_up(ev: "Evaluator", container: ListObj | DictObj, name: str) -> None:
+def _open_up(ev: "Evaluator", container: ListObj | DictObj, name: str, taint: Taint | None) -> None:
     log = Log(name, since=ev.run.call_started)
     if isinstance(container, DictObj):
-        container.content = replace(container.entries, rest=container.entries.rest or Unknown(name))
+        container.content = replace(container.entries, rest=container.entries.rest or Unknown(name, taint))
     elif not any(repeat.log.name == name for repeat in repeats(container.items)):
-        container.content = (*container.items, Repeat((Unknown(f"{name}[]", log=log),), log, container.window))
+        container.content = (*container.items, Repeat((Unknown(f"{name}[]", taint, log=log),), log, container.window))
 
 
 def _run(
-    ev: "Evaluator",
-    writers: list[tuple[Definition, int]],
-    bind: Callable[[ast.FunctionDef | ast.AsyncFunctionDef], Func],
-    phase: Rate,
-    name: str,
-    cell: Cell[Value] | None = None,
+    ev: "Evaluator", writers: list[Writer], instance: Instance | None, name: str, cell: Cell[Value] | None = None
 ) -> list[Value]:
     """Run the writers, and give what each leaves in `cell`."""
-    nodes = dict.fromkeys(function.node for function, _ in writers)
     left: list[Value] = []
-    for node in list(nodes)[:MAX_WRITERS_RUN]:
-        if isinstance(node, ast.ClassDef):
+    called = {
+        name for frame in ev.frames if isinstance(frame.node, FUNCTIONS) for name in ev.facts_of(frame.node).names
+    }
+    for writer in writers[:MAX_WRITERS_RUN]:
+        function = entry_points.function_at(ev, (writer.path, writer.line), instance)
+        if function is None or (cell and any(frame.node is function.node for frame in ev.frames)):
             continue
-        with ev.earlier(SETUP_FUEL):
+        # One that the code at hand calls runs for each request. Any other is taken to set a conversation up.
+        is_per_call = cell is None or getattr(function.node, "name", "") in called
+        with ev.earlier(SETUP_FUEL, ev.now() if is_per_call and cell else 0):
             try:
-                _call_writer(ev, bind(node), phase, name)
+                ev.run.wanted = name, writer.line
+                entry_points.call_blind(
+                    ev,
+                    function,
+                    ev.frame.phase if is_per_call and cell else Rate.CALL if is_per_call else Rate.CONVERSATION,
+                    wants_result=False,
+                )
                 left += [frozen(cell.content)] if cell and cell.content else []
             finally:
                 ev.journal.undo(0)
     return left
-
-
-def _call_writer(ev: "Evaluator", function: Func, phase: Rate, name: str) -> None:
-    ev.run.wanted = name
-    entry_points.call_blind(ev, function, phase, wants_result=False)

@@ -1,7 +1,6 @@
 """The values that come with one run, and the functions that a framework calls with them."""
 
 import ast
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -14,7 +13,6 @@ from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.frameworks.parts import UnseenCall
 from promptflight.static.library import clocks
 from promptflight.static.rules import Patterns, matches
-from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import each
 from promptflight.static.values.taint import Taint
@@ -24,8 +22,6 @@ from promptflight.static.values.unknowns import entries_of, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
-
-_CHANGES = r"\s*(?:[-+]?=(?!=)|\.(?:append|add|extend|clear|pop|remove|update)\()"
 
 
 def running(ev: "Evaluator", phase: Rate = Rate.CALL) -> AbstractContextManager[None]:
@@ -37,18 +33,17 @@ def unseen_input(ev: "Evaluator", name: str, span: Span) -> Unknown:
     """What whoever starts a run hands in."""
     taint = ev.taint(f"the run's `{name}`", span, Source.REQUEST, label="is given to each run of this")
     # No parameter is called so, and none of the user's turn can be taken for it.
-    return Unknown(name, replace(taint.but(proven=False, rate=Rate.CONVERSATION), parameter="@", is_run_input=True))
+    return Unknown(
+        name, replace(taint.but(proven=False, is_weak=True, rate=Rate.CONVERSATION), parameter="@", is_run_input=True)
+    )
 
 
 def changes_in_mid_run(ev: "Evaluator", function: Value, step_fields: Patterns, span: Span) -> Taint | None:
     """Set if `function` reads a field of the run's context that the framework, or code in its file, changes."""
     if not isinstance(function, Func):
         return None
-    text = function.module.file.text
-    fields = (node for node in ast.walk(function.node) if isinstance(node, ast.Attribute))
-    for read in fields:
-        path = re.escape(f".{last_name(read.value)}.{read.attr}")
-        is_written = isinstance(read.value, ast.Attribute) and re.search(path + _CHANGES, text)
+    for read in (node for node in ast.walk(function.node) if isinstance(node, ast.Attribute)):
+        is_written = isinstance(read.value, ast.Attribute) and ev.guide.is_stored(function.module.name, read.attr)
         if is_written or (isinstance(read.value, ast.Name) and read.attr in step_fields):
             return ev.taint(f"the run's `{read.attr}`", span, label="read here").but(proven=False, rate=Rate.CALL)
     return None
@@ -141,12 +136,5 @@ class SessionState(Modelled):
         return self.under(ev, key) if key and name in ("get", "__getitem__") else None
 
     def under(self, ev: "Evaluator", key: str) -> Value:
-        is_the_same = matches(self.shared, key) or _is_always_literal(ev, key)
+        is_the_same = matches(self.shared, key) or ev.guide.is_always_literal(ev.here, key)
         return Unknown(key) if is_the_same else member(self.whole, f"[{key!r}]")
-
-
-def _is_always_literal(ev: "Evaluator", key: str) -> bool:
-    """Whether the project puts values under this key, and each is a plain string or number."""
-    setting = re.compile(rb"""["']%b["'](?:\s*:|\]\s*=(?!=))\s*(["'\d])?""" % re.escape(key.encode()))
-    values = [value for file in ev.project.mentioning(key.rpartition(":")[2]) for value in setting.findall(file.data)]
-    return bool(values) and all(values)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
 from promptflight.static.evaluator import names
-from promptflight.static.evaluator.sightings import Certainty, Sighting, Watch
+from promptflight.static.evaluator.sightings import Sighting, Watch
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -22,7 +22,8 @@ class Ledger:
     """What the present run has made."""
     made: set[Span] = field(default_factory=set)
     used: set[Span] = field(default_factory=set)
-    _guesses: dict[Sighting, Span] = field(default_factory=dict)
+    guesses: dict[Sighting, Span] = field(default_factory=dict)
+    """The runs that no code was seen to make, each with where its object is made."""
 
     def run_unused(self, ev: "Evaluator", entry: ast.AST) -> None:
         """Run what this entry made and left, as somebody out of sight will. The outermost object is made last."""
@@ -38,14 +39,9 @@ class Ledger:
         try:
             part.run_unseen(ev)
         finally:
-            self._guesses |= dict.fromkeys(run.watch.sightings, part.span)
+            self.guesses |= dict.fromkeys(run.watch.sightings, part.span)
             watch.sightings += run.watch.sightings
             run.watch = watch
-
-    def keeps(self, sighting: Sighting) -> bool:
-        """Whether it is more than a guess at an object that is known better from where it is used."""
-        is_its_argument = sighting.certainty is Certainty.MESSAGE and sighting.span in self.made
-        return not is_its_argument and self._guesses.get(sighting) not in self.used
 
 
 def _finished(ev: "Evaluator", part: "AnyPart", entry: ast.AST) -> "AnyPart":

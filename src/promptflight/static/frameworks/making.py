@@ -14,7 +14,6 @@ from promptflight.static.frameworks.parts import AnyPart, arguments_of, first, o
 from promptflight.static.frameworks.pipelines import Pipeline
 from promptflight.static.frameworks.templates import Template
 from promptflight.static.values.merging import merge, options_of
-from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import text_of
 from promptflight.static.values.types import Call, Entries, Str, Value
 
@@ -56,6 +55,4 @@ def _given_an_agent(ev: "Evaluator", row: rows.RunnerRow, arguments: Entries, ca
         return merge([agent.changed(ev, others, call.span) for agent in agents]) if agents else None
     for agent in agents:
         agent.start(ev, others, call)
-    if given and not agents:
-        ev.run.handed_down |= derived(given).given
     return sinks.answer(ev, call)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from promptflight.config.sinks import ModelRow, Sinks
 from promptflight.core.prompt import Api
 from promptflight.static.evaluator import conditions, sinks
-from promptflight.static.evaluator.sightings import SYSTEM_ROLES, Certainty, role_of
+from promptflight.static.evaluator.sightings import Certainty, role_of
 from promptflight.static.frameworks.inputs import as_input
 from promptflight.static.frameworks.messages import as_messages
 from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, first, option
 from promptflight.static.frameworks.piping import Piped
 from promptflight.static.library import dicts
+from promptflight.static.rules import SYSTEM_ROLES
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import NO_ENTRIES, Call, DictObj, Entries, Items, Unknown, Value

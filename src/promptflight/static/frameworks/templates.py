@@ -119,7 +119,7 @@ class Template(Piped[TemplateRow]):
         """The code takes the result, and may send it where we cannot see."""
         if not isinstance(result, ListObj):
             if has_long_text(result):
-                ev.run.watch.saw_system_prompt(ev, result, None, call.span)
+                ev.run.watch.saw_text(ev, "system", result, call.span)
             return result
 
         def anew(item: Value) -> Items:

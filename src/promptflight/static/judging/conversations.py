@@ -67,10 +67,12 @@ def history_gaps(
     after: Sequence[object],
     evidence: Evidence,
     limit: tuple[int, Span] | None,
+    is_unmarked: bool,
 ) -> list[Gap]:
     trail = (Step(limit[1], "the history may grow to this size"),) if limit else ()
     grows = Hole(
-        Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail), high=limit[0] if limit else math.inf
+        Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail, is_unmarked=is_unmarked),
+        high=limit[0] if limit else math.inf,
     )
     causes = {cause.kind: cause for cause in _rewrites(repeat, before, after, evidence)}
     gaps = [Gap(Hole(cause, high=0)) for cause in list(causes.values())[:1]]

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -36,8 +35,6 @@ class Evidence:
     sighting: Sighting
     facts: Facts
     rules: Rules
-    called: Set[ast.AST]
-    """The functions that visible code calls."""
 
     def cause(self, taint: Taint | None, is_whole_field: bool = False) -> Cause | None:
         while taint and not self._holds(taint, is_whole_field):
@@ -69,8 +66,6 @@ class Evidence:
             return taint.loop in self.sighting.loops
         if taint.parameter is None:
             return True
-        if taint.function in self.called:
-            return False
         patterns = self.rules.parameters
         is_history, is_setting = _named_like(taint.parameter, patterns.histories, patterns.settings)
         if is_history and self.facts.histories:

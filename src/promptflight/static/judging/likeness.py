@@ -28,7 +28,7 @@ _MOST_ITEMS = 3_000
 def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
     kept: dict[Hashable, Sighting] = {}
     for each in sightings:
-        place = (each.span, each.certainty, each.api, each.is_left_over, len(each.loops), *each.token_limits)
+        place = (each.span, each.certainty, each.api, each.when, len(each.loops), *each.token_limits)
         items = contents(each.request, limit=_MOST_ITEMS)
         kept.setdefault((place, *map(_outline, items)) if len(items) <= _MOST_ITEMS else each, each)
     return list(kept.values())

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
 from promptflight.core.span import Span
-from promptflight.static.evaluator.sightings import role_of
+from promptflight.static.evaluator.sightings import Certainty, role_of
 from promptflight.static.judging import conversations
 from promptflight.static.judging.evidence import Evidence, Parameters, entering
 from promptflight.static.library import markers
-from promptflight.static.values.merging import is_nothing, options_of
+from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, TURN_KEYS
+from promptflight.static.values.guards import ON_ERROR, Guard, When, off_by_default
+from promptflight.static.values.merging import options_of, present
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.text import CHARACTERS_PER_TOKEN
@@ -47,9 +49,8 @@ class Field(Enum):
 
 
 _TURNS_SHOWN = 4
-SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 FIELDS: dict[Hashable, Field] = {
-    **dict.fromkeys(("messages", "input", "contents"), Field.MESSAGES),
+    **dict.fromkeys(TURN_KEYS, Field.MESSAGES),
     **dict.fromkeys(("tools", "functions"), Field.TOOLS),
     **dict.fromkeys(SYSTEM_KEYS, Field.CONTENT),
     **dict.fromkeys(("model", "modelId", "cache_control", "prompt_cache_options"), Field.CONTENT),
@@ -70,7 +71,7 @@ def _held_by(arm: Items) -> Held:
     for item in contents(*arm):
         if isinstance(item, Unknown | Shuffle | Repeat) and item.taint:
             taints[id(item.taint)] = item.taint
-        elif type(item) is DictObj and any(key in item.entries.known for key in markers.KEYS):
+        elif type(item) is DictObj and any(key in item.entries.known for key in MARKER_KEYS):
             has_markers = True
         size += len(item.text or "") if isinstance(item, Lit | Str) else not isinstance(item, Unknown)
     return Held(list(taints.values()), size, has_markers)
@@ -92,11 +93,19 @@ class Lowering:
     piles_up_markers: bool = False
     variants: int = 1
     markers: int = 0
-    marks: set[Hashable] = field(default_factory=set)
+    marks: set[Span | str] = field(default_factory=set)
     """What the prompt is made of. A prompt whose marks are all in another is a part of that one."""
     turn: Parameters = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
     """Why parts of it are not known."""
+    follows_options: bool = False
+    """Whether to take the arms that hold a changing value and are off by default."""
+    has_options: bool = False
+    only_if: str = ""
+    """What turns on such an arm that was taken. It is known from the first pass, as it holds for the whole prompt."""
+    is_unmarked: bool = False
+    """No code can have put a cache marker on the history, and it is known to grow."""
+    _assumed: list[Guard] = field(default_factory=list)
     _parameters: Parameters = field(default_factory=dict)
 
     def lower(self, value: Value, where: Field = Field.SETTING) -> Any:
@@ -121,7 +130,7 @@ class Lowering:
         )
 
     def _choice(self, choice: Choice, where: Field) -> Any:
-        options = [option for option in choice.options if not is_nothing(option)]
+        options, whens = present(choice)
         cause = self.evidence.cause(choice.by) if where in (Field.SETTING, Field.TOOLS) else None
         if where is Field.TOOLS and any(isinstance(option, ListObj) for option in options):
             tools = self._list(items_of(choice), where)
@@ -133,13 +142,23 @@ class Lowering:
             return Text("", [(0, Hole(self._at_request(replace(cause, kind=ChangeKind.SETTING))))])
         if where is Field.MESSAGES and all(isinstance(option, ListObj) for option in options):
             return self._list(items_of(choice), where)
-        return self.lower(self._pick([(option,) for option in options])[0], where) if options else None
+        return self.lower(self._pick([(option,) for option in options], whens)[0], where) if options else None
 
-    def _pick(self, arms: Sequence[Any]) -> Any:
-        ranked = sorted(((self._worth(arm), -index) for index, arm in enumerate(arms)), reverse=True)
-        changing = sum(worth[0] > Rate.DAILY for worth, _ in ranked)
+    def _pick(self, arms: Sequence[Any], whens: Sequence[When]) -> Any:
+        whens, assumed = whens or [()] * len(arms), (*self.evidence.sighting.when, *self._assumed)
+        possible = [at for at, when in enumerate(whens) if not any(a.contradicts(b) for a in when for b in assumed)]
+        worths = {at: self._worth(arms[at]) for at in possible or range(len(arms))}
+        usual = [at for at in worths if not off_by_default(guard for guard in whens[at] if guard not in assumed)]
+        optional = [at for at in worths if usual and at not in usual and worths[at][0] > Rate.DAILY]
+        self.has_options |= bool(optional)
+        candidates = optional if optional and self.follows_options else usual or worths
+        ranked = sorted(candidates, key=lambda at: (worths[at], -at), reverse=True)
+        changing = sum(worths[at][0] > Rate.DAILY for at in ranked)
         self.variants = max(self.variants, changing)
-        return arms[-ranked[self.variant if self.variant < changing else 0][1]]
+        taken = ranked[self.variant if self.variant < changing else 0]
+        self._assumed += [guard for guard in whens[taken] if guard.subject is not None]
+        self.only_if = self.only_if or (off_by_default(whens[taken]) if taken in optional else "")
+        return arms[taken]
 
     def _worth(self, arm: Items) -> tuple[Rate, int]:
         if (held := self.arms.get(arm)) is None:
@@ -155,7 +174,7 @@ class Lowering:
         for item in items:
             if isinstance(item, Branch):
                 yield from self._tool_set(self.evidence.cause(item.by)) if where is Field.TOOLS else ()
-                yield from self._flat(self._pick(item.arms), where)
+                yield from self._flat(self._pick(item.arms, item.whens), where)
             else:
                 yield item
 
@@ -163,8 +182,13 @@ class Lowering:
         return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))] if cause else []
 
     def _at_request(self, cause: Cause) -> Cause:
-        self.marks.update(step.span for step in cause.trail[:1])
-        return entering(cause, self.evidence.sighting.span)
+        sighting = self.evidence.sighting
+        if (
+            sighting.certainty is not Certainty.MESSAGE or not cause.is_weak
+        ):  # A guess sets no text apart from its send.
+            self.marks.update(step.span for step in cause.trail[:1])
+        only_if = cause.only_if or self.only_if or off_by_default(guard for guard in sighting.when if guard in ON_ERROR)
+        return replace(entering(cause, sighting.span), only_if=only_if, is_sent=sighting.certainty is Certainty.SENT)
 
     def _dict(self, entries: Entries, where: Field) -> dict[str, Any]:
         result: dict[str, Any] = {}
@@ -173,13 +197,13 @@ class Lowering:
         for key, value in entries.known.items():
             inner = FIELDS.get(key, where) if where is Field.SETTING else where
             self._parameters = {} if inner is Field.MESSAGES else self._parameters
-            if key in markers.KEYS:
+            if key in MARKER_KEYS:
                 self.markers += 1
                 self.has_optional_markers |= ABSENT in options_of(value)
                 if self.markers > self.most_markers:
                     continue
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
-            if key in markers.KEYS and self.drops_lifetimes and isinstance(lowered, dict):
+            if key in MARKER_KEYS and self.drops_lifetimes and isinstance(lowered, dict):
                 lowered.pop("ttl", None)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
                 result[str(key)] = lowered
@@ -227,7 +251,7 @@ class Lowering:
                 self.evidence.facts.replies.add(repeat.log)
             if repeat.log not in self.evidence.facts.histories:
                 self.evidence.facts.histories.append(repeat.log)
-            gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit)
+            gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit, self.is_unmarked)
             self.evidence.facts.passed.append(repeat.log)
             self.marks.update(gap.hole.cause.trail[0].span for gap in gaps if gap.hole.cause and gap.hole.cause.trail)
             marked = [each for each in (*after, *repeat.body) if isinstance(each, DictObj) and markers.has_marker(each)]

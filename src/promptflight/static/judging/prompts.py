@@ -1,9 +1,8 @@
 """Reads the sightings of all runs into prompts, and keeps each prompt once, in its fullest form."""
 
-import ast
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,12 @@ from promptflight.apis import read_request
 from promptflight.cache import cache_rules
 from promptflight.core.errors import InputError
 from promptflight.core.holes import holes_of, is_unknown
-from promptflight.core.prompt import Kind, Prompt, Section
+from promptflight.core.prompt import Api, Kind, Prompt, Section
 from promptflight.core.span import Span
 from promptflight.static.evaluator.sightings import Certainty, Sighting
 from promptflight.static.judging.evidence import Evidence, Facts
 from promptflight.static.judging.lowering import Held, Lowering
+from promptflight.static.nomination.guide import Place
 from promptflight.static.rules import Rules
 from promptflight.static.values.types import Items
 
@@ -24,30 +24,34 @@ MAX_VARIANTS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
-    """One form of a prompt."""
+class Form:
+    """One form of a prompt, as plain data."""
 
-    sighting: Sighting
+    span: Span
+    api: Api | None
+    certainty: Certainty
     request: dict[str, Any]
-    marks: frozenset[Hashable]
+    marks: frozenset[Span | str]
+    """Where its texts and its changing values are made, and whether it has a history."""
     unread: tuple[str, ...]
-    has_callers: bool
-
-    @property
-    def files(self) -> set[Path]:
-        return {self.sighting.span.path, *(mark.path for mark in self.marks if isinstance(mark, Span))}
+    files: frozenset[Path]
+    """Those that it is made from."""
+    entry: Place | None = None
+    has_callers: bool = False
+    guess_of: Span | None = None
+    """Set if no code was seen to run the framework's object that is made there."""
 
     def prompt(self) -> Prompt | None:
         """None if it turns out to be no request of any API."""
         try:
-            prompt = read_request(self.request, self.sighting.api)
+            prompt = read_request(self.request, self.api)
         except InputError:
             return None
-        prompt.span = self.sighting.span
+        prompt.span = self.span
         return prompt
 
 
-def blind_spot(seen: Seen, prompt: Prompt) -> str | None:
+def blind_spot(seen: Form, prompt: Prompt) -> str | None:
     """Why the fixed part of a prompt is not all known, if it is not."""
     if seen.unread:
         return seen.unread[0]
@@ -63,39 +67,52 @@ def blind_spot(seen: Seen, prompt: Prompt) -> str | None:
     return None
 
 
-def lowered(sighting: Sighting, rules: Rules, called: Set[ast.AST]) -> Iterator[Seen]:
-    variant, variants, arms = 0, 1, dict[Items, Held]()
-    while variant < min(variants, MAX_VARIANTS):
-        evidence = Evidence(sighting, Facts(), rules, called)
+def lowered(
+    sighting: Sighting, rules: Rules, is_unmarked: Callable[[Lowering], bool] = lambda _: False
+) -> Iterator[Form]:
+    """`is_unmarked` says, from a first pass, whether the history is known to grow without a cache marker."""
+    variant, variants, has_options, arms = 0, 1, False, dict[Items, Held]()
+    while variant < min(variants, MAX_VARIANTS) + has_options:
+        evidence, follows_options = Evidence(sighting, Facts(), rules), variant == min(variants, MAX_VARIANTS)
+        start = Lowering(
+            evidence, variant=0 if follows_options else variant, arms=arms, follows_options=follows_options
+        )
         # The first pass finds the history and the user's turn, on which the rates in the second depend.
-        survey = Lowering(evidence, variant=variant, arms=arms)
-        survey.lower(sighting.request)
-        evidence.facts.turn = survey.turn
+        start.lower(sighting.request)
+        evidence.facts.turn = start.turn
         lowering = Lowering(
             evidence,
             min(sighting.token_limits, default=None),
-            variant,
-            cache_rules("").max_markers if survey.has_optional_markers and not survey.piles_up_markers else math.inf,
+            start.variant,
+            cache_rules("").max_markers if start.has_optional_markers and not start.piles_up_markers else math.inf,
             arms,
-            drops_lifetimes=survey.has_optional_markers and survey.markers > 1,
+            drops_lifetimes=start.has_optional_markers and start.markers > 1,
+            follows_options=follows_options,
+            only_if=start.only_if,
+            is_unmarked=bool(evidence.facts.histories) and is_unmarked(start),
         )
         request = lowering.lower(sighting.request)
-        yield Seen(sighting, request, frozenset(lowering.marks), tuple(lowering.unread), sighting.entry in called)
-        variant, variants = variant + 1, lowering.variants
+        marks = frozenset(lowering.marks)
+        files = frozenset([sighting.span.path, *(mark.path for mark in marks if isinstance(mark, Span))])
+        unread = (*lowering.unread, *filter(None, [sighting.unread]))
+        yield Form(sighting.span, sighting.api, sighting.certainty, request, marks, unread, files)
+        if not follows_options:
+            variants, has_options = lowering.variants, has_options or lowering.has_options
+        variant += 1
 
 
-def fullest(forms: Iterable[Seen]) -> list[Seen]:
+def fullest(forms: Iterable[Form]) -> list[Form]:
     """Without the forms that are only a part of another, such as a message of a list or a list that is sent."""
-    kept: list[Seen] = []
-    holding: defaultdict[Hashable, list[Seen]] = defaultdict(list)
-    at_site: defaultdict[Span, list[Seen]] = defaultdict(list)
+    kept: list[Form] = []
+    holding: defaultdict[Hashable, list[Form]] = defaultdict(list)
+    at_site: defaultdict[Span, list[Form]] = defaultdict(list)
     for seen in sorted(
         forms,
-        key=lambda seen: (seen.sighting.certainty, len(seen.marks), _length(seen), bool(seen.unread)),
+        key=lambda seen: (seen.certainty, len(seen.marks), _length(seen), bool(seen.unread)),
         reverse=True,
     ):
-        if seen.sighting.certainty is Certainty.SENT:
-            is_part = any(_repeats(seen, other) for other in at_site[seen.sighting.span])
+        if seen.certainty is Certainty.SENT:
+            is_part = any(_repeats(seen, other) for other in at_site[seen.span])
         else:
             spans = [mark for mark in seen.marks if isinstance(mark, Span)]
             is_part = not spans or any(
@@ -103,19 +120,19 @@ def fullest(forms: Iterable[Seen]) -> list[Seen]:
             )
         if not is_part:
             kept.append(seen)
-            at_site[seen.sighting.span].append(seen)
+            at_site[seen.span].append(seen)
             for mark in seen.marks:
                 holding[mark].append(seen)
     return kept
 
 
-def _repeats(seen: Seen, other: Seen) -> bool:
+def _repeats(seen: Form, other: Form) -> bool:
     """A call evaluated without its callers shows less than with them, but two callers may send two prompts."""
-    if seen.sighting.entry is not other.sighting.entry and seen.has_callers:
+    if seen.entry != other.entry and seen.has_callers:
         return seen.marks - {"history"} <= other.marks
     return seen.marks == other.marks and seen.request == other.request
 
 
-def _length(seen: Seen) -> int:
+def _length(seen: Form) -> int:
     messages = seen.request.get("messages")
     return len(messages) if isinstance(messages, list) else 0

@@ -1,7 +1,6 @@
 """`contextvars.ContextVar`. Most hold services and settings, so one changes only if it is given an id or a header."""
 
 import ast
-import re
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from promptflight.static.library import Model
 from promptflight.static.rules import matches
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import taint_of
-from promptflight.static.values.types import Call, Func, Modelled, Str, Unknown, Value
+from promptflight.static.values.types import Call, Modelled, Str, Unknown, Value
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -23,6 +22,7 @@ _MAX_SETTERS = 3
 @dataclass(eq=False)
 class ContextVariable(Modelled):
     name: str
+    path: str
     changing: list[Value] = field(default_factory=list)
     has_looked: bool = False
 
@@ -38,33 +38,22 @@ class ContextVariable(Modelled):
         return merge([*self.changing[:1], Unknown(self.name)])
 
     def _run_setters(self, ev: "Evaluator") -> None:
-        word = self.name.encode()
-        setting = re.compile(word + rb"\.set\(")
-        found = (
-            file.function_at(line)
-            for file in ev.project.mentioning(self.name)
-            for line, _ in file.search(word, setting)
-        )
-        for setter in list(dict.fromkeys(filter(None, found)))[:_MAX_SETTERS]:
-            assert not isinstance(setter.node, ast.ClassDef)
-            with ev.earlier(SETUP_FUEL):
-                ev.run.wanted = self.name
-                try:
-                    entry_points.call_blind(
-                        ev, Func(setter.node, ev.module(setter.file.path)), Rate.CALL, as_request=True
-                    )
-                finally:
-                    ev.journal.undo(0)
+        for place in ev.guide.calls_of(self.path, f"{self.name}.set")[:_MAX_SETTERS]:
+            if setter := entry_points.function_at(ev, place):
+                with ev.earlier(SETUP_FUEL):
+                    ev.run.wanted = self.name, place[1]
+                    try:
+                        entry_points.call_blind(ev, setter, Rate.CALL, as_request=True)
+                    finally:
+                        ev.journal.undo(0)
 
 
 def _make(ev: "Evaluator", call: Call) -> Value | None:
-    lines = ev.frame.scope.module.file.lines
-    named = (
-        re.match(r"\s*(\w+)\s*(:[^=]+)?=", lines[call.span.line - 1], re.ASCII)
-        if call.span.line <= len(lines)
-        else None
-    )
-    return ContextVariable(named[1]) if named else None
+    file = ev.frame.scope.module.file
+    index = file.statement_at(file.script_line(call.span.line))
+    node = None if index is None else file.tree.body[index]
+    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
+    return ContextVariable(target.id, ev.here) if isinstance(target, ast.Name) else None
 
 
 MODELS: dict[str, Model] = {"contextvars.ContextVar": _make}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from promptflight.static.evaluator import conditions
 from promptflight.static.library import history
 from promptflight.static.values.concrete import key_of
-from promptflight.static.values.merging import merge, options_of, or_else
+from promptflight.static.values.merging import merge, options_of, or_else, setting
 from promptflight.static.values.sequences import flat_map, leaves, nodes
 from promptflight.static.values.types import (
     ABSENT,
@@ -16,6 +16,7 @@ from promptflight.static.values.types import (
     Branch,
     Call,
     Choice,
+    Const,
     DictObj,
     Entries,
     Items,
@@ -137,6 +138,8 @@ def view_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> V
     """The methods that read an unknown mapping, or copy it."""
     if name == "get" and call.args and (key := key_of(call.args[0])) is not ABSENT:
         found, default = member(owner, f"[{key!r}]"), call.get(1)
+        if isinstance(default, Const) and isinstance(default.value, bool) and isinstance(found, Unknown):
+            return found if found.taint and found.taint.cause.proven else setting(str(key), default, found)
         return merge([found, default]) if default and conditions.truth(default) else found
     if name in _COPIES and not call.args:
         return replace(owner, members=None, shadow=None, typed=None)

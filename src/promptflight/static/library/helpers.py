@@ -7,10 +7,11 @@ from promptflight.static.evaluator import classes, subscripts
 from promptflight.static.library import Model, dicts, history
 from promptflight.static.values.concrete import MAX_NODES, Allowance, number_of, parts_of
 from promptflight.static.values.freezing import frozen
-from promptflight.static.values.merging import each, is_nothing, merge
+from promptflight.static.values.merging import each, is_nothing, merge, setting
 from promptflight.static.values.sequences import flat_map
-from promptflight.static.values.text import concatenated, literal
+from promptflight.static.values.text import concatenated, literal, text_of
 from promptflight.static.values.types import (
+    FALSE,
     NONE,
     Call,
     Cell,
@@ -106,7 +107,12 @@ def _default_dict(ev: "Evaluator", call: Call) -> Value:
 def _environment(ev: "Evaluator", call: Call) -> Value:
     """A setting. Its default is the best guess at its size, or at which model it names."""
     default = call.get(1, "default")
-    return merge([default, Unknown("os.environ[]")]) if default else Unknown("os.environ[]")
+    name = text_of(call.get(0)) or ""
+    value = Unknown(f"os.environ[{name!r}]")
+    if default is None:
+        return value
+    # One with no real default, such as a key, is there to be set.
+    return setting(name, default, value) if text_of(default) or default is FALSE else merge([default, value])
 
 
 def fields_of(ev: "Evaluator", instance: Instance) -> Value:

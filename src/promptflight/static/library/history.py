@@ -9,6 +9,7 @@ from promptflight.static.rules import matches
 from promptflight.static.source.syntax import CONSTRUCTORS
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.freezing import frozen
+from promptflight.static.values.guards import ON_ERROR
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, map_structure, plain, repeats
 from promptflight.static.values.taint import Log, Taint
@@ -38,9 +39,9 @@ def edit(ev: "Evaluator", span: Span) -> Taint:
     return _taint(ev, ChangeKind.EDIT, "an earlier message", span, "messages that were already sent are rewritten here")
 
 
-def of_unknown_length(ev: "Evaluator") -> Repeat:
+def of_unknown_length(ev: "Evaluator", since: int | None = None) -> Repeat:
     """The turns that a framework or a store keeps. What was made before them stays as it is."""
-    log = Log("history", since=ev.tick())
+    log = Log("history", since=ev.tick() if since is None else since)
     return Repeat((Unknown(log=log),), log)
 
 
@@ -53,7 +54,7 @@ def is_rare(ev: "Evaluator") -> bool:
     """Whether this code runs only after an error, or as part of a compaction."""
     names = [getattr(frame.node, "name", "") for frame in ev.frames[-2:]]
     is_compaction = any(matches(ev.rules.parameters.compactors, name) for name in names)
-    return is_compaction or any(frame.recovering for frame in ev.frames)
+    return is_compaction or any(ON_ERROR[0] in frame.when for frame in ev.frames)
 
 
 def is_narrow(kept: float | None) -> bool:

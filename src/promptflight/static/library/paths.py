@@ -42,7 +42,7 @@ def on_disk(ev: "Evaluator", path: Path) -> Path:
             ev.project.root,
             *(folder for frame in ev.frames[::-1] for folder in ev.project.folders_above(frame.scope.module.path)),
         ]
-        path = next((base / path for base in dict.fromkeys(bases) if os.path.exists(base / path)), bases[0] / path)  # noqa: PTH110
+        path = next((base / path for base in dict.fromkeys(bases) if ev.project.exists(base / path)), bases[0] / path)
     return Path(os.path.normpath(path))
 
 

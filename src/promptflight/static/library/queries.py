@@ -1,12 +1,16 @@
 """Database queries. Unsorted rows may come in another order, and the newest few are a window over a history."""
 
+import ast
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.span import Span
 from promptflight.static.library import history
+from promptflight.static.nomination.guide import Place
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.sequences import leaves, repeats
 from promptflight.static.values.types import NONE, Call, Const, Lit, Shuffle, Str, Unknown, Value
@@ -19,7 +23,8 @@ _SELECT = re.compile(r"\s*select\b", re.IGNORECASE)
 _SETTLED = re.compile(r"\border\s+by\b|\blimit\s+1\b", re.IGNORECASE)
 _NEWEST = re.compile(r"\bdesc\s+limit\b(?!\s+([12]|\d{3,})\b)", re.IGNORECASE)
 _SORTED_BY_AN_ORM = re.compile(r"\.(order_by|order|sort)\(\)")
-_TRIM = re.compile(rb"ltrim\([^\n]*?,\s*-(\d{1,9})?[\w.]*,\s*-1\)")
+_SOME = 10
+"""Stands for a number of messages that is not written out."""
 _LAST_RESULT = "<rows>"
 
 
@@ -34,8 +39,7 @@ def call_method(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value
         return sql
     if name in flow.range_readers and (start := call.get(1)):
         rows = looked_up(*call.values, path=f"{owner.path}.{name}()")
-        file = ev.frame.scope.module.file
-        trims = [(Const(-int(match[1] or 10)), file.line_span(line)) for line, match in file.search(b"ltrim", _TRIM)]
+        trims = [*filter(None, (_kept_by(ev, place) for place in ev.guide.calls_of(ev.here, "ltrim")))]
         start, span = trims[0] if trims else (start, call.span)
         rows.run = next(iter(repeats(history.sliced(ev, items_of(rows), start, NONE, span))), None)
         return rows
@@ -61,3 +65,15 @@ def limited(ev: "Evaluator", rows: Unknown, count: Value, span: Span) -> Unknown
     if _SORTED_BY_AN_ORM.search(rows.path) and history.is_narrow(number_of(count)):
         rows.run = replace(run_of(rows), taint=history.window(ev, span))
     return rows
+
+
+def _kept_by(ev: "Evaluator", place: Place) -> tuple[Value, Span] | None:
+    """The start that a call of Redis's `ltrim` keeps, if that counts from the end."""
+    file = ev.project.python(Path(place[0]))
+    for node in ast.walk(file.tree):
+        is_it = isinstance(node, ast.Call) and node.lineno == place[1] and last_name(node) == "ltrim"
+        if is_it and isinstance(node, ast.Call) and isinstance(start := next(iter(node.args[1:]), None), ast.UnaryOp):
+            return Const(
+                -count if type(count := getattr(start.operand, "value", None)) is int else -_SOME
+            ), file.line_span(node.lineno)
+    return None

@@ -1,20 +1,16 @@
 """The project as a whole: which files it has, what an import names, and who mentions a name."""
 
-import ast
+import hashlib
 import os
-import re
 import sys
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
-from promptflight.static.source.python_file import PYTHON_SUFFIXES, Definition, PythonFile
+from promptflight.static.source.lookups import Lookups, looked_up_once
+from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.source.reading import UnreadableError, read_plain
-from promptflight.static.source.syntax import last_name
-
-MAX_NAMESAKES = 2
 
 
 class Project:
@@ -24,15 +20,39 @@ class Project:
         """The files that belong to it. Others under the root are read only when code asks for them."""
         self._unsaved = unsaved or {}
         self._python: dict[Path, PythonFile] = {}
-        self.lines = lru_cache(None)(self._lines)
-        self.read_text = lru_cache(None)(self._read_text)
-        self.find_module = lru_cache(None)(self._find_module)
+        self.lookups = Lookups()
+        self._texts = lru_cache(None)(self._read_text)
+        self._lines_of = lru_cache(None)(self._lines)
         self._scripts_above = lru_cache(None)(self._find_scripts_above)
         self._modules_named = lru_cache(None)(self._find_modules_named)
-        self.subclasses = lru_cache(None)(self._subclasses)
-        self.is_distinctive = lru_cache(None)(self._is_distinctive)
-        self.files_under = lru_cache(None)(self._files_under)
-        self.is_file = lru_cache(None)(lambda path: path in self._unsaved or os.path.isfile(path))  # noqa: PTH113
+
+    @looked_up_once
+    def content(self, path: Path) -> str:
+        """A digest of the file, or why it cannot be read."""
+        try:
+            return hashlib.blake2b(self.read_bytes(path), digest_size=12).hexdigest()
+        except UnreadableError as error:
+            return str(error)
+
+    def read_text(self, path: Path, encoding: str = "utf-8-sig") -> str:
+        self.content(path)
+        return self._texts(path, encoding)
+
+    def lines(self, path: Path) -> list[str]:
+        self.content(path)
+        return self._lines_of(path)
+
+    @looked_up_once
+    def is_file(self, path: Path) -> bool:
+        return path in self._unsaved or os.path.isfile(path)  # noqa: PTH113
+
+    @looked_up_once
+    def exists(self, path: Path) -> bool:
+        return os.path.exists(path)  # noqa: PTH110
+
+    @looked_up_once
+    def files_ending_with(self, ending: str) -> list[Path]:
+        return [path for path in self.paths if str(path).endswith(ending)]
 
     def read_bytes(self, path: Path) -> bytes:
         # The way to a member leads through no link, so it need not be resolved. On Windows it may take a junction.
@@ -69,6 +89,7 @@ class Project:
             return []
 
     def python(self, path: Path) -> PythonFile:
+        self.content(path)
         if path not in self._python:
             try:
                 self._python[path] = PythonFile(path, self.read_bytes(path))
@@ -78,8 +99,8 @@ class Project:
         return self._python[path]
 
     @cached_property
-    def python_files(self) -> list[PythonFile]:
-        return [self.python(path) for path in self.paths if path.suffix.lower() in PYTHON_SUFFIXES]
+    def scripts(self) -> list[Path]:
+        return [path for path in self.paths if path.suffix.lower() in PYTHON_SUFFIXES]
 
     def folders_above(self, path: Path) -> list[Path]:
         """From the file's own folder to the root."""
@@ -96,13 +117,16 @@ class Project:
         folders = set(map(Path, {os.path.dirname(path) for path in self.paths if path.suffix == ".py"}))  # noqa: PTH120
         return frozenset(folders.union(*(folder.parents for folder in folders)))
 
+    @looked_up_once
     def holds(self, path: Path) -> bool:
         return path in self._members or bool(self.files_under(path))
 
-    def _files_under(self, folder: Path) -> list[Path]:
+    @looked_up_once
+    def files_under(self, folder: Path) -> list[Path]:
         prefix = f"{folder}{os.sep}"
         return [path for path in self.paths if str(path).startswith(prefix)]
 
+    @looked_up_once
     def module_at(self, stem: Path) -> Path | None:
         """The file of the module or package at `stem`, or the folder of a namespace package."""
         for candidate in (stem / "__init__.py", Path(f"{stem}.py")):
@@ -110,7 +134,8 @@ class Project:
                 return candidate
         return stem if stem in self._code_folders else None
 
-    def _find_module(self, name: str, importer: Path, level: int = 0) -> Path | None:
+    @looked_up_once
+    def find_module(self, name: str, importer: Path, level: int = 0) -> Path | None:
         parts = name.split(".") if name else []
         if level:
             return (
@@ -131,49 +156,10 @@ class Project:
         bases = dict.fromkeys((*above, self.root, *self._source_folders, *outer))
         return [path for base in bases if (path := self.module_at(base.joinpath(*parts)))]
 
-    def mentioning(self, word: str) -> Sequence[PythonFile]:
-        return self._index.get(word.encode(errors="replace"), ())
-
-    @cached_property
-    def _index(self) -> dict[bytes, list[PythonFile]]:
-        index = defaultdict[bytes, list[PythonFile]](list)
-        for file in self.python_files:
-            for word in file.words:
-                index[word].append(file)
-        return index
-
-    def forget_words(self) -> None:
-        """Once the index holds them, few files are asked for their own again. They take 100 MB a million lines."""
-        for file in self.python_files if self._index else ():
-            vars(file).pop("words", None)
-
-    def names_calling(self, function: Definition) -> list[str]:
-        """Its own name, then those of the classes that it is a method of."""
-        owner = function.parent.node if function.parent else None
-        if not isinstance(owner, ast.ClassDef):
-            return [function.node.name]
-        return [function.node.name, owner.name, *(each.node.name for each in self.subclasses(owner.name))]
-
     @cached_property
     def module_names(self) -> frozenset[str]:
         """The last names of its modules and packages."""
-        return frozenset([*(file.path.stem for file in self.python_files), *(each.name for each in self._code_folders)])
-
-    def _is_distinctive(self, name: str) -> bool:
-        """Whether a method of this name, called on an unknown object, is likely to be the project's own."""
-        heading = f"def {name}(".encode()
-        return "_" in name.strip("_") and sum(heading in file.data for file in self.mentioning(name)) <= MAX_NAMESAKES
-
-    def _subclasses(self, name: str) -> list[Definition]:
-        """The classes that list a base of this name."""
-        heading = re.compile(rb"class \w+\s*\([^)]*\b" + re.escape(name.encode()) + rb"\b")
-        return [
-            definition
-            for file in self.mentioning(name)
-            if heading.search(file.data)
-            for definition in file.definitions()
-            if isinstance(definition.node, ast.ClassDef) and name in map(last_name, definition.node.bases)
-        ]
+        return frozenset([*(path.stem for path in self.scripts), *(each.name for each in self._code_folders)])
 
     def locate(self, origin: Span, needle: str, skip: int = 0) -> Span:
         """Where `needle` stands in the text written at `origin`, after `skip` others like it."""

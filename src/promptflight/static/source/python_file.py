@@ -1,23 +1,18 @@
 """One Python file: its bytes, its tree, and which function each line is in."""
 
 import ast
-import re
 import warnings
 from bisect import bisect_right
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
-from promptflight.static.source.deferring import Deferring
-from promptflight.static.source.outline import matches_in, with_plain_lines, words_of
-from promptflight.static.source.sketch import Sketch
-from promptflight.static.source.syntax import Deferred, DefinitionNode, definitions_in, first_line, first_name
+from promptflight.static.source.syntax import DefinitionNode, definitions_in, first_line, first_name
 
 PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
-_NESTED = re.compile(r"(?:def|class) ")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -34,6 +29,10 @@ class Definition:
             yield from self.parent.outwards()
 
 
+def with_plain_lines(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
 def _parse_quietly(source: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # Invalid escapes in the user's strings are not ours to report.
         return ast.parse(source)
@@ -48,7 +47,6 @@ class PythonFile:
         self._has_columns = True
         self._spans: dict[ast.AST, Span] = {}
         self._inside: dict[Definition | None, list[Definition]] = {}
-        self._found: dict[Hashable, list[tuple[int, re.Match[bytes]]]] = {}
         if path.suffix.lower() == ".ipynb":
             data = self._notebook_script(data)
         self.data = with_plain_lines(data)
@@ -63,18 +61,6 @@ class PythonFile:
             return b""
         self._has_columns = False
         return script.encode(errors="replace")
-
-    @cached_property
-    def words(self) -> frozenset[bytes]:
-        return words_of(self.data)
-
-    @cached_property
-    def sketch(self) -> Sketch:
-        return Sketch(str(self.path), self.data)
-
-    @property
-    def code(self) -> bytes:
-        return self.sketch.code
 
     @property
     def text(self) -> str:
@@ -92,12 +78,6 @@ class PythonFile:
     @cached_property
     def tree(self) -> ast.Module:
         """Empty if the file cannot be parsed."""
-        return Deferring(self.lines, self._parse, lambda: self._whole_tree).module(
-            self.code if any(self.lines) else b""
-        )
-
-    @cached_property
-    def _whole_tree(self) -> ast.Module:
         try:
             return self._parse(self.text)
         except SyntaxError as error:
@@ -109,13 +89,9 @@ class PythonFile:
             self.problem = Step(Span(self.path, 1), "it holds null bytes")
         return ast.Module([], [])
 
-    def parse_whole(self) -> None:
-        """Otherwise broken syntax shows only in the parts that a prompt leads to."""
-        self.tree = self._whole_tree
-
     def check(self) -> Step | None:
         """Why the file cannot be read."""
-        _ = self._whole_tree if b"\0" in self.data else self._is_ascii or self.text
+        _ = self.tree
         return self.problem
 
     def _parse(self, source: str) -> ast.Module:
@@ -187,10 +163,7 @@ class PythonFile:
         index = bisect_right(definitions, line, key=lambda definition: definition.node.lineno)
         if not index or line > (definitions[index - 1].node.end_lineno or 0):
             return outer
-        found, node = definitions[index - 1], definitions[index - 1].node
-        if isinstance(node, Deferred) and not _NESTED.search("\n".join(self.lines[node.lineno : line])):
-            return found
-        return self.definition_at(line, found)
+        return self.definition_at(line, definitions[index - 1])
 
     def function_at(self, line: int) -> Definition | None:
         """The innermost function around a line."""
@@ -202,9 +175,3 @@ class PythonFile:
         """The index of the top-level statement around a line."""
         index = bisect_right(self.tree.body, line, key=first_line) - 1
         return index if index >= 0 and line <= (self.tree.body[index].end_lineno or 0) else None
-
-    def search(self, word: bytes, pattern: re.Pattern[bytes], skip: int = 0) -> list[tuple[int, re.Match[bytes]]]:
-        """The lines of code where `word` starts a name and `pattern` matches from there, or from `skip` bytes on."""
-        if (key := (word, pattern.pattern)) not in self._found:
-            self._found[key] = list(matches_in(self.code, word, pattern, skip)) if word in self.data else []
-        return self._found[key]

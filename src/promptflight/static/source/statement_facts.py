@@ -78,6 +78,7 @@ def variable(node: ast.expr) -> str:
 
 class FunctionFacts:
     def __init__(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        self.name = node.name
         self.facts: list[Fact] = []
         pending: list[tuple[ast.AST, Fact | None]] = [(child, None) for child in node.body]
         while pending:

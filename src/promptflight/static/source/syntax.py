@@ -1,32 +1,18 @@
 """Small questions about syntax trees."""
 
 import ast
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 DefinitionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
-class Deferred:
-    """A definition whose body is not parsed yet. Reading it turns the node into a plain one."""
-
-    parse_body: Callable[[], list[ast.stmt]]
-
-    def __getattr__(self, name: str) -> Any:
-        if name != "body":
-            raise AttributeError(name)
-        self.body = self.parse_body()
-        self.__class__ = type(self).__bases__[0]
-        return self.body
-
-
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-DEFERRED: dict[type[ast.stmt], Any] = {kind: type(kind.__name__, (kind, Deferred), {}) for kind in DEFINITIONS}
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 COMPOUND = {
     kind: blocks
-    for kind in (ast.Module, ast.ExceptHandler, ast.match_case, *ast.stmt.__subclasses__(), *DEFERRED.values())
+    for kind in (ast.Module, ast.ExceptHandler, ast.match_case, *ast.stmt.__subclasses__())
     if (blocks := [name for name in _BLOCKS if name in getattr(kind, "_fields", ())])
 }
 """The kinds of node that hold statements, with the fields that do."""
@@ -35,11 +21,6 @@ COMPOUND = {
 def child_statements(node: ast.AST) -> Iterator[ast.AST]:
     for name in COMPOUND.get(type(node), ()):
         yield from getattr(node, name)
-
-
-def defer(node: DefinitionNode, parse_body: Callable[[], list[ast.stmt]]) -> None:
-    del node.body
-    vars(node)["parse_body"], node.__class__ = parse_body, DEFERRED[type(node)]
 
 
 def definitions_in(outer: ast.AST) -> Iterator[DefinitionNode]:

@@ -10,12 +10,10 @@ from promptflight.core.change import Rate
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.limits import ENTRY_FUEL
-from promptflight.static.evaluator.machine import Evaluator, Run
+from promptflight.static.evaluator.machine import Evaluator, Run, Shared
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Certainty, Sighting
 from promptflight.static.library import data_files, formatting
-from promptflight.static.rules import Rules
-from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.templates import recognition
 from promptflight.static.templates.conversation import Document, document_of, messages_of, request_of
@@ -38,8 +36,8 @@ class Alone:
     ev: Evaluator
 
     @classmethod
-    def of(cls, project: Project, rules: Rules, config: Config) -> "Alone":
-        ev = Evaluator(project, rules)
+    def of(cls, shared: Shared, config: Config) -> "Alone":
+        ev = Evaluator(shared)
         ev.templates.slots = Slots(config.slots, guesses=True)
         return cls(ev)
 

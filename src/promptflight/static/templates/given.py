@@ -14,7 +14,9 @@ from promptflight.core.errors import InputError
 from promptflight.core.holes import Text, holes_of
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Span
+from promptflight.static.evaluator.machine import Shared
 from promptflight.static.judging.prompts import lowered
+from promptflight.static.nomination.guide import Guide
 from promptflight.static.rules import Rules
 from promptflight.static.source.project import Project
 from promptflight.static.source.reading import UnreadableError
@@ -52,7 +54,8 @@ def read_template(
     text: str, model: str | None, variables: Mapping[str, object], config: Config
 ) -> tuple[Prompt, list[Change]]:
     text, span = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), Span(_PATH, 1)
-    alone, allowance = Alone.of(_OnlyText(text), Rules(config), config), Allowance()
+    project = _OnlyText(text)
+    alone, allowance = Alone.of(Shared(project, Guide(project, {}), Rules(config)), config), Allowance()
     values = {str(name): _value(value, str(name), allowance, 0) for name, value in variables.items()}
     alone.ev.templates.slots.samples = frozenset(values)
     document = document_of(alone.ev, literal(text, span))
@@ -63,7 +66,7 @@ def read_template(
     if problem := alone.ev.templates.problems.get(_PATH):
         raise InputError(f"line {problem.span.line} of the template: {problem.label}")
     sighting = sighting_of(messages, literal(model) if model else document.model, span)
-    prompt = next(lowered(sighting, alone.ev.rules, frozenset())).prompt()
+    prompt = next(lowered(sighting, alone.ev.rules)).prompt()
     if prompt is None:
         raise InputError("the template gives no prompt")
     return prompt, _changes(prompt)

@@ -75,7 +75,7 @@ class Folders(Loader):
                     return _read(ev, path, self.encoding)
             if any(place is None or not ev.project.holds(paths.on_disk(ev, place)) for place in places):
                 ending = os.sep + os.path.normpath(file_name)
-                found = [path for path in ev.project.paths if str(path).endswith(ending)]
+                found = ev.project.files_ending_with(ending)
                 if len(found) == 1:
                     return _read(ev, found[0], self.encoding)
         return None

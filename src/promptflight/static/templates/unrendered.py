@@ -1,22 +1,21 @@
 """Finds the prompt templates that no code was seen to render."""
 
-import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from promptflight.config import Config
 from promptflight.core.span import Span, Step
-from promptflight.static.evaluator.machine import Evaluator
+from promptflight.static.evaluator.machine import Shared
 from promptflight.static.faults import own_fault
-from promptflight.static.judging.prompts import Seen, lowered
+from promptflight.static.judging.answers import Answer
+from promptflight.static.judging.prompts import Form, fullest, lowered
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.reading import UnreadableError
 from promptflight.static.source.selection import Selection
-from promptflight.static.templates.alone import Alone, sighting_of
-from promptflight.static.templates.conversation import message_of
+from promptflight.static.templates.alone import Alone
 from promptflight.static.templates.recognition import (
     DOLLAR,
     Standing,
@@ -33,20 +32,19 @@ _LARGEST_UNASKED = 300_000
 
 
 @dataclass
-class WithTemplates:
-    forms: list[tuple[Seen, frozenset[Path]]]
-    """Each with the files that it is made from."""
+class Templates:
+    forms: list[Form]
     problems: dict[Path, Step]
     """Of the templates that were asked for."""
 
 
-def with_templates(
-    ev: Evaluator, forms: Iterable[Seen], called: Set[ast.AST], selection: Selection, config: Config
-) -> WithTemplates:
-    """The code's prompts, then those of the templates that are left."""
-    record, project = ev.templates, ev.project
-    result = WithTemplates([(form, record.with_relatives(form.files)) for form in forms], dict(record.problems))
-    taken = record.rendered.union(*(files for _, files in result.forms))
+def unrendered(
+    shared: Shared, forms: Iterable[Form], answers: Sequence[Answer], selection: Selection, config: Config
+) -> Templates:
+    """The prompts of the templates that are no part of the code's `forms`."""
+    project, in_code = shared.project, set[Path]().union(*(form.files for form in forms))
+    result = Templates([], {problem.span.path: problem for answer in answers for problem in answer.problems})
+    taken = in_code.union(*(answer.rendered for answer in answers))
     asked_for = set() if config.force_exclude else set(selection.named)
     standings = {path: standing_of(path, project.root, path in asked_for) for path in selection.targets}
     wanted = {path for path, standing in standings.items() if standing is not Standing.NEVER} - taken
@@ -56,15 +54,15 @@ def with_templates(
         others = {path: standing_of(path, project.root) for path in project.paths if path not in standings}
         texts |= _prompt_texts(project, {path: each for path, each in others.items() if _may_include(path, each)}, {})
         standings |= others
-    alone = Alone.of(project, ev.rules, config)
+    alone = Alone.of(shared, config)
     for path, reached in _outermost(project, texts, taken):
         try:
             sightings = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
-            lowerings = (lowered(sighting, ev.rules, frozenset()) for sighting in sightings)
-            result.forms += [(form, frozenset(form.files | reached)) for each in lowerings for form in each]
+            lowerings = (lowered(sighting, shared.rules) for sighting in sightings)
+            result.forms += [replace(form, files=form.files | reached) for each in lowerings for form in each]
         except Exception as error:
             result.problems[path] = own_fault(Span(path, 1), error)
-    result.forms += _astray(ev, standings, set().union(*(files for _, files in result.forms)), called)
+    result.forms += _astray(project, answers, standings, in_code.union(*(form.files for form in result.forms)))
     for path, problem in alone.ev.templates.problems.items():
         if path in asked_for and _is_plain_data(path, texts.get(path, ""), project.root):
             continue
@@ -83,15 +81,13 @@ def _is_plain_data(path: Path, text: str, root: Path) -> bool:
 
 
 def _astray(
-    ev: Evaluator, standings: dict[Path, Standing], in_prompts: Set[Path], called: Set[ast.AST]
-) -> Iterator[tuple[Seen, frozenset[Path]]]:
+    project: Project, answers: Sequence[Answer], standings: dict[Path, Standing], in_prompts: Set[Path]
+) -> list[Form]:
     """Prompt templates that code renders, and whose text was not seen to reach a call."""
-    results = ev.templates.results
-    lost = {path: standings.get(path, Standing.NEVER) for path in results if path not in in_prompts}
-    for path in _prompt_texts(ev.project, {path: each for path, each in lost.items() if _may_include(path, each)}, {}):
-        message = message_of("system" if "system" in path.name.lower() else "user", results[path], Span(path, 1))
-        for form in lowered(sighting_of((message,), None, Span(path, 1)), ev.rules, called):
-            yield form, ev.templates.with_relatives(form.files)
+    forms = fullest(form for answer in answers for form in answer.astray if form.span.path not in in_prompts)
+    lost = {form.span.path: standings.get(form.span.path, Standing.NEVER) for form in forms}
+    texts = _prompt_texts(project, {path: each for path, each in lost.items() if _may_include(path, each)}, {})
+    return [form for form in forms if form.span.path in texts]
 
 
 def _outermost(project: Project, texts: dict[Path, str], taken: Set[Path]) -> Iterator[tuple[Path, set[Path]]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from promptflight.core.span import Span
-from promptflight.static.values.merging import is_nothing
+from promptflight.static.values.merging import present
 from promptflight.static.values.sequences import bounded, flat_map, merge_runs, plain, taint_of
 from promptflight.static.values.text import MAX_CHARACTERS, literal
 from promptflight.static.values.types import (
@@ -152,8 +152,8 @@ def parts_of(value: Value) -> Items:
     if isinstance(value, Const):
         return (Lit(str(value.value)),)
     if isinstance(value, Choice):
-        runs = [parts_of(option) for option in value.options if not is_nothing(option)]
-        return bounded(merge_runs(runs, value.by)) if runs else ()
+        options, whens = present(value)
+        return bounded(merge_runs(list(map(parts_of, options)), value.by, whens)) if options else ()
     if isinstance(value, (ListObj, DictObj)):
         known = computed(str, value)
         return known.parts if isinstance(known, Str) else serialised(value)

@@ -52,7 +52,7 @@ class _Freezer:
             return fixed_list(self._items(value.items, depth + 1), value.kind)
         if isinstance(value, Choice):
             arms = self._arms([(option,) for option in value.options], depth + 1)
-            return Choice(tuple(option for (option,) in arms if isinstance(option, Value)), value.by)
+            return Choice(tuple(option for (option,) in arms if isinstance(option, Value)), value.by, whens=value.whens)
         entries = value.entries
         known = {key: self.value(item, depth + 1) for key, item in entries.known.items()}
         return fixed_dict(Entries(known, entries.rest, entries.order), value.span, value.is_record)
@@ -61,7 +61,7 @@ class _Freezer:
         copies: list[Item] = []
         for item in items:
             if isinstance(item, Branch):
-                copies.append(Branch(self._arms(item.arms, depth), item.by))
+                copies.append(Branch(self._arms(item.arms, depth), item.by, item.whens))
             elif isinstance(item, Repeat):
                 copies.append(item.holding(self._items(item.body, depth)))
             else:

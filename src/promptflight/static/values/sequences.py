@@ -1,7 +1,9 @@
 """Walks over the runs of items that strings and lists are made of."""
 
 from collections.abc import Callable, Sequence
+from itertools import repeat
 
+from promptflight.static.values.guards import When, either
 from promptflight.static.values.taint import Given, Log, Taint, stronger
 from promptflight.static.values.types import (
     Branch,
@@ -65,7 +67,7 @@ def flat_map(items: Items, convert: Callable[[Value], Items]) -> Items:
         if isinstance(item, Value):
             result += convert(item)
         elif isinstance(item, Branch):
-            result.append(Branch(tuple([arm and flat_map(arm, convert) for arm in item.arms]), item.by))
+            result.append(Branch(tuple([arm and flat_map(arm, convert) for arm in item.arms]), item.by, item.whens))
         elif isinstance(item, Repeat):
             result.append(item.holding(flat_map(item.body, convert)))
         else:
@@ -78,7 +80,7 @@ def map_structure(items: Items, convert: Callable[[Repeat | Shuffle], Items]) ->
     result: list[Item] = []
     for item in items:
         if isinstance(item, Branch):
-            result.append(Branch(tuple(map_structure(arm, convert) for arm in item.arms), item.by))
+            result.append(Branch(tuple(map_structure(arm, convert) for arm in item.arms), item.by, item.whens))
         else:
             result += (item,) if isinstance(item, Value) else convert(item)
     return tuple(result)
@@ -100,17 +102,21 @@ def shared_start(runs: Sequence[Items]) -> int:
     return count
 
 
-def merge_runs(runs: Sequence[Items], by: Taint | None) -> Items:
+def merge_runs(runs: Sequence[Items], by: Taint | None, whens: Sequence[When] = ()) -> Items:
     """One run that stands for any of `runs`. Only what differs is kept apart, so branches in a row add up."""
     start = shared_start(runs)
     tails = [run[start:] for run in runs]
     end = shared_start([tail[::-1] for tail in tails])
-    arms = tuple(dict.fromkeys(tail[: len(tail) - end] for tail in tails))
+    arms: dict[Items, When] = {}
+    for tail, when in zip(tails, whens or repeat(()), strict=False):
+        arm = tail[: len(tail) - end]
+        arms[arm] = either(arms[arm], when) if arm in arms else when
     if len(arms) == 1:
         return runs[0]
-    branch = Branch(arms, by)
+    branch = Branch(tuple(arms), by, tuple(arms.values()))
     if branch.weight > 2 * _INTRICATE:
-        branch = Branch(_with_one_intricate(arms), by)
+        kept = _with_one_intricate(branch.arms)
+        branch = Branch(kept, by, tuple(map(arms.__getitem__, kept)))
     return (*runs[0][:start], branch, *runs[0][len(runs[0]) - end :])
 
 

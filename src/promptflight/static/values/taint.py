@@ -56,7 +56,7 @@ class Taint:
     parameter: str | None = None
     """The entry's parameter, or the part of it, that this comes from."""
     function: ast.AST | None = None
-    """Whose parameter it is. It counts only if no visible code calls that function."""
+    """Whose parameter it is."""
     loop: int | None = None
     """Counts only while this loop is around the call."""
     log: Log | None = None
@@ -73,9 +73,10 @@ class Taint:
         return self.parameter is not None or self.loop is not None or self.log is not None
 
     @property
-    def strength(self) -> tuple[bool, bool, Rate, bool]:
-        rate, has_log = self.cause.rate, self.log is not None
-        return rate > _DAILY, not has_log and self.parameter is None and self.loop is None, rate, has_log
+    def strength(self) -> tuple[bool, bool, bool, Rate, bool]:
+        cause, has_log = self.cause, self.log is not None
+        is_certain = not has_log and self.parameter is None and self.loop is None
+        return cause.rate > _DAILY, not cause.only_if, is_certain and not cause.is_weak, cause.rate, has_log
 
     def but(self, **changes: Any) -> "Taint":
         cause = self.cause
@@ -98,7 +99,9 @@ class Taint:
         if (is_known := step in cause.trail) and not settles:
             return self
         trail = cause.trail if is_known else (*cause.trail[: MAX_TRAIL - 1], step)
-        moved = Cause(cause.what, cause.rate, cause.source, cause.kind, cause.proven, trail)
+        moved = Cause(
+            cause.what, cause.rate, cause.source, cause.kind, cause.proven, trail, cause.is_weak, cause.only_if
+        )
         otherwise = self.otherwise and self.otherwise.through(span, label, settles)
         return self._with(moved, otherwise, settles or (self.is_conditional and len(trail) >= MAX_TRAIL // 2))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
+from promptflight.static.values.guards import When
 from promptflight.static.values.taint import Given, Log, Taint
 
 if TYPE_CHECKING:
@@ -86,6 +87,8 @@ class Choice(Value):
     by: Taint | None = None
     coexist: bool = False
     """They are items of one list, so a change is made to one of them and not to whichever exists."""
+    whens: tuple[When, ...] = ()
+    """When each option is taken. Empty if nothing is known of that."""
 
 
 @dataclass(eq=False, slots=True)
@@ -102,6 +105,7 @@ class Branch:
 
     arms: tuple["Items", ...]
     by: Taint | None = None
+    whens: tuple[When, ...] = ()
     weight: int = field(init=False)
 
     def __post_init__(self) -> None:

@@ -3,7 +3,7 @@
 from promptflight.core.change import Source
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.copying import changed
-from promptflight.static.values.merging import is_nothing, merge, merge_entries
+from promptflight.static.values.merging import is_nothing, merge, merge_entries, present
 from promptflight.static.values.sequences import MAX_PATH, bounded, derived, leaves, merge_runs
 from promptflight.static.values.taint import Log, Taint
 from promptflight.static.values.text import literal
@@ -32,7 +32,11 @@ def looked_up(*inputs: Value, path: str = "") -> Unknown:
     result = derived(*inputs, path=path)
     if result.taint:
         follows = result.taint.loop is not None or result.taint.cause.source in (Source.REQUEST, Source.RETRIEVED)
-        result.taint = result.taint.but(proven=False) if follows else None
+        result.taint = (
+            result.taint.but(proven=False, is_weak=result.taint.cause.source is not Source.RETRIEVED)
+            if follows
+            else None
+        )
     return result
 
 
@@ -72,8 +76,8 @@ def items_of(value: Value) -> Items:
     if isinstance(value, Unknown):
         return (run_of(value),)
     if isinstance(value, Choice):
-        runs = [items_of(option) for option in value.options if not is_nothing(option)]
-        return bounded(merge_runs(runs, value.by)) if runs else ()
+        options, whens = present(value)
+        return bounded(merge_runs(list(map(items_of, options)), value.by, whens)) if options else ()
     if isinstance(value, DictObj):
         entries = value.entries
         keys = tuple(_key_value(key) for key in entries.known)
@@ -101,8 +105,8 @@ def entries_of(value: Value) -> Entries:
     if isinstance(value, DictObj):
         return value.entries
     if isinstance(value, Choice):
-        tables = [entries_of(option) for option in value.options if not is_nothing(option)]
-        return merge_entries(tables, value.by) if tables else NO_ENTRIES
+        options, whens = present(value)
+        return merge_entries(list(map(entries_of, options)), value.by, whens) if options else NO_ENTRIES
     if is_nothing(value):
         return NO_ENTRIES
     return Entries({}, value if isinstance(value, Unknown) else derived(value))

@@ -1,0 +1,50 @@
+"""Prompts that are judged where they are built: a text is taken for one by the name that holds it."""
+
+import ast
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import Rate
+from promptflight.core.span import Span
+from promptflight.static.source.syntax import first_name
+from promptflight.static.values.merging import merge, options_of
+from promptflight.static.values.taint import Given
+from promptflight.static.values.types import Call, DictObj, Func, Instance, Unknown, Value
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+
+def note_named_texts(ev: "Evaluator", function: Func) -> None:
+    """What a function returns, and what its variables hold at its end."""
+    frame, span = ev.frame, function.module.file.line_span(function.node.lineno)
+    named = {name: cell.content for name, cell in frame.scope.names.items() if cell.content}
+    if frame.results:
+        named[getattr(function.node, "name", "")] = merge(frame.results, frame.exit_by, frame.result_whens)
+    for name, value in named.items():
+        if name != "system" and (role := ev.rules.role_named(name)):  # As a variable, that may be any system.
+            ev.run.watch.saw_text(ev, role, value, span)
+
+
+def note_keywords(ev: "Evaluator", call: Call) -> None:
+    for name, value in call.kwargs.items():
+        if role := ev.rules.role_named(name):
+            ev.run.watch.saw_text(ev, role, value, call.span, call.get(None, "model"))
+
+
+def note_stored(ev: "Evaluator", target: ast.expr, name: str | None, value: Value, span: Span) -> None:
+    """A hook that edits the system text of a request that it is handed runs on every turn of a conversation."""
+    if name and ev.run.entry and ev.rules.role_named(name) == "system":
+        root = ev.frame.scope.names.get(first_name(target))
+        handed = root.content if root else None
+        is_edit = (
+            any(_is_handed_in(each) for each in options_of(handed))
+            if handed and first_name(target) != "self"
+            else False
+        )
+        ev.run.watch.saw_text(ev, "system", value, span, has_history=is_edit and ev.frame.phase is Rate.CALL)
+
+
+def _is_handed_in(value: Value) -> bool:
+    origin = value.backing if isinstance(value, Instance) else value
+    origin = origin.entries.rest if isinstance(origin, DictObj) else origin
+    return isinstance(origin, Unknown) and Given.BY_CALLER in origin.given

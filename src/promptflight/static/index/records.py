@@ -1,0 +1,170 @@
+"""What the index keeps of a file. It is plain data, so that it can be stored as JSON.
+
+A *unit* is a function with all that is nested in it, or one statement outside any function. A *flow* says where a value
+may come from, as the bits of an int: first the traits below, then the unit's parameters, then its uses of names.
+
+    def header(user):                       # uses: 0 reads RULES, 1 calls greet
+        return f"{greet(user)} {time.time()}" + RULES
+
+Here `result` is the flow CHANGING | use 0 | use 1, and the first argument of use 1 is the flow of parameter 0.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+Flow: TypeAlias = int
+
+TEXT = 1 << 0
+"""A sentence that is written in the source."""
+LONG_TEXT = 1 << 16
+"""A paragraph, or the name of a file that may hold a prompt."""
+FILE = 1 << 1
+CHANGING = 1 << 2
+"""A clock, a random value, a search or another source of `rules/sources.toml`."""
+UNSTEADY = 1 << 17
+"""A set, a listing, a counter or state: common, and of interest only once it is known to reach a prompt."""
+MESSAGE = 1 << 3
+SYSTEM_MESSAGE = 1 << 4
+TOOL = 1 << 5
+FRAMEWORK = 1 << 6
+MARKER = 1 << 7
+TRIMMED = 1 << 8
+LOOP_VARIABLE = 1 << 9
+WEB_REQUEST = 1 << 10
+ANSWER = 1 << 11
+"""What a model said."""
+TRUE = 1 << 12
+MODEL_NAME = 1 << 13
+REPLY = 1 << 14
+"""A message of the model or of a tool, which a conversation grows by."""
+OUTSIDE = 1 << 15
+"""A parameter of a function that no visible code calls."""
+SELF = 1 << 18
+TRAITS = SELF - 1
+FIRST_PARAMETER = 19
+
+# What a sign takes a value for.
+SEND = 1 << 0
+SYSTEM = 1 << 1
+TURN = 1 << 2
+TEMPLATE = 1 << 3
+"""A turn that also holds fixed text, so that the value's place in it matters."""
+REQUEST = 1 << 4
+"""Messages, tools or settings."""
+RUNNABLE = 1 << 5
+"""An object that is run as a framework's agent or chain would be."""
+
+
+class Use(NamedTuple):
+    """A name that is read or called."""
+
+    path: str
+    """Dotted. With no `base` it starts at a global, and an imported name is spelt as it was imported."""
+    base: Flow
+    line: int
+    arguments: list[Flow] | None = None
+    """None unless it is called."""
+    keywords: dict[str, Flow] | None = None
+    """With "*" and "**" for what is unpacked, and "self" for what the caller has stored in its own object."""
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+
+class Sign(NamedTuple):
+    """A place where a value becomes part of a prompt, or may."""
+
+    line: int
+    role: int
+    flow: Flow
+
+
+class Store(NamedTuple):
+    """A write to a global or an attribute."""
+
+    target: int
+    """An index into `Unit.uses`."""
+    how: str
+    """"assigns", "grows", "trims" or "counts"."""
+    line: int
+    value: Flow
+
+
+@dataclass(eq=False, slots=True)
+class Unit:
+    name: str
+    """Empty for a statement."""
+    owner: str
+    """The dotted name of the class that it is in."""
+    line: int
+    end_line: int
+    parameters: list[str]
+    """Without `self`. Those that gather arguments start with stars, and those behind a star are keywords."""
+    annotated: Flow = 0
+    size: int = 0
+    """In statements."""
+    decorators: Flow = 0
+    uses: list[Use] = field(default_factory=list)
+    signs: list[Sign] = field(default_factory=list)
+    stores: list[Store] = field(default_factory=list)
+    result: Flow = 0
+    changes: Flow = 0
+    """The parameters that it changes in place, with what it puts into them."""
+    traits: Flow = 0
+    """All that occur in it."""
+    path: str = ""
+    """Set when it is linked."""
+
+    @property
+    def first_use(self) -> int:
+        return FIRST_PARAMETER + len(self.parameters)
+
+    def used_by(self, flow: Flow) -> Iterator[int]:
+        """The indexes of the uses in a flow."""
+        return bits_of(flow >> self.first_use)
+
+    def parameters_in(self, flow: Flow) -> Iterator[int]:
+        return bits_of((flow >> FIRST_PARAMETER) & ((1 << len(self.parameters)) - 1))
+
+
+@dataclass(eq=False, slots=True)
+class FileRecord:
+    units: list[Unit] = field(default_factory=list)
+    """In source order."""
+    classes: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
+    """The line and the bases of each."""
+    imports: dict[str, str] = field(default_factory=dict)
+    """The dotted path of each imported name. A relative one starts with dots, and the key of a star import with a star."""
+    texts: list[tuple[int, int]] = field(default_factory=list)
+    """The first and last lines of the long strings that read like a prompt."""
+    models: list[tuple[str, str]] = field(default_factory=list)
+    """The defaults that name a model, each with the name of its setting."""
+    keys: dict[str, bool] = field(default_factory=dict)
+    """The keys under which it stores into a session's state, each with whether all its values are literals."""
+    written: list[str] = field(default_factory=list)
+    """The names by which it holds the files that it writes."""
+    removes_markers: bool = False
+    problem: tuple[int, int, str] | None = None
+    """Where and why it cannot be read."""
+
+    def to_data(self) -> list[Any]:
+        units = [[getattr(unit, name) for name in Unit.__slots__[:-1]] for unit in self.units]
+        return [units, *(getattr(self, name) for name in FileRecord.__slots__[1:])]
+
+    @classmethod
+    def from_data(cls, data: list[Any]) -> "FileRecord":
+        units = [Unit(*row) for row in data[0]]
+        for unit in units:
+            unit.uses = list(map(Use._make, unit.uses))
+            unit.signs = list(map(Sign._make, unit.signs))
+            unit.stores = list(map(Store._make, unit.stores))
+        return cls(units, *data[1:])
+
+
+def bits_of(number: int) -> Iterator[int]:
+    while number:
+        lowest = number & -number
+        yield lowest.bit_length() - 1
+        number ^= lowest

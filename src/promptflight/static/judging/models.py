@@ -1,0 +1,78 @@
+"""Finds the model of a request whose code reads it from a setting."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from promptflight.core.span import Span
+from promptflight.static.evaluator.machine import Evaluator
+from promptflight.static.evaluator.sightings import Sighting
+from promptflight.static.library import data_files
+from promptflight.static.values.concrete import fixed_dict
+from promptflight.static.values.merging import by_default, options_of
+from promptflight.static.values.sequences import leaves
+from promptflight.static.values.text import literal, text_of
+from promptflight.static.values.types import DictObj, Entries, Unknown, Value
+from promptflight.static.values.unknowns import entries_of, items_of
+
+_KEYS = ("model", "modelId")
+_EXAMPLES = (".env.example", ".env.sample", ".env.template", "env.example", "example.env")
+_ROUTERS = ("litellm_config.yaml", "litellm.yaml", "config.yaml")
+
+
+def with_model(ev: Evaluator, sighting: Sighting) -> Sighting:
+    request = sighting.request
+    if not isinstance(request, DictObj):
+        return sighting
+    entries = request.entries
+    key = next((key for key in _KEYS if key in entries.known), _KEYS[0])
+    given = entries.known.get(key) or (entries.rest and Unknown("model"))
+    if given is None:
+        return sighting
+    name = _name_in(ev, given, sighting.span.path)
+    known = {**entries.known, key: Unknown("model") if name is None else literal(name)}
+    return replace(sighting, request=fixed_dict(Entries(known, entries.rest, entries.order), request.span))
+
+
+def _name_in(ev: Evaluator, given: Value, path: Path) -> str | None:
+    options = (*options_of(by_default(given)[0]), *options_of(given))
+    names = [name for name in map(text_of, options) if name and not any(map(str.isspace, name))]
+    if names:
+        name = next(filter(ev.rules.is_model, names), names[0])
+        return name if ev.rules.is_model(name) else _routed(ev, name, path) or name
+    for option in (each for each in options if isinstance(each, Unknown)):
+        setting = "".join(re.findall(r"[A-Za-z_]\w*", option.path)[-1:])
+        found = _in_example(ev, setting, path) or ev.guide.default_model(str(path), setting.lower().strip("_"))
+        if found:
+            return found
+    return None
+
+
+def _files(ev: Evaluator, names: tuple[str, ...], path: Path) -> list[Path]:
+    return [
+        folder / name
+        for folder in ev.project.folders_above(path)
+        for name in names
+        if ev.project.is_file(folder / name)
+    ]
+
+
+def _in_example(ev: Evaluator, setting: str, path: Path) -> str | None:
+    for line in (line for file in _files(ev, _EXAMPLES, path) for line in ev.project.lines(file)):
+        key, _, value = line.removeprefix("export ").partition("=")
+        model = value.partition(" #")[0].strip(" \"'")
+        if key.strip().lower() == setting.lower() and ev.rules.is_model(model):
+            return model
+    return None
+
+
+def _routed(ev: Evaluator, alias: str, path: Path) -> str | None:
+    """The model behind a name in the `model_list` of a LiteLLM router."""
+    for file in _files(ev, _ROUTERS, path):
+        if any("model_list" in line for line in ev.project.lines(file)):
+            text = literal(ev.project.read_text(file), Span(file, 1))
+            rows = entries_of(data_files.loaded(text, data_files.PARSERS[file.suffix])).known.get("model_list")
+            for row in map(entries_of, leaves(items_of(rows)) if rows else ()):
+                if text_of(row.known.get("model_name")) == alias:
+                    return text_of(entries_of(row.known.get("litellm_params") or Unknown()).known.get("model"))
+    return None

@@ -1,0 +1,293 @@
+"""All that the evaluator may ask of the flow graph. Every answer is plain data, and is noted as a look-up."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from promptflight.static.graph.calls import CallGraph
+from promptflight.static.graph.summaries import Summaries
+from promptflight.static.graph.symbols import ClassSymbol, Site, Symbols, Variable
+from promptflight.static.index import records as r
+from promptflight.static.index.records import FileRecord, Flow, Unit
+from promptflight.static.nomination.leads import Leads, Marks
+from promptflight.static.source.lookups import looked_up_once
+from promptflight.static.source.project import Project
+from promptflight.static.source.syntax import CONSTRUCTORS
+
+Place = tuple[str, int]
+"""A file, and the line where a function, a class or a statement starts."""
+
+
+class Question(NamedTuple):
+    """What does this unit make of a prompt? Its answer depends on no other question."""
+
+    unit: Place
+    subclass: Place | None = None
+    """For a method, the class of the object that it is called on, if that is not its own."""
+
+
+class Summary(NamedTuple):
+    """What a call of a function does, as far as the graph shows."""
+
+    line: int = 0
+    size: int = 0
+    result: int = 0
+    """The traits of what it returns."""
+    passes: tuple[str, ...] = ()
+    """The parameters that reach its result."""
+    changes: tuple[str, ...] = ()
+    """Those that it changes in place."""
+    stores: int = 0
+    """The traits of what it puts into them."""
+
+
+class Plan(NamedTuple):
+    """How a function leads to a prompt."""
+
+    lines: tuple[int, ...] = ()
+    builders: tuple[str, ...] = ()
+    wanted: tuple[tuple[str, int], ...] = ()
+    """The parameters that reach a prompt, each with its role there."""
+    reads_self: bool = False
+    send: Place | None = None
+    """The nearest call to a model that it leads to."""
+    weight: int = 0
+    """The statements on all the ways there."""
+    has_history: bool = False
+    builds: bool = False
+    """It, or what it leads to, has a sign of its own."""
+
+
+class Writer(NamedTuple):
+    path: str
+    line: int
+    how: str
+    traits: int
+    is_constructor: bool
+
+
+class Guide:
+    def __init__(self, project: Project, records: Mapping[str, FileRecord]) -> None:
+        self.lookups = project.lookups
+        self._symbols = Symbols(project, records)
+        self._calls = CallGraph(self._symbols)
+        self._summaries = Summaries(self._calls)
+        self._component = cache(self._find_component)
+
+    @cached_property
+    def _leads(self) -> Leads:
+        return Leads(self._summaries)
+
+    def questions(self) -> list[Question]:
+        roots = [unit for unit, marks in self._leads.marks.items() if marks.is_root]
+        return [
+            Question(_place(unit), (cls.module.path, cls.line) if cls else None)
+            for unit in sorted(roots, key=_place)
+            for cls in (None, *self._leads.subclasses_with_prompts(unit))
+        ]
+
+    @looked_up_once
+    def summary(self, path: str, line: int) -> Summary:
+        if (unit := self._symbols.unit_at(path, line)) is None:
+            return Summary()
+        result, changes = self._summaries.result(unit), self._summaries.changes(unit)
+        return Summary(
+            unit.line, unit.size, result & r.TRAITS, _names(unit, result), _names(unit, changes), changes & r.TRAITS
+        )
+
+    @looked_up_once
+    def plan(self, path: str, line: int) -> Plan:
+        unit = self._symbols.unit_at(path, line)
+        if unit is None or (marks := self._leads.marks.get(unit)) is None:
+            return Plan()
+        reached = self._leads.reached(unit)
+        sends = ((each.path, line) for each in reached for line in sorted(self._leads.marks.get(each, Marks()).sends))
+        return Plan(
+            tuple(sorted(marks.lines)),
+            tuple(sorted(marks.builders)),
+            tuple((unit.parameters[position], role) for position, role in sorted(marks.wanted.items())),
+            bool(marks.fields or marks.role),
+            next(sends, None),
+            sum(each.size for each in reached),
+            any(each.traits & r.REPLY for each in reached),
+            any(each.signs for each in reached),
+        )
+
+    @looked_up_once
+    def has_callers(self, path: str, line: int) -> bool:
+        return bool((unit := self._symbols.unit_at(path, line)) and self._calls.callers(unit))
+
+    @looked_up_once
+    def arriving(self, path: str, line: int, parameter: str) -> int:
+        """The traits that callers give to a parameter. A nested function is taken to be called from outside."""
+        unit = self._symbols.unit_at(path, line)
+        if unit is None or unit.line != line or parameter not in unit.parameters:
+            return r.OUTSIDE
+        return self._summaries.arriving((unit, unit.parameters.index(parameter)))
+
+    @looked_up_once
+    def is_given(self, path: str, line: int, parameter: str) -> bool:
+        """Whether any visible call passes the parameter."""
+        unit = self._symbols.unit_at(path, line)
+        if unit is None or parameter not in unit.parameters:
+            return False
+        position = unit.parameters.index(parameter)
+        uses = (site.unit.uses[site.use] for site in self._calls.callers(unit))
+        return any(parameter in (use.keywords or ()) or len(use.arguments or ()) > position for use in uses)
+
+    @looked_up_once
+    def targets(self, path: str, line: int, name: str) -> tuple[Place, ...]:
+        """The functions that a call of `name` on this line may run."""
+        unit = self._symbols.unit_at(path, line)
+        uses = enumerate(unit.uses if unit else ())
+        sites = [index for index, use in uses if use.line == line and use.arguments is not None and use.name == name]
+        return tuple(map(_place, self._calls.targets(Site(unit, sites[0])))) if unit and sites else ()
+
+    @looked_up_once
+    def class_returned(self, path: str, line: int) -> Place | None:
+        unit = self._symbols.unit_at(path, line)
+        objects = self._calls.objects(unit, unit.result) if unit else ()
+        classes = [each for each in objects if type(each) is ClassSymbol]
+        common = [cls for cls in classes if all(cls in self._symbols.lineage(other) for other in classes)]
+        return (common[0].module.path, common[0].line) if len(common) == 1 else None
+
+    @looked_up_once
+    def writers(self, path: str, owner: str, name: str) -> tuple[Writer, ...]:
+        """Of a global, or of a field of the class `owner`."""
+        if path not in self._symbols.modules:
+            return ()
+        holder = self._symbols.holder(path, owner)
+        holders = self._symbols.lineage(holder) if type(holder) is ClassSymbol else [holder]
+        found = {
+            Writer(unit.path, line, how, self._traits(unit, value), unit.name in CONSTRUCTORS)
+            for each in holders
+            if type(variable := each.members.get(name)) is Variable
+            for unit, how, line, value in self._calls.writers(variable)
+            if unit.name or how == "makes"
+            if (cls := self._symbols.class_of(unit)) is None or cls in holders or each not in self._symbols.lineage(cls)
+        }
+        return tuple(sorted(found))
+
+    def _traits(self, unit: Unit, flow: Flow) -> int:
+        return self._summaries.carried(unit, flow) & r.TRAITS
+
+    @looked_up_once
+    def trimmers(self, path: str, name: str) -> tuple[Place, ...]:
+        """Where a field of this name is cut short, in an object of any class."""
+        stores, near = self._symbols.stores_named.get(name, ()), self._component(path)
+        return tuple((unit.path, store.line) for unit, store in stores if store.how == "trims" and unit.path in near)
+
+    @looked_up_once
+    def is_stored(self, path: str, name: str) -> bool:
+        """Whether a function that is no constructor writes a field of this name, in an object of any class."""
+        stores, near = self._symbols.stores_named.get(name, ()), self._component(path)
+        return any(unit.name and unit.name not in CONSTRUCTORS and unit.path in near for unit, _ in stores)
+
+    @looked_up_once
+    def calls_of(self, path: str, ending: str) -> tuple[Place, ...]:
+        """Where a dotted name with this ending is called."""
+        sites, near = self._symbols.calls_named.get(ending.rpartition(".")[2], ()), self._component(path)
+        uses = ((unit.path, unit.uses[index]) for unit, index in sites if unit.path in near)
+        return tuple((place, use.line) for place, use in uses if f".{use.path}".endswith(f".{ending}"))
+
+    @looked_up_once
+    def decorated_by(self, path: str, line: int) -> tuple[Place, ...]:
+        decorator = self._symbols.unit_at(path, line)
+        return tuple(
+            _place(unit)
+            for unit, index in self._decorations.get(decorator.name if decorator else "", ())
+            if decorator in self._calls.named(Site(unit, index))[-1]
+        )
+
+    @cached_property
+    def _decorations(self) -> dict[str, list[Site]]:
+        found: dict[str, list[Site]] = {}
+        for unit in self._symbols.units:
+            for index in unit.used_by(unit.decorators):
+                found.setdefault(unit.uses[index].name, []).append(Site(unit, index))
+        return found
+
+    @looked_up_once
+    def methods_with_prompts(self, path: str, owner: str) -> tuple[str, ...]:
+        """Those of a class that put into a prompt what its constructor was given. Callers come first."""
+        cls = self._symbols.holder(path, owner) if path in self._symbols.modules else None
+        lineage = self._symbols.lineage(cls) if type(cls) is ClassSymbol else ()
+        marked = {
+            each: marks
+            for base in lineage
+            for each in base.members.values()
+            if type(each) is Unit and (marks := self._leads.marks.get(each)) and marks.is_root and marks.fields
+        }
+        ranked = sorted(marked, key=lambda unit: (-len(marked.keys() & set(self._leads.reached(unit))), _place(unit)))
+        return tuple(dict.fromkeys(unit.name for unit in ranked if unit.name not in CONSTRUCTORS))
+
+    def _find_component(self, path: str) -> frozenset[str]:
+        leaders = self._symbols.components
+        own = leaders.get(path)
+        return (
+            self._component(own) if own and own != path else frozenset(each for each in leaders if leaders[each] == own)
+        )
+
+    def _records_near(self, path: str) -> Iterator[FileRecord]:
+        return (self._symbols.modules[each].record for each in sorted(self._component(path)))
+
+    @looked_up_once
+    def default_model(self, path: str, name: str) -> str | None:
+        """The model that a setting of this name has by default, or else the only one that the project names."""
+        defaults = [
+            (key.lower().strip("_"), model) for record in self._records_near(path) for key, model in record.models
+        ]
+        named = Counter(model for key, model in defaults if key in (name, f"default_{name}"))
+        ranked = (named or Counter(model for _, model in defaults)).most_common(2)
+        is_clear = len(ranked) == 1 or (bool(named) and ranked[0][1] > ranked[1][1])
+        return ranked[0][0] if is_clear else None
+
+    @looked_up_once
+    def marker_places(self, path: str) -> tuple[Place, ...]:
+        """The units that set a cache marker."""
+        near = self._component(path)
+        return tuple(_place(unit) for unit in self._symbols.units if unit.traits & r.MARKER and unit.path in near)
+
+    @looked_up_once
+    def removes_markers(self, path: str) -> bool:
+        return any(record.removes_markers for record in self._records_near(path))
+
+    @looked_up_once
+    def grows_history(self, path: str, line: int) -> bool:
+        """Whether this unit, or one that leads to it, adds the model's or a tool's answers to messages."""
+        unit = self._symbols.unit_at(path, line)
+        if unit is None:
+            return False
+        cls, marks = self._symbols.class_of(unit), self._leads.marks.get(unit, Marks())
+        siblings = [each for each in cls.members.values() if type(each) is Unit] if cls else []
+        arriving = (self._summaries.arriving((unit, position)) for position in marks.wanted)
+        return any(each.traits & r.REPLY for each in (unit, *siblings)) or any(each & r.REPLY for each in arriving)
+
+    @looked_up_once
+    def functions_about(self, path: str, noun: str) -> tuple[str, ...]:
+        """The names of the functions that have the noun in their own name, their class's or their file's."""
+        units = (unit for record in self._records_near(path) for unit in record.units if unit.name)
+        return tuple(
+            sorted({unit.name for unit in units if noun in f"{Path(unit.path).stem}{unit.owner}{unit.name}".lower()})
+        )
+
+    @looked_up_once
+    def writes_file(self, path: str, name: str) -> bool:
+        """Whether this module writes to a file that it holds under this name."""
+        return path in self._symbols.modules and name in self._symbols.modules[path].record.written
+
+    @looked_up_once
+    def is_always_literal(self, path: str, key: str) -> bool:
+        """Whether the project puts values into a session's state under this key, and each is a plain one."""
+        verdicts = [record.keys[key] for record in self._records_near(path) if key in record.keys]
+        return bool(verdicts) and all(verdicts)
+
+
+def _place(unit: Unit) -> Place:
+    return unit.path, unit.line
+
+
+def _names(unit: Unit, flow: Flow) -> tuple[str, ...]:
+    return ("self",) * bool(flow & r.SELF) + tuple(unit.parameters[position] for position in unit.parameters_in(flow))
