@@ -6,21 +6,26 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.static.evaluator import attributes, entry_points, functions, goals, sinks
-from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL
+from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL, SMALL_CALL_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
+from promptflight.static.evaluator.slicing import Need
 from promptflight.static.index import records
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.copying import changed
+from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.merging import merge, options_of, setting
 from promptflight.static.values.types import (
     Attribute,
     Call,
     Cell,
+    Choice,
     Class,
     Const,
     Func,
     Instance,
+    ListObj,
     Modelled,
+    Str,
     Unknown,
     Value,
 )
@@ -29,6 +34,7 @@ from promptflight.static.values.unknowns import member
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
+_SUBSTANCE = records.LONG_TEXT | records.CHANGING | records.MESSAGE | records.TOOL | records.FRAMEWORK
 _PROPERTIES = ("property", "cached_property")
 _FIELD_FACTORIES = ("field", "Field", "PrivateAttr")
 
@@ -130,7 +136,11 @@ def construct(ev: "Evaluator", cls: Class, call: Call) -> Value:
         return ev.call(Unknown("builtins.dict", imported=True), call)
     instance = Instance(cls, ev.frame.phase, call, born=ev.now())
     if ev.run.entry and ev.frame.in_focus and call.span.line in ev.guide.plan(ev.here, call.span.line).lines:
-        ev.run.instances.append(instance)
+        ev.run.instances += (
+            [instance]
+            if any(isinstance(each, Str | ListObj | Unknown | Choice) and is_of_note(each) for each in call.values)
+            else []
+        )
         watch_constructor(ev, instance)
     return instance
 
@@ -165,7 +175,10 @@ def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
         return cell
     instance.constructed_by[name] = set()
     outer, instance.constructing = instance.constructing, name
-    with ev.earlier(CONSTRUCTOR_FUEL, instance.born), ev.inside(_frame(instance.cls, instance.phase)):
+    traits = ev.guide.held(instance.cls.module.name, instance.cls.node.name, name)
+    has_substance = traits & _SUBSTANCE or (not instance.is_blind and is_of_note(*instance.arguments.values))
+    fuel = CONSTRUCTOR_FUEL if has_substance and ev.frame.need is Need.STRONG else SMALL_CALL_FUEL
+    with ev.earlier(fuel, instance.born), ev.inside(_frame(instance.cls, instance.phase)):
         instance.constructed_by[name] = ev.run.entered
         cell.content = _field(ev, instance, name)
         _call_constructors(ev, instance, instance.arguments, name)

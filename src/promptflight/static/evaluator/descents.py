@@ -14,7 +14,9 @@ from promptflight.static.index import records as r
 from promptflight.static.library import history
 from promptflight.static.nomination.guide import Plan
 from promptflight.static.rules import matches
+from promptflight.static.source.syntax import FUNCTIONS
 from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.guards import ON_ERROR
 from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import leaves, taint_of
@@ -35,30 +37,35 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value | None:
     plan, summary = ev.plan(function), ev.summary(function)
     if summary.line != function.node.lineno:  # It is nested, and may use all that is around it.
         return functions.run(ev, function, arguments, in_focus=True)
+    if ON_ERROR[0] in ev.frame.when:
+        return sinks.answer(ev, arguments) if plan.send else None
     given, roles = functions.named_arguments(function, arguments), dict(plan.wanted)
     gathered = roles.get(next((name for name in roles if name[0] == "*"), ""), 0)
     wanted = {name: value for name, value in given.items() if name != "self" and roles.get(name, gathered)}
     brought = [name for name, value in wanted.items() if is_of_note(value) or _may_vary(value, roles.get(name, 0))]
-    receiver = function.receiver if plan.reads_self and isinstance(function.receiver, Instance) else None
-    has_state = receiver is not None and (
-        receiver is ev.run.receiver or (not receiver.is_blind and is_of_note(receiver))
-    )
+    has_state = isinstance(function.receiver, Instance) and _is_prepared(ev, function.receiver, plan)
     if not (brought or has_state):
         is_only_a_sender = plan.send and not summary.result & (r.LONG_TEXT | r.MESSAGE | r.FRAMEWORK)
         return sinks.answer(ev, arguments) if is_only_a_sender else None
-    fills_a_template = any(roles.get(name, 0) & r.TEMPLATE for name in brought)
-    if (
-        plan.send
-        and plan.weight > HEAVY_DESCENT
-        and not fills_a_template
-        and _send_by_summary(ev, plan, given, roles, arguments)
-    ):
-        return sinks.answer(ev, arguments)
-    if plan.send is None and not summary.result & r.MESSAGE and not summary.changes and plan.weight > HEAVY_DESCENT:
-        return None
+    adds_text = any(roles.get(name, 0) & r.TEMPLATE and taint_of(wanted[name]) for name in brought)
+    if plan.weight > HEAVY_DESCENT and not adds_text:
+        if plan.send is None:
+            return None
+        if _send_by_summary(ev, plan, given, roles, arguments) or not has_state:
+            return sinks.answer(ev, arguments)
     result = functions.run(ev, function, arguments, in_focus=True)
     is_empty = all(is_nothing(each) or (isinstance(each, ListObj) and not each.items) for each in options_of(result))
     return sinks.answer(ev, arguments) if plan.send and is_empty else result
+
+
+def _is_prepared(ev: "Evaluator", receiver: Instance, plan: Plan) -> bool:
+    """Whether this question has put something into the object, which a prompt is then made from."""
+    if not receiver.is_blind:
+        return bool(plan.fields) and is_of_note(receiver)
+    if receiver is not ev.run.receiver:
+        return False
+    callers = (frame.node for frame in ev.frames if frame.in_focus and isinstance(frame.node, FUNCTIONS))
+    return any(not ev.facts_of(node).attributes.isdisjoint(f"self.{name}" for name in plan.fields) for node in callers)
 
 
 def _may_vary(value: Value, role: int) -> bool:

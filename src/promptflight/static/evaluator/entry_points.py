@@ -124,12 +124,13 @@ def call_blind(
             return merge([default, value]) if default and (has_default or is_changing_default) else value
 
         call = Call(
-            [argument(arg) for arg in positional],
-            {arg.arg: argument(arg) for arg in signature.kwonlyargs},
+            [Unknown(arg.arg) for arg in positional],
+            {arg.arg: Unknown(arg.arg) for arg in signature.kwonlyargs},
             file.line_span(function.node.lineno),
             Unknown("args", given=given) if signature.vararg else None,
             Unknown("kwargs", given=given) if signature.kwarg else None,
             wants_result,
+            argument,
         )
         return functions.call(ev, function, call, must_run=True)
 

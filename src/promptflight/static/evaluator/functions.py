@@ -1,7 +1,7 @@
 """Calls the project's own functions, within the limits of depth and fuel."""
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
@@ -117,10 +117,12 @@ def run(ev: "Evaluator", function: Func, arguments: Call, in_focus: bool = False
     with ev.inside(frame):
         left_out = _bind(ev, function, arguments)
         if isinstance(node, ast.Lambda):
+            _make_up(ev, function, arguments, frame.scope.names)
             _bind_defaults(ev, function, arguments, left_out)
             return ev.eval(node.body)
         facts = ev.facts_of(node)
         frame.slice, frame.reads = ev.slice_of(facts, goals.goal_of(ev, function, facts, arguments.wants_result, need))
+        _make_up(ev, function, arguments, frame.reads)
         _bind_defaults(ev, function, arguments, [arg for arg in left_out if arg.arg in frame.reads])
         if facts.is_generator:
             frame.yields = ev.new_list((), "generator")
@@ -175,7 +177,7 @@ def _bind(ev: "Evaluator", function: Func, arguments: Call) -> list[ast.arg]:
         value = given[index] if index < min(len(given), len(positional)) else keywords.pop(arg.arg, None)
         if value is None or ABSENT in options_of(value):
             left_out.append(arg)
-        if type(value) is Unknown:
+        if type(value) is Unknown and not arguments.make_up:
             if value.taint and not value.taint.is_conditional and not value.shadow:
                 value = value.tainted(value.taint.through(arguments.span, "passed on here"))
             if arg.annotation:
@@ -187,6 +189,14 @@ def _bind(ev: "Evaluator", function: Func, arguments: Call) -> list[ast.arg]:
     if signature.kwarg:
         scope.names[signature.kwarg.arg] = Cell(ev.new_dict(Entries(keywords, arguments.more_kwargs)))
     return left_out
+
+
+def _make_up(ev: "Evaluator", function: Func, arguments: Call, read: Container[str]) -> None:
+    if arguments.make_up:
+        signature = function.node.args
+        for arg in [*signature.posonlyargs, *signature.args, *signature.kwonlyargs][function.receiver is not None :]:
+            if arg.arg in read:
+                ev.frame.scope.names[arg.arg].content = arguments.make_up(arg)
 
 
 def _bind_defaults(ev: "Evaluator", function: Func, arguments: Call, left_out: list[ast.arg]) -> None:

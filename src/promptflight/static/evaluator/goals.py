@@ -35,9 +35,7 @@ def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result:
     helpers = frozenset[str]()
     if instance:
         helpers = frozenset(facts.own_calls) if is_building else _helpers(ev, instance.cls, facts, run.asked)
-        run.passed_over |= {name for call in facts.own_calls - helpers for name in _affected(ev, instance.cls, call)}
     containers = frozenset(name for name, cell in ev.frame.scope.names.items() if _is_container(ev, cell.content))
-    run.passed_over |= facts.attributes - attributes
     if not in_focus:
         return Goal(wants_result, attributes=attributes, helpers=helpers, containers=containers)
     plan = ev.plan(function)

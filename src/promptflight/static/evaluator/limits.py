@@ -5,10 +5,14 @@ SIDE_CALL_FUEL = 1_500
 """For a call that gives a part of a prompt, and does not send it."""
 HEAVY_DESCENT = 200
 """A wrapper with more statements than this between it and the model is not evaluated again for each caller."""
-WEAK_CALL_FUEL = 40
-"""For a call in a test, or one that is made for its side effects."""
+SOURCE_CALL_FUEL = 200
+"""For one that gives no long text, but something that changes."""
+SMALL_CALL_FUEL = 50
+"""For one that gives at most a sentence, a path or a name, and for the constructor of such a field."""
 SETUP_FUEL = 2_000
 """For a top-level statement."""
+ALL_SETUP_FUEL = 4_000
+"""For all the earlier code that one question needs: top-level statements, constructors and other writers."""
 CONSTRUCTOR_FUEL = 800
 """For each attribute."""
 MAX_TEXT_HELD = 400_000_000

@@ -12,7 +12,14 @@ from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator import attributes, calls, expressions, names, sinks, statements
 from promptflight.static.evaluator.journal import Journal, Junction
-from promptflight.static.evaluator.limits import ENTRY_FUEL, LONG_TEXT, MAX_FRAMES, MAX_TEXT_HELD, OutOfFuelError
+from promptflight.static.evaluator.limits import (
+    ALL_SETUP_FUEL,
+    ENTRY_FUEL,
+    LONG_TEXT,
+    MAX_FRAMES,
+    MAX_TEXT_HELD,
+    OutOfFuelError,
+)
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
@@ -40,6 +47,9 @@ from promptflight.static.values.types import (
     Value,
 )
 
+_LAST_RESORT = 3
+"""Statements. A constant or an import is still read when all other fuel is gone."""
+
 
 @dataclass
 class Run:
@@ -53,9 +63,7 @@ class Run:
     instances: list[Instance] = field(default_factory=list)
     """What was made on the way and holds a method with a prompt, which somebody may call later."""
     asked: set[str] = field(default_factory=set)
-    """The attributes that the prompt was seen to depend on, as `self.name`."""
-    passed_over: set[str] = field(default_factory=set)
-    """The attributes whose changes were not evaluated, as nothing had asked for them."""
+    """The attributes that a prompt depends on, as `self.name`."""
     receiver: Instance | None = None
     called: set[str] = field(default_factory=set)
     """The library functions called so far."""
@@ -109,12 +117,13 @@ class Evaluator:
         self.frames: list[Frame] = []
         self._leaving = _Leaving(self.frames)
         self.fuel = ENTRY_FUEL
+        self.setup_fuel = ALL_SETUP_FUEL
         self.setup_depth = 0
         """How many frames wait for earlier code to finish. They do not count towards its depth."""
         self.templates = TemplateRecord(shared.project)
         self.ledger = Ledger()
-        self.too_costly: set[ast.AST] = set()
-        """The functions that ran out of fuel, and are not tried again."""
+        self.too_costly: set[tuple[ast.AST, int]] = set()
+        """The functions that ran out of some amount of fuel, and are not tried with it again."""
         self._modules: dict[Path, Module] = {}
         self._ticks = 0
 
@@ -219,12 +228,14 @@ class Evaluator:
         """Run what really ran before the entry was called. Its effects last, and its prompts are not this run's."""
         saved = self.journal.log, self.run, self.fuel, self.setup_depth
         self.setup_depth = min(len(self.frames), MAX_FRAMES)
-        self.journal.log, self.run, self.fuel = [], Run(call_started=self.run.call_started, born=born), fuel
+        self.journal.log, self.run = [], Run(call_started=self.run.call_started, born=born)
+        self.fuel = fuel = min(fuel, max(self.setup_fuel, _LAST_RESORT))
         try:
             yield
         except OutOfFuelError:
             pass
         finally:
+            self.setup_fuel -= fuel - self.fuel
             self.journal.log, self.run, self.fuel, self.setup_depth = saved
 
     def new_list(self, items: Items, kind: str = "list") -> ListObj:

@@ -29,13 +29,6 @@ class Outcome:
 
 
 def evaluate(ev: Evaluator, question: Question) -> Outcome:
-    """Runs again if the prompt turned out to depend on an attribute whose changes were passed over."""
-    asked = set[str]()
-    outcome = _run(ev, question, asked)
-    return _run(ev, question, asked) if outcome.sightings and ev.run.passed_over & asked else outcome
-
-
-def _run(ev: Evaluator, question: Question, asked: set[str]) -> Outcome:
     module, line = ev.module(Path(question.unit[0])), question.unit[1]
     function, index = module.file.function_at(line), module.file.statement_at(line)
     if index is None or (function and matches(ev.rules.parameters.counters, function.node.name)):
@@ -45,9 +38,10 @@ def _run(ev: Evaluator, question: Question, asked: set[str]) -> Outcome:
         Outcome([]),
         module.file.line_span(line),
     )
-    run = ev.run = Run(node, call_started=ev.tick(), asked=asked)
+    run = ev.run = Run(
+        node, call_started=ev.tick(), asked={f"self.{name}" for name in ev.guide.plan(*question.unit).fields}
+    )
     ev.fuel = ENTRY_FUEL
-    ev.ledger.fresh.clear()
     scope = Scope(module, statement=None if function else index)
     with ev.inside(Frame(scope, Rate.CALL if function else Rate.PROCESS, in_focus=True)):
         try:
@@ -62,7 +56,6 @@ def _run(ev: Evaluator, question: Question, asked: set[str]) -> Outcome:
         except Exception as error:
             outcome.failure = own_fault(where, error)
         outcome.sightings += run.watch.everything(ev)
-    ev.journal.undo(0)
     return outcome
 
 

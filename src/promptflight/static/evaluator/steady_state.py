@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
 from promptflight.static.evaluator import entry_points, functions
-from promptflight.static.evaluator.limits import SETUP_FUEL
+from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, SETUP_FUEL, SOURCE_CALL_FUEL
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.index import records
 from promptflight.static.library import sets
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 MAX_WRITERS_RUN = 3
 _MOST_REGISTERED = 40
-_OF_NOTE = records.LONG_TEXT | records.TEXT | records.CHANGING
+_OF_NOTE = records.LONG_TEXT | records.CHANGING | records.FRAMEWORK
 
 
 def of_global(ev: "Evaluator", module: Module, name: str, cell: Cell[Value]) -> None:
@@ -103,7 +103,12 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         _run(ev, trims, instance, name)  # Only to see how they trim it, which the collection's log keeps.
     elif assigns or grows:
         is_unset = value is None or is_nothing(value) or text_of(value) == ""
-        telling = [writer for writer in (*assigns, *grows) if writer.traits & _OF_NOTE or (is_unset and writer.traits)]
+        telling = [
+            writer
+            for writer in (*assigns, *grows)
+            if writer.traits & _OF_NOTE
+            or (is_unset and writer.traits & (records.TEXT | records.FILE | records.UNSTEADY))
+        ]
         assigned = _run(ev, telling, instance, name, cell)
         cell.content = merge([*filter(None, [value]), *assigned, Unknown(name, rewritten)])
 
@@ -134,7 +139,10 @@ def _run(
             continue
         # One that the code at hand calls runs for each request. Any other is taken to set a conversation up.
         is_per_call = cell is None or getattr(function.node, "name", "") in called
-        with ev.earlier(SETUP_FUEL, ev.now() if is_per_call and cell else 0):
+        with ev.earlier(
+            CONSTRUCTOR_FUEL if writer.traits & records.LONG_TEXT else SOURCE_CALL_FUEL,
+            ev.now() if is_per_call and cell else 0,
+        ):
             try:
                 ev.run.wanted = name, writer.line
                 entry_points.call_blind(

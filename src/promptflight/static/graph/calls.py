@@ -206,7 +206,7 @@ def _accepts(unit: Unit, use: Use) -> bool:
     if len(use.arguments or ()) > len(names) and not any(name[0] == "*" for name in names):
         return False
     is_open = bool(names) and names[-1].startswith("**")
-    return is_open or all(key in names or key in ("*", "**", "self") for key in use.keywords or ())
+    return is_open or all(key in names or key in ("*", "**") for key in use.keywords or ())
 
 
 def argument(site: Site, callee: Unit, position: int) -> Flow:
@@ -221,9 +221,7 @@ def argument(site: Site, callee: Unit, position: int) -> Flow:
             return arguments[position]
         return keywords.get("**", 0) | keywords.get("*", 0)
     is_keywords = name.startswith("**")
-    others = [
-        value for key, value in keywords.items() if key not in names and key != "self" and (key != "*") is is_keywords
-    ]
+    others = [value for key, value in keywords.items() if key not in names and (key != "*") is is_keywords]
     for value in others if is_keywords else [*arguments[position:], keywords.get("*", 0)]:
         flow |= value
     return flow

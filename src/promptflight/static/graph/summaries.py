@@ -4,6 +4,8 @@ A function's *summary* is the flow of its result in terms of traits and its own 
 are replaced by the arguments, so a helper that many share never mixes what its callers give it.
 """
 
+from collections.abc import Container
+
 from promptflight.static.graph.calls import CallGraph, argument
 from promptflight.static.graph.fixpoint import Fixpoint
 from promptflight.static.graph.symbols import ClassSymbol, Site, Variable
@@ -13,13 +15,26 @@ from promptflight.static.source.syntax import CONSTRUCTORS
 
 _LOCAL = r.LOOP_VARIABLE | r.WEB_REQUEST
 """These hold only in the unit where they arise."""
-_THROUGH_A_LIBRARY = ~(r.TEXT | r.LONG_TEXT | r.UNSTEADY | r.CHANGING | r.TRUE | r.MODEL_NAME)
+_THROUGH_A_LIBRARY = ~(
+    r.MESSAGE
+    | r.SYSTEM_MESSAGE
+    | r.REPLY
+    | r.TOOL
+    | r.TEXT
+    | r.LONG_TEXT
+    | r.UNSTEADY
+    | r.CHANGING
+    | r.TRUE
+    | r.MODEL_NAME
+)
+_MESSAGES = r.MESSAGE | r.SYSTEM_MESSAGE | r.REPLY | r.TRIMMED | r.TOOL
 _RESULT, _CHANGES = -1, -2
 
 
 class Summaries:
-    def __init__(self, calls: CallGraph) -> None:
-        self.calls = calls
+    def __init__(self, calls: CallGraph, asks: Container[str]) -> None:
+        """`asks` are the methods by which libraries run a model."""
+        self.calls, self._asks = calls, asks
         self._carried = Fixpoint[tuple[Unit, int] | Variable, Flow](self._carried_rule, 0)
         self.arriving = Fixpoint[tuple[Unit, int], int](self._arriving_rule, 0)
         """The traits that callers, at any remove, give to a parameter."""
@@ -79,7 +94,7 @@ class Summaries:
                 for each in known:
                     found |= self.held(each) if type(each) is Variable else self.result(each) & TRAITS  # type: ignore[arg-type]
                 return found
-        return base
+        return base if skip_last or "message" in use.path else base & ~_MESSAGES
 
     def _called(self, site: Site) -> Flow:
         unit, use = site.unit, site.unit.uses[site.use]
@@ -96,9 +111,11 @@ class Summaries:
             return found
         for flow in (*(use.arguments or ()), *(use.keywords or {}).values()):
             found |= self.carried(unit, flow)
-        owner = self._read(site)
+        owner = self._read(site, skip_last=len(self.calls.named(site)) > 1)
+        if use.name in self._asks:
+            return r.ANSWER
         keeps_all = is_made or use.name[:1].isupper() or owner & (r.TEXT | r.FILE | r.FRAMEWORK) or "render" in use.name
-        if keeps_all or use.name.startswith("from_") or found & r.FILE:
+        if keeps_all or use.name.startswith(("from_", "safe_load", "load", "convert")):
             return owner | found
         return owner | found & _THROUGH_A_LIBRARY
 

@@ -41,7 +41,6 @@ class Flows:
         self.variables: dict[str, Flow] = {}
         self.aliases: dict[str, Flow] = {}
         """What changing a variable in place changes too."""
-        self.stored_in_self: Flow = 0
         self.loops = 0
         bases = record.classes[unit.owner][1] if unit.owner and unit.name == "__init__" else ()
         self.is_of_a_framework = any(vocabulary.callee(base, True).is_maker for base in bases)
@@ -82,8 +81,6 @@ class Flows:
         for index in unit.used_by(target):
             use = unit.uses[index]
             unit.stores.append(Store(index, how, line, value))
-            if use.base == r.SELF:
-                self.stored_in_self |= value
             target |= use.base
         if changed := target & ((1 << self._first_use) - r.SELF):
             # Only traits and uses say what is stored, so that the parameters here are those that change.
@@ -334,14 +331,15 @@ class Flows:
                 entries[keyword.arg] = keyword.value, flow
         traits = callee.traits | (self._entries(node, entries, whole) if entries else 0)
         self._note_written(node, name)
+        if callee.kind is Kind.NUMBER:
+            is_count = name in ("len", "sum")
+            return whole & ((1 << self._first_use) - r.SELF | r.CHANGING | r.LOOP_VARIABLE) if is_count else whole
         if callee.kind is Kind.STANDARD:
             return whole | traits | r.TRIMMED * ("maxlen" in keywords)
         if callee.kind is Kind.CONTAINER and isinstance(node.func, ast.Attribute):
             traits |= self._container_call(node, node.func.value, base, path, whole)
             if name not in _ALSO_OF_CLASSES or base not in (None, r.SELF):
                 return traits
-        if base == r.SELF and self.stored_in_self:
-            keywords["self"] = self.stored_in_self
         result = self.use(Use(path, base or 0, node.lineno, arguments, keywords)) if base != 0 else whole
         receiver = self.read(path.rpartition(".")[0], base or 0, node.lineno) if callee.is_run and "." in path else base
         traits |= self._signs_of_call(node, callee, arguments, keywords, whole, receiver or 0)
@@ -372,7 +370,7 @@ class Flows:
                 self._send(node, given, whole)
                 return self.trait(r.ANSWER)
         if callee.is_maker:
-            self.sign(node, r.SYSTEM, whole | r.FRAMEWORK)
+            self.sign(node, r.SYSTEM, whole | r.SYSTEM_MESSAGE)
             return self.trait(r.FRAMEWORK)
         if (callee.is_run and owner != r.SELF) or (owner & r.FRAMEWORK and type(node.func) is ast.Name):
             self.sign(node, r.RUNNABLE, owner)

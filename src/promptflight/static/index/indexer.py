@@ -95,6 +95,8 @@ def _function(node: Function, owner: str, record: FileRecord, vocabulary: Vocabu
     if receiver:
         walker.variables[receiver.arg] = walker.aliases[receiver.arg] = r.SELF
     walker.walk(node.body)
+    if unit.result & r.ANSWER:
+        unit.result = r.ANSWER
     if unit.result and (role := vocabulary.role_of_name(node.name)):
         walker.sign(node, role, unit.result)
     if not decorators.isdisjoint(rules.builders.tool_decorators) and any(defaults.values()):

@@ -66,7 +66,7 @@ class Use(NamedTuple):
     arguments: list[Flow] | None = None
     """None unless it is called."""
     keywords: dict[str, Flow] | None = None
-    """With "*" and "**" for what is unpacked, and "self" for what the caller has stored in its own object."""
+    """With "*" and "**" for what is unpacked."""
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from promptflight.config.sinks import CallRow
+from promptflight.config.sinks import CallRow, ModelRow
 from promptflight.core.change import ChangeKind
 from promptflight.static.index import records
 from promptflight.static.rules import Rules, matches
@@ -16,6 +16,7 @@ _BUILTINS = frozenset(dir(builtins))
 _OF_CONTAINERS = frozenset(name for kind in (str, list, dict, set, deque) for name in dir(kind) if name[0] != "_")
 _LOG_LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "trace", "success"})
 _OPAQUE = frozenset({"isinstance", "hasattr", "callable", "issubclass", "print", "type", "bool", "any", "all"})
+_NUMBERS = frozenset({"len", "sum", "int", "float", "round", "range"})
 _SETS = frozenset({"builtins.set", "builtins.frozenset"})
 
 
@@ -26,6 +27,8 @@ class Kind(Enum):
     """Nothing that it is given comes back."""
     STANDARD = auto()
     """Of the standard library: its result is made from its arguments."""
+    NUMBER = auto()
+    """Of the standard library too, and no text or message comes back."""
     CONTAINER = auto()
     """A method of a string, a list, a dict or a set."""
 
@@ -57,6 +60,8 @@ class Vocabulary:
         kind = Kind.UNKNOWN
         if (is_builtin and first in _OPAQUE) or (name in _LOG_LEVELS and "log" in path.lower()):
             kind = Kind.IGNORED
+        elif is_builtin and first in _NUMBERS:
+            kind = Kind.NUMBER
         elif first != "super" and (is_builtin or (is_imported and first in sys.stdlib_module_names)):
             kind = Kind.STANDARD
         elif name in _OF_CONTAINERS and (rest.count(".") or (rest and first != "self" and not is_imported)):
@@ -68,7 +73,9 @@ class Vocabulary:
             traits |= records.CHANGING
         elif source or is_state or path in _SETS:
             traits |= records.UNSTEADY
-        is_maker = rules.maker_called(path, is_imported) is not None
+        made = rules.maker_called(path, is_imported)
+        is_maker = made is not None and not isinstance(made[1], ModelRow)
+        traits |= records.FRAMEWORK * (made is not None)
         is_run = name in rules.run_methods and bool(rest) and kind is Kind.UNKNOWN
         may_be_model = kind is Kind.UNKNOWN and rules.may_ask_a_model(path)
         return Callee(kind, traits, rules.sink_called(path), rules.message_role(path), is_maker, is_run, may_be_model)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import or_
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from promptflight.static.source.lookups import looked_up_once
 from promptflight.static.source.project import Project
 from promptflight.static.source.syntax import CONSTRUCTORS
 
+_FEW_SUBCLASSES = 3
+_ASKS = frozenset({"run", "run_sync", "arun", "stream", "astream", "kickoff", "chat", "complete", "generate"})
 Place = tuple[str, int]
 """A file, and the line where a function, a class or a statement starts."""
 
@@ -50,7 +53,8 @@ class Plan(NamedTuple):
     builders: tuple[str, ...] = ()
     wanted: tuple[tuple[str, int], ...] = ()
     """The parameters that reach a prompt, each with its role there."""
-    reads_self: bool = False
+    fields: tuple[str, ...] = ()
+    """The members of its object that reach a prompt."""
     send: Place | None = None
     """The nearest call to a model that it leads to."""
     weight: int = 0
@@ -73,7 +77,7 @@ class Guide:
         self.lookups = project.lookups
         self._symbols = Symbols(project, records)
         self._calls = CallGraph(self._symbols)
-        self._summaries = Summaries(self._calls)
+        self._summaries = Summaries(self._calls, _ASKS)
         self._component = cache(self._find_component)
 
     @cached_property
@@ -81,11 +85,20 @@ class Guide:
         return Leads(self._summaries)
 
     def questions(self) -> list[Question]:
-        roots = [unit for unit, marks in self._leads.marks.items() if marks.is_root]
+        roots = sorted((unit for unit, marks in self._leads.marks.items() if marks.is_root), key=_place)
+        heirs = {unit: found for unit in roots if (found := self._leads.subclasses_with_prompts(unit))}
+        for unit in [unit for unit, found in heirs.items() if len(found) > _FEW_SUBCLASSES]:
+            # So many are evaluated only where the system message is made, not again on each way to a send.
+            fields = self._leads.marks[unit].fields
+            makers = [
+                each for each in heirs if each.traits & r.SYSTEM_MESSAGE and each.name in fields and each is not unit
+            ]
+            if makers or not (unit.traits & r.SYSTEM_MESSAGE or self._leads.marks[unit].sends):
+                heirs[unit] = []
         return [
             Question(_place(unit), (cls.module.path, cls.line) if cls else None)
-            for unit in sorted(roots, key=_place)
-            for cls in (None, *self._leads.subclasses_with_prompts(unit))
+            for unit in roots
+            for cls in (None, *heirs.get(unit, ()))
         ]
 
     @looked_up_once
@@ -108,7 +121,9 @@ class Guide:
             tuple(sorted(marks.lines)),
             tuple(sorted(marks.builders)),
             tuple((unit.parameters[position], role) for position, role in sorted(marks.wanted.items())),
-            bool(marks.fields or marks.role),
+            tuple(
+                sorted({name for each in reached if each.owner for name in self._leads.marks.get(each, Marks()).fields})
+            ),
             next(sends, None),
             sum(each.size for each in reached),
             any(each.traits & r.REPLY for each in reached),
@@ -169,6 +184,11 @@ class Guide:
             if (cls := self._symbols.class_of(unit)) is None or cls in holders or each not in self._symbols.lineage(cls)
         }
         return tuple(sorted(found))
+
+    @looked_up_once
+    def held(self, path: str, owner: str, name: str) -> int:
+        """The traits of a field."""
+        return reduce(or_, (writer.traits for writer in self.writers(path, owner, name)), 0)
 
     def _traits(self, unit: Unit, flow: Flow) -> int:
         return self._summaries.carried(unit, flow) & r.TRAITS

@@ -20,13 +20,13 @@ from promptflight.static.source.syntax import CONSTRUCTORS
 _CONTENT = r.LONG_TEXT
 _PER_CALL = r.CHANGING | r.LOOP_VARIABLE | r.WEB_REQUEST
 _WORTH_EVALUATING = {
-    r.SYSTEM: _CONTENT | _PER_CALL | r.TEXT | r.FILE | r.UNSTEADY | r.SYSTEM_MESSAGE | r.FRAMEWORK,
+    r.SYSTEM: _CONTENT | _PER_CALL | r.TEXT | r.FILE | r.UNSTEADY | r.SYSTEM_MESSAGE,
     r.TEMPLATE: _CONTENT | _PER_CALL,
     r.TURN: _CONTENT | r.SYSTEM_MESSAGE,
     r.REQUEST: _CONTENT | r.SYSTEM_MESSAGE | r.REPLY | r.MARKER | r.TRIMMED | r.TOOL,
     r.RUNNABLE: r.FRAMEWORK,
 }
-_ROLES = sum(_WORTH_EVALUATING)
+_PREPARES = _CONTENT | r.CHANGING | r.MESSAGE | r.TRIMMED
 
 
 @dataclass(slots=True)
@@ -45,7 +45,7 @@ class Marks:
     """The names of those that hand back messages."""
     fields: set[str] = field(default_factory=set)
     """The members of `self` that reach a sign."""
-    role: int = 0
+    reaches_a_send: bool = False
     is_root: bool = False
 
 
@@ -56,7 +56,8 @@ class Leads:
         self._members_read = Fixpoint[tuple[Unit, Flow], frozenset[str]](self._members_read_rule, frozenset())
         self._pending: list[tuple[Unit, int, int, Flow, bool]] = []
         self._seen: set[tuple[Unit, int, int, Flow, bool]] = set()
-        self._returning: set[Unit] = set()
+        self._preparing: set[tuple[Unit, int]] = set()
+        """Where a method stores something for a prompt in its own object."""
         for unit in self._symbols.units:
             for line, role, flow in unit.signs:
                 self._add(unit, line, role, flow)
@@ -69,7 +70,15 @@ class Leads:
                     )
         while self._pending:
             self._follow(*self._pending.pop())
+        for unit in [unit for unit, marks in self.marks.items() if marks.is_root and not marks.reaches_a_send]:
+            self._follow_result(unit)
         self.marks = dict(self.marks)
+        for unit, line in self._preparing:
+            if (marks := self.marks.get(unit)) and any(
+                callee.owner and self.marks[callee].fields for callee in marks.onward
+            ):
+                marks.lines.add(line)
+                marks.is_root = True
 
     def _add(self, unit: Unit, line: int, role: int, flow: Flow, may_be_root: bool = True) -> None:
         if (task := (unit, line, role, flow, may_be_root)) not in self._seen:
@@ -87,24 +96,29 @@ class Leads:
         if role & r.TURN and carried & _CONTENT and not carried & r.MESSAGE:
             role |= r.TEMPLATE
         adds = is_own_send or any(role & each and carried & worth for each, worth in _WORTH_EVALUATING.items())
-        if not (adds or carried >= SELF):
+        is_near = role & (r.SEND | r.SYSTEM | r.TEMPLATE)  # Not just a turn that is stored.
+        if not (
+            adds
+            or carried >> r.FIRST_PARAMETER
+            or (is_near and carried & SELF)
+            or self._has_changing_setting(role, carried)
+        ):
             return
         marks = self.marks[unit]
         marks.lines.add(line)
         marks.sends.update([line] * is_own_send)
+        import os; os.environ.get("WHY") and may_be_root and not marks.is_root and adds and print(unit.name or unit.line, line, "own" * any(s.line == line for s in unit.signs), [k for k in "SEND SYSTEM TURN TEMPLATE REQUEST RUNNABLE".split() if role & getattr(r, k)], [k for k in "TEXT LONG_TEXT FILE CHANGING UNSTEADY SYSTEM_MESSAGE REPLY TOOL FRAMEWORK MARKER TRIMMED LOOP_VARIABLE WEB_REQUEST".split() if carried & getattr(r, k)].__str__()[:70].replace("'",""))  # fmt: skip # noqa DEBUG
         marks.is_root |= may_be_root and (adds or self._has_changing_setting(role, carried))
         for position in unit.parameters_in(carried):
             self._want(unit, position, role)
-        if unit.owner and role != r.RUNNABLE:
+        if unit.owner and is_near:
             self._want_receiver(unit, role, flow)
-        if carried & SELF or role & r.SEND:
-            self._lead_to_receiver(unit, role)
-        if adds and role & (r.SYSTEM | r.TEMPLATE) and unit.name:
-            self._follow_result(unit)
+        if role & r.SEND:
+            self._lead_to_receiver(unit)
 
     @staticmethod
     def _has_changing_setting(role: int, carried: Flow) -> bool:
-        return role & _ROLES == r.REQUEST and carried & r.TRAITS == r.CHANGING
+        return bool(role & r.REQUEST) and carried & r.TRAITS == r.CHANGING
 
     def _want(self, unit: Unit, position: int, role: int) -> None:
         wanted = self.marks[unit].wanted
@@ -123,25 +137,27 @@ class Leads:
                 for writer, how, line, value in self._calls.writers(variable):
                     if how == "makes" or writer.name in CONSTRUCTORS:
                         self._add(writer, line, role & ~r.SEND, value & ~SELF, may_be_root=how == "makes")
+                    elif self._summaries.carried(writer, value) & _PREPARES:
+                        self._preparing.add((writer, line))
 
-    def _lead_to_receiver(self, unit: Unit, role: int) -> None:
-        """A method that prepares its own object, and then calls one that sends what the object holds."""
-        marks = self.marks[unit]
-        if marks.role | role != marks.role:
-            marks.role |= role
-            for site in self._calls.callers(unit):
+    def _lead_to_receiver(self, unit: Unit) -> None:
+        """A method may prepare its own object, and then call one that sends what the object holds."""
+        if not self.marks[unit].reaches_a_send:
+            self.marks[unit].reaches_a_send = True
+            for site in self._calls.callers(unit) if unit.owner else ():
                 use = site.unit.uses[site.use]
                 if use.base == SELF and use.path == unit.name:
                     self.marks[site.unit].onward.add(unit)
-                    self._add(site.unit, use.line, role, SELF | (use.keywords or {}).get("self", 0))
+                    self._add(site.unit, use.line, r.SEND, SELF)
 
     def _follow_result(self, unit: Unit) -> None:
         """Whoever takes messages from a builder may add to them, also where no send is in sight."""
-        if unit not in self._returning and self._summaries.result(unit) & r.SYSTEM_MESSAGE:
-            self._returning.add(unit)
+        if unit.traits & r.SYSTEM_MESSAGE and self._summaries.result(unit) & r.SYSTEM_MESSAGE:
             for site in self._calls.callers(unit):
-                self.marks[site.unit].builders.add(unit.name)
-                self._add(site.unit, site.unit.uses[site.use].line, r.SYSTEM, r.SYSTEM_MESSAGE)
+                marks = self.marks[site.unit]
+                marks.builders.add(unit.name)
+                marks.lines.add(site.unit.uses[site.use].line)
+                marks.is_root = True
 
     def _members_read_rule(self, key: tuple[Unit, Flow]) -> frozenset[str]:
         unit, flow = key
@@ -176,7 +192,7 @@ class Leads:
     def subclasses_with_prompts(self, unit: Unit) -> list[ClassSymbol]:
         """A base class often leaves its prompt to subclasses."""
         cls, names = self._symbols.class_of(unit), self.marks[unit].fields
-        if cls is None or not names:
+        if cls is None or not names or not unit.signs:
             return []
         inherited = self._symbols.lineage(cls)
 

@@ -10,6 +10,7 @@ from promptflight.static.values.types import ABSENT, Choice, Const, Entries, Str
 
 MAX_OPTIONS = 12
 _MOST_GUARDS = 6
+_ALWAYS: Iterable[When] = repeat(())
 
 
 def options_of(value: Value) -> tuple[Value, ...]:
@@ -19,6 +20,10 @@ def options_of(value: Value) -> tuple[Value, ...]:
 def _identity(value: Value) -> Hashable:
     if type(value) is Const:
         return type(value.value), value.value
+    if type(value) is Unknown and not (
+        value.taint or value.typed or value.log or value.run or value.shadow or value.reason
+    ):
+        return None, value.path  # Nothing tells two of these apart.
     return value.text if type(value) is Str and value.text is not None else id(value)
 
 
@@ -35,15 +40,23 @@ def present(choice: Choice) -> tuple[list[Value], list[When]]:
 
 def merge(values: Iterable[Value], by: Taint | None = None, whens: Sequence[When] = ()) -> Value:
     """A value that stands for any of `values`, picked by something that changes as `by` says."""
-    distinct: dict[Hashable, tuple[Value, When]] = {}
-    for value, outer in zip(values, whens or repeat(()), strict=False):
-        if type(value) is Choice and value.by:
-            by = stronger(by, value.by)
-        for option, inner in guarded(value):
-            when = (outer + inner)[-_MOST_GUARDS:]
-            earlier = distinct.get(key := _identity(option))
-            distinct[key] = (earlier[0], either(earlier[1], when)) if earlier else (option, when)
-    options, taken = [option for option, _ in distinct.values()], [when for _, when in distinct.values()]
+    places: dict[Hashable, int] = {}
+    options: list[Value] = []
+    taken: list[When] = []
+    for value, outer in zip(values, whens or _ALWAYS, strict=False):
+        if type(value) is Choice:
+            by = stronger(by, value.by) if value.by else by
+            pairs: Iterable[tuple[Value, When]] = zip(value.options, value.whens or _ALWAYS, strict=False)
+        else:
+            pairs = ((value, ()),)
+        for option, inner in pairs:
+            when = (outer + inner)[-_MOST_GUARDS:] if inner and outer else inner or outer
+            at = places.setdefault(_identity(option), len(options))
+            if at == len(options):
+                options.append(option)
+                taken.append(when)
+            elif taken[at] and taken[at] is not when:
+                taken[at] = either(taken[at], when)
     if len(options) <= 1:
         return options[0] if options else Unknown()
     if type(options[0]) is Str:

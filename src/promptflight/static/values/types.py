@@ -243,6 +243,8 @@ class Call:
     more_kwargs: Value | None = None
     """What `*` and `**` may add beyond the known arguments."""
     wants_result: bool = True
+    make_up: "Callable[[ast.arg], Value] | None" = None
+    """Set if no visible code makes the call. It gives the argument for each parameter that is read."""
 
     def get(self, position: int | None, *names: str) -> Value | None:
         if position is not None and position < len(self.args):
