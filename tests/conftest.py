@@ -64,3 +64,11 @@ def server(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with serving() as server:
         yield server
+
+
+@pytest.fixture(autouse=True, scope="session")
+def cache_folder(tmp_path_factory):
+    """The tests share a cache, as one user's projects do, and leave the real one alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PROMPTFLIGHT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -5,7 +5,10 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
+
+import click
 
 from promptflight.core import progress
 from promptflight.static.room import seldom_collecting
@@ -55,3 +58,15 @@ def reading_source() -> Iterator[None]:
             bar.close()
             progress.listener.reset(token)
             gc.freeze()
+
+
+def _switch_the_cache(context: click.Context, _: object, is_off: bool) -> None:
+    if is_off:
+        from promptflight.static.caching.store import is_enabled
+
+        context.call_on_close(partial(is_enabled.reset, is_enabled.set(False)))
+
+
+no_cache_option = click.option(
+    "--no-cache", is_flag=True, expose_value=False, callback=_switch_the_cache, help="Neither read nor write the cache."
+)

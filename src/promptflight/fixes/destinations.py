@@ -18,8 +18,7 @@ from promptflight.fixes.instructions import swapped
 from promptflight.fixes.layout import added_after, as_operand, wrapped
 from promptflight.fixes.requests import Item, Requests
 from promptflight.fixes.shapes import shapes
-from promptflight.static.evaluator.sightings import SYSTEM_ROLES
-from promptflight.static.rules import matches
+from promptflight.static.rules import SYSTEM_ROLES, matches
 
 
 @dataclass(frozen=True)

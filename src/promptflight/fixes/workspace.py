@@ -1,6 +1,7 @@
 """The project's files as fixes have left them so far. Nothing is written until `save`."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -104,7 +105,10 @@ class Workspace:
         return bool(self._mentioning(word))
 
     def _mentioning(self, *words: str) -> set[Path]:
-        return set.intersection(*({file.path for file in self._project.mentioning(word)} for word in words))
+        project, patterns = self._project, [re.compile(rf"\b{re.escape(word)}\b".encode()) for word in words]
+        files = (project.python(path) for path in project.scripts)
+        near = (file for file in files if all(word.encode() in file.data for word in words))
+        return {file.path for file in near if all(pattern.search(file.data) for pattern in patterns)}
 
     def senders_of(self, place: Span) -> set[Span]:
         """The requests that hold text which is written at a place."""

@@ -39,6 +39,7 @@ class Nested:
             prompts=[found for found in analysis.prompts if self._is_for_outer(found.files)],
             read=frozenset(path for path in analysis.read if not self.owner(path)),
             unreadable=[step for step in analysis.unreadable if not self.owner(step.span.path)],
+            unused_texts=[step for step in analysis.unused_texts if not self.owner(step.span.path)],
             cut_short=[step for step in analysis.cut_short if not self.owner(step.span.path)],
         )
 

@@ -14,6 +14,7 @@ from promptflight.linting.baseline import Comparison, Entry, read_baseline, writ
 from promptflight.linting.findings import findings_of, in_order, one_per_cause, unreadable
 from promptflight.linting.identity import with_fingerprints
 from promptflight.linting.projects import NONE_NESTED, Nested
+from promptflight.linting.remembering import remembered
 from promptflight.linting.stale_settings import stale_settings
 from promptflight.linting.suppressions import Suppressions
 from promptflight.settings_file import config_file_in
@@ -46,7 +47,28 @@ def lint(
     `unsaved` stands in for the content of files, by resolved path.
     """
     entries = [] if baseline is Baseline.IGNORE else read_baseline(root)
-    analysis = nested.left_out_of(analyse(paths, config, root, unsaved))
+
+    def work_out() -> tuple[LintResult, Analysis]:
+        analysis = nested.left_out_of(analyse(paths, config, root, unsaved))
+        return _result(analysis, paths, config, nested, baseline, entries, config_file, unsaved or {}), analysis
+
+    if unsaved or baseline in (Baseline.WRITE, Baseline.PRUNE):
+        return work_out()[0]
+    held = [(entry, (root / entry.identity.path).exists()) for entry in entries]
+    return remembered(work_out, paths, config, root, (nested, held, config_file or config_file_in(root)))
+
+
+def _result(
+    analysis: Analysis,
+    paths: Sequence[Path],
+    config: Config,
+    nested: Nested,
+    baseline: Baseline,
+    entries: list[Entry],
+    config_file: Path | None,
+    unsaved: Mapping[Path, bytes],
+) -> LintResult:
+    root = analysis.project.root
     project = analysis.project
     prompts = list(named_prompts(analysis, config))
     findings, leftovers = _judge(analysis, prompts, config, nested, config_file or config_file_in(root))
@@ -77,7 +99,8 @@ def lint(
         without_model=len({named.name for named in checked if not _has_model(named, config, nested)}),
         baselined=len(merged(accepted=True)),
         passed_over=() if config.force_exclude else tuple(_passed_over(paths, analysis)),
-        unsaved={path: project.lines(path) for path in unsaved or ()},
+        unsaved={path: project.lines(path) for path in unsaved},
+        unused_texts=tuple(analysis.unused_texts),
     )
 
 
@@ -90,14 +113,12 @@ def _judge(
     for named in prompts:
         found = named.found
         used_budgets.update(named.patterns)
+        if analysis.targets.isdisjoint(found.files):
+            continue
         own: list[Finding] = []
         with contained(named.span, problems.append):
             own = findings_of(found.prompt, named.settings(nested.settings_at(named.span.path, config)), found.guesses)
-        findings += [
-            replace(finding, span=finding.span or named.span)
-            for finding in own
-            if not analysis.targets.isdisjoint(found.files | _paths(finding))
-        ]
+        findings += [replace(finding, span=finding.span or named.span) for finding in own]
     findings += map(unreadable, problems) if config.enables("unreadable-file") else []
     suppressions = Suppressions(project, config, (found.prompt for found in analysis.prompts), nested)
     findings = [finding for finding in findings if not suppressions.silence(finding)]
@@ -122,10 +143,6 @@ def _passed_over(paths: Sequence[Path], analysis: Analysis) -> list[Path]:
 
 def _failed(analysis: Analysis) -> Iterator[Path]:
     return (step.span.path for step in (*analysis.unreadable, *analysis.cut_short))
-
-
-def _paths(finding: Finding) -> set[Path]:
-    return {span.path for span in (finding.span, *(step.span for step in finding.related)) if span}
 
 
 def _has_model(named: NamedPrompt, config: Config, nested: Nested) -> bool:

@@ -5,25 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from promptflight.config import Config
-from promptflight.core import progress
 from promptflight.core.change import Change
 from promptflight.core.prompt import Prompt
-from promptflight.core.span import Span, Step
-from promptflight.static.evaluator.machine import Shared
-from promptflight.static.evaluator.sightings import Certainty
+from promptflight.core.span import Step
+from promptflight.static.caching.dependencies import Dependencies, noted, of_files
+from promptflight.static.caching.store import opened
 from promptflight.static.faults import OWN_FAULT, contained
-from promptflight.static.index.indexer import index_file
-from promptflight.static.index.vocabulary import Vocabulary
-from promptflight.static.judging.answers import Answer, answer
-from promptflight.static.judging.prompts import blind_spot, fullest
-from promptflight.static.nomination.guide import Guide
+from promptflight.static.judging.forms import Answer, Form, blind_spot
 from promptflight.static.room import with_room
-from promptflight.static.rules import Rules
-from promptflight.static.saved_requests import saved_requests
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
-from promptflight.static.source.selection import select
-from promptflight.static.templates.unrendered import unrendered
+from promptflight.static.source.selection import Selection, select
+from promptflight.static.survey import Survey
+from promptflight.static.unused_texts import unused_texts
 
 
 @dataclass(frozen=True)
@@ -50,6 +44,17 @@ class Analysis:
     """The targets that are source or part of a prompt."""
     unreadable: list[Step]
     cut_short: list[Step]
+    unused_texts: list[Step]
+    """Long texts in the targets that read like a prompt, and are no part of one that was found."""
+    surveyed: Dependencies
+    """What the analysis of the code looked up among the files."""
+
+    def dependencies(self) -> Dependencies:
+        """All that was looked up so far. With every script's content among them, the graph need not be."""
+        project = self.project
+        for path in project.scripts:
+            project.content(path)
+        return [*self.surveyed, *of_files(noted(project.lookups, list(project.lookups.results)))]
 
 
 @with_room
@@ -57,39 +62,45 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     selection = select(paths, config, root, unsaved or ())
     project, targets = Project(root, selection.project, unsaved), frozenset(selection.targets)
     scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
-    rules = Rules(config)
-    vocabulary = Vocabulary(rules)
-    records = {str(path): index_file(project.python(path), vocabulary) for path in project.scripts}
-    shared = Shared(project, Guide(project, records), rules)
-    questions, answers = shared.guide.questions(), list[Answer]()
-    for question in questions:
-        answers.append(answer(shared, config, question))
-        progress.report(len(answers), len(questions))
-    made, used = (set[Span]().union(*each) for each in ([a.made for a in answers], [a.used for a in answers]))
-    forms = fullest(
-        form
-        for each in answers
-        for form in each.forms
-        if form.guess_of not in used and not (form.certainty is Certainty.MESSAGE and form.span in made)
-    )
-    templates = unrendered(shared, forms, answers, selection, config)
-    failures, prompts = [failure for each in answers for failure in each.failures], []
-    for form in (*forms, *templates.forms):
+    with opened() as store:
+        survey = Survey(project, config, store)
+        is_near = targets != scripts or not targets.isdisjoint(survey.involved) or any(map(survey.texts_in, scripts))
+        code = survey.answer if is_near else Answer()
+    failures, prompts = list(code.failures), []
+    needs_templates = targets != scripts or any(not targets.isdisjoint(form.files) for form in code.astray)
+    forms, problems = _with_templates(survey, code, selection, config) if needs_templates else (code.forms, {})
+    for form in forms:
         with contained(form.span, failures.append):
             prompts += [FoundPrompt(prompt, form.files, blind_spot(form, prompt))] if (prompt := form.prompt()) else []
-    unused = targets.difference(templates.problems, *(each.files for each in prompts))
-    saved = saved_requests(project, unused, config, () if config.force_exclude else selection.named)
-    prompts += [FoundPrompt(prompt, frozenset([path]), None, seen) for path, (prompt, seen) in saved.prompts.items()]
+    unreadable = [*filter(None, map(survey.problem_in, sorted(scripts))), *problems.values(), *selection.unlisted]
+    if unused := targets.difference(scripts, problems, *(each.files for each in prompts)):
+        from promptflight.static.saved_requests import saved_requests
+
+        saved = saved_requests(project, unused, config, () if config.force_exclude else selection.named)
+        prompts += [
+            FoundPrompt(prompt, frozenset([path]), None, seen) for path, (prompt, seen) in saved.prompts.items()
+        ]
+        unreadable += saved.unreadable
     cut_short = [failure for failure in dict.fromkeys(failures) if failure.span.path in targets]
     return Analysis(
         project,
         targets,
         prompts,
         targets & scripts.union(*(each.files for each in prompts)),
-        [Step(Span(path, *found[:2]), found[2]) for path in sorted(scripts) if (found := records[str(path)].problem)]
-        + saved.unreadable
-        + list(templates.problems.values())
-        + selection.unlisted
-        + [failure for failure in cut_short if failure.label.startswith(OWN_FAULT)][:1],
+        unreadable + [failure for failure in cut_short if failure.label.startswith(OWN_FAULT)][:1],
         cut_short,
+        unused_texts(survey, targets, forms),
+        survey.dependencies,
     )
+
+
+def _with_templates(
+    survey: Survey, code: Answer, selection: Selection, config: Config
+) -> tuple[list[Form], dict[Path, Step]]:
+    from promptflight.static.evaluator.machine import Shared
+    from promptflight.static.nomination.guide import Guide
+    from promptflight.static.templates.unrendered import unrendered
+
+    # A template by itself asks nothing of the graph.
+    templates = unrendered(Shared(survey.project, Guide(survey.project, {}), survey.rules), code, selection, config)
+    return [*code.forms, *templates.forms], templates.problems

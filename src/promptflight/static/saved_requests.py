@@ -52,6 +52,7 @@ def saved_requests(project: Project, paths: Collection[Path], config: Config, na
             if not (_shows_signs(data, form) or (is_named and _A_TURN.search(data))):
                 continue
         except UnreadableError as error:
+            project.size(path)  # What is read of it below is no look-up.
             if _is_oversized_request(path, form):
                 saved.unreadable.append(Step(Span(path, 1), str(error)))
             continue

@@ -10,7 +10,7 @@ import click
 
 from promptflight.cli.failures import FINDINGS
 from promptflight.cli.fixing import Fixing, fails, fixing_options, with_fixes_counted
-from promptflight.cli.long_runs import reading_source
+from promptflight.cli.long_runs import no_cache_option, reading_source
 from promptflight.cli.options import (
     as_model_option,
     config_option,
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 )
 @click.option("-v", "--verbose", is_flag=True, help="Show every note in full, and what was only partly resolved.")
 @config_option
+@no_cache_option
 @format_option(format_names())
 @also_write_option
 @fixing_options

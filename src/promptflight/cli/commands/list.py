@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from promptflight.cli.failures import FINDINGS
-from promptflight.cli.long_runs import reading_source
+from promptflight.cli.long_runs import no_cache_option, reading_source
 from promptflight.cli.options import (
     as_model_option,
     config_option,
@@ -25,7 +25,7 @@ _GROWTH = re.compile(r"(\d+(?:\.\d+)?) ?%|(\d{1,3}(?:[,_]\d{3})+|\d+)")
 
 def _growth(text: str) -> tuple[Decimal, bool]:
     if not (found := _GROWTH.fullmatch(text.strip())):
-        raise ValueError(f"{text!r} is neither a number of tokens, such as 500, nor a share, such as 10%")
+        raise click.BadParameter(f"{text!r} is neither a number of tokens, such as 500, nor a share, such as 10%")
     return Decimal(found[1] or found[2].replace(",", "")), bool(found[1])
 
 
@@ -39,6 +39,7 @@ def _growth(text: str) -> tuple[Decimal, bool]:
 @as_model_option
 @click.option("--include-tests", is_flag=True, help="List the prompts of test files too.")
 @config_option
+@no_cache_option
 @format_option(("full", "json", "markdown", "html"))
 @reading_source()
 def command(

@@ -5,14 +5,14 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator import classes, functions, goals, sinks
 from promptflight.static.evaluator.limits import HEAVY_DESCENT
-from promptflight.static.evaluator.sightings import Certainty
 from promptflight.static.index import records as r
 from promptflight.static.library import history
-from promptflight.static.nomination.guide import Plan
+from promptflight.static.nomination.plans import Plan
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import FUNCTIONS
 from promptflight.static.values.concrete import fixed_dict, fixed_list

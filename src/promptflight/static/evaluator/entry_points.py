@@ -11,7 +11,7 @@ from promptflight.static.evaluator import classes, functions, names
 from promptflight.static.evaluator.limits import SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.index import records
-from promptflight.static.nomination.guide import Place
+from promptflight.static.nomination.plans import Place
 from promptflight.static.source.python_file import Definition
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed

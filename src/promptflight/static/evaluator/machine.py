@@ -24,7 +24,8 @@ from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
 from promptflight.static.frameworks.ledger import Ledger
-from promptflight.static.nomination.guide import Guide, Plan, Summary
+from promptflight.static.nomination.guide import Guide
+from promptflight.static.nomination.plans import Plan, Summary
 from promptflight.static.rules import Rules
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PythonFile

@@ -12,7 +12,7 @@ from promptflight.static.evaluator.machine import Evaluator, Run
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.faults import own_fault
-from promptflight.static.nomination.guide import Question
+from promptflight.static.nomination.plans import Question
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import CONSTRUCTORS
 from promptflight.static.values.taint import Given

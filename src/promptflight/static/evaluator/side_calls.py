@@ -13,7 +13,7 @@ from promptflight.static.evaluator.limits import (
 )
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.index import records as r
-from promptflight.static.nomination.guide import Summary
+from promptflight.static.nomination.plans import Summary
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.guards import ON_ERROR

@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.library import history, markers
@@ -25,14 +25,6 @@ if TYPE_CHECKING:
 _SHORT_TEXT = 1_000
 _SHORT_TURN = 300
 CHAT_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
-
-
-class Certainty(IntEnum):
-    """How much of a request a sighting shows."""
-
-    MESSAGE = 0
-    MESSAGES = 1
-    SENT = 2
 
 
 @dataclass(frozen=True, eq=False, slots=True)

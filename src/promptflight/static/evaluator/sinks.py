@@ -5,9 +5,10 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from promptflight.config.sinks import CallRow
+from promptflight.core.certainty import Certainty
 from promptflight.core.change import Rate
 from promptflight.core.prompt import Api
-from promptflight.static.evaluator.sightings import CHAT_ROLES, Certainty, role_of
+from promptflight.static.evaluator.sightings import CHAT_ROLES, role_of
 from promptflight.static.library import dicts, history, sources
 from promptflight.static.rules import SYSTEM_ROLES, ends_with, matches
 from promptflight.static.source.syntax import last_name

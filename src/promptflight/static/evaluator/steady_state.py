@@ -12,7 +12,7 @@ from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, SETUP_FUEL, S
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.index import records
 from promptflight.static.library import sets
-from promptflight.static.nomination.guide import Writer
+from promptflight.static.nomination.plans import Writer
 from promptflight.static.source.syntax import FUNCTIONS
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of

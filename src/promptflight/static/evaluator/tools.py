@@ -4,9 +4,9 @@ import ast
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.static.evaluator import functions
-from promptflight.static.evaluator.sightings import Certainty
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.sequences import contents

@@ -4,9 +4,10 @@ from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
 from promptflight.config.sinks import ModelRow, Sinks
+from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.static.evaluator import conditions, sinks
-from promptflight.static.evaluator.sightings import Certainty, role_of
+from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.frameworks.inputs import as_input
 from promptflight.static.frameworks.messages import as_messages
 from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, first, option

@@ -10,7 +10,7 @@ Here `result` is the flow CHANGING | use 0 | use 1, and the first argument of us
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 Flow: TypeAlias = int
@@ -148,6 +148,25 @@ class FileRecord:
     removes_markers: bool = False
     problem: tuple[int, int, str] | None = None
     """Where and why it cannot be read."""
+
+    def shape(self) -> list[Any]:
+        """All that the graph makes of it, whichever lines its code stands on."""
+        lines = {each.line for unit in self.units for rows in (unit.uses, unit.signs, unit.stores) for each in rows}
+        ranks = {line: rank for rank, line in enumerate(sorted(lines))}
+        units = [
+            replace(
+                unit,
+                line=0,
+                end_line=0,
+                path="",
+                uses=[use._replace(line=ranks[use.line]) for use in unit.uses],
+                signs=[sign._replace(line=ranks[sign.line]) for sign in unit.signs],
+                stores=[store._replace(line=ranks[store.line]) for store in unit.stores],
+            )
+            for unit in self.units
+        ]
+        classes = {name: (0, bases) for name, (_, bases) in self.classes.items()}
+        return replace(self, units=units, classes=classes, texts=[], problem=None).to_data()
 
     def to_data(self) -> list[Any]:
         units = [[getattr(unit, name) for name in Unit.__slots__[:-1]] for unit in self.units]

@@ -1,38 +1,24 @@
 """Answers one question: evaluates it, and lowers what it saw to plain data."""
 
 import ast
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from promptflight.config import Config
-from promptflight.core.span import Span, Step
+from promptflight.core.certainty import Certainty
+from promptflight.core.span import Span
 from promptflight.static.evaluator.machine import Evaluator, Shared
 from promptflight.static.evaluator.questions import evaluate
-from promptflight.static.evaluator.sightings import Certainty, Sighting
+from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.faults import contained
+from promptflight.static.judging.forms import Answer, Form
 from promptflight.static.judging.likeness import distinct
 from promptflight.static.judging.lowering import Lowering
 from promptflight.static.judging.models import with_model
-from promptflight.static.judging.prompts import Form, lowered
-from promptflight.static.nomination.guide import Question
+from promptflight.static.judging.prompts import lowered
+from promptflight.static.nomination.plans import Question
 from promptflight.static.templates.alone import sighting_of
 from promptflight.static.templates.conversation import message_of
-
-
-@dataclass
-class Answer:
-    forms: list[Form] = field(default_factory=list)
-    failures: list[Step] = field(default_factory=list)
-    made: frozenset[Span] = frozenset()
-    used: frozenset[Span] = frozenset()
-    """Where the framework's objects are made that it came across, and those that it ran."""
-    rendered: frozenset[Path] = frozenset()
-    """The files whose slots it filled."""
-    astray: list[Form] = field(default_factory=list)
-    """Templates that it rendered, and whose text it did not see reach a prompt."""
-    problems: list[Step] = field(default_factory=list)
-    """Of templates and data files."""
 
 
 def answer(shared: Shared, config: Config, question: Question) -> Answer:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from promptflight.core.certainty import Certainty
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
 from promptflight.core.span import Span
-from promptflight.static.evaluator.sightings import Certainty, role_of
+from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging import conversations
 from promptflight.static.judging.evidence import Evidence, Parameters, entering
 from promptflight.static.library import markers

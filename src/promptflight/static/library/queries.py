@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.span import Span
 from promptflight.static.library import history
-from promptflight.static.nomination.guide import Place
+from promptflight.static.nomination.plans import Place
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.sequences import leaves, repeats

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from functools import cache, cached_property, reduce
 from operator import or_
 from pathlib import Path
-from typing import NamedTuple
 
 from promptflight.static.graph.calls import CallGraph
 from promptflight.static.graph.summaries import Summaries
@@ -13,69 +12,19 @@ from promptflight.static.graph.symbols import ClassSymbol, Site, Symbols, Variab
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Unit
 from promptflight.static.nomination.leads import Leads, Marks
+from promptflight.static.nomination.plans import Place, Plan, Question, Summary, Writer
 from promptflight.static.source.lookups import looked_up_once
-from promptflight.static.source.project import Project
+from promptflight.static.source.project import ListedProject, Project
 from promptflight.static.source.syntax import CONSTRUCTORS
 
 _FEW_SUBCLASSES = 3
 _ASKS = frozenset({"run", "run_sync", "arun", "stream", "astream", "kickoff", "chat", "complete", "generate"})
-Place = tuple[str, int]
-"""A file, and the line where a function, a class or a statement starts."""
-
-
-class Question(NamedTuple):
-    """What does this unit make of a prompt? Its answer depends on no other question."""
-
-    unit: Place
-    subclass: Place | None = None
-    """For a method, the class of the object that it is called on, if that is not its own."""
-
-
-class Summary(NamedTuple):
-    """What a call of a function does, as far as the graph shows."""
-
-    line: int = 0
-    size: int = 0
-    result: int = 0
-    """The traits of what it returns."""
-    passes: tuple[str, ...] = ()
-    """The parameters that reach its result."""
-    changes: tuple[str, ...] = ()
-    """Those that it changes in place."""
-    stores: int = 0
-    """The traits of what it puts into them."""
-
-
-class Plan(NamedTuple):
-    """How a function leads to a prompt."""
-
-    lines: tuple[int, ...] = ()
-    builders: tuple[str, ...] = ()
-    wanted: tuple[tuple[str, int], ...] = ()
-    """The parameters that reach a prompt, each with its role there."""
-    fields: tuple[str, ...] = ()
-    """The members of its object that reach a prompt."""
-    send: Place | None = None
-    """The nearest call to a model that it leads to."""
-    weight: int = 0
-    """The statements on all the ways there."""
-    has_history: bool = False
-    builds: bool = False
-    """It, or what it leads to, has a sign of its own."""
-
-
-class Writer(NamedTuple):
-    path: str
-    line: int
-    how: str
-    traits: int
-    is_constructor: bool
 
 
 class Guide:
     def __init__(self, project: Project, records: Mapping[str, FileRecord]) -> None:
         self.lookups = project.lookups
-        self._symbols = Symbols(project, records)
+        self._symbols = Symbols(ListedProject(project.root, project.paths), records)
         self._calls = CallGraph(self._symbols)
         self._summaries = Summaries(self._calls, _ASKS)
         self._component = cache(self._find_component)
@@ -84,6 +33,7 @@ class Guide:
     def _leads(self) -> Leads:
         return Leads(self._summaries)
 
+    @looked_up_once
     def questions(self) -> list[Question]:
         roots = sorted((unit for unit, marks in self._leads.marks.items() if marks.is_root), key=_place)
         heirs = {unit: found for unit in roots if (found := self._leads.subclasses_with_prompts(unit))}

@@ -12,6 +12,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 class Lookups:
     def __init__(self) -> None:
         self.results: dict[Lookup, Any] = {}
+        self.digests: dict[Lookup, str] = {}
         self.asked: set[Lookup] = set()
 
 
@@ -30,4 +31,5 @@ def looked_up_once(method: Method) -> Method:
         lookups.asked.add(key)
         return lookups.results[key]
 
+    vars(look_up)["is_a_lookup"] = True
     return cast(Method, look_up)

@@ -21,6 +21,9 @@ class Project:
         self._unsaved = unsaved or {}
         self._python: dict[Path, PythonFile] = {}
         self.lookups = Lookups()
+        # A file is read once, so that its digest is of the very bytes that were analysed.
+        self._bytes = lru_cache(None)(self._read_bytes)
+        self.digest = lru_cache(None)(self._digest)
         self._texts = lru_cache(None)(self._read_text)
         self._lines_of = lru_cache(None)(self._lines)
         self._scripts_above = lru_cache(None)(self._find_scripts_above)
@@ -28,11 +31,29 @@ class Project:
 
     @looked_up_once
     def content(self, path: Path) -> str:
-        """A digest of the file, or why it cannot be read."""
+        return self.digest(path)
+
+    def _digest(self, path: Path) -> str:
+        """Of the file's bytes, or why it cannot be read."""
         try:
-            return hashlib.blake2b(self.read_bytes(path), digest_size=12).hexdigest()
+            return hashlib.blake2b(self._bytes(path), digest_size=12).hexdigest()
         except UnreadableError as error:
             return str(error)
+
+    @looked_up_once
+    def size(self, path: Path) -> int:
+        try:
+            return len(self._unsaved[path]) if path in self._unsaved else path.stat().st_size
+        except OSError:
+            return 0
+
+    @looked_up_once
+    def listing(self) -> list[str]:
+        return list(map(str, self.paths))
+
+    def read_bytes(self, path: Path) -> bytes:
+        self.content(path)
+        return self._bytes(path)
 
     def read_text(self, path: Path, encoding: str = "utf-8-sig") -> str:
         self.content(path)
@@ -54,7 +75,7 @@ class Project:
     def files_ending_with(self, ending: str) -> list[Path]:
         return [path for path in self.paths if str(path).endswith(ending)]
 
-    def read_bytes(self, path: Path) -> bytes:
+    def _read_bytes(self, path: Path) -> bytes:
         # The way to a member leads through no link, so it need not be resolved. On Windows it may take a junction.
         is_real = path in self._members and os.name == "posix" and not os.path.islink(path)  # noqa: PTH114
         try:
@@ -90,13 +111,31 @@ class Project:
 
     def python(self, path: Path) -> PythonFile:
         self.content(path)
-        if path not in self._python:
-            try:
-                self._python[path] = PythonFile(path, self.read_bytes(path))
-            except UnreadableError as error:
-                self._python[path] = PythonFile(path, b"")
-                self._python[path].problem = Step(Span(path, 1), str(error))
-        return self._python[path]
+        return self._python.get(path) or self._python.setdefault(path, self.parse_afresh(path))
+
+    def parse_afresh(self, path: Path) -> PythonFile:
+        try:
+            return PythonFile(path, self._bytes(path))
+        except UnreadableError as error:
+            file = PythonFile(path, b"")
+            file.problem = Step(Span(path, 1), str(error))
+            return file
+
+    def size_read(self, path: Path) -> int:
+        try:
+            return len(self._bytes(path))
+        except UnreadableError:
+            return 0
+
+    def keep(self, file: PythonFile) -> None:
+        self._python[file.path] = file
+
+    def forget_trees_past(self, size: int) -> bool:
+        """A tree takes 25 times the memory of its source."""
+        is_past = sum(len(file.data) for file in self._python.values() if "tree" in vars(file)) > size
+        if is_past:
+            self._python.clear()
+        return is_past
 
     @cached_property
     def scripts(self) -> list[Path]:
@@ -171,3 +210,10 @@ class Project:
             if at >= 0:
                 return Span(origin.path, number, at + 1, number, at + 1 + len(needle))
         return origin
+
+
+class ListedProject(Project):
+    """Only the files that are listed exist in it, so what its imports name depends on nothing else."""
+
+    def is_file(self, path: Path) -> bool:
+        return path in self._members

@@ -6,13 +6,14 @@ from itertools import islice
 from pathlib import Path
 
 from promptflight.config import Config
+from promptflight.core.certainty import Certainty
 from promptflight.core.change import Rate
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.limits import ENTRY_FUEL
 from promptflight.static.evaluator.machine import Evaluator, Run, Shared
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
-from promptflight.static.evaluator.sightings import Certainty, Sighting
+from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.library import data_files, formatting
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.templates import recognition

@@ -44,7 +44,7 @@ class _OnlyText(Project):
         super().__init__(Path(), [])
         self._data = text.encode(errors="replace")
 
-    def read_bytes(self, path: Path) -> bytes:
+    def _read_bytes(self, path: Path) -> bytes:
         if path != _PATH:
             raise UnreadableError("no file is read")
         return self._data

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.static.evaluator import sinks
-from promptflight.static.evaluator.sightings import Certainty
 from promptflight.static.library import Model, paths
 from promptflight.static.templates import placeholders
 from promptflight.static.templates.conversation import document_of, messages_of, request_of

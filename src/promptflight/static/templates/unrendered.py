@@ -1,7 +1,7 @@
 """Finds the prompt templates that no code was seen to render."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -9,8 +9,8 @@ from promptflight.config import Config
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.machine import Shared
 from promptflight.static.faults import own_fault
-from promptflight.static.judging.answers import Answer
-from promptflight.static.judging.prompts import Form, fullest, lowered
+from promptflight.static.judging.forms import Answer, Form
+from promptflight.static.judging.prompts import lowered
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.reading import UnreadableError
@@ -38,13 +38,10 @@ class Templates:
     """Of the templates that were asked for."""
 
 
-def unrendered(
-    shared: Shared, forms: Iterable[Form], answers: Sequence[Answer], selection: Selection, config: Config
-) -> Templates:
-    """The prompts of the templates that are no part of the code's `forms`."""
-    project, in_code = shared.project, set[Path]().union(*(form.files for form in forms))
-    result = Templates([], {problem.span.path: problem for answer in answers for problem in answer.problems})
-    taken = in_code.union(*(answer.rendered for answer in answers))
+def unrendered(shared: Shared, code: Answer, selection: Selection, config: Config) -> Templates:
+    """The prompts of the templates that are no part of those in the code."""
+    project, in_code = shared.project, set[Path]().union(*(form.files for form in code.forms))
+    result, taken = Templates([], {problem.span.path: problem for problem in code.problems}), in_code | code.rendered
     asked_for = set() if config.force_exclude else set(selection.named)
     standings = {path: standing_of(path, project.root, path in asked_for) for path in selection.targets}
     wanted = {path for path, standing in standings.items() if standing is not Standing.NEVER} - taken
@@ -62,7 +59,7 @@ def unrendered(
             result.forms += [replace(form, files=form.files | reached) for each in lowerings for form in each]
         except Exception as error:
             result.problems[path] = own_fault(Span(path, 1), error)
-    result.forms += _astray(project, answers, standings, in_code.union(*(form.files for form in result.forms)))
+    result.forms += _astray(project, code, standings, in_code.union(*(form.files for form in result.forms)))
     for path, problem in alone.ev.templates.problems.items():
         if path in asked_for and _is_plain_data(path, texts.get(path, ""), project.root):
             continue
@@ -80,12 +77,12 @@ def _is_plain_data(path: Path, text: str, root: Path) -> bool:
     return is_data and not (syntax_of_text(text) or DOLLAR.search(text))
 
 
-def _astray(
-    project: Project, answers: Sequence[Answer], standings: dict[Path, Standing], in_prompts: Set[Path]
-) -> list[Form]:
+def _astray(project: Project, code: Answer, standings: dict[Path, Standing], in_prompts: Set[Path]) -> list[Form]:
     """Prompt templates that code renders, and whose text was not seen to reach a call."""
-    forms = fullest(form for answer in answers for form in answer.astray if form.span.path not in in_prompts)
-    lost = {form.span.path: standings.get(form.span.path, Standing.NEVER) for form in forms}
+    forms = [form for form in code.astray if form.span.path not in in_prompts]
+    lost = {
+        form.span.path: standings.get(form.span.path) or standing_of(form.span.path, project.root) for form in forms
+    }
     texts = _prompt_texts(project, {path: each for path, each in lost.items() if _may_include(path, each)}, {})
     return [form for form in forms if form.span.path in texts]
 
@@ -111,7 +108,7 @@ def _prompt_texts(project: Project, standings: dict[Path, Standing], problems: d
     for path, standing in standings.items():
         is_doubtful = standing is Standing.BY_CONTENT
         try:
-            if is_doubtful and project.is_file(path) and path.stat().st_size > _LARGEST_UNASKED:
+            if is_doubtful and project.size(path) > _LARGEST_UNASKED:
                 continue
             if "\0" in (text := project.read_text(path)):
                 raise UnreadableError("it is not UTF-8 text")

@@ -1,0 +1,132 @@
+"""What the analysis of code gives, as plain data: each prompt once, in its fullest form."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from promptflight.core.certainty import Certainty
+from promptflight.core.errors import InputError
+from promptflight.core.holes import holes_of, is_unknown
+from promptflight.core.prompt import Api, Kind, Prompt, Section
+from promptflight.core.span import Span, Step
+from promptflight.static.nomination.plans import Place
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """One form of a prompt, as plain data."""
+
+    span: Span
+    api: Api | None
+    certainty: Certainty
+    request: dict[str, Any]
+    marks: frozenset[Span | str]
+    """Where its texts and its changing values are made, and whether it has a history."""
+    unread: tuple[str, ...]
+    files: frozenset[Path]
+    """Those that it is made from."""
+    entry: Place | None = None
+    has_callers: bool = False
+    guess_of: Span | None = None
+    """Set if no code was seen to run the framework's object that is made there."""
+
+    def prompt(self) -> Prompt | None:
+        """None if it turns out to be no request of any API."""
+        from promptflight.apis import read_request
+
+        try:
+            prompt = read_request(self.request, self.api)
+        except InputError:
+            return None
+        prompt.span = self.span
+        return prompt
+
+
+def blind_spot(seen: Form, prompt: Prompt) -> str | None:
+    """Why the fixed part of a prompt is not all known, if it is not."""
+    if seen.unread:
+        return seen.unread[0]
+    unknown = [
+        block
+        for block in prompt.blocks
+        if is_unknown(block.text) and any(hole.high and not hole.cause for _, hole in holes_of(block.text))
+    ]
+    if any(block.section is Section.SYSTEM for block in unknown):
+        return "its system prompt comes from code that is out of sight"
+    if all(block.kind is Kind.UNSEEN for block in prompt.blocks if block.section is not Section.TOOLS):
+        return "its messages come from code that is out of sight"
+    return None
+
+
+@dataclass
+class Answer:
+    forms: list[Form] = field(default_factory=list)
+    failures: list[Step] = field(default_factory=list)
+    made: frozenset[Span] = frozenset()
+    used: frozenset[Span] = frozenset()
+    """Where the framework's objects are made that it came across, and those that it ran."""
+    rendered: frozenset[Path] = frozenset()
+    """The files whose slots it filled."""
+    astray: list[Form] = field(default_factory=list)
+    """Templates that it rendered, and whose text it did not see reach a prompt."""
+    problems: list[Step] = field(default_factory=list)
+    """Of templates and data files."""
+
+
+def joined(answers: Sequence[Answer]) -> Answer:
+    made = frozenset[Span]().union(*(each.made for each in answers))
+    used = frozenset[Span]().union(*(each.used for each in answers))
+    # A guess at how a framework's object is run, and the text that it is given, yield to a run that was seen.
+    forms = fullest(
+        form
+        for each in answers
+        for form in each.forms
+        if form.guess_of not in used and not (form.certainty is Certainty.MESSAGE and form.span in made)
+    )
+    in_prompts = set[Path]().union(*(form.files for form in forms))
+    return Answer(
+        forms,
+        list(dict.fromkeys(failure for each in answers for failure in each.failures)),
+        rendered=frozenset[Path]().union(*(each.rendered for each in answers)),
+        astray=fullest(form for each in answers for form in each.astray if form.span.path not in in_prompts),
+        problems=list(dict.fromkeys(problem for each in answers for problem in each.problems)),
+    )
+
+
+def fullest(forms: Iterable[Form]) -> list[Form]:
+    """Without the forms that are only a part of another, such as a message of a list or a list that is sent."""
+    kept: list[Form] = []
+    holding: defaultdict[Hashable, list[Form]] = defaultdict(list)
+    at_site: defaultdict[Span, list[Form]] = defaultdict(list)
+    for seen in sorted(
+        forms,
+        key=lambda seen: (seen.certainty, len(seen.marks), _length(seen), bool(seen.unread)),
+        reverse=True,
+    ):
+        if seen.certainty is Certainty.SENT:
+            is_part = any(_repeats(seen, other) for other in at_site[seen.span])
+        else:
+            spans = [mark for mark in seen.marks if isinstance(mark, Span)]
+            is_part = not spans or any(
+                seen.marks <= other.marks for other in min(map(holding.__getitem__, spans), key=len)
+            )
+        if not is_part:
+            kept.append(seen)
+            at_site[seen.span].append(seen)
+            for mark in seen.marks:
+                holding[mark].append(seen)
+    return kept
+
+
+def _repeats(seen: Form, other: Form) -> bool:
+    """A call evaluated without its callers shows less than with them, but two callers may send two prompts."""
+    if seen.entry != other.entry and seen.has_callers:
+        return seen.marks - {"history"} <= other.marks
+    return seen.marks == other.marks and seen.request == other.request
+
+
+def _length(seen: Form) -> int:
+    messages = seen.request.get("messages")
+    return len(messages) if isinstance(messages, list) else 0
