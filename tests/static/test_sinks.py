@@ -29,6 +29,8 @@ SINKS = [
     f'litellm.completion("gpt-5", {CHAT})',
     f'await litellm.acompletion(model="anthropic/claude-sonnet-4-6", messages={CHAT})',
     f'httpx.post(url, json={{"model": "gpt-5", "messages": {CHAT}}})',
+]
+BUILDERS = [
     CHAT,
     '{"role": "developer", "content": system}',
     'dict(role="system", content=system)',
@@ -54,7 +56,12 @@ def test_a_clock_on_top_is_found(linted, sink):
     assert_findings(linted, app(sink, 'f"It is {datetime.now()}. {POLICY}"  # <- error volatile-prefix'))
 
 
-@pytest.mark.parametrize("sink", SINKS)
+@pytest.mark.parametrize("builder", BUILDERS)
+def test_it_is_only_a_warning_where_no_send_is_reached(linted, builder):
+    assert_findings(linted, app(builder, 'f"It is {datetime.now()}. {POLICY}"  # <- warning volatile-prefix'))
+
+
+@pytest.mark.parametrize("sink", SINKS + BUILDERS)
 def test_a_fixed_prompt_is_counted_once_and_passes(linted, sink):
     assert_findings(linted, files := app(sink, "POLICY"))
     assert linted({"app.py": "from texts import POLICY\n" + files.replace("\n        ", "\n")}).prompts == 1

@@ -215,11 +215,11 @@ BUGS = {
     "loop around the call": """
         def translate(text):
             for language in ["French", "German", "Irish"]:
-                send(f"Translate into {language}. {POLICY}", text)  # <- error volatile-prefix
+                send(f"Translate into {language}. {POLICY}", text)  # <- warning volatile-prefix
     """,
     "comprehension around the call": """
         def grade(rows):
-            return [send(f"Grade {row.id}. {POLICY}") for row in rows()]  # <- error volatile-prefix
+            return [send(f"Grade {row.id}. {POLICY}") for row in rows()]  # <- warning volatile-prefix
     """,
     "turn count": """
         def ask(history, q):

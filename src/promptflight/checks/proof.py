@@ -17,7 +17,7 @@ from promptflight.cache.layout import is_request_value
 from promptflight.checks.fixed_text import has_fixed_text_behind
 from promptflight.core.change import Cause, Change, ChangeKind, Rate, Source
 from promptflight.core.finding import Severity
-from promptflight.core.prompt import Kind, Section
+from promptflight.core.prompt import Section
 from promptflight.core.wording import counted
 
 HOW_OFTEN = {
@@ -75,6 +75,8 @@ def _how_it_changes(cause: Cause) -> Part:
     often = HOW_OFTEN[cause.rate]
     if cause.rate <= Rate.DAILY:
         return Part(Standing.OPEN if cause.rate is Rate.DAILY else Standing.FALSE, f"it changes only {often}")
+    if cause.is_weak and cause.source is Source.OTHER and cause.rate is not Rate.CALL:
+        return Part(Standing.OPEN, "whether it differs between the calls that share this text is not known")
     if cause.is_weak:
         return Part(Standing.LIKELY, f"it may change {often}, though nothing shows that it does")
     if not cause.proven:
@@ -112,10 +114,11 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     )
     if heads_fixed_text and is_sure and cause.rate > Rate.DAILY and not _follows_a_change(change, changes):
         return Part(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
+    if cause.kind is ChangeKind.ORDER and block.section is Section.TOOLS and loss.unbounded:
+        standing = Standing.LIKELY if cause.proven and not cause.is_sent else Standing.OPEN
+        return Part(standing, "the tools head the prompt, and how much follows them is not known")
     if loss.history and may_be_long and cause.rate is not Rate.CONVERSATION:
         return Part(Standing.OPEN, "only the history stands behind it")
-    if cause.kind is ChangeKind.ORDER and block.kind in (Kind.TOOL, Kind.UNSEEN) and block.section is Section.TOOLS:
-        return Part(Standing.OPEN, "how much follows the tools is not known")
     opens = layout.steady_ahead(loss.start, cause.rate) < loss.behind
     if heads_fixed_text and (is_sure or (opens and is_request_value(change))):
         small = f"the {counted(loss.behind, 'token')} known to follow it are under the cache minimum of {minimum:,}"

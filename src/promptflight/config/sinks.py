@@ -46,6 +46,8 @@ class CallRow(Data):
     """The request's key for each argument that is called otherwise."""
     opens_conversation: str | None = None
     """The key under which later calls add turns to this request."""
+    any_provider: bool = False
+    """It is a gateway to the models of many providers."""
     each: str | None = None
     """The argument that lists many requests."""
     json_body: str | None = None
@@ -203,6 +205,8 @@ class AgentRow(Made):
     """Arguments that say how much history is sent."""
     hooks: Names = ()
     """Arguments that hold middleware, or functions and objects that shorten the history."""
+    has_own_hooks: bool = False
+    """It adds middleware that the code does not list, which may set cache markers."""
     editors: Names = ()
     """Arguments that hold functions which change the request in place, in Gemini's shape."""
     delegates: Names = ()
@@ -247,6 +251,11 @@ class Sinks(Data):
     """The request's key for each argument of a model, agent or run that bears on the cache."""
     settings_inside: Names = ()
     """Arguments that hold more arguments."""
+    marks_system: Names = ()
+    marks_history: Names = ()
+    """The arguments, and the classes of hooks, that switch caching on: of the system prompt, and of all that is sent."""
+    is_complete: bool = False
+    """Its agents add no cache marker unless one of those asks for it."""
     model_variables: Patterns = ()
     """What code calls a model that was made out of sight."""
     pipes: Methods = ()

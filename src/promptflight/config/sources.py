@@ -37,6 +37,8 @@ class SourceRow(Data):
     rate: RateName = Rate.CALL
     proven: bool = True
     """False where it only may change, which gives at most a warning."""
+    weak: bool = False
+    """True where it may well stay the same. That fails a run only ahead of fixed text that is long enough to cache."""
     calls: Patterns = ()
     methods: Patterns = ()
     values: Dotted = ()

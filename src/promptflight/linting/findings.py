@@ -45,6 +45,14 @@ def _by_the_month(finding: Finding, config: Config) -> Finding:
     return replace(finding, details=(*finding.details, detail), dollars_per_month=amount)
 
 
+def on_a_guessed_model(finding: Finding) -> Finding:
+    """A limit is the model's own, so one that is passed proves nothing until the model is certain."""
+    if finding.rule not in ("context-window", "price-tier"):
+        return finding
+    detail = "the model was taken from a default elsewhere in the project"
+    return replace(finding, severity=Severity.NOTE, details=(*finding.details, detail))
+
+
 def unreadable(problem: Step) -> Finding:
     title = f"this file was not checked: {problem.label}"
     return Finding(

@@ -11,7 +11,7 @@ from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Step
 from promptflight.linting.baseline import Comparison, Entry, read_baseline, write_baseline
-from promptflight.linting.findings import findings_of, in_order, one_per_cause, unreadable
+from promptflight.linting.findings import findings_of, in_order, on_a_guessed_model, one_per_cause, unreadable
 from promptflight.linting.identity import with_fingerprints
 from promptflight.linting.projects import NONE_NESTED, Nested
 from promptflight.linting.remembering import remembered
@@ -118,6 +118,7 @@ def _judge(
         own: list[Finding] = []
         with contained(named.span, problems.append):
             own = findings_of(found.prompt, named.settings(nested.settings_at(named.span.path, config)), found.guesses)
+        own = list(map(on_a_guessed_model, own)) if found.is_model_guessed and not config.as_model else own
         findings += [replace(finding, span=finding.span or named.span) for finding in own]
     findings += map(unreadable, problems) if config.enables("unreadable-file") else []
     suppressions = Suppressions(project, config, (found.prompt for found in analysis.prompts), nested)

@@ -31,6 +31,8 @@ class FoundPrompt:
     """Why its fixed part is not all known, if it is not."""
     guesses: Sequence[Change] = ()
     """What seems to change in a saved request, which has no holes."""
+    is_model_guessed: bool = False
+    """Its model is the default of a setting that only its name ties to the request."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,19 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     forms, problems = _with_templates(survey, code, selection, config) if needs_templates else (code.forms, {})
     for form in forms:
         with contained(form.span, failures.append):
-            prompts += [FoundPrompt(prompt, form.files, blind_spot(form, prompt))] if (prompt := form.prompt()) else []
-    unreadable = [*filter(None, map(survey.problem_in, sorted(scripts))), *problems.values(), *selection.unlisted]
+            prompts += (
+                [FoundPrompt(prompt, form.files, blind_spot(form, prompt), (), form.is_model_guessed)]
+                if (prompt := form.prompt())
+                else []
+            )
+    broken = [*filter(None, map(survey.problem_in, sorted(scripts)))]
+    aside = [
+        step
+        for step in broken
+        if step.span.path not in selection.named and not survey.may_hold_a_prompt(step.span.path)
+    ]
+    failures += [Step(step.span, f"this file was not checked: {step.label}") for step in aside]
+    unreadable = [*(step for step in broken if step not in aside), *problems.values(), *selection.unlisted]
     if unused := targets.difference(scripts, problems, *(each.files for each in prompts)):
         from promptflight.static.saved_requests import saved_requests
 
@@ -102,5 +115,7 @@ def _with_templates(
     from promptflight.static.templates.unrendered import unrendered
 
     # A template by itself asks nothing of the graph.
-    templates = unrendered(Shared(survey.project, Guide(survey.project, {}), survey.rules), code, selection, config)
+    templates = unrendered(
+        Shared(survey.project, Guide(survey.project, {}), survey.rules), code, selection, config, survey.offered
+    )
     return [*code.forms, *templates.forms], templates.problems

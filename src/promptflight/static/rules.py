@@ -52,6 +52,9 @@ class Flow(Data):
     forwarders: dict[str, int]
     transparent: Patterns
     queries: Patterns
+    posts: frozenset[str]
+    hashes: Patterns
+    fillers: frozenset[str]
     file_readers: Patterns
     trimmers: Patterns
     row_readers: Patterns
@@ -68,6 +71,8 @@ class Parameters(Data):
     counters: Patterns
     compactors: Patterns
     replies: Patterns
+    side_calls: Patterns
+    window_limits: Patterns
     stored_ids: Patterns
 
 
@@ -77,10 +82,19 @@ class Builders(Data):
     never: Patterns
     askers: Patterns
     overriders: frozenset[str]
+    model_hooks: frozenset[str]
+    offered: Patterns
+    tool_makers: Patterns
+    people: Patterns
+    opt_in_models: re.Pattern[str]
+    tool_rounds: frozenset[str]
     tool_decorators: frozenset[str]
     models: Patterns
     model_names: re.Pattern[str]
+    models_of_api: dict[str, re.Pattern[str]]
     not_chat_models: re.Pattern[str]
+    topics: re.Pattern[str]
+    not_prose: re.Pattern[str]
     prompt_words: re.Pattern[str]
 
 
@@ -88,7 +102,9 @@ class State(Data):
     nouns: frozenset[str]
     readers: Patterns
     writers: Patterns
+    not_values: Patterns
     searches: Patterns
+    not_searched: frozenset[str]
     queries: Patterns
 
     def noun_in(self, path: str) -> str | None:

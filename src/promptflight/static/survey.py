@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from promptflight.static.index.vocabulary import Vocabulary
     from promptflight.static.nomination.guide import Guide
     from promptflight.static.rules import Rules
+    from promptflight.static.values.types import Unknown
 
 _MANY_BYTES = 3_000_000
 _MANY_QUESTIONS = 150
@@ -56,6 +57,17 @@ class Survey:
     def problem_in(self, path: Path) -> Step | None:
         problem = self._files[str(path)][1]
         return Step(Span(path, *problem[:2]), problem[2]) if problem else None
+
+    def may_hold_a_prompt(self, path: Path) -> bool:
+        """Of a file that cannot be parsed: whether a prompt's code reads it, or it speaks of prompts or cannot be opened."""
+        data = self.project.python(path).data
+        is_read = any(row[1:] == ["content", path] for row in self.dependencies)
+        return (
+            is_read
+            or not data
+            or b"\0" in data
+            or bool(self.rules.builders.topics.search(data.decode(errors="replace")))
+        )
 
     def texts_in(self, path: Path) -> list[Span]:
         return [Span(path, line, 1, end_line) for line, end_line in self._files[str(path)][2]]
@@ -90,6 +102,11 @@ class Survey:
         from promptflight.static.evaluator.machine import Shared
 
         return Shared(self.project, self._guide, self.rules)
+
+    def offered(self, template: Path, name: str) -> "Unknown | None":
+        from promptflight.static.evaluator.offers import offered
+
+        return offered(self._shared, template, name) if self._vocabulary.may_be_a_slot(name) else None
 
     def _load(self, *key: object) -> Any:
         with suppress(ValueError):
@@ -191,4 +208,4 @@ class Survey:
             vars(self).pop("_shared", None)
         shared, lookups = self._shared, self.project.lookups
         lookups.asked = set()
-        return answer(shared, self._config, question), noted(lookups, lookups.asked) if self._store else []
+        return answer(shared, self._config, question), noted(lookups, lookups.asked)

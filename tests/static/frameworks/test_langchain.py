@@ -126,7 +126,7 @@ def ask(q):
     return (prompt | llm).invoke({"q": q, "now": datetime.now()})
 
 # retrieved text first
-prompt = ChatPromptTemplate.from_template("{context}" + POLICY + "{question}")  # <- warning volatile-prefix
+prompt = ChatPromptTemplate.from_template("{context}" + POLICY + "{question}")  # <- error volatile-prefix
 chain = {"context": index.as_retriever(), "question": RunnablePassthrough()} | prompt | llm
 def ask(q):
     return chain.invoke(q)
@@ -134,7 +134,7 @@ def ask(q):
 # retrieved text that is piped through a function
 def pages(documents):
     return "".join(each.page_content for each in documents)
-prompt = ChatPromptTemplate.from_template("{context}" + POLICY + "{question}")  # <- error volatile-prefix
+prompt = ChatPromptTemplate.from_template("{context}" + POLICY + "{question}")  # <- warning volatile-prefix
 retriever = index.as_retriever()
 chain = {"context": retriever | pages, "question": RunnablePassthrough()} | prompt | llm
 
@@ -218,7 +218,7 @@ def ask(q):
     return ({"draft": draft} | review).invoke({"q": q})
 
 # a loop over rows
-prompt = ChatPromptTemplate([("system", "Case {id}. " + POLICY), ("human", "{text}")])  # <- error volatile-prefix
+prompt = ChatPromptTemplate([("system", "Case {id}. " + POLICY), ("human", "{text}")])  # <- warning volatile-prefix
 chain = prompt | llm.with_structured_output(dict)
 for row in index.rows():
     chain.invoke({"id": row.id, "text": row.text})
@@ -337,4 +337,4 @@ def test_a_chain_that_another_file_runs_is_one_prompt(linted):
 )
 def test_a_declared_slot_holds_in_a_framework(linted, imports, source):
     settings = {"promptflight.toml": '[slots.shop]\nrate = "call"'}
-    check(linted, imports, source + "  # <- error volatile-prefix\n", **settings)
+    check(linted, imports, source + "  # <- warning volatile-prefix\n", **settings)

@@ -21,7 +21,7 @@ PROGRAMS = """
 # a row's own value in each line of a file
 def write(file):
     for row in bedrock.rows():
-        system = {"role": "system", "content": f"Case {row.id}. {POLICY}"}  # <- error volatile-prefix
+        system = {"role": "system", "content": f"Case {row.id}. {POLICY}"}  # <- warning volatile-prefix
         body = {"model": "gpt-4.1", "messages": [system, *user(row.text)]}
         file.write(json.dumps({"custom_id": row.id, "method": "POST", "url": "/v1/chat/completions", "body": body}))
 
@@ -37,7 +37,7 @@ def submit():
     return anthropic.Anthropic().messages.batches.create(requests=[
         Request(custom_id=row.id, params=MessageCreateParamsNonStreaming(
             model="claude-sonnet-4-6",
-            system=[{"type": "text", "text": f"Case {row.id}. {POLICY}", "cache_control": MARK}],  # <- error volatile-prefix
+            system=[{"type": "text", "text": f"Case {row.id}. {POLICY}", "cache_control": MARK}],  # <- warning volatile-prefix
             messages=user(row.text),
         ))
         for row in bedrock.rows()

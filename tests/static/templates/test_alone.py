@@ -9,7 +9,7 @@ FORCED = {"promptflight.toml": "force-exclude = true"}
 
 PROMPTS = {
     "prompts/a.j2": f"Hi\n{{{{ now }}}} {W}\nRULES",
-    "prompts/id.jinja": f"{{{{ ctx.requestId }}}} {W}\nBe brief. Be kind.",
+    "prompts/id.jinja": f"{{{{ ctx.requestId }}}} {W}\nRULES",
     "prompts/docs.j2": f"{{% for d in documents %}}\n{{{{ d.text }}}} {W}\n{{% endfor %}}RULES",
     "prompts/date.j2": "{{ now().strftime('%Y-%m-%d') }} <- note volatile-prefix\nRULES",
     "prompts/twice.j2": f"{{{{ now }}}} {W}\nHi.\n{{{{ now }}}}\nRULES",

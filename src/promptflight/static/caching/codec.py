@@ -60,7 +60,7 @@ def _encoded(value: Any) -> Any:
         if isinstance(value, Enum)
         else value
         if isinstance(value, tuple)
-        else [getattr(value, name) for name in _field_names(kind)]
+        else [getattr(value, name) for name in _field_names(value.__class__)]
     )
     return {f"{kind.__module__}:{kind.__name__}": [_encoded(item) for item in items]}
 

@@ -4,7 +4,8 @@ import ast
 from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import attributes, builders, names, subscripts
-from promptflight.static.library import dicts, history, lists
+from promptflight.static.library import dicts, history, lists, markers
+from promptflight.static.rules import MARKER_KEYS
 from promptflight.static.values.merging import merge_entries, options_of
 from promptflight.static.values.sequences import plain
 from promptflight.static.values.text import text_of
@@ -57,6 +58,8 @@ def _assign_item(ev: "Evaluator", target: ast.Subscript, value: Value) -> None:
         return
     key = ev.eval(target.slice)
     builders.note_stored(ev, target, text_of(key), value, span)
+    if text_of(key) in MARKER_KEYS:
+        markers.note_set(ev, span)
     for owner in map(current, options_of(owners)):
         history.note_edit(ev, text_of(key), span)
         if isinstance(owner, Unknown) and not owner.imported:

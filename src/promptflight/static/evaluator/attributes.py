@@ -71,6 +71,14 @@ def _of_unknown(ev: "Evaluator", owner: Unknown, name: str) -> Value:
         found.owner = owner
         if found.taint:
             found.taint = clocks.member_taint(ev, found.taint, name)
+        if (
+            name == "state"
+            and getattr(ev.frame.node, "name", "") in ev.rules.builders.model_hooks
+            and ev.frame.statement
+        ):
+            found.taint = ev.taint("the agent's state", ev.span(ev.frame.statement), label="read here").but(
+                proven=False
+            )
     return found
 
 
@@ -113,6 +121,9 @@ def write(ev: "Evaluator", owner: Value, name: str, value: Value) -> None:
         ev.journal.write(owner, dicts.with_item(owner.entries, literal(name), value))
     elif isinstance(owner, Modelled):
         owner.set_attribute(ev, name, value)
+    elif isinstance(owner, Class):
+        owner.members[name] = merge([value, *filter(None, [classes.find(ev, owner, name)])])
+        classes.own_statements(owner).setdefault(name, [])
     elif isinstance(owner, Module):
         read(ev, owner, name)
         ev.journal.write(owner.globals.setdefault(name, Cell()), value)

@@ -3,12 +3,18 @@
 import ast
 from typing import TYPE_CHECKING
 
+from promptflight.core.certainty import Certainty
 from promptflight.core.change import Rate
+from promptflight.core.prompt import Api
 from promptflight.core.span import Span
+from promptflight.static.evaluator import conditions
+from promptflight.static.library import history
 from promptflight.static.source.syntax import first_name
+from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.merging import merge, options_of
-from promptflight.static.values.taint import Given
-from promptflight.static.values.types import Call, DictObj, Func, Instance, Unknown, Value
+from promptflight.static.values.taint import Given, strongest
+from promptflight.static.values.types import Branch, Call, DictObj, Entries, Func, Instance, Unknown, Value
+from promptflight.static.values.unknowns import items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -25,14 +31,24 @@ def note_named_texts(ev: "Evaluator", function: Func) -> None:
             ev.run.watch.saw_text(ev, role, value, span)
 
 
-def note_keywords(ev: "Evaluator", call: Call) -> None:
+def note_keywords(ev: "Evaluator", callee: str, call: Call) -> None:
+    """Middleware that hands on a changed request runs on every turn of a conversation."""
+    is_edit = callee in ev.rules.builders.overriders
     for name, value in call.kwargs.items():
         if role := ev.rules.role_named(name):
-            ev.run.watch.saw_text(ev, role, value, call.span, call.get(None, "model"))
+            text = value.entries.known.get("content", value) if isinstance(value, DictObj) else value
+            ev.run.watch.saw_text(ev, role, text, call.span, call.get(None, "model"), has_history=is_edit)
+    if is_edit and (tools := call.kwargs.get("tools")):
+        by = strongest(map(conditions.decided_by, ev.frame.conditions))
+        listed = fixed_list((Branch((items_of(tools), ()), by),)) if by else tools
+        turns = fixed_list((history.of_unknown_length(ev, since=ev.run.call_started),))
+        request = fixed_dict(Entries({"tools": listed, "messages": turns}, Unknown()))
+        ev.run.watch.saw(ev, request, Api.OPENAI_CHAT, call.span, Certainty.MESSAGES)
 
 
 def note_stored(ev: "Evaluator", target: ast.expr, name: str | None, value: Value, span: Span) -> None:
     """A hook that edits the system text of a request that it is handed runs on every turn of a conversation."""
+    ev.note_named({name: value})
     if name and ev.run.entry and ev.rules.role_named(name) == "system":
         root = ev.frame.scope.names.get(first_name(target))
         handed = root.content if root else None

@@ -5,15 +5,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from promptflight.core.change import Source
 from promptflight.static import library
-from promptflight.static.evaluator import builders, classes, entry_points, expressions, functions, sinks
+from promptflight.static.evaluator import builders, classes, entry_points, expressions, functions, sinks, state
 from promptflight.static.evaluator.limits import MAX_CALLEES
-from promptflight.static.library import clocks, dicts, helpers, lists, paths, queries, sources, strings
+from promptflight.static.evaluator.slicing import Need
+from promptflight.static.library import clocks, dicts, helpers, history, lists, paths, queries, sources, strings
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import merge, present
-from promptflight.static.values.sequences import derived
+from promptflight.static.values.sequences import derived, taint_of
+from promptflight.static.values.taint import PLACED
 from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
     Call,
@@ -57,11 +60,13 @@ def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) 
             entries = dicts.updated(dicts.of_keywords(call), entries_of(value))
             call.kwargs = {key: value for key, value in entries.known.items() if isinstance(key, str)}
             call.more_kwargs = entries.rest
+    ev.note_named(call.kwargs)
     if call.kwargs and ev.frame.in_focus:
-        builders.note_keywords(ev, call)
+        builders.note_keywords(ev, last_name(node.func), call)
     if type(callee) is Unknown and not callee.imported:
         callee = _resolved(ev, callee, node) or callee
-    return call_value(ev, callee, call)
+    result = call_value(ev, callee, call)
+    return state.labelled(ev, node, call, result) if wants_result and ev.frame.need is Need.STRONG else result
 
 
 def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
@@ -120,6 +125,9 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
             return result
         if call.args and matches(ev.rules.flow.transparent, path):
             return call.args[0]
+        function = call.get(0, "func", "fn", "function", "coroutine")
+        if isinstance(function, Func) and matches(ev.rules.builders.tool_makers, path):
+            return function
     if result := sources.when_called(ev, callee, call) or sinks.when_called(ev, callee, call):
         return result
     if (position := ev.rules.flow.forwarders.get(name)) is not None and len(call.args) > position:
@@ -132,9 +140,20 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
     if owner and (result := _method_of_unknown(ev, owner, name, call)):
         return result
     if not matches(ev.rules.parameters.counters, name):
-        ev.run.watch.passed_out(ev, call, ev.rules.may_ask_a_model(path))
+        ev.run.watch.passed_out(ev, call, path)
     if callee.imported and matches(ev.rules.flow.pure, path):
         result = derived(callee, *call.values, path=f"{path}()")
+        if matches(ev.rules.flow.hashes, path):
+            result.taint = history.growth_in(ev, call.values, call.span, result.taint)
+    elif (
+        owner
+        and name in ev.rules.flow.fillers
+        and (given := taint_of(*call.values))
+        and given.cause.source in (Source.CLOCK, Source.RANDOM)
+    ):
+        # Nobody offers a template the time unless it is to be used.
+        result = derived(owner, path=f"{path}()")
+        result.taint = given.but(proven=False).through(call.span, PLACED)
     else:
         result = looked_up(*call.values, path=f"{path}()")
         result.taint = callee.taint or result.taint

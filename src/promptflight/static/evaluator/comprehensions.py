@@ -9,7 +9,7 @@ from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.scopes import Loop
 from promptflight.static.library import dicts, sets
-from promptflight.static.values.sequences import flat_map
+from promptflight.static.values.sequences import flat_map, repeats
 from promptflight.static.values.taint import Log, strongest
 from promptflight.static.values.types import Branch, Items, Repeat, Unknown, Value
 from promptflight.static.values.unknowns import items_of
@@ -54,7 +54,11 @@ def _generate(ev: "Evaluator", clauses: list[ast.comprehension], element: Callab
         made = _generate(ev, clauses[1:], element)
         return (Branch((made, ()), strongest(map(conditions.decided_by, undecided))),) if undecided else made
 
-    frame.loops.append(Loop(started, started, Junction(ev.journal), Junction(ev.journal)))
+    frame.loops.append(
+        Loop(
+            started, started, Junction(ev.journal), Junction(ev.journal), next(iter(repeats(items)), None), node=clause
+        )
+    )
     try:
         return flat_map(items, turn)
     finally:

@@ -10,7 +10,7 @@ from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.copying import changed
 from promptflight.static.values.guards import TRUTHY, Guard, When
 from promptflight.static.values.merging import by_default, is_nothing, merge, options_of
-from promptflight.static.values.sequences import contents, derived
+from promptflight.static.values.sequences import derived, nodes, repeats
 from promptflight.static.values.taint import DECIDES, Taint, strongest
 from promptflight.static.values.types import (
     ABSENT,
@@ -37,6 +37,8 @@ _ORDERINGS: dict[type[ast.cmpop], Callable[[Any, Any], object]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_SMALL_WINDOW = 30_000
+"""Tokens. A history that is kept below this is cut in the ordinary course of things."""
 _SMALLEST_TOKEN_LIMIT = 50_000
 
 
@@ -66,13 +68,12 @@ def decided_by(test: Value) -> Taint | None:
     """How often the outcome of a test changes."""
     if type(test) is Unknown:
         return test.taint
-    return strongest(
-        [
-            item.by if isinstance(item, (Choice, Branch)) else item.taint
-            for item in contents(test)
-            if isinstance(item, (Choice, Branch, Unknown))
-        ]
-    )
+    if type(test) is Choice:
+        return strongest([test.by, *map(decided_by, test.options)])
+    # Whether a list is empty does not change with what its items hold.
+    items = nodes(test.parts) if type(test) is Str else nodes(test.items) if type(test) is ListObj else []
+    deciding = (item for item in items if type(item) is Branch or type(item) is Unknown)
+    return strongest(item.by if isinstance(item, Branch) else item.taint for item in deciding)
 
 
 def test(ev: "Evaluator", node: ast.expr) -> Value:
@@ -105,17 +106,22 @@ def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
         is_or = isinstance(node.op, ast.Or)
         every = tuple(guard for operand in node.values for guard in _guards(ev, operand)[is_or])
         return ((), every) if is_or else (every, ())
-    compared, is_negated = TRUTHY, False
+    compared: object = TRUTHY
+    is_negated = False
     if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq | ast.Is | ast.IsNot):
         if not isinstance(node.comparators[0], ast.Constant | ast.Attribute):
             return (), ()
-        compared, is_negated = ast.dump(node.comparators[0]), isinstance(node.ops[0], ast.NotEq | ast.IsNot)
+        other = node.comparators[0]
+        compared = other.value if isinstance(other, ast.Constant) else ast.unparse(other)
+        is_negated = isinstance(node.ops[0], ast.NotEq | ast.IsNot)
         node = node.left
     root = node
     while isinstance(root, ast.Attribute):
         root = root.value
     # In a loop the same variable stands for another item on each turn.
-    if not isinstance(root, ast.Name) or ev.frame.loops or not isinstance(subject := ev.eval(node), Unknown | Choice):
+    subject: Value | None = ev.eval(node) if isinstance(root, ast.Name) and not ev.frame.loops else None
+    subject = subject if isinstance(subject, Unknown | Choice) else None
+    if subject is None and not isinstance(compared, str):
         return (), ()
     return (Guard(subject, compared, not is_negated),), (Guard(subject, compared, is_negated),)
 
@@ -174,6 +180,8 @@ def compare(ev: "Evaluator", node: ast.Compare) -> Value:
         if all(isinstance(table, DictObj) for table in tables):  # Whether it has one key does not change with the rest.
             found = (table.entries.known.get(key) for table in tables if isinstance(table, DictObj))
             result.taint = strongest(each.by for each in found if isinstance(each, Choice))
+    if isinstance(node.ops[0], (ast.In, ast.NotIn)) and isinstance(operands[1], ListObj):
+        result.aged = next((each for each in repeats(operands[1].items) if each.aged), None)
     if isinstance(node.ops[0], (ast.Is, ast.IsNot)):
         result.taint = None  # Whether something was given at all seldom differs between one call and the next.
     (left, why_left), (right, why_right) = map(by_default, operands[:2])
@@ -192,6 +200,9 @@ def _compare_pair(op: ast.cmpop, left: Value, right: Value) -> bool | None:
 
 
 def _note_threshold(ev: "Evaluator", node: ast.Compare, operands: list[Value]) -> None:
+    numbers = [number for number in map(number_of, operands[:2]) if number is not None]
+    if not any(1 < number < _SMALL_WINDOW for number in numbers) and (0 not in numbers or len(numbers) > 1):
+        ev.frame.guards_the_window |= matches(ev.rules.parameters.window_limits, ast.unparse(node).lower())
     for size, limit in (operands[:2], operands[1::-1]):
         number = number_of(limit)
         if number is not None and number > 1:

@@ -47,7 +47,7 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value | None:
     if not (brought or has_state):
         is_only_a_sender = plan.send and not summary.result & (r.LONG_TEXT | r.MESSAGE | r.FRAMEWORK)
         return sinks.answer(ev, arguments) if is_only_a_sender else None
-    adds_text = any(roles.get(name, 0) & r.TEMPLATE and taint_of(wanted[name]) for name in brought)
+    adds_text = any(roles.get(name, 0) & r.TEMPLATE and _is_shown_to_change(wanted[name]) for name in brought)
     if plan.weight > HEAVY_DESCENT and not adds_text:
         if plan.send is None:
             return None
@@ -66,6 +66,11 @@ def _is_prepared(ev: "Evaluator", receiver: Instance, plan: Plan) -> bool:
         return False
     callers = (frame.node for frame in ev.frames if frame.in_focus and isinstance(frame.node, FUNCTIONS))
     return any(not ev.facts_of(node).attributes.isdisjoint(f"self.{name}" for name in plan.fields) for node in callers)
+
+
+def _is_shown_to_change(value: Value) -> bool:
+    taint = taint_of(value) if isinstance(value, Str | Unknown) else None
+    return taint is not None and not taint.cause.is_weak and taint.log is None
 
 
 def _may_vary(value: Value, role: int) -> bool:

@@ -6,12 +6,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from promptflight.static.evaluator import calls, comprehensions, conditions, functions, names, operators, subscripts
-from promptflight.static.library import dicts, formatting, sets, sources
-from promptflight.static.rules import matches
+from promptflight.static.library import dicts, formatting, history, markers, sets, sources
+from promptflight.static.rules import MARKER_KEYS, matches
 from promptflight.static.values.concrete import constant
 from promptflight.static.values.guards import Guard, When
 from promptflight.static.values.merging import by_default, guarded, merge
 from promptflight.static.values.sequences import derived
+from promptflight.static.values.taint import strongest
 from promptflight.static.values.text import concatenated, literal
 from promptflight.static.values.types import (
     FALSE,
@@ -78,6 +79,10 @@ def _dict(ev: "Evaluator", node: ast.Dict) -> Value:
     for key, value in zip(node.keys, node.values, strict=True):
         if isinstance(key, ast.Constant):
             known[key.value] = ev.eval(value)
+            if key.value in MARKER_KEYS:
+                markers.note_set(ev, ev.span(key))
+            elif None in node.keys:  # A copy of a message, with another text.
+                history.note_edit(ev, str(key.value), ev.span(node))
             continue
         entries, known = dicts.updated(entries, Entries(known)), {}
         if key is None:
@@ -111,7 +116,7 @@ def _boolean(ev: "Evaluator", node: ast.BoolOp) -> Value:
         usual, only_if = by_default(last)
         if only_if and not stops_on and conditions.truth(usual) is False:  # It is false whatever the others are.
             return conditions.with_default(derived(*tests, last), False, only_if)
-    by = conditions.decided_by(derived(*tests)) if tests else None
+    by = strongest(map(conditions.decided_by, tests))
     return merge([option for option, _ in candidates], by, [when for _, when in candidates])
 
 

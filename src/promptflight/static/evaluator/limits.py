@@ -1,6 +1,6 @@
 """The bounds of evaluation. Fuel is counted in statements."""
 
-ENTRY_FUEL = 6_000
+ENTRY_FUEL = 4_000
 SIDE_CALL_FUEL = 1_500
 """For a call that gives a part of a prompt, and does not send it."""
 HEAVY_DESCENT = 200
@@ -11,7 +11,7 @@ SMALL_CALL_FUEL = 50
 """For one that gives at most a sentence, a path or a name, and for the constructor of such a field."""
 SETUP_FUEL = 2_000
 """For a top-level statement."""
-ALL_SETUP_FUEL = 4_000
+ALL_SETUP_FUEL = 2_500
 """For all the earlier code that one question needs: top-level statements, constructors and other writers."""
 CONSTRUCTOR_FUEL = 800
 """For each attribute."""

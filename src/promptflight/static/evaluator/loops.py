@@ -90,7 +90,7 @@ class _Runner:
     def __init__(self, ev: "Evaluator", node: ast.For | ast.AsyncFor | ast.While, target: ast.expr | None) -> None:
         self.ev, self.node, self.target = ev, node, target
         started = ev.tick()
-        self.loop = Loop(started, started, Junction(ev.journal), Junction(ev.journal))
+        self.loop = Loop(started, started, Junction(ev.journal), Junction(ev.journal), node=node)
         self.has_repeated = self.has_carried_over = False
 
     def finish(self, goes_on: bool) -> bool:
@@ -143,7 +143,8 @@ class _Runner:
         self.has_repeated, self.loop.over = True, repeat
         element = element_of(repeat.body)
         if self.target:
-            element = loop_variable(ev, element, variable_taint(ev, self.target, self.loop.id))
+            is_a_counter = last_name(getattr(self.node, "iter", self.target)) in ("range", "count")
+            element = loop_variable(ev, element, variable_taint(ev, self.target, self.loop.id, is_a_counter))
         shuffles = tuple(self._taken(item) for item in nodes(repeat.body) if isinstance(item, Shuffle))[:1]
         mark, sent = len(ev.journal.log), watch.sent
         if not self._turn(element):
@@ -193,9 +194,10 @@ def _per_turn(ev: "Evaluator", what: str, span: Span, loop: int) -> Taint:
     return changed(ev.taint(what, span, label="changes on every turn of this loop").but(rate=Rate.CALL), loop=loop)
 
 
-def variable_taint(ev: "Evaluator", target: ast.expr, loop: int) -> Taint:
+def variable_taint(ev: "Evaluator", target: ast.expr, loop: int, is_a_counter: bool = False) -> Taint:
+    """What an item of a batch holds may well be the same for all of them."""
     name = f" `{target.id}`" if isinstance(target, ast.Name) else ""
-    return _per_turn(ev, f"the loop variable{name}", ev.span(target), loop)
+    return _per_turn(ev, f"the loop variable{name}", ev.span(target), loop).but(is_weak=not is_a_counter)
 
 
 def loop_variable(ev: "Evaluator", element: Value, taint: Taint) -> Value:

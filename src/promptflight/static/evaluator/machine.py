@@ -1,12 +1,13 @@
 """The evaluator's state, and the few operations that all its parts share."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
@@ -24,6 +25,7 @@ from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
 from promptflight.static.frameworks.ledger import Ledger
+from promptflight.static.library.markers import Placed
 from promptflight.static.nomination.guide import Guide
 from promptflight.static.nomination.plans import Plan, Summary
 from promptflight.static.rules import Rules
@@ -125,6 +127,9 @@ class Evaluator:
         self.ledger = Ledger()
         self.too_costly: set[tuple[ast.AST, int]] = set()
         """The functions that ran out of some amount of fuel, and are not tried with it again."""
+        self.markers: list[Placed] = []
+        self.probe: tuple[str, list[Value]] | None = None
+        """A name, and the values that were given it as a key, a keyword or a field."""
         self._modules: dict[Path, Module] = {}
         self._ticks = 0
 
@@ -149,6 +154,10 @@ class Evaluator:
             file = PythonFile(path / "__init__.py", b"") if is_folder else self.project.python(path)
             self._modules[path] = Module(file.path, file, str(file.path))
         return self._modules[path]
+
+    def note_named(self, values: Mapping[Any, Value]) -> None:
+        if self.probe and self.probe[0] in values:
+            self.probe[1].append(values[self.probe[0]])
 
     def tick(self) -> int:
         self._ticks += 1
@@ -183,6 +192,7 @@ class Evaluator:
                     continue
                 frame.need = need if need < frame.ceiling else frame.ceiling
             self.spend()
+            frame.statement = node
             handler = statements.HANDLERS.get(type(node))
             if handler and handler(self, node) is False:
                 return False
@@ -253,6 +263,7 @@ class Evaluator:
         result = DictObj(span, is_record)
         self.journal.write(result, entries)
         self.run.watch.dict_made(result)
+        self.note_named(entries.known)
         sinks.note_envelope(self, result)
         return result
 

@@ -46,6 +46,7 @@ class Loop:
     over: Repeat | None = None
     stops_at: Span | None = None
     """Where it is left once a limit is passed."""
+    node: ast.AST | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -71,6 +72,9 @@ class Frame:
     """What unknown sizes have been compared with: a number, or the path of an unknown."""
     conditions: list[Value] = field(default_factory=list)
     """The undecided tests around the current statement."""
+    guards_the_window: bool = False
+    """It has compared a size with a limit of tokens that is large or not known."""
+    statement: ast.stmt | None = None
     when: When = ()
     """What holds on the way to it."""
     result_whens: list[When] = field(default_factory=list)

@@ -9,7 +9,7 @@ from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.library import history, markers
-from promptflight.static.rules import SYSTEM_ROLES
+from promptflight.static.rules import SYSTEM_ROLES, matches
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.guards import When
@@ -42,6 +42,10 @@ class Sighting:
     """What its run compares token counts with, before the call or after it."""
     when: When = ()
     """What holds on the way to it."""
+    is_a_side_call: bool = False
+    is_for_any_provider: bool = False
+    """It goes through a gateway, which passes cache markers on."""
+    is_model_guessed: bool = False
     unread: str = ""
     """Why it may not be all that is sent."""
 
@@ -80,8 +84,6 @@ class Watch:
     token_limits: list[tuple[int, Span]] = field(default_factory=list)
     dumped: Value | None = None
     """What `json.dumps` was last given. The text that it makes no longer shows the keys."""
-    marks_unseen_messages: bool = False
-    """A cache marker was put on a message of unknown place in a history."""
     _dicts: list[DictObj] = field(default_factory=list)
     _lists: dict[ListObj, None] = field(default_factory=dict)
     _sent: set[Span | None] = field(default_factory=set)
@@ -116,7 +118,9 @@ class Watch:
     ) -> None:
         """Only its name says that it is a prompt, so a user's turn must be long too."""
         texts = [option for option in options_of(content) if isinstance(option, Str)]
-        if ev.run.entry and any(role == "system" or fixed_length(text.parts) > _SHORT_TURN for text in texts):
+        is_long = any(fixed_length(text.parts) > _SHORT_TURN for text in texts)
+        is_system = role == "system" and (texts or (isinstance(content, Unknown) and content.taint and has_history))
+        if ev.run.entry and (is_system or (is_long and ev.guide.has_sends())):
             message = fixed_dict(Entries({"role": literal(role), "content": content}))
             turns = (history.of_unknown_length(ev, since=ev.run.call_started),) if has_history else ()
             request = _request(fixed_list((message, *turns)), model)
@@ -131,17 +135,18 @@ class Watch:
         if self._dicts and changed.kind == "list" and not (len(ev.frames) > 2 and history.is_rare(ev)):
             self._lists[changed] = None
 
-    def passed_out(self, ev: "Evaluator", call: Call, may_be_a_model: bool = False) -> None:
+    def passed_out(self, ev: "Evaluator", call: Call, callee: str = "") -> None:
         """A call that we cannot see into may send the messages that it is given."""
         if not ev.run.entry:
             return
         for value in (option for argument in call.values for option in options_of(argument)):
             if _is_body(value):
-                self.saw(ev, value, None, call.span, Certainty.MESSAGES)
+                is_posted = callee.rpartition(".")[2] in ev.rules.flow.posts
+                self.saw(ev, value, None, call.span, Certainty.SENT if is_posted else Certainty.MESSAGES)
             elif _opening_message(value, "model" in call.kwargs):
                 self.saw(ev, _request(value, call.get(None, "model")), Api.OPENAI_CHAT, call.span, Certainty.MESSAGES)
             elif (
-                may_be_a_model
+                ev.rules.may_ask_a_model(callee)
                 and value is call.get(0, "prompt")
                 and not any(map(ev.rules.role_named, call.kwargs.keys() - {"prompt"}))
             ):
@@ -150,6 +155,8 @@ class Watch:
     def everything(self, ev: "Evaluator") -> list[Sighting]:
         """What was sent, and what was built and is left at the end of the run."""
         built = []
+        if ev.markers and (overflow := markers.too_many(ev)):
+            built.append(_sighting(ev, overflow[0], Api.OPENAI_CHAT, overflow[1], Certainty.MESSAGES))
         for made in self._dicts:
             if made.span and _is_body(made):
                 built.append(_sighting(ev, made, None, made.span, Certainty.MESSAGES))
@@ -192,4 +199,12 @@ def _sighting(ev: "Evaluator", request: Value, api: Api | None, span: Span, cert
         ev.run.entry,
         ev.run.watch.token_limits,
         tuple(guard for frame in ev.frames for guard in frame.when),
+        any(
+            matches(
+                ev.rules.parameters.side_calls,
+                f"{frame.scope.module.path.stem} {getattr(frame.node, 'name', '')}".lower(),
+            )
+            for frame in ev.frames
+            if frame.in_focus
+        ),
     )

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from promptflight.config.sinks import CallRow
@@ -58,6 +59,8 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
         request = dicts.updated(request, body)
         api = api if "anthropic_version" in request.known else None
     ev.run.watch.saw(ev, fixed_dict(request), api, call.span, Certainty.SENT)
+    if row.any_provider and ev.run.entry:
+        ev.run.watch.sightings[-1] = replace(ev.run.watch.sightings[-1], is_for_any_provider=True)
     return answer(ev, call)
 
 

@@ -10,6 +10,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator import entry_points, functions
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, SETUP_FUEL, SOURCE_CALL_FUEL
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
+from promptflight.static.evaluator.slicing import Need
 from promptflight.static.index import records
 from promptflight.static.library import sets
 from promptflight.static.nomination.plans import Writer
@@ -103,9 +104,15 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         _run(ev, trims, instance, name)  # Only to see how they trim it, which the collection's log keeps.
     elif assigns or grows:
         is_unset = value is None or is_nothing(value) or text_of(value) == ""
-        telling = [
+        is_named = ev.rules.role_named(name.removeprefix("self.")) is not None
+        near = [
             writer
             for writer in (*assigns, *grows)
+            if is_named or writer.path == (instance.cls.module.name if instance else writer.path)
+        ]
+        telling = [
+            writer
+            for writer in near
             if writer.traits & _OF_NOTE
             or (is_unset and writer.traits & (records.TEXT | records.FILE | records.UNSTEADY))
         ]
@@ -130,6 +137,8 @@ def _run(
 ) -> list[Value]:
     """Run the writers, and give what each leaves in `cell`."""
     left: list[Value] = []
+    if not ev.run.entry or (cell and ev.frame.need is Need.WEAK):
+        return left
     called = {
         name for frame in ev.frames if isinstance(frame.node, FUNCTIONS) for name in ev.facts_of(frame.node).names
     }

@@ -12,11 +12,12 @@ from promptflight.static.frameworks.inputs import as_input
 from promptflight.static.frameworks.messages import as_messages
 from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, first, option
 from promptflight.static.frameworks.piping import Piped
-from promptflight.static.library import dicts
+from promptflight.static.library import dicts, history
 from promptflight.static.rules import SYSTEM_ROLES
 from promptflight.static.values.concrete import fixed_dict, fixed_list
-from promptflight.static.values.text import literal
-from promptflight.static.values.types import NO_ENTRIES, Call, DictObj, Entries, Items, Unknown, Value
+from promptflight.static.values.merging import options_of
+from promptflight.static.values.text import literal, text_of
+from promptflight.static.values.types import NO_ENTRIES, NONE, Call, DictObj, Entries, Items, Unknown, Value
 from promptflight.static.values.unknowns import element_of, items_of
 
 if TYPE_CHECKING:
@@ -61,24 +62,42 @@ def send(
     messages: Items,
     library: Sinks,
     arguments: Entries = NO_ENTRIES,
+    has_rounds: bool = False,
 ) -> Value:
     """Note the request, in the one shape that serves every provider's model. `arguments` override the model's own."""
-    is_complete = False
+    is_complete = library.is_complete and text_of(model) is not None
+    marks_system = library.marks_system
     if chat := option(model, ChatModel):
         arguments = dicts.updated(chat.arguments, arguments)
         model = first(arguments, chat.row.name)
-        is_complete = chat.row.is_complete and arguments.rest is None
-        if conditions.truth(first(arguments, chat.row.marks_system) or literal("")):
-            messages = _with_marked_system(messages)
+        is_complete = chat.row.is_complete or (chat.library.is_complete and not chat.row.on_any_object)
+        marks_system += chat.row.marks_system
+    is_complete = is_complete and arguments.rest is None
+    if _is_on(arguments, marks_system):
+        messages = _with_marked_system(messages)
+    if (
+        has_rounds
+        and is_complete
+        and any(ev.rules.builders.opt_in_models.search(text_of(each) or "") for each in options_of(model or NONE))
+    ):
+        rounds = history.of_unknown_length(ev)
+        rounds.log.is_tool_rounds = True
+        messages = (*messages, rounds)
     request: dict[Hashable, Value] = {"model": model} if model else {}
     for name, key in ({"tools": "tools"} | (chat.library.settings if chat else {}) | library.settings).items():
         if name in arguments.known:
             request[key] = arguments.known[name]
+    if _is_on(arguments, library.marks_history):
+        request["cache_control"] = fixed_dict(Entries({"type": literal("ephemeral")}))
     request["messages"] = fixed_list(messages)
     certainty = Certainty.MESSAGES if isinstance(call, UnseenCall) else Certainty.SENT
     whole = fixed_dict(Entries(request, None if is_complete else Unknown()))
     ev.run.watch.saw(ev, whole, Api.OPENAI_CHAT, call.span, certainty)
     return sinks.answer(ev, call)
+
+
+def _is_on(arguments: Entries, switches: Iterable[str]) -> bool:
+    return any(conditions.truth(arguments.known[name]) is not False for name in switches if name in arguments.known)
 
 
 def _with_marked_system(messages: Items) -> Items:

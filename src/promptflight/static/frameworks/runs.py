@@ -125,13 +125,23 @@ class Run:
         messages = (*request.system, *request.history, *self._system(last=True))
         if builder:
             messages = as_messages(ev, self._called(builder, request.whole_state))
-        settings = {name: value for name, value in arguments.known.items() if name in self.agent.library.settings}
+        library = self.agent.library
+        wanted = (*library.settings, *library.marks_system, *library.marks_history)
+        settings = {name: value for name, value in arguments.known.items() if name in wanted}
+        made = {
+            getattr(hook, "path", "").removesuffix("()").rpartition(".")[2]: hook
+            for hook in self.hooks
+            if isinstance(hook, Unknown)
+        }
+        settings |= {name: TRUE for name in made if name in library.marks_history}
         known: dict[Hashable, Value] = (
             settings | request.settings.known | ({"tools": request.tools} if request.tools else {})
         )
-        # A hook that we cannot see into may add cache markers.
-        rest = Unknown() if self.hooks or not row.turn_is_state else arguments.rest
-        return send(ev, self.call, request.model, messages, self.agent.library, Entries(known, rest))
+        # A hook that is not a library's may add cache markers, and so may an agent that brings hooks of its own.
+        is_seen = all(getattr(hook, "imported", False) or isinstance(hook, Part) for hook in self.hooks)
+        rest = arguments.rest if is_seen and library.is_complete and not row.has_own_hooks else Unknown()
+        has_rounds = bool(request.tools) and conditions.truth(request.tools or FALSE) is not False
+        return send(ev, self.call, request.model, messages, library, Entries(known, rest), has_rounds)
 
     def _called(self, function: Value, argument: Value) -> Value:
         if isinstance(function, Part):

@@ -94,6 +94,8 @@ class Summaries:
                 for each in known:
                     found |= self.held(each) if type(each) is Variable else self.result(each) & TRAITS  # type: ignore[arg-type]
                 return found
+        if use.base and use.path and any(type(each) is ClassSymbol for each in steps[0]) and "dump" not in use.path:
+            return base & (~TRAITS | _LOCAL)  # What an object was made from shows in its fields alone.
         return base if skip_last or "message" in use.path else base & ~_MESSAGES
 
     def _called(self, site: Site) -> Flow:
@@ -107,7 +109,7 @@ class Summaries:
                 for position in callee.parameters_in(summary):
                     found |= self.carried(unit, argument(site, callee, position))
                 if summary & SELF:
-                    found |= self._read(site, skip_last=True)
+                    found |= self._read(site, skip_last=True) if "." in use.path else self.carried(unit, use.base)
             return found
         for flow in (*(use.arguments or ()), *(use.keywords or {}).values()):
             found |= self.carried(unit, flow)

@@ -41,7 +41,7 @@ class Flows:
         self.variables: dict[str, Flow] = {}
         self.aliases: dict[str, Flow] = {}
         """What changing a variable in place changes too."""
-        self.loops = 0
+        self.loops = self.open_loops = 0
         bases = record.classes[unit.owner][1] if unit.owner and unit.name == "__init__" else ()
         self.is_of_a_framework = any(vocabulary.callee(base, True).is_maker for base in bases)
         self._first_use = unit.first_use
@@ -125,12 +125,18 @@ class Flows:
 
     def attribute(self, node: ast.Attribute) -> Flow:
         base, path, _ = self._chain(node)
+        self._note_word(node.attr)
         return self.read(path, base or 0, node.lineno) if base != 0 else 0
+
+    def _note_word(self, word: str) -> None:
+        if self.open_loops and word in self.vocabulary.rules.builders.tool_rounds:
+            self.trait(r.TOOL_LOOP)
 
     def constant(self, node: ast.Constant) -> Flow:
         value = node.value
         if type(value) is not str:
             return r.TRUE if value is True else 0
+        self._note_word(value)
         if value in MARKER_KEYS:
             self.record.removes_markers = True  # Where the key is set, it is not evaluated as a value.
         return self._text(node, value) if len(value) > 2 else 0
@@ -140,6 +146,8 @@ class Flows:
             return self.trait(r.FILE | r.LONG_TEXT * (text.endswith(_TEMPLATE_SUFFIXES) or "prompt" in text))
         length = len(text) if text.isascii() else len(text.encode())
         if length < _PROSE or (text.count(" ") < 3 and text.isascii()):
+            return 0
+        if length >= _PARAGRAPH and self.vocabulary.rules.builders.not_prose.match(text):
             return 0
         if length >= _LONG_PROMPT and self.vocabulary.rules.reads_like_a_prompt(text):
             self.record.texts.append((node.lineno, node.end_lineno or node.lineno))
@@ -262,6 +270,8 @@ class Flows:
         if type(value) is ast.Dict and "state" in name:
             for key, item in zip(value.keys, value.values, strict=True):
                 self.note_state(getattr(key, "value", None), item)
+        if flow & r.CHANGING and (is_key or self.unit.name == "__init__") and vocabulary.may_be_a_slot(name):
+            self.record.offers.append((name, value.lineno))
         if name in MARKER_KEYS:
             self.sign(value, r.REQUEST, flow | r.MARKER)
             return self.trait(r.MARKER)
@@ -375,9 +385,9 @@ class Flows:
         if (callee.is_run and owner != r.SELF) or (owner & r.FRAMEWORK and type(node.func) is ast.Name):
             self.sign(node, r.RUNNABLE, owner)
         if callee.may_be_model and whole:
-            self.sign(node, r.TURN, whole)
+            self.sign(node, r.ASKED, whole)
         if "tools" in keywords and last_name(node.func) in self.vocabulary.rules.builders.overriders:
-            self.sign(node, r.REQUEST, whole | r.MARKER)
+            self.sign(node, r.REQUEST, whole | r.TOOL)
         role = callee.role or (_role(node.args[0]) if len(node.args) > 1 else None)
         return self._message(node, role, whole)
 

@@ -163,9 +163,12 @@ class _Statements(Flows):
                 self.of(node.test)
             else:
                 self.bind(node.target, self.of(node.iter) | r.LOOP_VARIABLE, self.place(node.iter))
+            is_open_ended = isinstance(node, ast.While) or last_name(node.iter) in ("range", "count")
+            self.open_loops += is_open_ended
             self.loops += 1
             self.walk(node.body)
             self.loops -= 1
+            self.open_loops -= is_open_ended
             self.walk(node.orelse)
         elif isinstance(node, FUNCTIONS):
             self._nested(node)

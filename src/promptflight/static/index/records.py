@@ -40,9 +40,11 @@ REPLY = 1 << 14
 """A message of the model or of a tool, which a conversation grows by."""
 OUTSIDE = 1 << 15
 """A parameter of a function that no visible code calls."""
-SELF = 1 << 18
+TOOL_LOOP = 1 << 18
+"""Of a unit: it has a loop that goes on while the model calls tools."""
+SELF = 1 << 19
 TRAITS = SELF - 1
-FIRST_PARAMETER = 19
+FIRST_PARAMETER = 20
 
 # What a sign takes a value for.
 SEND = 1 << 0
@@ -54,6 +56,8 @@ REQUEST = 1 << 4
 """Messages, tools or settings."""
 RUNNABLE = 1 << 5
 """An object that is run as a framework's agent or chain would be."""
+ASKED = 1 << 6
+"""An argument of a call that only sounds as if it asked a model."""
 
 
 class Use(NamedTuple):
@@ -145,6 +149,8 @@ class FileRecord:
     """The keys under which it stores into a session's state, each with whether all its values are literals."""
     written: list[str] = field(default_factory=list)
     """The names by which it holds the files that it writes."""
+    offers: list[tuple[str, int]] = field(default_factory=list)
+    """The keys and fields that are given a clock or a random value, which may fill a template's slot of that name."""
     removes_markers: bool = False
     problem: tuple[int, int, str] | None = None
     """Where and why it cannot be read."""
@@ -166,7 +172,9 @@ class FileRecord:
             for unit in self.units
         ]
         classes = {name: (0, bases) for name, (_, bases) in self.classes.items()}
-        return replace(self, units=units, classes=classes, texts=[], problem=None).to_data()
+        return replace(
+            self, units=units, classes=classes, texts=[], problem=None, offers=[(name, 0) for name, _ in self.offers]
+        ).to_data()
 
     def to_data(self) -> list[Any]:
         units = [[getattr(unit, name) for name in Unit.__slots__[:-1]] for unit in self.units]

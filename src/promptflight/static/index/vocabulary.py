@@ -51,6 +51,7 @@ class Vocabulary:
         self.callee = cache(self._callee)
         self.role_of_name = cache(self._role_of_name)
         self.traits_of_name = cache(self._traits_of_name)
+        self.may_be_a_slot = cache(lambda name: matches(rules.builders.offered, name.lower()))
         self.names_a_model = cache(lambda name: matches(rules.builders.models, name.lower()))
 
     def _callee(self, path: str, is_imported: bool) -> Callee:
@@ -69,7 +70,7 @@ class Vocabulary:
         traits = records.FILE * matches(rules.flow.file_readers, path)
         traits |= records.TRIMMED * matches(rules.flow.trimmers, path)
         is_state = kind is Kind.UNKNOWN and (rules.state.noun_in(path) or matches(rules.state.searches, name.lower()))
-        if (source := rules.source_called(path, is_imported)) and source.kind is ChangeKind.VALUE:
+        if (source := rules.source_called(path, is_imported)) and source.kind is ChangeKind.VALUE and not source.weak:
             traits |= records.CHANGING
         elif source or is_state or path in _SETS:
             traits |= records.UNSTEADY

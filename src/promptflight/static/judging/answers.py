@@ -1,6 +1,5 @@
 """Answers one question: evaluates it, and lowers what it saw to plain data."""
 
-import ast
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +18,7 @@ from promptflight.static.judging.prompts import lowered
 from promptflight.static.nomination.plans import Question
 from promptflight.static.templates.alone import sighting_of
 from promptflight.static.templates.conversation import message_of
+from promptflight.static.values.unknowns import entries_of
 
 
 def answer(shared: Shared, config: Config, question: Question) -> Answer:
@@ -54,12 +54,12 @@ def _is_unmarked(ev: Evaluator, question: Question, sighting: Sighting, seen: Lo
     """Whether the history grows, and every marker that the project can set on this request was seen."""
     if sighting.certainty is not Certainty.SENT or sighting.unread:
         return False
-    logs = seen.evidence.facts.histories
-    grows = any(log.taint or log.stored for log in logs) or ev.guide.grows_history(*question.unit)
-    entered = {node.lineno for node in ev.run.entered if isinstance(node, ast.stmt)}
-    unseen = [
-        line
-        for _, line in ev.guide.marker_places(question.unit[0])
-        if line not in entered and ev.guide.summary(_, line).size > 1
-    ]
-    return grows and not unseen and not ev.run.watch.marks_unseen_messages
+    logs, path = seen.evidence.facts.histories, question.unit[0]
+    is_in_a_loop = any(log.is_tool_rounds or (log.taint and log.taint.loop in sighting.loops) for log in logs)
+    may_use_tools = "tools" in entries_of(sighting.request).known or entries_of(sighting.request).rest is not None
+    if not (is_in_a_loop or (may_use_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(path))):
+        return False
+    # A line that sets a marker and was not evaluated may be the one that marks the history.
+    evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}
+    is_all_seen = evaluated.issuperset(ev.guide.marker_places(path))
+    return is_all_seen and all(marker.on != "messages" for marker in ev.markers)

@@ -3,13 +3,14 @@
 import ast
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import Gap, Hole
 from promptflight.core.span import Span, Step
+from promptflight.static.evaluator.functions import defaults_of
 from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging.evidence import Evidence
 from promptflight.static.rules import Rules, matches
@@ -75,6 +76,10 @@ def history_gaps(
         high=limit[0] if limit else math.inf,
     )
     causes = {cause.kind: cause for cause in _rewrites(repeat, before, after, evidence)}
+    if evidence.sighting.is_a_side_call and not repeat.log.stored:
+        causes = {
+            kind: replace(cause, only_if="the answer of this side call is stored") for kind, cause in causes.items()
+        }
     gaps = [Gap(Hole(cause, high=0)) for cause in list(causes.values())[:1]]
     return [*gaps, Gap(grows), *(() if gaps else _stored_otherwise(repeat, after))]
 
@@ -96,12 +101,14 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
         yield repeat.aged.cause
     # A new id that only stands in for one that a stored message lacks is hardly ever used.
     stand_ins = set(contents(*filter(_falls_back, contents(*repeat.body))))
-    for item in contents(*repeat.body):
+    messages = (each for each in contents(*repeat.body) if isinstance(each, DictObj))
+    texts = [text for message in messages for key in _TEXT_KEYS if (text := message.entries.known.get(key))]
+    for item in (part for text in contents(*texts) if isinstance(text, Str) for part in leaves(text.parts)):
         taint = item.taint if isinstance(item, Unknown) and item not in stand_ins else None
         if taint and taint.born >= evidence.sighting.turn_started and taint.parameter is None and taint.loop is None:
             cause = evidence.cause(replace(taint, otherwise=None))
             is_fresh = cause and (taint.log is not None or cause.source in (Source.CLOCK, Source.RANDOM))
-            if cause and is_fresh and cause.rate is Rate.CALL:
+            if cause and is_fresh and cause.rate is Rate.CALL and cause.proven:
                 yield replace(cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
 
 
@@ -152,6 +159,26 @@ def tool_of(function: Func | Class) -> dict[str, Any]:
     node = function.node
     if isinstance(node, ast.Lambda):
         return {"name": "lambda"}
-    names = [] if isinstance(node, ast.ClassDef) else [arg.arg for arg in node.args.args]
-    schema = {"type": "object", "properties": {name: {"type": "string"} for name in names}}
+    declared: Iterable[tuple[str, list[ast.expr | None]]]
+    if isinstance(node, ast.ClassDef):
+        declared = (
+            (ast.unparse(each.target), [each.annotation, each.value])
+            for each in node.body
+            if isinstance(each, ast.AnnAssign)
+        )
+    else:
+        defaults = defaults_of(node.args)
+        args = (
+            *node.args.args[function.owner is not None if isinstance(function, Func) else 0 :],
+            *node.args.kwonlyargs,
+        )
+        declared = ((arg.arg, [arg.annotation, defaults.get(arg.arg)]) for arg in args)
+    schema = {"type": "object", "properties": {name: _property(nodes) for name, nodes in declared}}
     return {"name": node.name, "description": ast.get_docstring(node) or "", "parameters": schema}
+
+
+def _property(nodes: list[ast.expr | None]) -> dict[str, str]:
+    """The strings in an annotation and a default are its description and its choices."""
+    constants = (each for node in nodes if node for each in ast.walk(node) if isinstance(each, ast.Constant))
+    described = " ".join(each.value for each in constants if isinstance(each.value, str))
+    return {"type": "string"} | ({"description": described} if described else {})

@@ -75,7 +75,8 @@ class Evidence:
             return True
         if is_whole_field or is_setting:
             return False
-        is_shown = is_in_turn or taint.is_run_input or taint.cause.proven
+        is_personal = matches(self.rules.builders.people, taint.parameter.lower().partition(".")[0].partition("[")[0])
+        is_shown = is_in_turn or is_personal or taint.is_run_input or taint.cause.proven
         return is_shown or taint.function in self.facts.turn.values()
 
     def is_the_question(self, taint: Taint | None) -> bool:

@@ -27,6 +27,7 @@ class Form:
     unread: tuple[str, ...]
     files: frozenset[Path]
     """Those that it is made from."""
+    is_model_guessed: bool = False
     entry: Place | None = None
     has_callers: bool = False
     guess_of: Span | None = None

@@ -222,9 +222,7 @@ class Lowering:
                 result.append(item)
             elif isinstance(item, Shuffle):
                 # Messages of unknown number are a history, which keeps the order that it was given once.
-                is_stored = where is Field.MESSAGES and any(
-                    isinstance(each, Repeat) for each in flat[index + 1 : index + 2]
-                )
+                is_stored = where is Field.MESSAGES and any(isinstance(each, Repeat) for each in flat[: index + 2])
                 cause = None if is_stored else self.evidence.cause(item.taint)
                 result += [Gap(Hole(self._at_request(cause), high=0))] if cause else []
             elif isinstance(item, Repeat):

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from promptflight.core.certainty import Certainty
 from promptflight.core.span import Span
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.sightings import Sighting
@@ -30,6 +31,11 @@ def with_model(ev: Evaluator, sighting: Sighting) -> Sighting:
     if given is None:
         return sighting
     name = _name_in(ev, given, sighting.span.path)
+    if name is None and (guess := _guessed(ev, given, sighting.span.path)):
+        fitting = ev.rules.builders.models_of_api.get(str(sighting.api))
+        is_open = sighting.is_for_any_provider or sighting.certainty is not Certainty.SENT or sighting.unread
+        name = guess if is_open or not fitting or fitting.search(guess) else None
+        sighting = replace(sighting, is_model_guessed=name is not None)
     known = {**entries.known, key: Unknown("model") if name is None else literal(name)}
     return replace(sighting, request=fixed_dict(Entries(known, entries.rest, entries.order), request.span))
 
@@ -37,10 +43,16 @@ def with_model(ev: Evaluator, sighting: Sighting) -> Sighting:
 def _name_in(ev: Evaluator, given: Value, path: Path) -> str | None:
     options = (*options_of(by_default(given)[0]), *options_of(given))
     names = [name for name in map(text_of, options) if name and not any(map(str.isspace, name))]
-    if names:
+    # A placeholder such as "unknown" or "auto" has no digit, and is no model unless it is all that there is.
+    if names and (len(options) == 2 or any(map(str.isdigit, "".join(names)))):
         name = next(filter(ev.rules.is_model, names), names[0])
         return name if ev.rules.is_model(name) else _routed(ev, name, path) or name
-    for option in (each for each in options if isinstance(each, Unknown)):
+    return None
+
+
+def _guessed(ev: Evaluator, given: Value, path: Path) -> str | None:
+    """From the default of a setting with the same name, somewhere else in the project."""
+    for option in (each for each in options_of(given) if isinstance(each, Unknown)):
         setting = "".join(re.findall(r"[A-Za-z_]\w*", option.path)[-1:])
         found = _in_example(ev, setting, path) or ev.guide.default_model(str(path), setting.lower().strip("_"))
         if found:

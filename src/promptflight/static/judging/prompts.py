@@ -45,7 +45,9 @@ def lowered(
         steps = (step.span for hole in holes_in(request) if hole.cause for step in hole.cause.trail)
         files = frozenset(span.path for span in (sighting.span, *marks, *steps) if isinstance(span, Span))
         unread = (*lowering.unread, *filter(None, [sighting.unread]))
-        yield Form(sighting.span, sighting.api, sighting.certainty, request, marks, unread, files)
+        yield Form(
+            sighting.span, sighting.api, sighting.certainty, request, marks, unread, files, sighting.is_model_guessed
+        )
         if not follows_options:
             variants, has_options = lowering.variants, has_options or lowering.has_options
         variant += 1

@@ -28,7 +28,9 @@ _TEXT_KEYS = ("content", "text", "output")
 
 
 def _taint(ev: "Evaluator", kind: ChangeKind, what: str, span: Span, label: str) -> Taint:
-    return ev.taint(what, span, Source.HISTORY, kind=kind, label=label).but(rate=Rate.CALL)
+    taint = ev.taint(what, span, Source.HISTORY, kind=kind, label=label).but(rate=Rate.CALL)
+    is_last_resort = any(frame.guards_the_window for frame in ev.frames[-2:])
+    return taint.but(only_if="the history outgrows its limit of tokens") if is_last_resort else taint
 
 
 def window(ev: "Evaluator", span: Span) -> Taint:
@@ -114,6 +116,11 @@ def sliced(ev: "Evaluator", items: Items, lower: Value, upper: Value, span: Span
     start, end = number_of(lower), number_of(upper)
     if isinstance(end, int) and 0 <= end <= certain:
         return (*shuffles, *items[int(start or 0) : end])
+    if isinstance(end, int) and 0 < end <= 2 and not start:  # The opening messages, which stay as they are.
+        return (
+            *shuffles,
+            *map_structure(items, lambda item: (Repeat(item.body, Log("")),) if isinstance(item, Repeat) else (item,)),
+        )
     if _counts_from_end(upper):
         while isinstance(end, int) and end < 0 and items and isinstance(items[-1], Value):
             items, end = items[:-1], end + 1
@@ -213,8 +220,21 @@ def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
     counted = [
         test.taint.log for test in ev.frame.conditions if isinstance(test, Unknown) and test.is_length and test.taint
     ]
-    for repeat in (loop.over for frame in ev.frames[-2:] for loop in frame.loops):
+    picked = [test.aged for test in ev.frame.conditions if isinstance(test, Unknown) and test.aged]
+    for repeat in (*picked, *(loop.over for frame in ev.frames[-2:] for loop in frame.loops)):
         is_compaction = any(isinstance(limit, str) or limit > 1_000 for limit in _thresholds(ev))
         if repeat and (repeat.aged or repeat.log in counted) and not is_compaction:
             taint = repeat.aged.through(span, "rewritten here") if repeat.aged else edit(ev, span)
             repeat.log.rewrites.append(taint)
+
+
+def growth_in(ev: "Evaluator", values: list[Value], span: Span, otherwise: Taint | None) -> Taint | None:
+    """What is computed from a whole collection changes with every turn, if that is the prompt's history."""
+    runs = (item if isinstance(item, Repeat) else getattr(item, "run", None) for item in contents(*values))
+    if run := next(filter(None, runs), None):
+        return replace(
+            ev.taint("the hash of the history", span, Source.HISTORY, label="hashed here"),
+            log=run.log,
+            otherwise=otherwise,
+        )
+    return otherwise

@@ -1,13 +1,23 @@
-"""Cache markers that pile up, because each turn is stored with its own."""
+"""Where code puts cache markers, also on messages that we cannot see, and when they pile up."""
 
-from typing import TYPE_CHECKING
+import ast
+import math
+import re
+from typing import TYPE_CHECKING, NamedTuple
 
-from promptflight.static.rules import MARKER_KEYS
+from promptflight.core.span import Span
+from promptflight.static.rules import MARKER_KEYS, SYSTEM_ROLES, matches
+from promptflight.static.values.concrete import fixed_dict, fixed_list, number_of
 from promptflight.static.values.sequences import contents
-from promptflight.static.values.types import ABSENT, Choice, DictObj, Item, Repeat, Value
+from promptflight.static.values.text import literal
+from promptflight.static.values.types import ABSENT, Choice, DictObj, Entries, Item, Repeat, Unknown, Value
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
+    from promptflight.static.evaluator.scopes import Loop
+
+_LIMIT = 4
+_LONGEST_NAME = 60
 
 
 def has_marker(*roots: Item) -> bool:
@@ -21,3 +31,74 @@ def note_kept(ev: "Evaluator", request: Value) -> None:
     for item in contents(request):
         if isinstance(item, Repeat) and not item.taint and has_marker(*item.log.appended, *item.body):
             item.log.keeps_markers = not ev.guide.removes_markers(ev.here)
+
+
+class Placed(NamedTuple):
+    span: Span
+    on: str
+    """"system", "tools" or "messages"."""
+    number: float
+    """How many one request gets there. Infinite where every item of a list that grows gets one."""
+
+
+def note_set(ev: "Evaluator", span: Span) -> None:
+    """What a marker is put on shows from the test around it, or else from the names beside it."""
+    frame = ev.frame
+    tested = {
+        str(guard.equals).lower().rpartition(".")[2] for each in ev.frames[-3:] for guard in each.when if guard.holds
+    }
+    nodes = ast.walk(frame.statement) if frame.statement else ()
+    names = [getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "value", None) for node in nodes]
+    words = " ".join(
+        name
+        for name in (*names, getattr(frame.node, "name", ""))
+        if isinstance(name, str) and len(name) < _LONGEST_NAME
+    ).lower()
+    loops = [loop for each in ev.frames[-3:] for loop in each.loops if loop.over and loop.over.log.name]
+    over = " ".join(loop.over.log.name for loop in loops if loop.over).lower()
+    on = (
+        "system"
+        if not tested.isdisjoint(SYSTEM_ROLES) or "system" in f"{words} {over}"
+        else "tools"
+        if re.search(r"tools?\b", f"{words} {over}") and "message" not in words
+        else "messages"
+    )
+    ev.markers.append(Placed(span, on, _count(ev, loops[0]) if loops and on == "messages" else 1))
+
+
+def _count(ev: "Evaluator", loop: "Loop") -> float:
+    """One, unless the loop is known to mark more."""
+    source = getattr(loop.node, "iter", None)
+    if loop.over is None or not matches(ev.rules.parameters.histories, re.sub(r"\W+$", "", loop.over.log.name).lower()):
+        return 1
+    inside = list(ast.walk(loop.node)) if isinstance(loop.node, ast.For) else [ast.Break()]
+    if any(isinstance(node, ast.Break | ast.Return) for node in inside):
+        return 1
+    if isinstance(source, ast.Subscript) and isinstance(source.slice, ast.Slice) and source.slice.lower:
+        start = number_of(ev.eval(source.slice.lower)) if loop in ev.frame.loops else None
+        return -start if start and start < 0 and len(ev.frame.conditions) == 0 else 1
+    # A test of anything but a role or a type may be one of position or of a count.
+    tests = [node for node in inside if isinstance(node, ast.Compare)]
+    is_selective = any(
+        not isinstance(test.comparators[0], ast.Constant | ast.Attribute | ast.Tuple)
+        or isinstance(getattr(test.comparators[0], "value", None), int)
+        or type(test.ops[0]) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+        for test in tests
+    )
+    return 1 if is_selective or not isinstance(source, ast.Name | ast.Attribute) else math.inf
+
+
+def too_many(ev: "Evaluator") -> tuple[Value, Span] | None:
+    """A request with as many markers as the code sets, if a loop makes them more than any API takes."""
+    most = {on: max(each.number for each in ev.markers if each.on == on) for on in {each.on for each in ev.markers}}
+    if (total := sum(most.values())) <= _LIMIT or most.get("messages", 1) == 1:
+        return None
+    span = next(each.span for each in ev.markers if each.number == most["messages"])
+    marker = fixed_dict(Entries({"type": literal("ephemeral")}))
+    block = fixed_dict(
+        Entries(
+            {"type": literal("text"), "text": literal("a message that gets a marker", span), "cache_control": marker}
+        )
+    )
+    message = fixed_dict(Entries({"role": literal("user"), "content": fixed_list((block,))}))
+    return fixed_dict(Entries({"messages": fixed_list((message,) * int(min(total, 2 * _LIMIT)))}, Unknown())), span

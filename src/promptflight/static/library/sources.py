@@ -22,7 +22,9 @@ _LABELS = {Source.CLOCK: "the clock is read here", Source.RETRIEVED: "retrieved 
 
 def taint_from(ev: "Evaluator", row: SourceRow, span: Span) -> Taint:
     label = "the order is set here" if row.kind is ChangeKind.ORDER else _LABELS.get(row.source, "made here")
-    return ev.taint(row.what, span, row.source, row.rate, row.kind, label).but(proven=row.proven)
+    return ev.taint(row.what, span, row.source, row.rate, row.kind, label).but(
+        proven=row.proven and not row.weak, is_weak=row.weak
+    )
 
 
 def when_read(ev: "Evaluator", value: Unknown, node: ast.expr) -> Value:

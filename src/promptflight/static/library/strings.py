@@ -4,13 +4,14 @@ import inspect
 import re
 import textwrap
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import subscripts
 from promptflight.static.library import Model, dicts, formatting
 from promptflight.static.values.concrete import computed, number_of, parts_of
 from promptflight.static.values.merging import each
-from promptflight.static.values.sequences import flat_map, leaves
+from promptflight.static.values.sequences import flat_map, leaves, taint_of
 from promptflight.static.values.text import (
     MAX_CHARACTERS,
     blurred,
@@ -21,13 +22,15 @@ from promptflight.static.values.text import (
     string,
     text_of,
 )
-from promptflight.static.values.types import Call, Const, Item, Items, Lit, Modelled, Shuffle, Str, Value
+from promptflight.static.values.types import Call, Const, Func, Item, Items, Lit, Modelled, Shuffle, Str, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _KEEP_THE_SHAPE = frozenset({"lower", "upper", "casefold", "expandtabs", "title", "capitalize", "encode", "decode"})
+_PLACEHOLDER = re.compile(r"(?:\$?\{\{?|<<?|\[\[?|%)\s{0,2}([A-Za-z_]\w*)\s{0,2}(?:\}\}?|>>?|\]\]?|%)")
+_MOST_PLACEHOLDERS = 50
 _WIDEST = 10_000
 _MOST_TABS = 2_000
 
@@ -140,9 +143,40 @@ def _substituted(ev: "Evaluator", call: Call) -> Value | None:
         return None
     plain = re.sub(r"\\(\W)", r"\1", spelt := text_of(pattern) or "")
     is_plain = plain and not re.search(r"[\\.*+?|()\[\]^$]", re.sub(r"\\\W", "", spelt))
-    if not is_plain or isinstance(new, Const):
+    if isinstance(new, Const) or (not is_plain and text_of(new) is not None):
         return text
+    if not is_plain:
+        return _placeholders_filled(ev, text, spelt, new, call)
     return formatting.replaced(ev, text, plain, new, int(number_of(call.get(3, "count")) or -1), call.span)
+
+
+@dataclass(eq=False)
+class _Match(Modelled):
+    whole: str
+    name: str
+
+    def call_method(self, ev: "Evaluator", name: str, call: Call) -> Value | None:
+        is_whole = not call.args or number_of(call.args[0]) == 0
+        return literal(self.whole if is_whole else self.name) if name in ("group", "__getitem__") else None
+
+
+def _placeholders_filled(ev: "Evaluator", text: Str, pattern: str, new: Value, call: Call) -> Value:
+    """A pattern is taken to mean the placeholders whose brackets it holds, and whose name if it spells one."""
+    words, result = set(re.findall(r"[A-Za-z_]{3,}", re.sub(r"\\.|\[[^\]]*-[^\]]*\]|\(\?P<\w+>", " ", pattern))), text
+    known = "\0".join(part.text for part in leaves(text.parts) if isinstance(part, Lit))
+    found = {
+        match[0]: match[1]
+        for match in _PLACEHOLDER.finditer(known)
+        if match[0][0] in pattern and (not words or match[1] in words)
+    }
+    for whole, name in islice(found.items(), _MOST_PLACEHOLDERS):
+        value = ev.call(new, Call([_Match(whole, name)], {}, call.span)) if isinstance(new, Func) else new
+        if not isinstance(filled := formatting.replaced(ev, result, whole, value, -1, call.span), Str):
+            return filled
+        result = filled
+    if not found and taint_of(new):
+        return string((*text.parts, Unknown(high=0, reason="where `re.sub` puts a changing value is not known")))
+    return result
 
 
 def _indented(ev: "Evaluator", call: Call) -> Value | None:

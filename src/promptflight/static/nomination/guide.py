@@ -18,6 +18,8 @@ from promptflight.static.source.project import ListedProject, Project
 from promptflight.static.source.syntax import CONSTRUCTORS
 
 _FEW_SUBCLASSES = 3
+_LEAST_WEIGHT = 8
+"""A call costs as much as this many statements."""
 _ASKS = frozenset({"run", "run_sync", "arun", "stream", "astream", "kickoff", "chat", "complete", "generate"})
 
 
@@ -75,9 +77,16 @@ class Guide:
                 sorted({name for each in reached if each.owner for name in self._leads.marks.get(each, Marks()).fields})
             ),
             next(sends, None),
-            sum(each.size for each in reached),
+            sum(max(each.size, _LEAST_WEIGHT) for each in reached),
             any(each.traits & r.REPLY for each in reached),
             any(each.signs for each in reached),
+        )
+
+    @looked_up_once
+    def has_sends(self) -> bool:
+        """Whether anything shows that the project talks to a model."""
+        return any(unit.traits & (r.ANSWER | r.FRAMEWORK | r.SYSTEM_MESSAGE) for unit in self._symbols.units) or any(
+            module.record.models for module in self._symbols.modules.values()
         )
 
     @looked_up_once
@@ -216,24 +225,25 @@ class Guide:
 
     @looked_up_once
     def marker_places(self, path: str) -> tuple[Place, ...]:
-        """The units that set a cache marker."""
-        near = self._component(path)
-        return tuple(_place(unit) for unit in self._symbols.units if unit.traits & r.MARKER and unit.path in near)
+        """The lines that set a cache marker which may reach this file's calls. A file that sends marks its own."""
+        sending = {unit.path for unit in self._symbols.units if unit.traits & r.ANSWER} - {path}
+        units = (unit for unit in self._symbols.units if unit.traits & r.MARKER and unit.path in self._component(path))
+        is_provider = any(unit.traits & r.ANSWER and unit.owner for unit in self._symbols.modules[path].record.units)
+        return tuple(
+            (unit.path, sign.line)
+            for unit in units
+            if unit.name and not (is_provider and unit.owner and unit.path in sending)
+            for sign in unit.signs
+            if sign.flow & r.MARKER and sign.role == r.REQUEST
+        )
 
     @looked_up_once
     def removes_markers(self, path: str) -> bool:
         return any(record.removes_markers for record in self._records_near(path))
 
     @looked_up_once
-    def grows_history(self, path: str, line: int) -> bool:
-        """Whether this unit, or one that leads to it, adds the model's or a tool's answers to messages."""
-        unit = self._symbols.unit_at(path, line)
-        if unit is None:
-            return False
-        cls, marks = self._symbols.class_of(unit), self._leads.marks.get(unit, Marks())
-        siblings = [each for each in cls.members.values() if type(each) is Unit] if cls else []
-        arriving = (self._summaries.arriving((unit, position)) for position in marks.wanted)
-        return any(each.traits & r.REPLY for each in (unit, *siblings)) or any(each & r.REPLY for each in arriving)
+    def has_tool_loop(self, path: str) -> bool:
+        return any(unit.traits & r.TOOL_LOOP for record in self._records_near(path) for unit in record.units)
 
     @looked_up_once
     def functions_about(self, path: str, noun: str) -> tuple[str, ...]:
@@ -241,6 +251,16 @@ class Guide:
         units = (unit for record in self._records_near(path) for unit in record.units if unit.name)
         return tuple(
             sorted({unit.name for unit in units if noun in f"{Path(unit.path).stem}{unit.owner}{unit.name}".lower()})
+        )
+
+    @looked_up_once
+    def offers(self, name: str) -> tuple[Place, ...]:
+        """Where a clock or a random value is given this name."""
+        return tuple(
+            (path, line)
+            for path, module in self._symbols.modules.items()
+            for key, line in module.record.offers
+            if key == name
         )
 
     @looked_up_once

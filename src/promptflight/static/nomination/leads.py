@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from promptflight.static.graph.calls import argument
 from promptflight.static.graph.fixpoint import Fixpoint
 from promptflight.static.graph.summaries import Summaries
-from promptflight.static.graph.symbols import ClassSymbol, Variable
+from promptflight.static.graph.symbols import ClassSymbol, Site, Variable
 from promptflight.static.index import records as r
 from promptflight.static.index.records import SELF, Flow, Unit
 from promptflight.static.source.syntax import CONSTRUCTORS
@@ -60,7 +60,8 @@ class Leads:
         """Where a method stores something for a prompt in its own object."""
         for unit in self._symbols.units:
             for line, role, flow in unit.signs:
-                self._add(unit, line, role, flow)
+                if role != r.ASKED or self._leaves_the_project(unit, line):
+                    self._add(unit, line, r.TURN if role == r.ASKED else role, flow)
             for store in (
                 each for each in unit.stores if each.value & r.FRAMEWORK
             ):  # It may be called like a function.
@@ -79,6 +80,10 @@ class Leads:
             ):
                 marks.lines.add(line)
                 marks.is_root = True
+
+    def _leaves_the_project(self, unit: Unit, line: int) -> bool:
+        calls = [index for index, use in enumerate(unit.uses) if use.line == line and use.arguments is not None]
+        return bool(calls) and not self._calls.targets(Site(unit, calls[-1]))
 
     def _add(self, unit: Unit, line: int, role: int, flow: Flow, may_be_root: bool = True) -> None:
         if (task := (unit, line, role, flow, may_be_root)) not in self._seen:
@@ -107,7 +112,6 @@ class Leads:
         marks = self.marks[unit]
         marks.lines.add(line)
         marks.sends.update([line] * is_own_send)
-        import os; os.environ.get("WHY") and may_be_root and not marks.is_root and adds and print(unit.name or unit.line, line, "own" * any(s.line == line for s in unit.signs), [k for k in "SEND SYSTEM TURN TEMPLATE REQUEST RUNNABLE".split() if role & getattr(r, k)], [k for k in "TEXT LONG_TEXT FILE CHANGING UNSTEADY SYSTEM_MESSAGE REPLY TOOL FRAMEWORK MARKER TRIMMED LOOP_VARIABLE WEB_REQUEST".split() if carried & getattr(r, k)].__str__()[:70].replace("'",""))  # fmt: skip # noqa DEBUG
         marks.is_root |= may_be_root and (adds or self._has_changing_setting(role, carried))
         for position in unit.parameters_in(carried):
             self._want(unit, position, role)

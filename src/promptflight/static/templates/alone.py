@@ -64,6 +64,8 @@ class Alone:
         ev, module = self.ev, Module(span.path, PythonFile(span.path.with_suffix(".j2"), b""))
         syntax, ev.fuel, ev.run = syntax or syntax_of_text(text_of(text) or ""), ENTRY_FUEL, Run()
 
+        plain = text_of(text) or ""
+
         def look_up(name: str) -> Value | None:
             return variables.known.get(name) or (ev.templates.slots.missing(name) if name.islower() else None)
 
@@ -72,6 +74,9 @@ class Alone:
                 text = formatting.dollars(ev, text, look_up, span)
             elif isinstance(text, Str) and syntax == "f-string":
                 text = literal(_with_plain_braces_doubled(text.text or ""), origin_of(text.parts))
+            for whole, name in dict(recognition.HOME_MADE.findall(plain)).items():
+                if isinstance(text, Str) and f"</{name}>" not in plain and (value := ev.templates.slots.offered(name)):
+                    text = formatting.replaced(ev, text, whole, value, -1, span)
             messages = messages_of(ev, text, syntax, variables, span, loader, role)
         ev.journal.log.clear()
         return messages

@@ -18,6 +18,8 @@ _SINGLE = re.compile(r"(?<![${])\{" + FORMAT_FIELD + r"\}")
 _PROMPT_KEY = re.compile(r"(?:prompts?|_template|_message|instructions?|backstory)\W{0,2}[ ]?[:=\]]|role\W{1,5}system")
 _QUOTED_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 DOLLAR = re.compile(r"\$\{([^\W\d]\w*)\}|(?<!\w)\$([a-z_]\w+)")
+HOME_MADE = re.compile(r"([<\[%]([A-Za-z]+_\w*(?i:time|date|now)\w*)[>\]%])")
+"""A placeholder for the time, in brackets of a project's own."""
 _PROSE = re.compile(r"^[^#]{0,200}?(?:[^\s#]{1,30} ){8}|\{\{? ?\w[^{}]{0,80}\}|[^\x00-\x7f]{20}")
 _REFERENCE = re.compile(
     r"""\{%[-+]?\s*(?:include|extends|import|from)\b([^%]{0,400})%\}|\{\{~?#?\s*>\s*["']?([^\s"'}~]+)"""
@@ -85,7 +87,9 @@ def reads_like_prompt(text: str, path: Path, standing: Standing) -> bool:
     if standing is Standing.CERTAIN:
         return True
     if path.suffix.lower() in known.data:
-        return standing is Standing.LIKELY or bool(_PROMPT_KEY.search(text) and syntax_of_text(text))
+        return standing is Standing.LIKELY or bool(
+            _PROMPT_KEY.search(text) and (syntax_of_text(text) or HOME_MADE.search(text))
+        )
     is_template = syntax_of_suffix(path) is not None or path.suffix.lower() in known.any_syntax
     if standing is Standing.BY_CONTENT:
         # A page about prompts quotes one further down. A prompt starts as one.
@@ -93,7 +97,7 @@ def reads_like_prompt(text: str, path: Path, standing: Standing) -> bool:
         if not re.search(known.prompt_words, opening):
             return False
     prose = _QUOTED_CODE.sub("", text) if path.suffix.lower() == ".md" else text
-    has_slot = bool(is_template or syntax_of_text(prose) or DOLLAR.search(prose))
+    has_slot = bool(is_template or syntax_of_text(prose) or DOLLAR.search(prose) or HOME_MADE.search(prose))
     return has_slot and not re.search(known.markup, text[:4_000])
 
 

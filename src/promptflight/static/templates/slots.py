@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -31,7 +31,11 @@ def _folded(name: str) -> str:
 @lru_cache(4096)
 def guess(name: str) -> Taint | None:
     row = next((row for row in template_rules().names if matches(row.names, _folded(name))), None)
-    return Taint(Cause(f"`{name}` ({row.what}, by its name)", row.rate, row.source, proven=False)) if row else None
+    return (
+        Taint(Cause(f"`{name}` ({row.what}, by its name)", row.rate, row.source, proven=False, is_weak=True))
+        if row
+        else None
+    )
 
 
 def _by_name(name: str) -> Unknown:
@@ -54,6 +58,8 @@ class Slots:
     samples: frozenset[str] = field(default_factory=frozenset)
     """The variables whose known values are only examples. A zero-size hole marks each end of one that changes."""
 
+    offered: Callable[[str], Unknown | None] = lambda name: None
+    """What code gives under a name, which says more than the name does."""
     _first_uses: dict[tuple[Path, str], Span] = field(default_factory=dict)
 
     @property
@@ -62,7 +68,7 @@ class Slots:
 
     def missing(self, name: str) -> Value | None:
         """What stands for a variable that was not given."""
-        return _by_name(name) if self.guesses else None
+        return self.offered(name) or _by_name(name) if self.guesses else None
 
     def traced(self, parts: Items, slot: Span) -> Items:
         """A value that no code makes starts at its first slot, so that all its slots give one finding."""
@@ -99,7 +105,8 @@ class Slots:
         if (settings := self._settings(name)) and settings.rate is not None:
             return _declared_taint(name, settings.rate, None)
         first, _, rest = name.partition(".")
-        return guess(rest.partition(".")[0] if rest and matches(template_rules().holders, _folded(first)) else first)
+        taint = guess(rest.partition(".")[0] if rest and matches(template_rules().holders, _folded(first)) else first)
+        return taint and taint.but(is_weak=False)  # Whoever gives a sample says that the slot is filled.
 
 
 def _declared_taint(name: str, rate: Rate, seen: Taint | None) -> Taint | None:

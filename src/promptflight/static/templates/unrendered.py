@@ -1,8 +1,9 @@
 """Finds the prompt templates that no code was seen to render."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from promptflight.config import Config
@@ -26,6 +27,7 @@ from promptflight.static.templates.recognition import (
     syntax_of_text,
 )
 from promptflight.static.templates.rules import template_rules
+from promptflight.static.values.types import Unknown
 
 _LARGEST_UNASKED = 300_000
 """A larger file whose path does not say that it is a prompt is data."""
@@ -38,7 +40,9 @@ class Templates:
     """Of the templates that were asked for."""
 
 
-def unrendered(shared: Shared, code: Answer, selection: Selection, config: Config) -> Templates:
+def unrendered(
+    shared: Shared, code: Answer, selection: Selection, config: Config, offered: Callable[[Path, str], Unknown | None]
+) -> Templates:
     """The prompts of the templates that are no part of those in the code."""
     project, in_code = shared.project, set[Path]().union(*(form.files for form in code.forms))
     result, taken = Templates([], {problem.span.path: problem for problem in code.problems}), in_code | code.rendered
@@ -53,6 +57,7 @@ def unrendered(shared: Shared, code: Answer, selection: Selection, config: Confi
         standings |= others
     alone = Alone.of(shared, config)
     for path, reached in _outermost(project, texts, taken):
+        alone.ev.templates.slots.offered = cache(partial(offered, path))
         try:
             sightings = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
             lowerings = (lowered(sighting, shared.rules) for sighting in sightings)

@@ -65,6 +65,8 @@ class Unknown(Value):
     """It is a length, give or take a constant."""
     is_negated: bool = False
     is_limit_test: bool = False
+    aged: "Repeat | None" = None
+    """Set on a test of whether something is among the older items of a collection."""
     owner: "Unknown | None" = None
     """What it is an attribute of."""
     members: dict[str, "Value"] | None = None

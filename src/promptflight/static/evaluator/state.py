@@ -1,0 +1,97 @@
+"""Values that look constant and are not: what the project rewrites between turns, or searches for with this turn's query.
+
+A name points at such a value, and is never enough. The project must also write it, or hand the search a query.
+"""
+
+import ast
+from typing import TYPE_CHECKING
+
+from promptflight.core.change import Source
+from promptflight.static.rules import matches
+from promptflight.static.source.syntax import last_name
+from promptflight.static.values.copying import changed
+from promptflight.static.values.merging import each, options_of
+from promptflight.static.values.sequences import flat_map
+from promptflight.static.values.taint import Taint
+from promptflight.static.values.types import (
+    Call,
+    Items,
+    ListObj,
+    Modelled,
+    Str,
+    Unknown,
+    Value,
+)
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Evaluator
+
+_FILE_READERS = ("read_text", "open")
+
+
+def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Value:
+    """`result`, with its unknown parts marked as changing if the call reads such a value."""
+    taint = _searched(ev, node, call) or _rewritten(ev, node, call)
+    if taint is None:
+        return result
+    if isinstance(result, Modelled):
+        return Unknown("file", taint)
+    return each(result, lambda option: _tainted(ev, option, taint.but(proven=False)))
+
+
+def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
+    state, name = ev.rules.state, last_name(node.func).lower()
+    if not matches(state.searches, name) or (
+        name == "search" and last_name(getattr(node.func, "value", node.func)) in state.not_searched
+    ):
+        return None
+    spelt = [(keyword.arg or "", keyword.value) for keyword in node.keywords] + [("", each) for each in node.args[:2]]
+    is_query = any(
+        not isinstance(value, ast.Constant)
+        and (matches(state.queries, key) or matches(state.queries, last_name(value).lower()))
+        for key, value in spelt
+    )
+    is_open = any(
+        isinstance(option, Unknown) or getattr(option, "text", "") is None
+        for value in call.values
+        for option in options_of(value)
+    )
+    return (
+        ev.taint("the retrieved text", call.span, Source.RETRIEVED, label="searched for with this turn's query")
+        if is_query and is_open
+        else None
+    )
+
+
+def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
+    state, name = ev.rules.state, last_name(node.func)
+    holder = node.func.value if isinstance(node.func, ast.Attribute) else None
+    if name in _FILE_READERS:
+        file = last_name(holder) if holder and name != "open" else last_name(node.args[0]) if node.args else ""
+        is_kept = isinstance(holder if name != "open" else next(iter(node.args), None), ast.Attribute) or file.isupper()
+        if is_kept and ev.guide.writes_file(ev.here, file):
+            return ev.taint(f"the file `{file}`", call.span, label="read here, and rewritten elsewhere in this module")
+        return None
+    noun = state.noun_in(f"{last_name(holder) if holder else ''}.{name}")
+    if noun and matches(state.readers, name.lower().lstrip("_")) and not matches(state.not_values, name.lower()):
+        writers = (
+            each for each in ev.guide.functions_about(ev.here, noun[:5]) if matches(state.writers, each.lstrip("_"))
+        )
+        if writer := next(writers, None):
+            return ev.taint(f"the {noun} that `{writer}` rewrites", call.span, label="read here")
+    return None
+
+
+def _tainted(ev: "Evaluator", value: Value, taint: Taint) -> Value:
+    def mark(part: Value) -> Items:
+        is_free = isinstance(part, Unknown) and (
+            part.taint is None or part.taint.is_conditional or part.taint.cause.is_weak
+        )
+        return (changed(part, taint=taint, members=None, run=None, typed=None, reason=None) if is_free else part,)
+
+    if isinstance(value, Str):
+        return value if value.text is not None else Str(flat_map(value.parts, mark))
+    if isinstance(value, ListObj):
+        return ev.new_list(flat_map(value.items, lambda item: (_tainted(ev, item, taint),)), value.kind)
+    marked = mark(value)[0]
+    return marked if isinstance(marked, Value) else value
