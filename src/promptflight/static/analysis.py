@@ -1,11 +1,12 @@
 """Finds the prompts of a project. Linting and listing both start from here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from promptflight.config import Config
 from promptflight.core.change import Change
+from promptflight.core.holes import Hole, Text
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.static.caching.dependencies import Dependencies, noted, of_files
@@ -73,6 +74,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     forms, problems = _with_templates(survey, code, selection, config) if needs_templates else (code.forms, {})
     for form in forms:
         with contained(form.span, failures.append):
+            form = _without_a_poor_guess(form, config)
             prompts += (
                 [FoundPrompt(prompt, form.files, blind_spot(form, prompt), (), form.is_model_guessed)]
                 if (prompt := form.prompt())
@@ -119,3 +121,16 @@ def _with_templates(
         Shared(survey.project, Guide(survey.project, {}), survey.rules), code, selection, config, survey.offered
     )
     return [*code.forms, *templates.forms], templates.problems
+
+
+def _without_a_poor_guess(form: Form, config: Config) -> Form:
+    """A guess may put a price on a loss, and must never hide one."""
+    if not form.is_model_guessed:
+        return form
+    from promptflight.cache import why_no_saving
+    from promptflight.pricing import resolve_model
+
+    key = next(key for key in ("model", "modelId") if key in form.request)
+    if not why_no_saving(resolve_model(str(form.request[key]), config)):
+        return form
+    return replace(form, request=form.request | {key: Text("", [(0, Hole())])}, is_model_guessed=False)

@@ -10,10 +10,6 @@ OWN_FAULT = "its evaluation was cut short by a bug in promptflight"
 
 
 def own_fault(where: Span, error: Exception) -> Step:
-    import os
-    import traceback
-
-    os.environ.get("PF") and traceback.print_exception(error)  # DEBUG
     return Step(where, f"{OWN_FAULT} ({type(error).__name__})")
 
 

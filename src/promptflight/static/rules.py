@@ -104,6 +104,7 @@ class State(Data):
     writers: Patterns
     not_values: Patterns
     searches: Patterns
+    retrieved: Patterns
     not_searched: frozenset[str]
     queries: Patterns
 

@@ -4,11 +4,12 @@ import ast
 from typing import TYPE_CHECKING
 
 from promptflight.core.certainty import Certainty
-from promptflight.core.change import Rate
+from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions
 from promptflight.static.library import history
+from promptflight.static.rules import matches
 from promptflight.static.source.syntax import first_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.merging import merge, options_of
@@ -27,6 +28,17 @@ def note_named_texts(ev: "Evaluator", function: Func) -> None:
     if frame.results:
         named[getattr(function.node, "name", "")] = merge(frame.results, frame.exit_by, frame.result_whens)
     for name, value in named.items():
+        run = value.run if isinstance(value, Unknown) and Given.BY_CALLER in value.given else None
+        is_rewritten = run and any(taint.cause.kind is ChangeKind.EDIT for taint in run.log.rewrites)
+        if (
+            run
+            and is_rewritten
+            and matches(ev.rules.parameters.histories, name)
+            and not ev.run.watch.sent
+            and ev.guide.has_sends()
+        ):
+            request = fixed_dict(Entries({"messages": fixed_list((run,))}, Unknown()))
+            ev.run.watch.saw(ev, request, Api.OPENAI_CHAT, span, Certainty.MESSAGES)
         if name != "system" and (role := ev.rules.role_named(name)):  # As a variable, that may be any system.
             ev.run.watch.saw_text(ev, role, value, span)
 

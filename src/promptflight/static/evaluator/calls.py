@@ -12,7 +12,7 @@ from promptflight.static.evaluator.limits import MAX_CALLEES
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, lists, paths, queries, sources, strings
 from promptflight.static.rules import matches
-from promptflight.static.source.syntax import last_name
+from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import merge, present
 from promptflight.static.values.sequences import derived, taint_of
@@ -156,7 +156,8 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
         result.taint = given.but(proven=False).through(call.span, PLACED)
     else:
         result = looked_up(*call.values, path=f"{path}()")
-        result.taint = callee.taint or result.taint
+        is_a_handle = callee.taint and callee.taint.cause.is_weak  # As a database is, where the key says more.
+        result.taint = (result.taint or callee.taint) if is_a_handle else (callee.taint or result.taint)
         result.given |= callee.given
     result.imported, result.log, result.reason = callee.imported, callee.log, callee.reason
     return result
@@ -183,8 +184,10 @@ def _method_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -
 
 def _resolved(ev: "Evaluator", callee: Unknown, node: ast.Call) -> Value | None:
     """What the call graph says of a call on an object that was made out of sight."""
-    if ev.rules.sink_called(callee.path) or not (
-        places := ev.guide.targets(ev.here, node.lineno, last_name(node.func))
+    if (
+        callee.typed
+        or ev.rules.sink_called(callee.path)
+        or not (places := ev.guide.targets(ev.here, node.lineno, last_name(node.func)))
     ):
         return None
     # Of several, those that lead to a model stand for the rest.
@@ -192,4 +195,8 @@ def _resolved(ev: "Evaluator", callee: Unknown, node: ast.Call) -> Value | None:
     is_sender = ev.guide.plan(*ranked[0]).send is not None
     found = (entry_points.function_at(ev, place, callee.owner) for place in ranked[: 1 if is_sender else MAX_CALLEES])
     usable = [each for each in found if each and not any(frame.node is each.node for frame in ev.frames)]
+    usable = [
+        each.owner if each.owner and getattr(each.node, "name", "") == CONSTRUCTORS[0] != last_name(node.func) else each
+        for each in usable
+    ]  # type: ignore[misc]
     return merge(usable) if usable else None

@@ -7,12 +7,14 @@ import ast
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Source
+from promptflight.core.span import Span
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import each, options_of
 from promptflight.static.values.sequences import flat_map
 from promptflight.static.values.taint import Taint
+from promptflight.static.values.text import text_of
 from promptflight.static.values.types import (
     Call,
     Items,
@@ -31,6 +33,17 @@ _FILE_READERS = ("read_text", "open")
 
 def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Value:
     """`result`, with its unknown parts marked as changing if the call reads such a value."""
+    if (
+        isinstance(node.func, ast.Attribute)
+        and node.func.attr == "get"
+        and call.args
+        and last_name(node.func.value) == "state"
+    ):
+        return (
+            of_graph(ev, ev.eval(node.func.value), call.args[0], options_of(result)[0], call.span)
+            if isinstance(result, Unknown)
+            else result
+        )
     taint = _searched(ev, node, call) or _rewritten(ev, node, call)
     if taint is None:
         return result
@@ -95,3 +108,14 @@ def _tainted(ev: "Evaluator", value: Value, taint: Taint) -> Value:
         return ev.new_list(flat_map(value.items, lambda item: (_tainted(ev, item, taint),)), value.kind)
     marked = mark(value)[0]
     return marked if isinstance(marked, Value) else value
+
+
+def of_graph(ev: "Evaluator", owner: Value, key: Value, found: Value, span: Span) -> Value:
+    """A node of a graph finds in its state what an earlier node of the same module has retrieved for this turn."""
+    is_state = isinstance(owner, Unknown) and owner.path == "state" and isinstance(found, Unknown)
+    if not (
+        is_state and matches(ev.rules.state.retrieved, (text_of(key) or "").lower()) and ev.guide.retrieves(ev.here)
+    ):
+        return found
+    taint = ev.taint("the retrieved text", span, Source.RETRIEVED, label="taken from the state of the run here")
+    return _tainted(ev, found, taint.but(proven=False))

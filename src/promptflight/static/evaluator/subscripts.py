@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
+from promptflight.static.evaluator import state
 from promptflight.static.library import clocks, dicts, history, lists, queries
 from promptflight.static.values.concrete import computed, fixed_list, key_of, number_of
 from promptflight.static.values.copying import changed
@@ -42,7 +43,8 @@ def read(ev: "Evaluator", node: ast.Subscript) -> Value:
         if isinstance(node.slice.lower, ast.Attribute) and node.slice.upper is None:
             history.note_cursor(owner)
         return each(owner, lambda option: sliced(ev, current(option), bounds, span))
-    return item(ev, owner, ev.eval(node.slice), span)
+    key = ev.eval(node.slice)
+    return state.of_graph(ev, owner, key, item(ev, owner, key, span), span)
 
 
 def slice_bounds(ev: "Evaluator", node: ast.Slice) -> list[Value]:

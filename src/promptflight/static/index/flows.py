@@ -194,7 +194,10 @@ class Flows:
         flow, index = self.of(node.value), node.slice
         if type(index) is not ast.Slice:
             return flow | self.of(index)
-        counts_back = type(index.lower) in (ast.UnaryOp, ast.BinOp, ast.Name) or type(index.upper) is ast.UnaryOp
+        counts_back = type(index.lower) in (ast.UnaryOp, ast.BinOp, ast.Name) or type(index.upper) in (
+            ast.UnaryOp,
+            ast.BinOp,
+        )
         return flow | self.trait(r.TRIMMED) if counts_back or "order_by" in last_name(node.value) else flow
 
     def comprehension(self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> Flow:
@@ -339,7 +342,8 @@ class Flows:
             keywords[keyword.arg or "**"] = keywords.get(keyword.arg or "**", 0) | flow
             if keyword.arg:
                 entries[keyword.arg] = keyword.value, flow
-        traits = callee.traits | (self._entries(node, entries, whole) if entries else 0)
+        self.trait(callee.traits & r.RETRIEVAL)
+        traits = callee.traits & ~r.RETRIEVAL | (self._entries(node, entries, whole) if entries else 0)
         self._note_written(node, name)
         if callee.kind is Kind.NUMBER:
             is_count = name in ("len", "sum")

@@ -217,6 +217,10 @@ class _Statements(Flows):
             key = getattr(target.slice, "value", None)
             if type(target.slice) is ast.Constant and type(key) is str:
                 flow |= self.named(key, value, flow, is_key=True)
+                if (
+                    key == "content" and self.loops and self.unit.traits & r.TRIMMED
+                ):  # It may rewrite the older messages.
+                    self.sign(target, r.REQUEST, r.TRIMMED)
                 if "state" in last_name(target.value):
                     self.note_state(key, value)
             else:

@@ -42,9 +42,11 @@ OUTSIDE = 1 << 15
 """A parameter of a function that no visible code calls."""
 TOOL_LOOP = 1 << 18
 """Of a unit: it has a loop that goes on while the model calls tools."""
-SELF = 1 << 19
+RETRIEVAL = 1 << 19
+"""Of a unit: it searches."""
+SELF = 1 << 20
 TRAITS = SELF - 1
-FIRST_PARAMETER = 20
+FIRST_PARAMETER = 21
 
 # What a sign takes a value for.
 SEND = 1 << 0

@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from promptflight.config.sinks import CallRow, ModelRow
-from promptflight.core.change import ChangeKind
+from promptflight.core.change import ChangeKind, Source
 from promptflight.static.index import records
 from promptflight.static.rules import Rules, matches
 
@@ -71,7 +71,7 @@ class Vocabulary:
         traits |= records.TRIMMED * matches(rules.flow.trimmers, path)
         is_state = kind is Kind.UNKNOWN and (rules.state.noun_in(path) or matches(rules.state.searches, name.lower()))
         if (source := rules.source_called(path, is_imported)) and source.kind is ChangeKind.VALUE and not source.weak:
-            traits |= records.CHANGING
+            traits |= records.CHANGING | records.RETRIEVAL * (source.source is Source.RETRIEVED)
         elif source or is_state or path in _SETS:
             traits |= records.UNSTEADY
         made = rules.maker_called(path, is_imported)

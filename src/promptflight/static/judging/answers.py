@@ -5,7 +5,7 @@ from functools import partial
 
 from promptflight.config import Config
 from promptflight.core.certainty import Certainty
-from promptflight.core.span import Span
+from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.machine import Evaluator, Shared
 from promptflight.static.evaluator.questions import evaluate
 from promptflight.static.evaluator.sightings import Sighting
@@ -38,7 +38,7 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
                     has_callers=has_callers,
                     guess_of=guess_of,
                 )
-                for form in lowered(with_model(ev, sighting), ev.rules, partial(_is_unmarked, ev, question, sighting))
+                for form in lowered(with_model(ev, sighting), ev.rules, partial(_markers_ahead, ev, question, sighting))
             ]
     in_prompts, astray = set().union(*(form.files for form in forms)), list[Form]()
     for path in sorted(record.results.keys() - in_prompts):
@@ -50,16 +50,18 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
     return Answer(forms, failures, made, used, frozenset(record.rendered), astray, problems)
 
 
-def _is_unmarked(ev: Evaluator, question: Question, sighting: Sighting, seen: Lowering) -> bool:
-    """Whether the history grows, and every marker that the project can set on this request was seen."""
+def _markers_ahead(ev: Evaluator, question: Question, sighting: Sighting, seen: Lowering) -> tuple[Step, ...] | None:
+    """None unless the history grows, and every marker that the project can set stands ahead of it."""
     if sighting.certainty is not Certainty.SENT or sighting.unread:
-        return False
+        return None
     logs, path = seen.evidence.facts.histories, question.unit[0]
     is_in_a_loop = any(log.is_tool_rounds or (log.taint and log.taint.loop in sighting.loops) for log in logs)
     may_use_tools = "tools" in entries_of(sighting.request).known or entries_of(sighting.request).rest is not None
     if not (is_in_a_loop or (may_use_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(path))):
-        return False
+        return None
     # A line that sets a marker and was not evaluated may be the one that marks the history.
     evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}
     is_all_seen = evaluated.issuperset(ev.guide.marker_places(path))
-    return is_all_seen and all(marker.on != "messages" for marker in ev.markers)
+    if not is_all_seen or any(marker.on == "messages" for marker in ev.markers):
+        return None
+    return tuple(dict.fromkeys(Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers))

@@ -68,11 +68,17 @@ def history_gaps(
     after: Sequence[object],
     evidence: Evidence,
     limit: tuple[int, Span] | None,
-    is_unmarked: bool,
+    markers_ahead: tuple[Step, ...] | None,
 ) -> list[Gap]:
     trail = (Step(limit[1], "the history may grow to this size"),) if limit else ()
     grows = Hole(
-        Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail, is_unmarked=is_unmarked),
+        Cause(
+            "the history",
+            Rate.CONVERSATION,
+            Source.HISTORY,
+            trail=trail + (markers_ahead or ()),
+            is_unmarked=markers_ahead is not None,
+        ),
         high=limit[0] if limit else math.inf,
     )
     causes = {cause.kind: cause for cause in _rewrites(repeat, before, after, evidence)}
@@ -107,7 +113,7 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
         taint = item.taint if isinstance(item, Unknown) and item not in stand_ins else None
         if taint and taint.born >= evidence.sighting.turn_started and taint.parameter is None and taint.loop is None:
             cause = evidence.cause(replace(taint, otherwise=None))
-            is_fresh = cause and (taint.log is not None or cause.source in (Source.CLOCK, Source.RANDOM))
+            is_fresh = cause and (taint.log is not None or cause.source is Source.CLOCK)
             if cause and is_fresh and cause.rate is Rate.CALL and cause.proven:
                 yield replace(cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from promptflight.core.certainty import Certainty
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
-from promptflight.core.span import Span
+from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging import conversations
 from promptflight.static.judging.evidence import Evidence, Parameters, entering
@@ -17,7 +17,7 @@ from promptflight.static.library import markers
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, TURN_KEYS
 from promptflight.static.values.guards import ON_ERROR, Guard, When, off_by_default
 from promptflight.static.values.merging import options_of, present
-from promptflight.static.values.sequences import contents, leaves
+from promptflight.static.values.sequences import contents, leaves, nodes
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
@@ -104,8 +104,8 @@ class Lowering:
     has_options: bool = False
     only_if: str = ""
     """What turns on such an arm that was taken. It is known from the first pass, as it holds for the whole prompt."""
-    is_unmarked: bool = False
-    """No code can have put a cache marker on the history, and it is known to grow."""
+    markers_ahead: tuple[Step, ...] | None = None
+    """Set if the history is known to grow, and no code puts a cache marker on it: where the other markers are set."""
     _assumed: list[Guard] = field(default_factory=list)
     _parameters: Parameters = field(default_factory=dict)
 
@@ -166,27 +166,34 @@ class Lowering:
             held = self.arms[arm] = _held_by(arm)
         self.has_optional_markers |= held.has_markers
         causes = [*filter(None, map(self.evidence.cause, held.taints))]
-        if causes and len(arm) == 1 and isinstance(arm[0], Unknown) and not causes[0].proven:
+        if causes and len(arm) == 1 and isinstance(arm[0], Unknown) and causes[0].is_weak:
             # A mere guess at what an arm holds does not outrank an arm whose text we can read.
             return Rate.CONSTANT, 1
         return max([cause.rate for cause in causes], default=Rate.CONSTANT), held.size
 
-    def _flat(self, items: Items, where: Field) -> Iterator[Value | Repeat | Shuffle | Gap]:
+    def _flat(self, items: Items, where: Field, is_text: bool = False) -> Iterator[Value | Repeat | Shuffle | Gap]:
         for item in items:
             if isinstance(item, Branch):
                 yield from self._tool_set(self.evidence.cause(item.by)) if where is Field.TOOLS else ()
-                yield from self._flat(self._pick(item.arms, item.whens), where)
+                if is_text and self._switches(item.by):
+                    yield Unknown(taint=item.by, high=0)
+                yield from self._flat(self._pick(item.arms, item.whens), where, is_text)
             else:
                 yield item
+
+    def _switches(self, by: Taint | None) -> bool:
+        """Whether text comes and goes between the calls of a conversation, as state or a counter decides."""
+        cause = self.evidence.cause(by) if by and by.parameter is None and by.log is None else None
+        return (
+            cause is not None and cause.source is Source.OTHER and cause.kind is ChangeKind.VALUE and not cause.is_weak
+        )
 
     def _tool_set(self, cause: Cause | None) -> list[Gap]:
         return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))] if cause else []
 
     def _at_request(self, cause: Cause) -> Cause:
         sighting = self.evidence.sighting
-        if (
-            sighting.certainty is not Certainty.MESSAGE or not cause.is_weak
-        ):  # A guess sets no text apart from its send.
+        if not cause.is_weak:  # A guess does not set a prompt apart from a fuller form of it.
             self.marks.update(step.span for step in cause.trail[:1])
         only_if = cause.only_if or self.only_if or off_by_default(guard for guard in sighting.when if guard in ON_ERROR)
         return replace(entering(cause, sighting.span), only_if=only_if, is_sent=sighting.certainty is Certainty.SENT)
@@ -250,7 +257,9 @@ class Lowering:
                 self.evidence.facts.replies.add(repeat.log)
             if repeat.log not in self.evidence.facts.histories:
                 self.evidence.facts.histories.append(repeat.log)
-            gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit, self.is_unmarked)
+            gaps = conversations.history_gaps(
+                repeat, before, after, self.evidence, self.token_limit, self.markers_ahead
+            )
             self.evidence.facts.passed.append(repeat.log)
             self.marks.update(gap.hole.cause.trail[0].span for gap in gaps if gap.hole.cause and gap.hole.cause.trail)
             marked = [each for each in (*after, *repeat.body) if isinstance(each, DictObj) and markers.has_marker(each)]
@@ -266,6 +275,9 @@ class Lowering:
 
     def _strongest(self, repeat: Repeat) -> Cause | None:
         taints = [item.taint for item in contents(*repeat.body) if isinstance(item, Unknown | Shuffle) and item.taint]
+        taints += [
+            item.by for item in nodes(repeat.body) if isinstance(item, Branch) and item.by and self._switches(item.by)
+        ]
         for taint in taints:
             self._parameters |= _parameter_of(taint)
         return max(filter(None, map(self.evidence.cause, taints)), key=lambda cause: cause.rate, default=None)
@@ -275,7 +287,7 @@ class Lowering:
         holes: list[tuple[int, Hole]] = []
         origins: list[tuple[int, Span]] = []
         length = 0
-        flat = list(self._flat(parts, Field.CONTENT))
+        flat = list(self._flat(parts, Field.CONTENT, is_text=where is not Field.SETTING))
         for part in flat:
             if isinstance(part, Lit):
                 if part.origin:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from promptflight.cache import cache_rules
 from promptflight.core.holes import holes_in
-from promptflight.core.span import Span
+from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.judging.evidence import Evidence, Facts
 from promptflight.static.judging.forms import Form
@@ -17,9 +17,9 @@ MAX_VARIANTS = 4
 
 
 def lowered(
-    sighting: Sighting, rules: Rules, is_unmarked: Callable[[Lowering], bool] = lambda _: False
+    sighting: Sighting, rules: Rules, markers_ahead: Callable[[Lowering], tuple[Step, ...] | None] = lambda _: None
 ) -> Iterator[Form]:
-    """`is_unmarked` says, from a first pass, whether the history is known to grow without a cache marker."""
+    """`markers_ahead` gives that field of a lowering, from a first pass."""
     variant, variants, has_options, arms = 0, 1, False, dict[Items, Held]()
     while variant < min(variants, MAX_VARIANTS) + has_options:
         evidence, follows_options = Evidence(sighting, Facts(), rules), variant == min(variants, MAX_VARIANTS)
@@ -38,7 +38,7 @@ def lowered(
             drops_lifetimes=start.has_optional_markers and start.markers > 1,
             follows_options=follows_options,
             only_if=start.only_if,
-            is_unmarked=bool(evidence.facts.histories) and is_unmarked(start),
+            markers_ahead=markers_ahead(start) if evidence.facts.histories else None,
         )
         request = lowering.lower(sighting.request)
         marks = frozenset(lowering.marks)

@@ -215,7 +215,7 @@ def note_appended(owner: ListObj, added: Items) -> None:
 
 def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
     """Text is written into an item that was picked for its age, so each turn changes one that was already sent."""
-    if key not in _TEXT_KEYS or is_rare(ev):
+    if key not in _TEXT_KEYS or any(ON_ERROR[0] in frame.when or frame.guards_the_window for frame in ev.frames[-3:]):
         return
     counted = [
         test.taint.log for test in ev.frame.conditions if isinstance(test, Unknown) and test.is_length and test.taint

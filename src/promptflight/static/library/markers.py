@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from promptflight.core.span import Span
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_ROLES, matches
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list, number_of
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.text import literal
-from promptflight.static.values.types import ABSENT, Choice, DictObj, Entries, Item, Repeat, Unknown, Value
+from promptflight.static.values.types import ABSENT, Choice, DictObj, Entries, Item, Repeat, Value
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
     from promptflight.static.evaluator.scopes import Loop
 
 _LIMIT = 4
+_BY_POSITION = ("enumerate", "range", "reversed", "zip")
 _LONGEST_NAME = 60
 
 
@@ -54,7 +56,7 @@ def note_set(ev: "Evaluator", span: Span) -> None:
         for name in (*names, getattr(frame.node, "name", ""))
         if isinstance(name, str) and len(name) < _LONGEST_NAME
     ).lower()
-    loops = [loop for each in ev.frames[-3:] for loop in each.loops if loop.over and loop.over.log.name]
+    loops = [loop for each in ev.frames[-3:] for loop in each.loops if loop.over]
     over = " ".join(loop.over.log.name for loop in loops if loop.over).lower()
     on = (
         "system"
@@ -69,7 +71,10 @@ def note_set(ev: "Evaluator", span: Span) -> None:
 def _count(ev: "Evaluator", loop: "Loop") -> float:
     """One, unless the loop is known to mark more."""
     source = getattr(loop.node, "iter", None)
-    if loop.over is None or not matches(ev.rules.parameters.histories, re.sub(r"\W+$", "", loop.over.log.name).lower()):
+    words = re.findall(
+        r"\w+", f"{loop.over.log.name if loop.over else ''} {ast.unparse(source) if source else ''}".lower()
+    )
+    if not any(matches(ev.rules.parameters.histories, word) for word in words):
         return 1
     inside = list(ast.walk(loop.node)) if isinstance(loop.node, ast.For) else [ast.Break()]
     if any(isinstance(node, ast.Break | ast.Return) for node in inside):
@@ -85,7 +90,11 @@ def _count(ev: "Evaluator", loop: "Loop") -> float:
         or type(test.ops[0]) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
         for test in tests
     )
-    return 1 if is_selective or not isinstance(source, ast.Name | ast.Attribute) else math.inf
+    return (
+        1
+        if is_selective or isinstance(source, ast.Subscript) or last_name(source or ast.Name("")) in _BY_POSITION
+        else math.inf
+    )
 
 
 def too_many(ev: "Evaluator") -> tuple[Value, Span] | None:
@@ -101,4 +110,4 @@ def too_many(ev: "Evaluator") -> tuple[Value, Span] | None:
         )
     )
     message = fixed_dict(Entries({"role": literal("user"), "content": fixed_list((block,))}))
-    return fixed_dict(Entries({"messages": fixed_list((message,) * int(min(total, 2 * _LIMIT)))}, Unknown())), span
+    return fixed_dict(Entries({"messages": fixed_list((message,) * int(min(total, 2 * _LIMIT)))})), span

@@ -264,6 +264,11 @@ class Guide:
         )
 
     @looked_up_once
+    def retrieves(self, path: str) -> bool:
+        units = self._symbols.modules[path].record.units if path in self._symbols.modules else ()
+        return any(unit.traits & r.RETRIEVAL for unit in units)
+
+    @looked_up_once
     def writes_file(self, path: str, name: str) -> bool:
         """Whether this module writes to a file that it holds under this name."""
         return path in self._symbols.modules and name in self._symbols.modules[path].record.written
