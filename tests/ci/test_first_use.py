@@ -40,7 +40,8 @@ def test_a_misspelt_comment_is_explained(files, comment, advice):
 
 
 def test_broken_syntax_in_a_folder_is_reported_beside_the_other_findings(files):
-    files({"app.py": HEAD + bug(), "broken.py": "def f(:\n"})
+    files({"app.py": HEAD + bug(), "broken.py": "def f(prompt:\n", "old.py": "print 1\n"})
+    assert document("check")["summary"]["partly_resolved"] == 1
     assert [(rule, path) for rule, path, _ in found()] == [
         ("volatile-prefix", "app.py"),
         ("unreadable-file", "broken.py"),

@@ -49,6 +49,8 @@ def _encoded(value: Any) -> Any:
         return [_encoded(item) for item in value]
     if kind is Text:
         return {"text": [str(value), _encoded(list(value.holes)), _encoded(list(value.origins))]}
+    if isinstance(value, str) and not isinstance(value, Enum):
+        return value  # A parser's own kind of string.
     if isinstance(value, Path | Decimal):
         return {"path" if isinstance(value, Path) else "decimal": [str(value)]}
     if isinstance(value, dict):

@@ -195,8 +195,6 @@ def _resolved(ev: "Evaluator", callee: Unknown, node: ast.Call) -> Value | None:
     is_sender = ev.guide.plan(*ranked[0]).send is not None
     found = (entry_points.function_at(ev, place, callee.owner) for place in ranked[: 1 if is_sender else MAX_CALLEES])
     usable = [each for each in found if each and not any(frame.node is each.node for frame in ev.frames)]
-    usable = [
-        each.owner if each.owner and getattr(each.node, "name", "") == CONSTRUCTORS[0] != last_name(node.func) else each
-        for each in usable
-    ]  # type: ignore[misc]
-    return merge(usable) if usable else None
+    makes_one = CONSTRUCTORS[0] != last_name(node.func)
+    callees = [each.owner if each.owner and makes_one and repr(each) == CONSTRUCTORS[0] else each for each in usable]
+    return merge(callees) if callees else None

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from promptflight.config.sinks import AdaptedRow
-from promptflight.static.evaluator import side_calls
+from promptflight.static.evaluator import functions, side_calls
+from promptflight.static.evaluator.limits import SIDE_CALL_FUEL
 from promptflight.static.frameworks import inputs
 from promptflight.static.frameworks.histories import earlier_turns
 from promptflight.static.frameworks.messages import listed
@@ -71,11 +72,11 @@ class Graph(Part[AdaptedRow]):
             return part.run(ev, given, call)
         if not isinstance(node, Func):
             return Unknown()
-        sent, was_entered = ev.run.watch.sent, node.node in ev.run.entered
-        result = side_calls.call(ev, node, inputs.call_for(node, [given], named, self.span))
-        if ev.run.watch.sent == sent and not was_entered:
-            # Its prompt, if it has one, was not reached from here, so what it shows by itself still counts.
-            ev.run.entered.discard(node.node)
+        sent, arguments = ev.run.watch.sent, inputs.call_for(node, [given], named, self.span)
+        has_prompt = ev.plan(node).lines and ev.fuel > SIDE_CALL_FUEL
+        result = (
+            functions.run(ev, node, arguments, in_focus=True) if has_prompt else side_calls.call(ev, node, arguments)
+        )
         if ev.run.watch.sent == sent:
             self._note_removals(ev, node, result)
         return result

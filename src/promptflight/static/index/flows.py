@@ -18,7 +18,7 @@ from promptflight.static.index.vocabulary import Callee, Kind, Vocabulary
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
 from promptflight.static.source.syntax import last_name
 
-_PROSE = 40
+_PROSE = 24
 """Characters from which a string with a few spaces in it may be part of a prompt."""
 _PARAGRAPH = 200
 _LONG_PROMPT = 800

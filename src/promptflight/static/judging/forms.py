@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from promptflight.core.certainty import Certainty
+from promptflight.core.change import Cause
 from promptflight.core.errors import InputError
-from promptflight.core.holes import holes_of, is_unknown
+from promptflight.core.holes import holes_in, holes_of, is_unknown
 from promptflight.core.prompt import Api, Kind, Prompt, Section
 from promptflight.core.span import Span, Step
 from promptflight.static.nomination.plans import Place
@@ -125,9 +126,13 @@ def _repeats(seen: Form, other: Form) -> bool:
     """A call evaluated without its callers shows less than with them, but two callers may send two prompts."""
     if seen.entry != other.entry and seen.has_callers:
         return seen.marks - {"history"} <= other.marks
-    return seen.marks == other.marks and seen.request == other.request
+    return seen.marks == other.marks and seen.request == other.request and _causes(seen) <= _causes(other)
 
 
 def _length(seen: Form) -> int:
     messages = seen.request.get("messages")
     return len(messages) if isinstance(messages, list) else 0
+
+
+def _causes(form: Form) -> set[Cause]:
+    return {hole.cause for hole in holes_in(form.request) if hole.cause}

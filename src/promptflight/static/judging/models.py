@@ -17,6 +17,7 @@ from promptflight.static.values.types import DictObj, Entries, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
 _KEYS = ("model", "modelId")
+_SENTENCE = re.compile(r"\w \w+ \w|^[A-Z][a-z]+ [a-z]")
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", "env.example", "example.env")
 _ROUTERS = ("litellm_config.yaml", "litellm.yaml", "config.yaml")
 
@@ -42,7 +43,7 @@ def with_model(ev: Evaluator, sighting: Sighting) -> Sighting:
 
 def _name_in(ev: Evaluator, given: Value, path: Path) -> str | None:
     options = (*options_of(by_default(given)[0]), *options_of(given))
-    names = [name for name in map(text_of, options) if name and not any(map(str.isspace, name))]
+    names = [name for name in map(text_of, options) if name and not _SENTENCE.search(name)]
     # A placeholder such as "unknown" or "auto" has no digit, and is no model unless it is all that there is.
     if names and (len(options) == 2 or any(map(str.isdigit, "".join(names)))):
         name = next(filter(ev.rules.is_model, names), names[0])

@@ -17,7 +17,7 @@ def is_of_note(*roots: Item, depth: int = 2) -> bool:
                 or (not taint.is_conditional and not taint.cause.is_weak)
             ):
                 return True
-            if type(item) is Unknown and item.run and item.run.taint:
+            if type(item) is Unknown and (item.reason or (item.run and item.run.taint)):
                 return True
         elif type(item) is Str or type(item) is Lit:
             if item.text and len(item.text) > _SHORT_TEXT:
