@@ -253,7 +253,7 @@ class Sinks(Data):
     """Arguments that hold more arguments."""
     marks_system: Names = ()
     marks_history: Names = ()
-    """The arguments, and the classes of hooks, that switch caching on: of the system prompt, and of all that is sent."""
+    """The arguments and the classes of hooks that switch caching on: of the system prompt, and of everything."""
     is_complete: bool = False
     """Its agents add no cache marker unless one of those asks for it."""
     model_variables: Patterns = ()

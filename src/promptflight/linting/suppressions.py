@@ -20,7 +20,7 @@ from promptflight.linting.projects import NONE_NESTED, Nested
 from promptflight.rule_files import rule_names
 from promptflight.static.naming import relative
 from promptflight.static.source.project import Project
-from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
+from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.reading import UnreadableError
 from promptflight.static.source.syntax import child_statements, first_line
 
@@ -127,7 +127,7 @@ class Suppressions:
     def in_file(self, path: Path) -> list[Suppression]:
         if path not in self._by_path:
             try:
-                if path.suffix.lower() in PYTHON_SUFFIXES:
+                if self._project.is_script(path):
                     file = self._project.python(path)
                     found = (
                         [*_in_python(file), *self._in_text(path, file.text)]

@@ -15,7 +15,6 @@ from promptflight.static.faults import OWN_FAULT, contained
 from promptflight.static.judging.forms import Answer, Form, blind_spot
 from promptflight.static.room import with_room
 from promptflight.static.source.project import Project
-from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.selection import Selection, select
 from promptflight.static.survey import Survey
 from promptflight.static.unused_texts import unused_texts
@@ -63,8 +62,8 @@ class Analysis:
 @with_room
 def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[Path, bytes] | None = None) -> Analysis:
     selection = select(paths, config, root, unsaved or ())
-    project, targets = Project(root, selection.project, unsaved), frozenset(selection.targets)
-    scripts = {path for path in targets if path.suffix.lower() in PYTHON_SUFFIXES}
+    project, targets = Project(root, selection.project, unsaved, selection.named), frozenset(selection.targets)
+    scripts = targets.intersection(project.scripts)
     with opened() as store:
         survey = Survey(project, config, store)
         is_near = targets != scripts or not targets.isdisjoint(survey.involved) or any(map(survey.texts_in, scripts))

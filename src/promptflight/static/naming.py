@@ -15,7 +15,6 @@ from promptflight.core.prompt import Prompt, Section
 from promptflight.core.span import Span
 from promptflight.static.analysis import Analysis, FoundPrompt
 from promptflight.static.source.project import Project
-from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.syntax import last_name
 
 _MODULE = "<module>"
@@ -27,7 +26,7 @@ def relative(path: Path, root: Path) -> str:
 
 def scope_at(project: Project, span: Span) -> str:
     """The dotted name of the function, class or constant that holds a place. Empty outside Python."""
-    if span.path.suffix.lower() not in PYTHON_SUFFIXES:
+    if not project.is_script(span.path):
         return ""
     file = project.python(span.path)
     line = file.script_line(span.line)

@@ -59,7 +59,7 @@ class Survey:
         return Step(Span(path, *problem[:2]), problem[2]) if problem else None
 
     def may_hold_a_prompt(self, path: Path) -> bool:
-        """Of a file that cannot be parsed: whether a prompt's code reads it, or it speaks of prompts or cannot be opened."""
+        """Of a file that cannot be parsed: a prompt's code reads it, it speaks of prompts, or it cannot be opened."""
         data = self.project.python(path).data
         is_read = any(row[1:] == ["content", path] for row in self.dependencies)
         return (
@@ -118,7 +118,8 @@ class Survey:
             return False
         self._stamp, listing, self.involved, files, dependencies = entry
         self._files, self.dependencies, project = json.loads(files), dependencies, self.project
-        if listing != digest(project.listing()) or not still_hold(dependencies, project):
+        is_same_project = listing == digest(project.listing()) and self._files.keys() == set(map(str, project.scripts))
+        if not is_same_project or not still_hold(dependencies, project):
             return False
         edited = [path for path in project.scripts if project.digest(path) != self._files[str(path)][0]]
         before = [self._stored_record(path, self._files[str(path)][0]) for path in edited]

@@ -1,4 +1,4 @@
-"""Names the long texts that look like a prompt and were not checked, so that a blind run does not pass for a clean one."""
+"""Names the long texts that look like a prompt and were not checked, so that blind does not pass for clean."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Set
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from promptflight.core.span import Span, Step
 from promptflight.static.judging.forms import Form
-from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.reading import UnreadableError
 from promptflight.static.survey import Survey
 
@@ -23,7 +22,7 @@ def unused_texts(survey: Survey, targets: Set[Path], forms: Iterable[Form]) -> l
         used.update({path: used[path] for path in form.files})
     found = []
     for path in sorted(targets):
-        if path.suffix.lower() in PYTHON_SUFFIXES:
+        if survey.project.is_script(path):
             lines = used.get(path, set())
             found += [
                 each for each in survey.texts_in(path) if lines.isdisjoint(range(each.line, (each.end_line or 0) + 1))

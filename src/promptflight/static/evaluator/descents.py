@@ -74,7 +74,7 @@ def _is_shown_to_change(value: Value) -> bool:
 
 
 def _may_vary(value: Value, role: int) -> bool:
-    """Weak evidence counts where fixed text may follow it. A list may be a history, and a short text a system prompt."""
+    """Weak evidence counts where fixed text may follow it. A list may be a history, and any text a system prompt."""
     if role & (r.SYSTEM | r.TEMPLATE) and (taint_of(value) or (role & r.SYSTEM and isinstance(value, Str))):
         return True
     return bool(role & r.REQUEST) and any(isinstance(option, ListObj | DictObj) for option in options_of(value))

@@ -45,7 +45,7 @@ class _Once:
 
 
 def blind_instance(ev: "Evaluator", cls: Class, backing: Unknown) -> Instance:
-    """An instance that was made out of sight, and has been in use since. One serves for all unless it holds a request."""
+    """An instance that was made out of sight and has been in use since. All share one unless it holds a request."""
     if backing.taint or backing.given not in cls.blind:
         arguments = Call([], {}, cls.module.file.line_span(cls.node.lineno))
         instance = Instance(cls, Rate.CONVERSATION, arguments, backing, is_blind=True)
@@ -66,7 +66,7 @@ def class_at(ev: "Evaluator", place: Place) -> Class | None:
 
 
 def function_at(ev: "Evaluator", place: Place, receiver: Unknown | Instance | None = None) -> Func | None:
-    """The innermost function around a line. A method is bound to `receiver`, or to an object that is made out of sight."""
+    """The innermost function around a line. A method is bound to `receiver`, or to an object made out of sight."""
     found = ev.project.python(Path(place[0])).function_at(place[1])
     if found is None or isinstance(found.node, ast.ClassDef):
         return None

@@ -1,4 +1,4 @@
-"""Values that look constant and are not: what the project rewrites between turns, or searches for with this turn's query.
+"""Values that look constant and are not: what the project rewrites between turns, or searches for in this turn.
 
 A name points at such a value, and is never enough. The project must also write it, or hand the search a query.
 """

@@ -142,7 +142,7 @@ class FileRecord:
     classes: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
     """The line and the bases of each."""
     imports: dict[str, str] = field(default_factory=dict)
-    """The dotted path of each imported name. A relative one starts with dots, and the key of a star import with a star."""
+    """The dotted path of each imported name. A relative one starts with dots, a star import's key with a star."""
     texts: list[tuple[int, int]] = field(default_factory=list)
     """The first and last lines of the long strings that read like a prompt."""
     models: list[tuple[str, str]] = field(default_factory=list)

@@ -5,9 +5,10 @@ import re
 import tomllib
 from bisect import bisect_right
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from promptflight.apis.documents import parse_document
+from promptflight.apis.documents import DocumentError, parse_document
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions
 from promptflight.static.library import Model, paths
@@ -92,6 +93,17 @@ def loaded(text: Value, parse: Callable[[str], object]) -> Value:
     except (ValueError, RecursionError):
         return Unknown(reason="a data file that it loads is not valid")
     return from_python(data, _locator(text.text, origin_of(text.parts)))
+
+
+def fault_in(path: Path, text: str) -> Span:
+    """Where a data file stops being valid, if its parser says."""
+    try:
+        PARSERS[path.suffix.lower()](text[: MAX_DATA_CHARACTERS + 1])
+    except DocumentError as error:
+        return Span(path, *error.place or (1,))
+    except (ValueError, RecursionError) as error:
+        return Span(path, getattr(error, "lineno", 1), getattr(error, "colno", 1))
+    return Span(path, 1)
 
 
 def _loader(parse: Callable[[str], object]) -> Model:

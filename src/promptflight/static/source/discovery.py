@@ -65,7 +65,12 @@ def _inherited(start: Path) -> list[_Ignore]:
     return [] if _is_ignored(str(start), True, ignores) else ignores
 
 
-def walk(start: Path, on_error: Callable[[OSError], object] | None = None, obeying_git: bool = True) -> Iterator[str]:
+def walk(
+    start: Path,
+    on_error: Callable[[OSError], object] | None = None,
+    obeying_git: bool = True,
+    on_link: Callable[[Path], object] = id,
+) -> Iterator[str]:
     """Links to folders are not followed."""
     ignores_in = {str(start): _inherited(start) if obeying_git else []}
     for folder, subfolders, names in os.walk(start, onerror=on_error):
@@ -77,6 +82,8 @@ def walk(start: Path, on_error: Callable[[OSError], object] | None = None, obeyi
         subfolders[:] = sorted(
             name for name in subfolders if name not in _NEVER_SOURCE and not _is_ignored(prefix + name, True, ignores)
         )
+        for link in filter(os.path.islink, (prefix + name for name in subfolders)):
+            on_link(Path(link))
         ignores_in |= {prefix + name: ignores for name in subfolders}
         yield from (
             prefix + name for name in sorted(names) if not (ignores and _is_ignored(prefix + name, False, ignores))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -12,9 +13,16 @@ from promptflight.static.source.lookups import Lookups, looked_up_once
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.source.reading import UnreadableError, read_plain
 
+_STARTS_PYTHON = re.compile(rb"#![^\n]*\b(?:python|pypy|uv run)")
+_LARGEST_SCRIPT = 1_000_000
+"""Bytes. A larger file without Python's suffix is a program of another kind."""
+
 
 class Project:
-    def __init__(self, root: Path, paths: Sequence[Path], unsaved: Mapping[Path, bytes] | None = None) -> None:
+    def __init__(
+        self, root: Path, paths: Sequence[Path], unsaved: Mapping[Path, bytes] | None = None, named: Sequence[Path] = ()
+    ) -> None:
+        self._named = frozenset(named)
         self.root = root
         self.paths = paths
         """The files that belong to it. Others under the root are read only when code asks for them."""
@@ -139,7 +147,18 @@ class Project:
 
     @cached_property
     def scripts(self) -> list[Path]:
-        return [path for path in self.paths if path.suffix.lower() in PYTHON_SUFFIXES]
+        return [path for path in self.paths if self.is_script(path)]
+
+    def is_script(self, path: Path) -> bool:
+        """By its suffix, or by a first line that starts Python."""
+        if path.suffix.lower() in PYTHON_SUFFIXES:
+            return True
+        if (path.suffix and path not in self._named) or self.size(path) > _LARGEST_SCRIPT:
+            return False
+        try:
+            return bool(_STARTS_PYTHON.match(self.read_bytes(path)))
+        except UnreadableError:
+            return False
 
     def folders_above(self, path: Path) -> list[Path]:
         """From the file's own folder to the root."""

@@ -85,7 +85,7 @@ class Alone:
         data = data_files.loaded(literal(text, Span(path, 1)), data_files.PARSERS[path.suffix.lower()])
         if isinstance(data, Unknown) and data.reason:
             why = re.sub("a data file( that it loads)?", "it", data.reason)
-            self.ev.templates.problems.setdefault(path, Step(Span(path, 1), why))
+            self.ev.templates.problems.setdefault(path, Step(data_files.fault_in(path, text), why))
         found = {each.span: each for each in prompts_in(data, is_likely=standing is not Standing.BY_CONTENT)}
         return [
             sighting_of(

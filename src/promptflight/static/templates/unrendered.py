@@ -13,7 +13,6 @@ from promptflight.static.faults import own_fault
 from promptflight.static.judging.forms import Answer, Form
 from promptflight.static.judging.prompts import lowered
 from promptflight.static.source.project import Project
-from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.source.reading import UnreadableError
 from promptflight.static.source.selection import Selection
 from promptflight.static.templates.alone import Alone
@@ -47,7 +46,8 @@ def unrendered(
     project, in_code = shared.project, set[Path]().union(*(form.files for form in code.forms))
     result, taken = Templates([], {problem.span.path: problem for problem in code.problems}), in_code | code.rendered
     asked_for = set() if config.force_exclude else set(selection.named)
-    standings = {path: standing_of(path, project.root, path in asked_for) for path in selection.targets}
+    reportable = set(selection.targets).difference(project.scripts)
+    standings = {path: standing_of(path, project.root, path in asked_for) for path in sorted(reportable)}
     wanted = {path for path, standing in standings.items() if standing is not Standing.NEVER} - taken
     texts = _prompt_texts(project, {path: standings[path] for path in sorted(wanted)}, result.problems)
     if not selection.is_everything and any(path.suffix.lower() not in template_rules().files.data for path in wanted):
@@ -69,9 +69,10 @@ def unrendered(
         if path in asked_for and _is_plain_data(path, texts.get(path, ""), project.root):
             continue
         # Text that only looked like a template, and turns out not to be one, is no fault.
-        if (path in asked_for and standings.get(path) is not Standing.BY_CONTENT) or syntax_of_suffix(path):
+        is_data = path.suffix.lower() in template_rules().files.data
+        says_prompt = standings.get(path) in (Standing.LIKELY, Standing.CERTAIN) and (is_data or path in asked_for)
+        if says_prompt or syntax_of_suffix(path):
             result.problems.setdefault(path, problem)
-    reportable = {path for path in selection.targets if path.suffix.lower() not in PYTHON_SUFFIXES}
     result.problems = {path: problem for path, problem in result.problems.items() if path in reportable}
     return result
 
