@@ -1,15 +1,14 @@
 """Installs this checkout and its peers into an environment of their own, and prints how they compare.
 
-Exits with 1 if a ratio is below what is required. Linux or macOS.
+`speed.py source` and `speed.py requests` run one half. Exits with 1 if a ratio is below what is required. Linux or macOS.
 """
 
-import json
+import os
 import random
 import shutil
 import subprocess
 import sys
 import tempfile
-import textwrap
 import venv
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -19,24 +18,21 @@ from measuring import Cost, measure
 from wheels import unpacked
 
 PEERS = ("pcdlint==0.3.0", "cachedrift==0.1.0", "promptcachelint==0.1.0", "litellm==1.115.1")
-# The search was not built on these. Only agno and strands-agents have been profiled.
+# Applications on which the analysis has not been profiled.
 WHEELS = (
-    "agno==3.1.10",
-    "deepeval==4.3.7",
-    "google-adk==2.17.1",
-    "griptape==1.13.0",
-    "langchain-community==0.4.2",
-    "livekit-agents==1.9.0",
-    "openai-agents==0.30.0",
-    "pipecat-ai==1.19.0",
-    "ragas==0.4.3",
-    "strands-agents==1.72.0",
+    "chatybot==0.9.1",
+    "devorch==0.4.0",
+    "hackingbuddygpt==0.3.1",
+    "janus-agent==1.45.0",
+    "paper-sage==1.14.0",
+    "patchpal==0.25.3",
+    "shotgun-sh==0.13.0",
+    "sigil-py==1.4.0",
+    "strix-agent==1.7.0",
+    "zairo==0.11.0",
 )
-PROJECT_LINES = 100_000
-"""Single files are checked in the package that is nearest to this size."""
-SAMPLE = 9
-SHORT_RUNS = 15
-UNUSED_MODULE = Path(textwrap.__file__).read_bytes()
+EDITS = 5
+"""In each application."""
 HERE = Path(__file__).resolve().parent
 ENVIRONMENT = Path(tempfile.gettempdir(), "promptflight-peers")
 PROGRAMS = ENVIRONMENT / "bin"
@@ -93,48 +89,42 @@ class Tools:
     def run(self, root: Path, tool: str, *arguments: object) -> Cost:
         return measure([*self.offline, PROGRAMS / tool, *arguments], root, (0, 2 if tool == "cachedrift" else 1))
 
-    def side_by_side(self, root: Path, paths: Sequence[Path]) -> list[Cost]:
-        """The medians of promptflight and pcdlint, which take turns."""
-        pairs = [[self.run(root, tool, "check", path) for tool in ("promptflight", "pcdlint")] for path in paths]
-        return [middle(costs) for costs in zip(*pairs, strict=True)]
+
+class Timings(NamedTuple):
+    cold: Cost
+    unchanged: Cost
+    edited: Cost
+    """The mean."""
+    pcdlint: Cost
+    cachedrift: Cost
+
+
+def timed(tools: Tools, wheel: str, folder: Path) -> Timings:
+    root = Path(shutil.copytree(unpacked(wheel), folder / "project"))
+    (root / "promptflight.toml").touch()  # Marks the root, so that one file is checked as part of its project.
+    os.environ["PROMPTFLIGHT_CACHE_DIR"] = str(folder / "cache")
+    peers = tools.run(root, "pcdlint", "check", "."), tools.run(root, "cachedrift", ".")
+    cold, unchanged = (tools.run(root, "promptflight", "check") for _ in range(2))
+    rng, edits = random.Random(1), []
+    for number, path in enumerate(rng.sample(sorted(root.rglob("*.py")), EDITS)):
+        path.write_bytes(path.read_bytes() + b"\n\ndef added(value):\n    return value + %d\n" % number)
+        edits.append(tools.run(root, "promptflight", "check", path))
+    total = together(edits)
+    return Timings(cold, unchanged, Cost(total.seconds / EDITS, total.megabytes), *peers)
 
 
 def static_rows(tools: Tools) -> Iterator[Row]:
-    roots = {wheel: unpacked(wheel) for wheel in WHEELS}
-    lines = {wheel: lines_in(root) for wheel, root in roots.items()}
-    ours, linter, regexes = {}, {}, {}
-    for wheel, root in roots.items():
-        ours[wheel], linter[wheel] = tools.side_by_side(root, [Path()])
-        regexes[wheel] = tools.run(root, "cachedrift", ".")
-        yield Row(f"{wheel}, {lines[wheel]:,} lines", ours[wheel], "pcdlint", linter[wheel])
-    work, total = f"All packages, {sum(lines.values()):,} lines", together([*ours.values()])
-    yield Row(work, total, "pcdlint", together([*linter.values()]), required=4)
-    yield Row(work, total, "cachedrift", together([*regexes.values()]), goal=2)
-    wheel = min(WHEELS, key=lambda wheel: abs(lines[wheel] - PROJECT_LINES))
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(shutil.copytree(roots[wheel], Path(folder, "project")))
-        yield from one_file_rows(tools, root, wheel.partition("=")[0], linter[wheel])
-
-
-def one_file_rows(tools: Tools, root: Path, name: str, whole_project: Cost) -> Iterator[Row]:
-    settings = root / "promptflight.toml"
-    settings.touch()  # Marks the root, so that one file is checked as part of its project.
-    listed = subprocess.check_output([PROGRAMS / "promptflight", "list", "--output-format", "json"], cwd=root)
-    files = sorted(path.relative_to(root) for path in root.rglob("*.py"))
-    with_prompts = sorted({Path(prompt["path"]) for prompt in json.loads(listed)["prompts"]}.intersection(files))
-    others = [path for path in files if path not in with_prompts]
-    rng, unused = random.Random(1), Path("wrapping.py")
-
-    ours, _ = tools.side_by_side(root, rng.sample(with_prompts, min(SAMPLE, len(with_prompts))))
-    yield Row(f"A file of {name} with a prompt", ours, "pcdlint, project", whole_project, 5, 10)
-    ours, theirs = tools.side_by_side(root, rng.sample(others, SAMPLE))
-    yield Row("A file of it with none, which prompts may draw on", ours, "pcdlint", theirs, 1, 2)
-    (root / unused).write_bytes(UNUSED_MODULE)
-    ours, theirs = tools.side_by_side(root, [unused] * SHORT_RUNS)
-    yield Row("A file in it that no prompt is near", ours, "pcdlint", theirs, 1, 2)
-    settings.write_text('exclude = ["vendor/"]\n', encoding="utf-8")
-    ours, theirs = tools.side_by_side(root, [unused] * SHORT_RUNS)
-    yield Row("The same, with settings to validate", ours, "pcdlint", theirs)
+    timings, lines = [], 0
+    for wheel in WHEELS:
+        with tempfile.TemporaryDirectory() as folder:
+            timings.append(timed(tools, wheel, Path(folder)))
+        lines += (size := lines_in(unpacked(wheel)))
+        yield Row(f"Cold check of {wheel}, {size:,} lines", timings[-1].cold, "pcdlint", timings[-1].pcdlint)
+    total = Timings(*map(together, zip(*timings, strict=True)))
+    yield Row(f"Cold check of all, {lines:,} lines", total.cold, "pcdlint", total.pcdlint, 2, 4)
+    yield Row("One edited file of each", total.edited, "pcdlint, project", total.pcdlint, 6, 15)
+    yield Row("One edited file of each", total.edited, "cachedrift, project", total.cachedrift, 2, 4)
+    yield Row("All, with nothing changed", total.unchanged, "cachedrift", total.cachedrift, 2, 5)
 
 
 def runtime_rows(tools: Tools) -> Iterator[Row]:
@@ -162,7 +152,8 @@ def main() -> int:
     tools, misses = Tools(), 0
     print("CPU time and peak memory. The ratio is the peer's time over ours.\n")
     print("| Work | promptflight | Peer | Its cost | Ratio | Required | Goal |\n|---|---:|---|---:|---:|---:|---:|")
-    for rows in (static_rows, runtime_rows):
+    parts = {"source": static_rows, "requests": runtime_rows}
+    for rows in map(parts.__getitem__, sys.argv[1:] or parts):
         for row in rows(tools):
             misses += row.falls_short
             required = f"{row.required or ''}{', missed' * row.falls_short}"
