@@ -1,4 +1,4 @@
-"""Print the accuracy table of docs/accuracy.md: promptflight's and litellm's counts against what providers billed.
+"""Print the accuracy table of docs/measurements.md: promptflight's and litellm's counts against what providers billed.
 
     python scripts/compare_counts.py RECORDINGS.jsonl[.gz]
 

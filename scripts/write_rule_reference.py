@@ -13,8 +13,9 @@ OPENING = """\
 # Rules
 
 An error is a loss or a rejection that is shown, and a warning one that is likely. A note is real but cheap today.
-Errors and warnings fail a run, unless [`fail-on`](configuration.md#settings) moves that line. To accept a finding,
-[silence it](static.md#silencing-a-finding) or put it in [the baseline](ci.md#the-baseline).
+[Severity](source.md#severity) explains how a finding about the cache gets one. Errors and warnings fail a run, unless
+[`fail-on`](reference.md#settings) moves that line. To accept a finding,
+[silence it](source.md#silencing-a-finding) or put it in [the baseline](adopting.md#the-baseline).
 
 `promptflight rule NAME` prints a rule with its examples.
 

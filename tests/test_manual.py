@@ -44,9 +44,16 @@ def anchors(path):
     }
 
 
-def test_the_rule_reference_is_current():
-    script = runpy.run_path(CHECKOUT / "scripts" / "write_rule_reference.py")
-    assert script["FILE"].read_text("utf-8") == script["reference"](), "run python scripts/write_rule_reference.py"
+@pytest.mark.parametrize("name", ["write_reference.py", "write_rule_reference.py"])
+def test_the_generated_pages_are_current(name):
+    script = runpy.run_path(CHECKOUT / "scripts" / name)
+    assert script["FILE"].read_text("utf-8") == script["reference"](), f"run python scripts/{name}"
+
+
+def test_the_readme_leads_to_every_page():
+    assert {f"docs/{path.name}" for path in DOCS.glob("*.md")} <= set(
+        re.findall(r"docs/\w+\.md", prose(PAGES["README.md"]))
+    )
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -85,9 +92,21 @@ def assert_prints_what_is_shown(name, number=0):
     assert run(*shlex.split(command)[2:]).stdout.startswith(shown)
 
 
-@pytest.mark.parametrize("name", ["forecast.md", "inventory.md"])
-def test_the_opening_command_prints_what_is_shown(name, desk):
-    assert_prints_what_is_shown(name)
+@pytest.mark.parametrize(("name", "number"), [("forecast.md", 0), ("budgets.md", 1)])
+def test_a_command_prints_what_is_shown(name, number, desk):
+    assert_prints_what_is_shown(name, number)
+
+
+def test_the_architecture_follows_the_real_example(desk):
+    source = "".join(path.read_text() for path in Path("desk").glob("*.py"))
+    assert all(line in source for line in "".join(blocks("architecture.md", "py")).splitlines())
+    [finding] = json.loads(run("check", "--output-format", "json").stdout)["findings"]
+    page = prose(PAGES["architecture.md"])
+    assert f"`{finding['rule']}` is an {finding['severity']}" in page
+    assert f"character {finding['column'] - 1}" in page
+    behind, minimum = re.findall(r"\d[\d,]*", finding["proof"][1])
+    assert f"{behind} tokens" in page
+    assert f"minimum of {minimum}" in page
 
 
 def test_the_comparison_is_the_one_shown(desk):
@@ -96,7 +115,7 @@ def test_the_comparison_is_the_one_shown(desk):
     commit()
     with Path("prompts/support.md").open("a") as prompt:
         prompt.write("- Helmets can be returned only if the seal on the box is unbroken, for reasons of safety.\n")
-    assert_prints_what_is_shown("inventory.md", 1)
+    assert_prints_what_is_shown("budgets.md", 2)
 
 
 def test_the_count_is_the_one_shown(desk):
@@ -107,7 +126,7 @@ def test_the_count_is_the_one_shown(desk):
         "messages": [{"role": "system", "content": " the" * 1000}, {"role": "user", "content": " the" * 252_000}],
     }
     Path("request.json").write_text(json.dumps(request))
-    assert_prints_what_is_shown("cli.md")
+    assert_prints_what_is_shown("budgets.md")
 
 
 def test_the_mistake_is_reported_as_shown(desk):
@@ -117,7 +136,7 @@ def test_the_mistake_is_reported_as_shown(desk):
 
 def test_the_baseline_is_written_as_shown(project, monkeypatch):
     monkeypatch.chdir(project(HEAD + bug("a") + bug("b") + sender("c")))
-    _, command, *shown, _ = blocks("ci.md", "console")[0].splitlines()
+    _, command, *shown, _ = blocks("adopting.md", "console")[0].splitlines()
     assert run(*shlex.split(command)[2:]).output.splitlines() == shown
 
 

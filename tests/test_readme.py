@@ -1,6 +1,7 @@
 """The README shows what the product really prints."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,17 @@ def test_the_first_command_prints_what_is_shown():
         [sys.executable, "-m", "promptflight", *arguments], cwd=CHECKOUT, capture_output=True, text=True
     )
     assert (run.returncode, run.stdout) == (1, block("text"))
+
+
+def test_a_dry_run_ends_with_the_table_that_is_shown(tmp_path):
+    desk = shutil.copytree(CHECKOUT / "examples" / "support_desk", tmp_path / "desk")
+    (desk / "app.py").write_text("from desk.chat import Chat\n\nlist(map(Chat().reply, 'abc'))\n")
+    command, table = block("console").split("\n", 1)
+    arguments = [sys.executable if word == "python" else word for word in command.split()[1:]]
+    run = subprocess.run([sys.executable, "-m", *arguments], cwd=desk, capture_output=True, text=True)
+    assert run.returncode == 1
+    assert "--> prompts/support.md:1:69" in run.stderr
+    assert re.sub(r"\d", "0", table) in re.sub(r"\d", "0", run.stderr)  # The clock is a part of the count.
 
 
 def test_the_library_example_warns(capsys):

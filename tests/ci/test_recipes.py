@@ -1,4 +1,4 @@
-"""The action and the recipes in docs/ci.md are valid, and their scripts work when run as the services run them."""
+"""The action and the recipes in docs/adopting.md are valid, and their scripts work as the services run them."""
 
 import json
 import os
@@ -13,7 +13,7 @@ import yaml
 from ci_support import CHECKOUT, HEAD, bug, commit, edit, git, sender
 
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
-RECIPES = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", (CHECKOUT / "docs" / "ci.md").read_text(), re.DOTALL))
+RECIPES = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", (CHECKOUT / "docs" / "adopting.md").read_text(), re.DOTALL))
 WORKFLOWS = [name for name in RECIPES if name.startswith(".github")]
 BIN = Path(sys.executable).parent
 

@@ -15,10 +15,15 @@ class Prices(Data):
     """US dollars per million tokens."""
 
     input: Dollars | None = None
+    """US dollars per million tokens."""
     cache_read: Dollars | None = None
+    """US dollars per million tokens."""
     cache_write: Dollars | None = None
+    """US dollars per million tokens."""
     output: Dollars | None = None
+    """US dollars per million tokens."""
     reasoning: Dollars | None = None
+    """US dollars per million tokens."""
 
     def given(self) -> dict[str, Decimal]:
         return {kind: rate for kind in Prices.model_fields if (rate := getattr(self, kind)) is not None}
@@ -36,7 +41,10 @@ class TierSettings(Prices):
 
 class ModelSettings(Prices):
     window: Tokens | None = None
+    """Tokens of input and output together. It also lifts a listed limit on input."""
     max_input: Tokens | None = None
+    """The most tokens of input."""
     max_output: Tokens | None = None
+    """The most tokens of output."""
     tiers: tuple[TierSettings, ...] | None = None
-    """None keeps the listed tiers; an empty list removes them."""
+    """Each has `above`, in input tokens, and the prices that differ. They replace the listed tiers."""

@@ -58,10 +58,13 @@ class Config(Data):
     warn_at: float = Field(default=0.9, gt=0, le=1, strict=True)
     """The share of a price threshold or context window from which a prompt is near it."""
     budget: Budget = Field(default_factory=Budget)
+    """The budget of every request."""
     prompts: dict[Pattern, Budget] = Field(default_factory=dict)
     """Budgets by a prompt's path or name. Later ones override earlier ones, and `budget`, key by key."""
     aliases: dict[ModelKey, ModelName] = Field(default_factory=dict)
+    """The model behind each name of your own."""
     models: dict[ModelKey, ModelSettings] = Field(default_factory=dict)
+    """Models to add, and figures to override."""
     slots: dict[ModelKey, SlotSettings] = Field(default_factory=dict)
     """How often a template's variable changes and how large it gets, by its name."""
     sinks: Sinks = Field(default_factory=Sinks)

@@ -10,5 +10,6 @@ class SlotSettings(Data):
     """What fills a template's variable of this name."""
 
     rate: RateName | None = None
-    """How often it changes."""
+    """How often it changes: constant, deployment, daily, hourly, process, conversation or call."""
     max_tokens: int | None = Field(default=None, gt=0, strict=True)
+    """The most that it puts into the prompt, a whole loop over it included."""
