@@ -1,6 +1,6 @@
 """Takes stock of a project's prompts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -22,9 +22,15 @@ class Inventory:
     """Files and functions that may hold more prompts, each with why it was not read."""
 
 
-def take_inventory(paths: Sequence[Path], config: Config, root: Path, nested: Nested = NONE_NESTED) -> Inventory:
+def take_inventory(
+    paths: Sequence[Path],
+    config: Config,
+    root: Path,
+    nested: Nested = NONE_NESTED,
+    unsaved: Mapping[Path, bytes] | None = None,
+) -> Inventory:
     """The prompts that touch `paths`. The whole project is read, so that names do not depend on what was asked for."""
-    analysis = nested.left_out_of(analyse([root, *paths], config, root))
+    analysis = nested.left_out_of(analyse([root, *paths], config, root, unsaved))
 
     def is_asked_for(file: Path) -> bool:
         return any(map(file.is_relative_to, paths))
