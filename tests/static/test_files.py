@@ -197,3 +197,33 @@ def test_a_fault_of_ours_outside_python_is_kept_to_its_file(linted, monkeypatch,
     bug, fault = linted({"app.py": BUG, name: content}).findings
     assert (bug.rule, fault.span.path.name) == ("volatile-prefix", name.rpartition("/")[2])
     assert "a bug in promptflight" in fault.message
+
+
+def test_a_name_that_two_modules_take_from_each_other_ends_the_search(linted):
+    files = {
+        "app.py": BUG + "\n\nfrom ring.one import log\n\n\ndef serve(q):\n    log(q)\n    return ask(q)\n",
+        "ring/__init__.py": "",
+        "ring/one.py": "from ring.two import log\n",
+        "ring/two.py": "from ring.one import log\n",
+    }
+    assert places(linted(files)) == [("volatile-prefix", "app.py", 7)]
+
+
+@pytest.mark.parametrize("name", ["serve", "serve.cgi"])
+def test_a_named_script_is_python_by_its_first_line(linted, name):
+    assert places(linted({name: f"#!/usr/bin/env python3\n{BUG}"}, name)) == [("volatile-prefix", name, 8)]
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.yaml", "prompt: Hello\nnote: a: b\n"), ("a.json", '{"prompt":\n}')])
+def test_broken_data_in_a_folder_of_prompts_is_unreadable_where_it_breaks(linted, name, text):
+    assert places(linted({f"prompts/{name}": text})) == [("unreadable-file", name, 2)]
+
+
+@pytest.mark.parametrize(("behind", "expected"), [("agent.py", [("unreadable-file", "link", 1)]), ("photo.png", [])])
+def test_a_link_out_of_the_project_is_reported_if_it_may_hold_a_prompt(tmp_path, behind, expected):
+    root, outside = tmp_path / "project", tmp_path / "outside"
+    for folder in (root, outside):
+        folder.mkdir()
+    (outside / behind).touch()
+    (root / "link").symlink_to(outside)
+    assert places(lint([root], Config(), root)) == expected

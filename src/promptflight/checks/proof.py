@@ -31,6 +31,8 @@ HOW_OFTEN = {
 }
 _SHARE_OF_A_SPLIT = 0.25
 """Of the cache minimum. Less than this behind a value is a closing line, which nobody would move."""
+_MARGIN_OF_A_GUESS = 1.25
+"""Times the cache minimum. A value that only may change, ahead of text that only just counts, is two doubts."""
 
 
 class Standing(IntEnum):
@@ -71,8 +73,14 @@ def proof_of(layout: Layout, cause: Cause, loss: Part) -> Proof:
     return Proof(_how_it_changes(cause), loss, _where_it_runs(cause))
 
 
+def how_often(cause: Cause) -> str:
+    """State is rewritten now and then, where a clock never stands still."""
+    is_state = cause.source is Source.OTHER and cause.rate is Rate.CALL and not cause.proven and not cause.is_weak
+    return "between calls" if is_state else HOW_OFTEN[cause.rate]
+
+
 def _how_it_changes(cause: Cause) -> Part:
-    often = HOW_OFTEN[cause.rate]
+    often = how_often(cause)
     if cause.rate <= Rate.DAILY:
         return Part(Standing.OPEN if cause.rate is Rate.DAILY else Standing.FALSE, f"it changes only {often}")
     if cause.is_weak and cause.source is Source.OTHER and cause.rate is not Rate.CALL:
@@ -99,6 +107,8 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     if loss.start.block >= loss.end:
         return Part(Standing.FALSE, "nothing from there on is cached")
     if (tokens := _fixed_tokens(layout, change, loss, changes)) >= minimum:
+        if cause.is_weak and tokens < _MARGIN_OF_A_GUESS * minimum:
+            return Part(Standing.OPEN, f"the {counted(tokens, 'token')} behind it barely reach the cache minimum")
         return Part(Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}")
     is_sure = cause.source in (Source.CLOCK, Source.RANDOM) and not cause.is_weak and cause.kind is ChangeKind.VALUE
     may_be_long = layout.estimate.high >= layout.rules.minimum
@@ -131,7 +141,7 @@ def _fixed_tokens(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     if change.cause.kind is not ChangeKind.VALUE or change.setting is not None:
         return loss.tokens
     minimum, ahead = layout.rules.worth_caching, layout.steady_ahead(loss.start, change.cause.rate)
-    is_split = ahead < minimum and loss.behind >= _SHARE_OF_A_SPLIT * minimum
+    is_split = change.cause.proven and ahead < minimum and loss.behind >= _SHARE_OF_A_SPLIT * minimum
     return loss.behind + ahead * (is_split and loss.behind < minimum and not _follows_a_change(change, changes))
 
 

@@ -105,6 +105,7 @@ class State(Data):
     not_values: Patterns
     searches: Patterns
     retrieved: Patterns
+    recalled: frozenset[str]
     not_searched: frozenset[str]
     queries: Patterns
 

@@ -14,6 +14,7 @@ from promptflight.static.evaluator.limits import (
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.source.syntax import last_name, returns_built_text
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import is_nothing, merge, options_of, or_else
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.text import moved
@@ -22,6 +23,7 @@ from promptflight.static.values.types import (
     NONE,
     Call,
     Cell,
+    Choice,
     Entries,
     Func,
     FunctionNode,
@@ -83,6 +85,8 @@ def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = Fals
 
 def _returned(value: Value, span: Span) -> Value:
     """`value`, with the call added to the trails of what changes in it."""
+    if isinstance(value, Choice) and all(isinstance(option, Str | Unknown) for option in value.options):
+        return changed(value, options=tuple(_returned(option, span) for option in value.options))
     if isinstance(value, Str) and value.text is None:
         return Str(moved(value.parts, span, _RETURNED))
     if isinstance(value, Unknown) and value.taint and not value.taint.is_conditional and not value.shadow:

@@ -81,9 +81,11 @@ def _may_leave(node: ast.stmt) -> bool:
 
 def run_while(ev: "Evaluator", node: ast.While) -> bool:
     runner = _Runner(ev, node, None)
-    if conditions.truth(ev.eval(node.test)) is False:
+    if conditions.truth(test := ev.eval(node.test)) is False:
         return runner.finish(True)
-    return runner.finish(runner.repeat(Repeat((NONE,), Log("", since=runner.loop.id))))
+    # What a walk along a list collects is as old as that list.
+    walked = test.taint.log if isinstance(test, Unknown) and test.is_length and test.taint else None
+    return runner.finish(runner.repeat(Repeat((NONE,), Log("", since=walked.since if walked else runner.loop.id))))
 
 
 class _Runner:

@@ -4,6 +4,7 @@ A name points at such a value, and is never enough. The project must also write 
 """
 
 import ast
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Source
@@ -54,7 +55,8 @@ def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Valu
 
 def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
     state, name = ev.rules.state, last_name(node.func).lower()
-    if not matches(state.searches, name) or (
+    recalls = state.noun_in(name) in state.recalled and matches(state.readers, name.lstrip("_"))
+    if not (recalls or matches(state.searches, name)) or (
         name == "search" and last_name(getattr(node.func, "value", node.func)) in state.not_searched
     ):
         return None
@@ -90,8 +92,12 @@ def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
         writers = (
             each for each in ev.guide.functions_about(ev.here, noun[:5]) if matches(state.writers, each.lstrip("_"))
         )
-        if writer := next(writers, None):
-            return ev.taint(f"the {noun} that `{writer}` rewrites", call.span, label="read here")
+        if next(writers, None):
+            # The reader's definition is the one cause, however many call it.
+            readers = ev.guide.targets(ev.here, node.lineno, name)
+            span = ev.project.python(Path(readers[0][0])).line_span(readers[0][1]) if readers else call.span
+            taint = ev.taint(f"the {noun}, which the project rewrites,", span, label="read here")
+            return taint.through(call.span, "comes from this call") if readers else taint
     return None
 
 

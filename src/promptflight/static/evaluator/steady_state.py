@@ -14,6 +14,7 @@ from promptflight.static.evaluator.slicing import Need
 from promptflight.static.index import records
 from promptflight.static.library import sets
 from promptflight.static.nomination.plans import Writer
+from promptflight.static.rules import matches
 from promptflight.static.source.syntax import FUNCTIONS
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
@@ -90,8 +91,10 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     if isinstance(value, Unknown) and grows and trims:
         value = as_list(value)
     rewritten = None
-    if (grows or assigns) and ev.rules.state.noun_in(name):
-        taint = ev.taint(f"`{name}`", _span(ev, (grows or assigns)[0]), label="the project rewrites it here")
+    # What another module assigns to an object is how it is set up.
+    rewriters = [*grows, *(each for each in assigns if not instance or each.path == instance.cls.module.name)]
+    if rewriters and ev.rules.state.noun_in(name) and not matches(ev.rules.state.not_values, name.lower()):
+        taint = ev.taint(f"`{name}`", _span(ev, rewriters[0]), label="the project rewrites it here")
         rewritten = taint.but(rate=Rate.CALL, proven=False)
     containers = [option for option in options_of(value) if isinstance(option, (ListObj, DictObj))] if value else []
     for container in containers if grows or assigns or trims else ():

@@ -120,6 +120,7 @@ def _cut_text(ev: "Evaluator", text: Unknown, bounds: list[Value]) -> Unknown:
     result = derived(text, *bounds, path=text.path)
     result.log, result.reason = text.log, text.reason
     start, end = number_of(bounds[0]), number_of(bounds[1])
+    history.note_cut(ev, text, bounds[1])
     if end is not None and end > 0:
         result.high = end
         result.taint = clocks.cut_to(ev, result.taint, end) if not start else result.taint

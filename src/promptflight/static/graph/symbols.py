@@ -43,6 +43,7 @@ class Foreign:
 
 FOREIGN = Foreign()
 Symbol: TypeAlias = ModuleSymbol | ClassSymbol | Unit | Variable | Foreign
+_MOST_RE_EXPORTS = 16
 
 
 class Site(NamedTuple):
@@ -90,7 +91,7 @@ class Symbols:
         if first in module.members:
             return module.members[first], rest
         found, rest = self.imported(module, path)
-        while isinstance(found, ModuleSymbol) and rest and depth < 8:
+        while isinstance(found, ModuleSymbol) and rest:
             found, further = self.member_of(found, rest[0], depth + 1)
             rest = [*further, *rest[1:]]
         if found is FOREIGN and first and not _is_imported(module, first):
@@ -105,8 +106,8 @@ class Symbols:
         may_hold_modules = module.path.endswith("__init__.py") and not is_hidden
         if may_hold_modules and (inner := self._at(self._project.module_at(Path(module.path).parent / name))):
             return inner, []
-        if name in module.record.imports and depth < 8:
-            return self.find(module, module.record.imports[name], depth + 1)
+        if name in module.record.imports:  # Two modules may each take the name from the other.
+            return self.find(module, module.record.imports[name], depth + 1) if depth < _MOST_RE_EXPORTS else (None, [])
         return self._starred(module, name, depth + 1)
 
     def _starred(self, module: ModuleSymbol, name: str, depth: int) -> tuple[Symbol | None, list[str]]:

@@ -273,7 +273,8 @@ class Flows:
         if type(value) is ast.Dict and "state" in name:
             for key, item in zip(value.keys, value.values, strict=True):
                 self.note_state(getattr(key, "value", None), item)
-        if flow & r.CHANGING and (is_key or self.unit.name == "__init__") and vocabulary.may_be_a_slot(name):
+        may_change = flow & r.CHANGING or (flow & ~r.TRAITS and self.unit.traits & r.CHANGING)
+        if may_change and (is_key or self.unit.name == "__init__") and vocabulary.may_be_a_slot(name):
             self.record.offers.append((name, value.lineno))
         if name in MARKER_KEYS:
             self.sign(value, r.REQUEST, flow | r.MARKER)

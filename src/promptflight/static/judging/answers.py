@@ -1,5 +1,6 @@
 """Answers one question: evaluates it, and lowers what it saw to plain data."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -15,10 +16,13 @@ from promptflight.static.judging.likeness import distinct
 from promptflight.static.judging.lowering import Lowering
 from promptflight.static.judging.models import with_model
 from promptflight.static.judging.prompts import lowered
+from promptflight.static.library import markers
 from promptflight.static.nomination.plans import Question
 from promptflight.static.templates.alone import sighting_of
 from promptflight.static.templates.conversation import message_of
 from promptflight.static.values.unknowns import entries_of
+
+_NAMES_A_SYSTEM_PROMPT = re.compile(r"(?i)system(?:[_-]?(?:prompt|message|instruction)|\.)")
 
 
 def answer(shared: Shared, config: Config, question: Question) -> Answer:
@@ -42,7 +46,9 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
             ]
     in_prompts, astray = set().union(*(form.files for form in forms)), list[Form]()
     for path in sorted(record.results.keys() - in_prompts):
-        message = message_of("system" if "system" in path.name.lower() else "user", record.results[path], Span(path, 1))
+        message = message_of(
+            "system" if _NAMES_A_SYSTEM_PROMPT.search(path.name) else "user", record.results[path], Span(path, 1)
+        )
         with contained(Span(path, 1), failures.append):
             lowerings = lowered(sighting_of((message,), None, Span(path, 1)), ev.rules)
             astray += [replace(form, files=record.with_relatives(form.files)) for form in lowerings]
@@ -62,6 +68,7 @@ def _markers_ahead(ev: Evaluator, question: Question, sighting: Sighting, seen: 
     # A line that sets a marker and was not evaluated may be the one that marks the history.
     evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}
     is_all_seen = evaluated.issuperset(ev.guide.marker_places(path))
-    if not is_all_seen or any(marker.on == "messages" for marker in ev.markers):
+    ahead = markers.lines_outside_the_turns(sighting.request)
+    if not is_all_seen or any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
         return None
     return tuple(dict.fromkeys(Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers))

@@ -140,7 +140,9 @@ class Lowering:
         if where is Field.SETTING and are_dicts and (len(options) == len(choice.options) or not cause):
             return self._dict(entries_of(choice), where)
         if cause and where is Field.SETTING and not any(_holds_prompt(option) for option in options):
-            return Text("", [(0, Hole(self._at_request(replace(cause, kind=ChangeKind.SETTING))))])
+            is_by_round = choice.by is not None and choice.by.loop is not None and not cause.is_weak
+            only_if = cause.only_if or "the loop reaches a certain round" * is_by_round
+            return Text("", [(0, Hole(self._at_request(replace(cause, kind=ChangeKind.SETTING, only_if=only_if))))])
         if where is Field.MESSAGES and all(isinstance(option, ListObj) for option in options):
             return self._list(items_of(choice), where)
         return self.lower(self._pick([(option,) for option in options], whens)[0], where) if options else None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import ChangeKind, Rate, Source
 from promptflight.core.span import Span
 from promptflight.static.rules import matches
-from promptflight.static.source.syntax import CONSTRUCTORS
+from promptflight.static.source.syntax import CONSTRUCTORS, FUNCTIONS
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.guards import ON_ERROR
@@ -30,7 +30,7 @@ _TEXT_KEYS = ("content", "text", "output")
 def _taint(ev: "Evaluator", kind: ChangeKind, what: str, span: Span, label: str) -> Taint:
     taint = ev.taint(what, span, Source.HISTORY, kind=kind, label=label).but(rate=Rate.CALL)
     is_last_resort = any(frame.guards_the_window for frame in ev.frames[-2:])
-    return taint.but(only_if="the history outgrows its limit of tokens") if is_last_resort else taint
+    return taint.but(only_if="the history outgrows its limit of size") if is_last_resort else taint
 
 
 def window(ev: "Evaluator", span: Span) -> Taint:
@@ -157,8 +157,18 @@ def _drops_often(ev: "Evaluator", count: int) -> bool:
     return bool(limits) and count < RARE_STEP and not has_slack and is_past_a_limit(ev)
 
 
+def _counts_tokens(ev: "Evaluator") -> bool:
+    """Whether this function drops messages by a limit that is no count of them, and speaks of tokens."""
+    node, tests = ev.frame.node, contents(*ev.frame.conditions)
+    is_by_size = any(isinstance(test, Unknown) and test.is_limit_test and not test.is_length for test in tests)
+    is_small = any(not isinstance(limit, str) and limit > RARE_STEP for limit in _thresholds(ev))
+    names = ev.facts_of(node).names if isinstance(node, FUNCTIONS) else ()
+    return is_by_size and not is_small and any(matches(ev.rules.parameters.token_counts, name) for name in names)
+
+
 def note_dropped(ev: "Evaluator", items: Items, count: int, span: Span) -> None:
     if _drops_often(ev, count):
+        ev.frame.guards_the_window |= _counts_tokens(ev)
         for repeat in repeats(items)[:1]:
             repeat.log.rewrites.append(window(ev, span))
 
@@ -226,6 +236,14 @@ def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
         if repeat and (repeat.aged or repeat.log in counted) and not is_compaction:
             taint = repeat.aged.through(span, "rewritten here") if repeat.aged else edit(ev, span)
             repeat.log.rewrites.append(taint)
+
+
+def note_cut(ev: "Evaluator", text: Unknown, length: Value) -> None:
+    """An old message's text is cut to a length that depends on how long the history has become."""
+    counted = length.taint if isinstance(length, Unknown) else None
+    is_a_text = text.path.endswith(tuple(f"[{key!r}]" for key in _TEXT_KEYS))
+    if is_a_text and counted and text.log and counted.log is text.log and ev.frame.statement and not is_rare(ev):
+        text.log.rewrites.append(edit(ev, ev.span(ev.frame.statement)))
 
 
 def growth_in(ev: "Evaluator", values: list[Value], span: Span, otherwise: Taint | None) -> Taint | None:

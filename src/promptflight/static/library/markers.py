@@ -3,15 +3,17 @@
 import ast
 import math
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from promptflight.core.span import Span
-from promptflight.static.rules import MARKER_KEYS, SYSTEM_ROLES, matches
+from promptflight.static.rules import MARKER_KEYS, SYSTEM_ROLES, TURN_KEYS, matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list, number_of
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import ABSENT, Choice, DictObj, Entries, Item, Repeat, Value
+from promptflight.static.values.unknowns import entries_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -27,6 +29,14 @@ def has_marker(*roots: Item) -> bool:
         item.entries.known.get(key) for item in contents(*roots) if isinstance(item, DictObj) for key in MARKER_KEYS
     ]
     return any(marker and not (isinstance(marker, Choice) and ABSENT in marker.options) for marker in markers)
+
+
+def lines_outside_the_turns(request: Value) -> set[tuple[Path, int]]:
+    """Those of the marked blocks in a request's system text and tools."""
+    fields = (value for key, value in entries_of(request).known.items() if key not in TURN_KEYS)
+    blocks = (item for item in contents(*fields) if isinstance(item, DictObj))
+    spans = [block.span for block in blocks if block.span and not block.entries.known.keys().isdisjoint(MARKER_KEYS)]
+    return {(span.path, line) for span in spans for line in range(span.line, (span.end_line or span.line) + 1)}
 
 
 def note_kept(ev: "Evaluator", request: Value) -> None:
@@ -65,7 +75,23 @@ def note_set(ev: "Evaluator", span: Span) -> None:
         if re.search(r"tools?\b", f"{words} {over}") and "message" not in words
         else "messages"
     )
-    ev.markers.append(Placed(span, on, _count(ev, loops[0]) if loops and on == "messages" else 1))
+    ev.markers.append(Placed(span, on, _most(ev, loops) if loops and on == "messages" else 1))
+
+
+def _most(ev: "Evaluator", loops: list["Loop"]) -> float:
+    """Each block of each of several messages is more than can be counted."""
+    inner = loops[-1].node
+    is_every_block = (
+        len(loops) > 1
+        and isinstance(inner, ast.For)
+        and last_name(inner.iter) in ("content", "blocks")
+        and not any(isinstance(node, ast.Break | ast.Return) for loop in loops for node in _nodes(loop))
+    )
+    return math.inf if is_every_block else _count(ev, loops[0])
+
+
+def _nodes(loop: "Loop") -> list[ast.AST]:
+    return list(ast.walk(loop.node)) if isinstance(loop.node, ast.For) else [ast.Break()]
 
 
 def _count(ev: "Evaluator", loop: "Loop") -> float:
@@ -76,7 +102,7 @@ def _count(ev: "Evaluator", loop: "Loop") -> float:
     )
     if not any(matches(ev.rules.parameters.histories, word) for word in words):
         return 1
-    inside = list(ast.walk(loop.node)) if isinstance(loop.node, ast.For) else [ast.Break()]
+    inside = _nodes(loop)
     if any(isinstance(node, ast.Break | ast.Return) for node in inside):
         return 1
     if isinstance(source, ast.Subscript) and isinstance(source.slice, ast.Slice) and source.slice.lower:
@@ -98,7 +124,7 @@ def _count(ev: "Evaluator", loop: "Loop") -> float:
 
 
 def too_many(ev: "Evaluator") -> tuple[Value, Span] | None:
-    """A request with as many markers as the code sets, if a loop makes them more than any API takes."""
+    """The first request that the API rejects, if a loop sets more markers than any API takes."""
     most = {on: max(each.number for each in ev.markers if each.on == on) for on in {each.on for each in ev.markers}}
     if (total := sum(most.values())) <= _LIMIT or most.get("messages", 1) == 1:
         return None
@@ -110,4 +136,4 @@ def too_many(ev: "Evaluator") -> tuple[Value, Span] | None:
         )
     )
     message = fixed_dict(Entries({"role": literal("user"), "content": fixed_list((block,))}))
-    return fixed_dict(Entries({"messages": fixed_list((message,) * int(min(total, 2 * _LIMIT)))})), span
+    return fixed_dict(Entries({"messages": fixed_list((message,) * int(min(total, _LIMIT + 1)))})), span
