@@ -1,6 +1,7 @@
 """Installs this checkout and its peers into an environment of their own, and prints how they compare.
 
-`speed.py source` and `speed.py requests` run one half. Exits with 1 if a ratio is below what is required. Linux or macOS.
+`speed.py source` and `speed.py requests` run one half. Exits with 1 if a ratio is below what is required.
+Linux or macOS.
 """
 
 import os

@@ -85,6 +85,8 @@ def _how_it_changes(cause: Cause) -> Part:
         return Part(Standing.OPEN if cause.rate is Rate.DAILY else Standing.FALSE, f"it changes only {often}")
     if cause.is_weak and cause.source is Source.OTHER and cause.rate is not Rate.CALL:
         return Part(Standing.OPEN, "whether it differs between the calls that share this text is not known")
+    if cause.is_weak and cause.source is Source.OTHER and cause.kind is not ChangeKind.VALUE:
+        return Part(Standing.OPEN, "whether it differs between two calls that both succeed is not known")
     if cause.is_weak:
         return Part(Standing.LIKELY, f"it may change {often}, though nothing shows that it does")
     if not cause.proven:
@@ -112,17 +114,20 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
         return Part(Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}")
     is_sure = cause.source in (Source.CLOCK, Source.RANDOM) and not cause.is_weak and cause.kind is ChangeKind.VALUE
     may_be_long = layout.estimate.high >= layout.rules.minimum
+    block = layout.blocks[loss.start.block]
     if loss.history and (may_be_long or is_sure) and cause.rate is Rate.CALL and not cause.is_weak:
+        if block.section is Section.MESSAGES and cause.kind is ChangeKind.VALUE and not (cause.is_sent or is_sure):
+            return Part(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
         return Part(Standing.SHOWN if may_be_long else Standing.LIKELY, "the next turn sends the history again")
     if cause.kind is ChangeKind.ORDER and loss.unbounded and _is_marked(layout, loss):
         return Part(Standing.LIKELY, "it is marked for caching, so it is expected to be long enough")
-    block = layout.blocks[loss.start.block]
     heads_fixed_text = (
         change.setting is None
         and block.section is not Section.MESSAGES
         and has_fixed_text_behind(layout, change, changes)
     )
-    if heads_fixed_text and is_sure and cause.rate > Rate.DAILY and not _follows_a_change(change, changes):
+    is_fresh = cause.rate is Rate.CALL or (cause.source is Source.CLOCK and cause.rate > Rate.DAILY)
+    if heads_fixed_text and is_sure and is_fresh and not _follows_a_change(change, changes):
         return Part(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
     if cause.kind is ChangeKind.ORDER and block.section is Section.TOOLS and loss.unbounded:
         standing = Standing.LIKELY if cause.proven and not cause.is_sent else Standing.OPEN

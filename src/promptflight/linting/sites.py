@@ -30,7 +30,7 @@ def with_site(finding: Finding, subject: Subject) -> Finding:
     site = Site(
         prompt.api,
         prompt.span,
-        rules.style if rules.sources else "",
+        rules.style.value if rules.sources else "",
         change.cause if change else in_trailer,
         is_in_system=change is not None and blocks[change.position.block].section is Section.SYSTEM,
         has_history=has_history,

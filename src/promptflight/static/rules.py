@@ -65,6 +65,7 @@ class Parameters(Data):
     handlers: frozenset[str]
     settings: Patterns
     histories: Patterns
+    equipment: re.Pattern[str]
     token_counts: Patterns
     carriers: Patterns
     web_requests: Patterns

@@ -14,7 +14,11 @@ from promptflight.core.holes import Text
 from promptflight.core.span import Span
 
 _PLAIN = (str, int, float, bool, type(None))
-_MODULES = ("promptflight.core.", "promptflight.static.judging.forms", "promptflight.static.nomination.plans")
+_MODULES = (
+    "promptflight.core.",
+    "promptflight.static.judging.forms",
+    "promptflight.static.nomination.plans",
+)
 _path = lru_cache(100_000)(Path)
 _BUILDERS: dict[str, Callable[[list[Any]], Any]] = {
     "tuple": tuple,

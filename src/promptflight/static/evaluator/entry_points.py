@@ -143,7 +143,8 @@ def _keeps_default(ev: "Evaluator", place: Place, name: str, is_flag: bool) -> b
 
 
 def _request_taint(ev: "Evaluator", function: Func, arg: ast.arg, proven: bool) -> Taint | None:
-    if arg.annotation and last_name(arg.annotation) in _FEW_VALUES:
+    declared = ast.unparse(arg.annotation) if arg.annotation else ""
+    if arg.annotation and (last_name(arg.annotation) in _FEW_VALUES or ev.rules.parameters.equipment.search(declared)):
         return None
     label = "comes with each web request" if proven else "comes from the caller"
     taint = ev.taint(f"`{arg.arg}`", ev.span(arg), Source.REQUEST, label=label)

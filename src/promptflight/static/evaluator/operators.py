@@ -126,6 +126,8 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
     result = derived(left, right)
     if isinstance(op, (ast.FloorDiv, ast.Div)) and numbers[1]:
         result.taint = clocks.divided(result.taint, numbers[1])
+    if isinstance(op, ast.Sub) and result.taint and _is_a_stopwatch(ev, left, right):
+        result.taint = result.taint.but(what="a measured duration", proven=False, is_weak=True)
     if isinstance(op, (ast.Add, ast.Sub)):
         result.is_length = any(isinstance(side, Unknown) and side.is_length for side in (left, right))
         # `len(items) - 20` counts from the end as `-20` does, unless it is then rounded to a step.
@@ -135,6 +137,12 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
     if isinstance(op, ast.Mod) and numbers[1] != 2:
         result.path = _REMAINDER
     return result
+
+
+def _is_a_stopwatch(ev: "Evaluator", *sides: Value) -> bool:
+    """Two readings within one function time something once, and the result is mostly stored."""
+    taints = [side.taint for side in sides if isinstance(side, Unknown) and side.taint and clocks.is_clock(side.taint)]
+    return len(taints) == 2 and not ev.frame.in_focus and len({each.cause.trail[0].span.path for each in taints}) == 1
 
 
 def _repeated(ev: "Evaluator", run: Str | ListObj, count: int) -> Value:

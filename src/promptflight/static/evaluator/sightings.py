@@ -170,11 +170,21 @@ class Watch:
         return [*self.sightings, *self._pieces, *built]
 
 
+def is_for_claude(request: Value) -> bool:
+    """Whether it has the keys that only a body of the Messages API has together."""
+    return isinstance(request, DictObj) and request.entries.known.keys() >= {
+        "model",
+        "max_tokens",
+        "system",
+        "messages",
+    }
+
+
 def _is_body(value: Value) -> bool:
     known = value.entries.known if isinstance(value, DictObj) else {}
     if "model" in known and "input" in known and not {"instructions", "tools", "prompt_cache_key"}.isdisjoint(known):
         return True
-    return (
+    return is_for_claude(value) or (
         "messages" in known
         and ("model" in known or "system" in known)
         and _opening_message(known["messages"], True) is not None

@@ -96,7 +96,7 @@ def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
             # The reader's definition is the one cause, however many call it.
             readers = ev.guide.targets(ev.here, node.lineno, name)
             span = ev.project.python(Path(readers[0][0])).line_span(readers[0][1]) if readers else call.span
-            taint = ev.taint(f"the {noun}, which the project rewrites,", span, label="read here")
+            taint = ev.taint(f"the project's store of {noun}", span, label="read here, and rewritten elsewhere")
             return taint.through(call.span, "comes from this call") if readers else taint
     return None
 

@@ -297,6 +297,7 @@ class Flows:
             self.sign(node, r.SYSTEM, flow | r.SYSTEM_MESSAGE)
             return self.trait(r.MESSAGE | r.SYSTEM_MESSAGE)
         if role in ("assistant", "tool"):
+            self.trait(r.TOOL_LOOP * (role == "tool"))  # A result is made only to be sent back.
             return self.trait(r.MESSAGE | r.REPLY)
         if role:
             self.sign(node, r.TURN, flow)

@@ -9,7 +9,7 @@ from promptflight.core.certainty import Certainty
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.machine import Evaluator, Shared
 from promptflight.static.evaluator.questions import evaluate
-from promptflight.static.evaluator.sightings import Sighting
+from promptflight.static.evaluator.sightings import Sighting, is_for_claude
 from promptflight.static.faults import contained
 from promptflight.static.judging.forms import Answer, Form
 from promptflight.static.judging.likeness import distinct
@@ -58,7 +58,7 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
 
 def _markers_ahead(ev: Evaluator, question: Question, sighting: Sighting, seen: Lowering) -> tuple[Step, ...] | None:
     """None unless the history grows, and every marker that the project can set stands ahead of it."""
-    if sighting.certainty is not Certainty.SENT or sighting.unread:
+    if not (sighting.certainty is Certainty.SENT or is_for_claude(sighting.request)) or sighting.unread:
         return None
     logs, path = seen.evidence.facts.histories, question.unit[0]
     is_in_a_loop = any(log.is_tool_rounds or (log.taint and log.taint.loop in sighting.loops) for log in logs)

@@ -30,8 +30,6 @@ from promptflight.static.values.types import (
 )
 
 _TEXT_KEYS = ("content", "parts")
-_IDS = ("call_id", "tool_call_id", "tool_use_id")
-"""Those that are sent. A framework's id of a message is not."""
 
 
 def is_history(value: Unknown, rules: Rules) -> bool:
@@ -118,11 +116,6 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
             is_fresh = cause and (taint.log is not None or cause.source is Source.CLOCK)
             if cause and is_fresh and cause.rate is Rate.CALL and cause.proven:
                 yield replace(cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
-    ids = (each.entries.known.get(key) for each in contents(*repeat.body) if isinstance(each, DictObj) for key in _IDS)
-    for item in (each for each in contents(*filter(None, ids)) if isinstance(each, Unknown) and each not in stand_ins):
-        cause = evidence.cause(item.taint) if item.taint and item.taint.born >= evidence.sighting.turn_started else None
-        if cause and cause.source is Source.RANDOM and cause.rate is Rate.CALL and repeat.log.taint is None:
-            yield replace(cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
 
 
 def _falls_back(item: Item) -> bool:

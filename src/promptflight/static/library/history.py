@@ -71,7 +71,10 @@ def _keeps_sliding(ev: "Evaluator", bound: Value) -> bool:
         return False
     if (number := number_of(bound)) is None:
         path = bound.path if isinstance(bound, Unknown) else ""
-        return all(limit == path or (isinstance(bound, Unknown) and bound.is_length) for limit in _thresholds(ev))
+        is_of_the_list = isinstance(bound, Unknown) and bound.is_length
+        known = [-number for number in map(number_of, options_of(bound)) if number is not None]
+        is_a_window = not known or any(map(is_narrow, known))
+        return is_a_window and all(limit == path or is_of_the_list for limit in _thresholds(ev))
     return is_narrow(-number) and all(
         not isinstance(limit, str) and limit < RARE_STEP - number for limit in _thresholds(ev)
     )
@@ -133,7 +136,7 @@ def sliced(ev: "Evaluator", items: Items, lower: Value, upper: Value, span: Span
             items = marked(items, taint=window(ev, span))
     elif isinstance(start, int):
         items = items[min(start, certain) :]
-        if start > certain and _drops_often(ev, start - certain):
+        if start > certain and is_nothing(upper) and _drops_often(ev, start - certain):
             items = marked(items, taint=window(ev, span))
     return (*shuffles, *items)
 

@@ -45,6 +45,8 @@ def made_by(ev: "Evaluator", row: SourceRow, path: str, call: Call) -> Value | N
     if row.unless_arguments_fixed and all(map(is_concrete, call.values)):
         return None
     taint = taint_from(ev, row, call.span)
+    if row.source is Source.REQUEST and not (ev.frame.in_focus or any(frame.loops for frame in ev.frames[-2:])):
+        taint = taint.but(proven=False, is_weak=True)  # A helper that asks once may well keep the answer.
     if row.kind is ChangeKind.ORDER:
         inputs = call.get(0)
         items = items_of(inputs if isinstance(inputs, ListObj | DictObj) else derived(*call.values))

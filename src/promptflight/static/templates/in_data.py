@@ -24,6 +24,8 @@ def prompts_in(value: Value, is_likely: bool, keys: Sequence[str] = (), model: V
     """`is_likely` if the file's path says that it holds prompts. Otherwise a key must."""
     known = template_rules().files
     turns = _messages(value) if isinstance(value, ListObj) else []
+    if not (is_likely or keys) and any(role == "assistant" for role, _ in turns):
+        return  # The record of a conversation.
     if isinstance(value, DictObj):
         model = value.entries.known["model"] if text_of(value.entries.known.get("model")) else model
         for key, inner in value.entries.known.items():
