@@ -12,6 +12,7 @@ _SHARED_FILE = "pyproject.toml"
 _TABLE = "promptflight"
 _TABLE_KEY = re.compile(rb"""tool\s*\.\s*["']?promptflight""")
 BASELINE_FILE = ".promptflight-baseline.json"
+SETTINGS_AND_BASELINE = (_OWN_FILE, _SHARED_FILE, BASELINE_FILE)
 
 
 def find_root(start: Path) -> Path:

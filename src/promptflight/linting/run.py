@@ -14,7 +14,6 @@ from promptflight.linting.baseline import Comparison, Entry, read_baseline, writ
 from promptflight.linting.findings import findings_of, in_order, on_a_guessed_model, one_per_cause, unreadable
 from promptflight.linting.identity import with_fingerprints
 from promptflight.linting.projects import NONE_NESTED, Nested
-from promptflight.linting.remembering import remembered
 from promptflight.linting.stale_settings import stale_settings
 from promptflight.linting.suppressions import Suppressions
 from promptflight.settings_file import config_file_in
@@ -41,21 +40,17 @@ def lint(
     baseline: Baseline = Baseline.USE,
     config_file: Path | None = None,
     unsaved: Mapping[Path, bytes] | None = None,
+    analyses: list[Analysis] | None = None,
 ) -> LintResult:
     """Report every finding that touches `paths`, wherever in the project under `root` its prompt is built.
 
-    `unsaved` stands in for the content of files, by resolved path.
+    `unsaved` stands in for the content of files, by resolved path. The analysis is added to `analyses`.
     """
     entries = [] if baseline is Baseline.IGNORE else read_baseline(root)
-
-    def work_out() -> tuple[LintResult, Analysis]:
-        analysis = nested.left_out_of(analyse(paths, config, root, unsaved))
-        return _result(analysis, paths, config, nested, baseline, entries, config_file, unsaved or {}), analysis
-
-    if unsaved or baseline in (Baseline.WRITE, Baseline.PRUNE):
-        return work_out()[0]
-    held = [(entry, (root / entry.identity.path).exists()) for entry in entries]
-    return remembered(work_out, paths, config, root, (nested, held, config_file or config_file_in(root)))
+    analysis = nested.left_out_of(analyse(paths, config, root, unsaved))
+    if analyses is not None:
+        analyses.append(analysis)
+    return _result(analysis, paths, config, nested, baseline, entries, config_file, unsaved or {})
 
 
 def _result(
@@ -135,7 +130,8 @@ def _was_looked_for(entry: Entry, analysis: Analysis, config: Config, paths: Seq
     path = analysis.project.root / entry.identity.path
     if not config.enables(entry.identity.rule) or path in _failed(analysis) or nested.owner(path):
         return False
-    return path in analysis.targets or (not path.exists() and any(path.is_relative_to(at.resolve()) for at in paths))
+    is_gone = not analysis.project.exists(path)
+    return path in analysis.targets or (is_gone and any(path.is_relative_to(at.resolve()) for at in paths))
 
 
 def _passed_over(paths: Sequence[Path], analysis: Analysis) -> list[Path]:

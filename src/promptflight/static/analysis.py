@@ -73,7 +73,7 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
     forms, problems = _with_templates(survey, code, selection, config) if needs_templates else (code.forms, {})
     for form in forms:
         with contained(form.span, failures.append):
-            form = _without_a_poor_guess(form, config)
+            form = form if targets.isdisjoint(form.files) else _without_a_poor_guess(form, config)
             prompts += (
                 [FoundPrompt(prompt, form.files, blind_spot(form, prompt), (), form.is_model_guessed)]
                 if (prompt := form.prompt())

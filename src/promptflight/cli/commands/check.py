@@ -28,6 +28,7 @@ from promptflight.settings_file import baseline_file
 if TYPE_CHECKING:
     from promptflight.config import Config
     from promptflight.linting.projects import Scope
+    from promptflight.static.analysis import Analysis
 
 
 @click.command("check")
@@ -75,9 +76,7 @@ def command(
 
     With no PATH, checks the working directory. Exits with 0 if clean, 1 on findings and 2 if it could not run.
     """
-    from promptflight.linting.baseline import start_baseline
-    from promptflight.linting.merging import merged
-    from promptflight.linting.run import Baseline, lint
+    from promptflight.linting.remembering import remembered
     from promptflight.output.terminal import Terminal, shown_path
 
     if write_baseline + prune_baseline + no_baseline > 1:
@@ -91,37 +90,49 @@ def command(
 
     options = {"fail_on": fail_on, "model": model, "as_model": as_model}
     switches = {"include_tests": include_tests, "force_exclude": force_exclude}
-    projects = scopes(
-        paths, root, config_file, partial(_with_options, select=select, ignore=ignore, others=options | switches)
-    )
-    flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
-    baseline = next((use for use, is_given in flags.items() if is_given), Baseline.USE)
+    counts_fixes = output_format == "full" and bool(sys.stdout and sys.stdout.isatty())
 
-    def run(scope: "Scope", contents: Mapping[Path, bytes]) -> LintResult:
-        return lint(
-            scope.paths,
-            scope.config,
-            scope.root,
-            nested=scope.nested,
-            baseline=baseline,
-            config_file=config_file,
-            unsaved=contents,
-        )
+    def work_out(analyses: list["Analysis"]) -> tuple[LintResult, bool]:
+        from promptflight.linting.baseline import start_baseline
+        from promptflight.linting.merging import merged
+        from promptflight.linting.run import Baseline, lint
 
-    if write_baseline and len(projects) > 1:
-        start_baseline(root)
-    if fixing:
-        results = fixing.run(run, projects, root, unsaved)
+        adjusted = partial(_with_options, select=select, ignore=ignore, others=options | switches)
+        projects = scopes(paths, root, config_file, adjusted)
+        flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
+        baseline = next((use for use, is_given in flags.items() if is_given), Baseline.USE)
+
+        def run(scope: "Scope", contents: Mapping[Path, bytes], kept: list["Analysis"] | None = None) -> LintResult:
+            return lint(
+                scope.paths,
+                scope.config,
+                scope.root,
+                nested=scope.nested,
+                baseline=baseline,
+                config_file=config_file,
+                unsaved=contents,
+                analyses=kept,
+            )
+
+        if write_baseline and len(projects) > 1:
+            start_baseline(root)
+        if fixing:
+            results = fixing.run(run, projects, root, unsaved)
+        else:
+            results = {scope.root: run(scope, unsaved, analyses) for scope in projects}
+            results = with_fixes_counted(results, run, projects, root, unsaved) if counts_fixes else results
+        for written in sorted({baseline_file(scope.root) for scope in projects}) if write_baseline else ():
+            Terminal(sys.stderr).line(f"Wrote {shown_path(written)}.")
+        return merged(results, root), fails(projects, results)
+
+    if fixing or write_baseline or prune_baseline:
+        result, is_failing = work_out([])
     else:
-        results = {scope.root: run(scope, unsaved) for scope in projects}
-        if output_format == "full" and sys.stdout and sys.stdout.isatty():
-            results = with_fixes_counted(results, run, projects, root, unsaved)
-    result = merged(results, root)
-    for written in sorted({baseline_file(scope.root) for scope in projects}) if write_baseline else ():
-        Terminal(sys.stderr).line(f"Wrote {shown_path(written)}.")
+        asked = select, ignore, options, switches, no_baseline, counts_fixes
+        result, is_failing = remembered(work_out, paths, root, config_file, asked)
     load_format(output_format).write(result, standard_output(), verbose=verbose)
     write_reports(result, also_write, verbose)
-    if fails(projects, results):
+    if is_failing:
         raise click.exceptions.Exit(FINDINGS)
 
 

@@ -62,8 +62,10 @@ def _markers_ahead(ev: Evaluator, question: Question, sighting: Sighting, seen: 
         return None
     logs, path = seen.evidence.facts.histories, question.unit[0]
     is_in_a_loop = any(log.is_tool_rounds or (log.taint and log.taint.loop in sighting.loops) for log in logs)
-    may_use_tools = "tools" in entries_of(sighting.request).known or entries_of(sighting.request).rest is not None
-    if not (is_in_a_loop or (may_use_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(path))):
+    request = entries_of(sighting.request)
+    # A function that stores the user's turn itself holds a chat, unless it is seen to offer tools.
+    may_use_tools = "tools" in request.known or (request.rest is not None and not any(log.stored for log in logs))
+    if not (is_in_a_loop or (may_use_tools and ev.guide.has_tool_loop(path))):
         return None
     # A line that sets a marker and was not evaluated may be the one that marks the history.
     evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}

@@ -111,9 +111,12 @@ def fullest(forms: Iterable[Form]) -> list[Form]:
             is_part = any(_repeats(seen, other) for other in at_site[seen.span])
         else:
             spans = [mark for mark in seen.marks if isinstance(mark, Span)]
-            is_part = not spans or any(
-                seen.marks <= other.marks for other in min(map(holding.__getitem__, spans), key=len)
-            )
+            if spans:
+                is_part = any(seen.marks <= other.marks for other in min(map(holding.__getitem__, spans), key=len))
+            else:  # With no text of its own, it tells only what its file does to a history.
+                is_part = not _is_unmarked(seen) or any(
+                    other.span.path == seen.span.path and _is_unmarked(other) for other in holding["history"]
+                )
         if not is_part:
             kept.append(seen)
             at_site[seen.span].append(seen)
@@ -136,3 +139,7 @@ def _length(seen: Form) -> int:
 
 def _causes(form: Form) -> set[Cause]:
     return {hole.cause for hole in holes_in(form.request) if hole.cause}
+
+
+def _is_unmarked(form: Form) -> bool:
+    return any(cause.is_unmarked for cause in _causes(form))

@@ -87,6 +87,9 @@ class Alone:
             why = re.sub("a data file( that it loads)?", "it", data.reason)
             self.ev.templates.problems.setdefault(path, Step(data_files.fault_in(path, text), why))
         found = {each.span: each for each in prompts_in(data, is_likely=standing is not Standing.BY_CONTENT)}
+        if len(found) > _MOST_PROMPTS:
+            beyond = Step(list(found)[_MOST_PROMPTS], f"only the first {_MOST_PROMPTS} templates of a file are read")
+            self.ev.templates.problems.setdefault(path, beyond)
         return [
             sighting_of(
                 tuple(item for role, text in each.turns for item in self.messages(text, None, role, span, Loader())),
