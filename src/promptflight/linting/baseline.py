@@ -138,7 +138,7 @@ class Comparison:
         self, findings: Iterable[Finding], entries: Sequence[Entry], project: Project, targets: Set[Path]
     ) -> None:
         def is_gone(identity: Identity) -> bool:
-            return not (project.root / identity.path).exists()
+            return not project.exists(project.root / identity.path)
 
         def was_in_sight(identity: Identity) -> bool:
             return project.root / identity.path in targets
