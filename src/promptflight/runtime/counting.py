@@ -7,8 +7,9 @@ from promptflight.cache import arrange
 from promptflight.config import Config, config_for_call
 from promptflight.core.errors import InputError
 from promptflight.core.estimate import Estimate
-from promptflight.core.prompt import Api, Prompt
-from promptflight.pricing import Model, resolve_model, service_of
+from promptflight.core.prompt import Api
+from promptflight.pricing import resolve_model
+from promptflight.runtime.limits import all_limits
 from promptflight.tokens import estimate
 
 Ask = Literal["always", "near-limit"]
@@ -41,13 +42,6 @@ def count(
     from promptflight.tokens.endpoints import Endpoint
 
     endpoint = Endpoint(client, unpack(request, prompt.api, model)[0], prompt)
-    if ask == "always" or any(size.low <= limit < size.high for limit in _limits(prompt, resolved, config)):
+    if ask == "always" or any(size.low <= limit < size.high for limit in all_limits(prompt, resolved, config)):
         return endpoint.correct(size)
     return size
-
-
-def _limits(prompt: Prompt, model: Model, config: Config) -> list[int]:
-    limits = [tier.above for tier in model.tiers_in(service_of(prompt.settings))]
-    if model.window and model.output_in_window and prompt.max_output:
-        limits.append(model.window - prompt.max_output)
-    return limits + [limit for limit in (model.input_limit, config.budget.max_tokens) if limit]

@@ -8,10 +8,19 @@ from promptflight.pricing import Model, service_of
 
 def nearest_limit(prompt: Prompt, model: Model, config: Config, tokens: int) -> int | None:
     """The most input tokens before the next price tier, the window or the budget. Past every tier, the last counts."""
-    limits = [model.next_threshold(tokens, service_of(prompt.settings)), model.input_limit, config.budget.max_tokens]
+    tier = model.next_threshold(tokens, service_of(prompt.settings))
+    return min(_hard_limits(prompt, model, config) + ([] if tier is None else [tier]), default=None)
+
+
+def all_limits(prompt: Prompt, model: Model, config: Config) -> list[int]:
+    return [tier.above for tier in model.tiers_in(service_of(prompt.settings))] + _hard_limits(prompt, model, config)
+
+
+def _hard_limits(prompt: Prompt, model: Model, config: Config) -> list[int]:
+    limits = [limit for limit in (model.input_limit, config.budget.max_tokens) if limit is not None]
     if model.window and model.output_in_window and prompt.max_output:
         limits.append(model.window - prompt.max_output)
-    return min((limit for limit in limits if limit is not None), default=None)
+    return limits
 
 
 def checked_limit(name: str, tokens: object) -> int:
