@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from promptflight.cli.failures import FINDINGS
+from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.wording import counted
 from promptflight.static.room import with_room
@@ -81,12 +82,16 @@ class Fixing(NamedTuple):
 
         config, applies = scope.config, self.fix or self.diff
         every_rule = replace(scope, config=config.model_copy(update={"select": None, "ignore": ()}))
-        fixer = Fixer(workspace, partial(lint, every_rule), config.enables)
-        fixed = fixer.run(unsafe=self.unsafe_fixes) if applies else None
+        fixer = Fixer(workspace, partial(lint, every_rule))
+
+        def is_enabled(finding: Finding) -> bool:
+            return config.enables(finding.rule)
+
+        fixed = fixer.run(is_enabled, unsafe=self.unsafe_fixes) if applies else None
         result = fixer.result if scope == every_rule else lint(scope, workspace.as_unsaved())
         changed = dict(workspace.changed)
         # The rest is fixed too, but only to be counted.
-        fixable = 0 if applies and self.unsafe_fixes else fixer.run(unsafe=True)
+        fixable = 0 if applies and self.unsafe_fixes else fixer.run(is_enabled, unsafe=True)
         return replace(result, fixed=fixed, fixable=fixable), changed
 
 

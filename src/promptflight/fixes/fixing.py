@@ -19,6 +19,8 @@ from promptflight.fixes.workspace import Workspace
 
 Lint = Callable[[Mapping[Path, bytes]], LintResult]
 """Lints the project with other content for some files."""
+Wanted = Callable[[Finding], bool]
+"""Whether to fix a finding."""
 
 MAX_TRIES = 6
 """For one finding."""
@@ -60,47 +62,47 @@ def _kind(finding: Finding) -> _Kind:
 class _Attempt(NamedTuple):
     finding: Finding
     fix: Fix
-    mark: Hashable
+    key: Hashable
     """It stays the same while other fixes move the text."""
 
 
 class Fixer:
-    def __init__(self, workspace: Workspace, lint: Lint, enables: Callable[[str], bool]) -> None:
+    def __init__(self, workspace: Workspace, lint: Lint) -> None:
         """`lint` runs every rule, so that a fix cannot break one that is turned off."""
-        self._workspace, self._lint, self._enables = workspace, lint, enables
+        self._workspace, self._lint = workspace, lint
         self.result = lint(workspace.as_unsaved())
 
-    def run(self, *, unsafe: bool) -> int:
+    def run(self, wanted: Wanted, *, unsafe: bool) -> int:
         """Fix until nothing more can be fixed, and count the findings that went."""
         total = 0
         # One fix may clear the way for another that failed before it.
-        while fixed := self._sweep(unsafe):
+        while fixed := self._sweep(wanted, unsafe):
             total += fixed
         return total
 
-    def _sweep(self, unsafe: bool) -> int:
+    def _sweep(self, wanted: Wanted, unsafe: bool) -> int:
         """Many fixes are judged by one run of the linter. Where that fails, fewer are tried together."""
         failed: set[Hashable] = set()
         fixed, width = 0, len(self.result.findings)
-        while batch := self._batch(unsafe, failed, width):
+        while batch := self._batch(wanted, unsafe, failed, width):
             files = self._files(batch)
             after = self._lint(self._workspace.as_unsaved(files)) if files else None
             if files and after and (gone := self._progress(batch, after)):
                 self._workspace.keep(files)
                 self.result, fixed, width = after, fixed + gone, width * 2
             elif len(batch) == 1:
-                failed.add(batch[0].mark)
+                failed.add(batch[0].key)
             else:
                 width = len(batch) // 2
         return fixed
 
-    def _batch(self, unsafe: bool, failed: set[Hashable], width: int) -> list[_Attempt]:
+    def _batch(self, wanted: Wanted, unsafe: bool, failed: set[Hashable], width: int) -> list[_Attempt]:
         """The next fix to try for each finding, leaving out those that would edit the same statements."""
         batch: list[_Attempt] = []
         taken = defaultdict[Path, list[range]](list)
         for finding in self.result.findings:
-            attempts = self._attempts(finding, unsafe) if self._enables(finding.rule) else ()
-            if attempt := next((each for each in attempts if each.mark not in failed), None):
+            attempts = self._attempts(finding, unsafe) if wanted(finding) else ()
+            if attempt := next((each for each in attempts if each.key not in failed), None):
                 reaches = {part.path: _reach(part) for part in attempt.fix.parts}
                 if all(
                     reach.stop <= other.start or other.stop <= reach.start

@@ -1,9 +1,10 @@
 """Fixes and ignore comments. As on the command line, a fix is offered only once the linter has found less with it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from operator import is_
 from pathlib import Path
 
 from lsprotocol import types
@@ -12,12 +13,12 @@ from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.fixes.candidates import is_worth_trying
 from promptflight.fixes.edits import insertion
-from promptflight.fixes.fixing import Fixer, Lint, _Attempt
+from promptflight.fixes.fixing import Fixer, Lint
 from promptflight.fixes.ignores import add_ignores
 from promptflight.fixes.workspace import Workspace
 from promptflight.linting.projects import Scope
 from promptflight.server.diagnostics import Marked, lint_scope
-from promptflight.server.places import Places
+from promptflight.server.places import Ranges
 from promptflight.server.snapshot import Snapshot
 from promptflight.static.room import with_room
 
@@ -25,16 +26,6 @@ FIX_ALL = "source.fixAll.promptflight"
 _TEMPLATE_COMMENTS = ("{# promptflight: ignore[%s] #}", "{{! promptflight: ignore[%s] }}")
 
 Files = Mapping[Path, bytes]
-
-
-class _FixerOfOne(Fixer):
-    def __init__(self, workspace: Workspace, lint: Lint, finding: Finding) -> None:
-        super().__init__(workspace, lint, finding.rule.__eq__)
-        alike = (each for each in self.result.findings if (each.span, each.title) == (finding.span, finding.title))
-        self._wanted = next(alike, None)
-
-    def _attempts(self, finding: Finding, unsafe: bool) -> Iterator[_Attempt]:
-        return super()._attempts(finding, unsafe) if finding is self._wanted else iter(())
 
 
 @with_room
@@ -56,10 +47,12 @@ def quick_fixes(snapshot: Snapshot, root: Path, marked: Marked) -> list[types.Co
 
     actions, fixed = [], workspace()
     if is_worth_trying(finding):
-        fixer = _FixerOfOne(fixed, lint, finding)
-        if fixer.run(unsafe=False):
+        fixer = Fixer(fixed, lint)
+        alike = (each for each in fixer.result.findings if (each.span, each.title) == (finding.span, finding.title))
+        is_this_one = partial(is_, next((each for each in alike if each.rule == finding.rule), None))
+        if fixer.run(is_this_one, unsafe=False):
             actions.append(action(f"Fix {finding.rule}", fixed.changed, is_preferred=True))
-        elif fixer.run(unsafe=True):
+        elif fixer.run(is_this_one, unsafe=True):
             actions.append(action(f"Fix {finding.rule} (unsafe: changes the request)", fixed.changed))
     if files := _comment_in_python(workspace(), finding) or _comment_in_template(workspace(), lint, finding):
         actions.append(action(f"Ignore {finding.rule} here", files))
@@ -73,7 +66,8 @@ def fix_all(snapshot: Snapshot, root: Path, path: Path) -> list[types.CodeAction
     if path not in scope.paths:
         return []
     workspace = Workspace([path], scope.config, root, snapshot.unsaved(root))
-    if not Fixer(workspace, _every_rule(snapshot, scope), scope.config.enables).run(unsafe=False):
+    fixer = Fixer(workspace, _every_rule(snapshot, scope))
+    if not fixer.run(lambda finding: scope.config.enables(finding.rule), unsafe=False):
         return []
     return [types.CodeAction("Apply promptflight's safe fixes", FIX_ALL, edit=_edit(snapshot, workspace.changed))]
 
@@ -84,7 +78,7 @@ def _every_rule(snapshot: Snapshot, scope: Scope) -> Lint:
 
 
 def _edit(snapshot: Snapshot, files: Files) -> types.WorkspaceEdit:
-    places = Places(snapshot)
+    places = Ranges(snapshot)
     return types.WorkspaceEdit(document_changes=[places.edit(path, data) for path, data in files.items()])
 
 

@@ -11,7 +11,7 @@ from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Span, Step
 from promptflight.linting.projects import Scope
 from promptflight.linting.run import lint
-from promptflight.server.places import Places
+from promptflight.server.places import Ranges
 from promptflight.server.snapshot import Snapshot
 
 SOURCE = "promptflight"
@@ -35,19 +35,19 @@ def lint_scope(snapshot: Snapshot, scope: Scope, contents: Mapping[Path, bytes])
 
 
 def diagnose(snapshot: Snapshot, root: Path) -> list[Marked]:
-    scope, places = snapshot.scope(root), Places(snapshot)
+    scope, places = snapshot.scope(root), Ranges(snapshot)
     findings = lint_scope(snapshot, scope, snapshot.unsaved(root)).findings if scope.paths else ()
     return [marked for finding in findings for marked in _marks(finding, snapshot, places)]
 
 
 def not_checked(snapshot: Snapshot, paths: Iterable[Path], reason: str) -> list[Marked]:
     """Without these, a mistake in the settings would look like a clean project."""
-    locations = map(Places(snapshot).location, (Span(path, 1) for path in paths))
+    locations = map(Ranges(snapshot).location, (Span(path, 1) for path in paths))
     message, severity = f"This file was not checked: {reason}", types.DiagnosticSeverity.Error
     return [Marked(at.uri, types.Diagnostic(at.range, message, severity, source=SOURCE)) for at in locations]
 
 
-def _marks(finding: Finding, snapshot: Snapshot, places: Places) -> Iterator[Marked]:
+def _marks(finding: Finding, snapshot: Snapshot, places: Ranges) -> Iterator[Marked]:
     """A cause in another open file is marked there too, as that is where it is being typed."""
     assert finding.span
     spans, cause = [finding.span], finding.cause_span

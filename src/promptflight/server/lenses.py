@@ -10,7 +10,7 @@ from promptflight.core.span import Span
 from promptflight.core.wording import counted, dollars, percent
 from promptflight.inventory.item import Item
 from promptflight.inventory.listing import take_inventory
-from promptflight.server.places import Places
+from promptflight.server.places import Ranges
 from promptflight.server.snapshot import Snapshot
 
 _MOST_ON_A_LINE = 3
@@ -18,7 +18,7 @@ _MOST_ON_A_LINE = 3
 
 def lenses(snapshot: Snapshot, root: Path) -> dict[Path, list[types.CodeLens]]:
     """For each open file of a project."""
-    scope, places = snapshot.scope(root), Places(snapshot)
+    scope, places = snapshot.scope(root), Ranges(snapshot)
     if not scope.paths:
         return {}
     inventory = take_inventory(scope.paths, scope.config, root, unsaved=snapshot.unsaved(root))

@@ -25,7 +25,7 @@ def _lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-class Places:
+class Ranges:
     def __init__(self, snapshot: Snapshot) -> None:
         self._files = snapshot.files
         self._units = PositionCodec(snapshot.position_encoding).client_num_units
