@@ -7,7 +7,7 @@ import libcst as cst
 
 from promptflight.fixes.code import Code, dotted, last_name
 from promptflight.fixes.edits import Edit, Fix
-from promptflight.fixes.orders import BY_TEXT, Use, reader_of, sorted_edits, use_of
+from promptflight.fixes.orders import BY_TEXT, OrderUse, reader_of, sorted_edits, use_of
 from promptflight.fixes.variables import variables_of
 from promptflight.fixes.workspace import Workspace
 
@@ -33,7 +33,9 @@ def sorted_listing(code: Code, call: cst.Call, workspace: Workspace) -> Iterator
     edits = [_edits(code, each) for each in twins]
     if all(edits):
         is_elsewhere = any(
-            is_listing(each) and _folder(other, each) == _folder(code, call) and use_of(other, each) is not Use.BLIND
+            is_listing(each)
+            and _folder(other, each) == _folder(code, call)
+            and use_of(other, each) is not OrderUse.BLIND
             for name in _KEYS
             for other in workspace.others_mentioning(name, code.path, *re.findall(r"\w+", _folder(code, call)))
             for each in other.all(cst.Call, other.module)
@@ -43,7 +45,7 @@ def sorted_listing(code: Code, call: cst.Call, workspace: Workspace) -> Iterator
 
 
 def _may_pair(code: Code, call: cst.Call, other: cst.Call) -> bool:
-    if not is_listing(other) or use_of(code, other) is Use.BLIND:
+    if not is_listing(other) or use_of(code, other) is OrderUse.BLIND:
         return False
     return code.scope(call) is code.scope(other) or _folder(code, call) == _folder(code, other)
 
@@ -79,7 +81,7 @@ def _edits(code: Code, call: cst.Call) -> list[Edit]:
     if reader_of(code, call) or (owner is None and name in ("listdir", "glob")):
         return sorted_edits(code, call, key)
     reads = _reads(code, call)
-    if reads and all(use_of(code, read) is not Use.ESCAPES for read in reads):
+    if reads and all(use_of(code, read) is not OrderUse.ESCAPES for read in reads):
         return [edit for read in reads if reader_of(code, read) for edit in sorted_edits(code, read, key)]
     is_entered = isinstance(code.parent(call), cst.WithItem)
     is_stepped = any(last_name(code.parent(code.parent(each) or each) or each) == "next" for each in (call, *reads))
@@ -93,8 +95,8 @@ def _of_walk(code: Code, call: cst.Call) -> list[Edit]:
             names = list(variables_of(code).read_in(loop.body))
             of_files = [name for name in names if name.value == dotted(files.value)]
             uses = [use_of(code, name) for name in of_files]
-            if Use.ESCAPES not in uses and dotted(folders.value) not in (name.value for name in names):
-                read = (name for name, use in zip(of_files, uses, strict=True) if use is Use.READS)
+            if OrderUse.ESCAPES not in uses and dotted(folders.value) not in (name.value for name in names):
+                read = (name for name, use in zip(of_files, uses, strict=True) if use is OrderUse.READS)
                 return [edit for node in (call, *read) for edit in sorted_edits(code, node)]
     return []
 
@@ -109,7 +111,7 @@ def _reads(code: Code, node: cst.CSTNode) -> list[cst.CSTNode]:
 
 def _takes_all(code: Code, node: cst.CSTNode, hops: int = 6) -> bool:
     """Where only the first few are taken, sorting changes which files the model is told of."""
-    if use_of(code, node) is Use.BLIND or not hops:
+    if use_of(code, node) is OrderUse.BLIND or not hops:
         return bool(hops)
     reader = reader_of(code, node)
     if isinstance(reader, cst.For):

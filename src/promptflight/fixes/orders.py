@@ -18,7 +18,7 @@ _WITH_ANOTHER_SET = (*SET_METHODS, *(f"{name}_update" for name in SET_METHODS), 
 _BLIND_METHODS = (*_WITH_ANOTHER_SET, "add", "update", "discard", "remove", "clear")
 
 
-class Use(Enum):
+class OrderUse(Enum):
     BLIND = auto()
     """The order makes no difference to it, or is only shown in a log."""
     READS = auto()
@@ -27,14 +27,14 @@ class Use(Enum):
     """It goes where its order may be read out of sight."""
 
 
-def use_of(code: Code, node: cst.CSTNode) -> Use:
+def use_of(code: Code, node: cst.CSTNode) -> OrderUse:
     if any(isinstance(outer, cst.Raise) or _is_observer(outer) for outer in code.outwards(code.parent(node))):
-        return Use.BLIND
+        return OrderUse.BLIND
     if reader := reader_of(code, node):
         whole = code.parent(reader) if isinstance(reader, cst.CompFor) else reader
         is_blind = isinstance(whole, cst.SetComp) or (isinstance(whole, cst.BaseExpression) and _is_blind(code, whole))
-        return Use.BLIND if is_blind and not is_join(whole) else Use.READS
-    return Use.BLIND if _is_blind(code, node) else Use.ESCAPES
+        return OrderUse.BLIND if is_blind and not is_join(whole) else OrderUse.READS
+    return OrderUse.BLIND if _is_blind(code, node) else OrderUse.ESCAPES
 
 
 def _is_observer(node: cst.CSTNode) -> bool:

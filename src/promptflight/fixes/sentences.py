@@ -16,7 +16,7 @@ MAX_MOVED = 400
 """Characters of fixed text in one sentence."""
 
 
-class Sign(StrEnum):
+class StandIn(StrEnum):
     """What stands for a value in the text that is searched."""
 
     CHANGING = "\ue000"
@@ -26,7 +26,7 @@ class Sign(StrEnum):
     LONG = "\ue003"
 
 
-_CHANGING, _SHORT, _UNKNOWN, _LONG = map(str, Sign)
+_CHANGING, _SHORT, _UNKNOWN, _LONG = map(str, StandIn)
 _FIXED = f"[{_UNKNOWN}{_LONG}]"
 _BREAK = re.compile(
     r"(?<!\s)\s*\n\s*"
@@ -60,9 +60,9 @@ def cut_out(text: Text, changes: Callable[[cst.CSTNode], bool]) -> Cut | None:
     )
 
 
-def sign_of_name(name: str) -> Sign:
+def stand_in_for(name: str) -> StandIn:
     """For a value of which only the name is known."""
-    return Sign.LONG if name.isupper() or matches(shapes().long_names, name.lower()) else Sign.UNKNOWN
+    return StandIn.LONG if name.isupper() or matches(shapes().long_names, name.lower()) else StandIn.UNKNOWN
 
 
 def cut_row(row: Sequence[tuple[str, Atom | None]]) -> Cut | None:
@@ -109,7 +109,7 @@ def _shown(text: Text, atom: Atom, changes: Callable[[cst.CSTNode], bool]) -> li
     elif _UNKNOWN not in own:
         sign = _SHORT
     else:
-        sign = sign_of_name(name)
+        sign = stand_in_for(name)
     ahead, behind = re.match(r"\s*\n", own), re.search(r"(\n|[.!?] ) *$", own[-MAX_MOVED:])
     return [*[("\n", None)] * bool(ahead), (sign, atom), *[("\n", None)] * bool(behind)]
 

@@ -13,7 +13,16 @@ from promptflight.fixes.code import Code, Display, dotted, last_name
 from promptflight.fixes.edits import Edit, Fix, across
 from promptflight.fixes.imports import import_of
 from promptflight.fixes.layout import wrapped
-from promptflight.fixes.orders import BY_TEXT, SET_METHODS, SET_OPERATORS, Use, is_join, reader_of, sorted_edits, use_of
+from promptflight.fixes.orders import (
+    BY_TEXT,
+    SET_METHODS,
+    SET_OPERATORS,
+    OrderUse,
+    is_join,
+    reader_of,
+    sorted_edits,
+    use_of,
+)
 from promptflight.fixes.texts import is_text
 from promptflight.fixes.variables import variables_of
 from promptflight.fixes.workspace import Workspace
@@ -25,7 +34,7 @@ _MOST_HOPS = 6
 class _Mention(NamedTuple):
     code: Code
     node: cst.CSTNode
-    use: Use
+    use: OrderUse
     is_on_trail: bool
 
 
@@ -33,8 +42,8 @@ def sorted_set(maker: Code, made: cst.CSTNode, trail: Sequence[Span], workspace:
     """The set is made, or first added to, at `made`. The fix is safe only if every reading of its order is in sight."""
     found = _Set(maker, made, workspace)
     mentions = found.mentions(trail)
-    readers = [mention for mention in mentions if mention.use is Use.READS]
-    is_in_sight = all(mention.use is not Use.ESCAPES for mention in mentions)
+    readers = [mention for mention in mentions if mention.use is OrderUse.READS]
+    is_in_sight = all(mention.use is not OrderUse.ESCAPES for mention in mentions)
     if len(readers) == 1:
         yield from (
             Fix(readers[0].code.path, tuple(edits), is_sure and is_in_sight)
@@ -64,7 +73,7 @@ class _Set:
         if self._holder and self._is_public(maker, self._holder):
             files += workspace.others_mentioning(last_name(self._holder), maker.path)
         found = [each for code in {code.path: code for code in files}.values() for each in self._in(code, trail)]
-        taken = [each for each in found if each.is_on_trail and each.use is Use.READS] or found
+        taken = [each for each in found if each.is_on_trail and each.use is OrderUse.READS] or found
         sent = {_written(code, node) for code, node, _, _ in taken}
         return [each for each in found if not _is_derived(each.code, each.node) or _written(*each[:2]) in sent]
 
@@ -76,10 +85,10 @@ class _Set:
             is_on_trail = code.statement(node) in lines
             if self._is_it(code, node, is_on_trail):
                 yield _Mention(
-                    code, node, Use.BLIND if self._is_followed(code, node) else use_of(code, node), is_on_trail
+                    code, node, OrderUse.BLIND if self._is_followed(code, node) else use_of(code, node), is_on_trail
                 )
-            elif self._may_be_it(code, node) and use_of(code, node) is not Use.BLIND:
-                yield _Mention(code, node, Use.ESCAPES, is_on_trail)
+            elif self._may_be_it(code, node) and use_of(code, node) is not OrderUse.BLIND:
+                yield _Mention(code, node, OrderUse.ESCAPES, is_on_trail)
 
     def _is_public(self, code: Code, name: cst.CSTNode) -> bool:
         is_in_a_class = isinstance(code.parent(code.parent(code.statement(name)) or name), cst.ClassDef)

@@ -14,7 +14,7 @@ from promptflight.core.span import Span
 from promptflight.fixes.code import Code, Strings
 from promptflight.fixes.edits import Edit, insertion
 from promptflight.fixes.layout import wrapped
-from promptflight.fixes.sentences import Cut, Sign, cut_row, sign_of_name
+from promptflight.fixes.sentences import Cut, StandIn, cut_row, stand_in_for
 from promptflight.fixes.texts import Atom, Text, escaped, expression, is_whole
 from promptflight.fixes.workspace import Workspace
 
@@ -100,12 +100,12 @@ class Template:
         """None where the sentence is under a condition, in a loop, or holds more of the template's own syntax."""
         row, at = list[tuple[str, Atom | None]](), 0
         for (start, end), slot in [*sorted(self._slots.items()), ((len(self._text),) * 2, None)]:
-            row += ((atom.character or Sign.LONG, atom) for atom in self.region.atoms[at:start])
+            row += ((atom.character or StandIn.LONG, atom) for atom in self.region.atoms[at:start])
             if slot:
                 parts = self.region.atoms[start:end]
                 whole = Atom(parts[0].start, parts[-1].end, _NO_NODE)
                 self._parts[whole], self._slot_at[whole] = parts, slot
-                row.append((Sign.CHANGING if slot.name == name else sign_of_name(slot.name), whole))
+                row.append((StandIn.CHANGING if slot.name == name else stand_in_for(slot.name), whole))
                 if slot.name == name and self._is_nested(start):
                     return None
             at = end

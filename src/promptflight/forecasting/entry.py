@@ -21,7 +21,7 @@ from promptflight.forecasting.caching import Caching
 from promptflight.forecasting.result import Forecast, Inputs
 from promptflight.forecasting.script import Script, even_script, saved_script
 from promptflight.forecasting.simulation import Simulation
-from promptflight.forecasting.strategies import STRATEGIES, Limits
+from promptflight.forecasting.strategies import STRATEGIES, ContextLimits
 from promptflight.pricing import STANDARD, Model, resolve_model, service_of, service_tier_named, unknown_model_advice
 from promptflight.pricing.overrides import overridden
 from promptflight.tokens import estimate
@@ -158,7 +158,7 @@ def _priced(model: Model, prices: Mapping[str, object] | None, service: str) -> 
 
 def _limits(
     script: Script, model: Model, service: str, config: Config, window: int, compact_at: int | None, summary: int | None
-) -> Limits:
+) -> ContextLimits:
     if compact_at is None:
         bounds = (*(tier.above for tier in model.tiers_in(service)), model.input_limit)
         sizes = (_COMPACT_AT, *(int(bound * config.warn_at) for bound in bounds if bound))
@@ -167,7 +167,7 @@ def _limits(
     summary = summary or max(1, min(_SUMMARY, (compact_at - script.head) // 10))
     if compact_at <= script.head + summary:
         raise InputError(f"the size to compact at must be above {script.head + summary:,}, the system size and summary")
-    return Limits(window, compact_at, summary)
+    return ContextLimits(window, compact_at, summary)
 
 
 def _caveats(caching: Caching, gap: float) -> Iterator[str]:

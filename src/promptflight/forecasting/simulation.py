@@ -14,7 +14,7 @@ from promptflight.core.usage import Usage
 from promptflight.forecasting.caching import Caching
 from promptflight.forecasting.result import StrategyForecast, TurnForecast
 from promptflight.forecasting.script import Script
-from promptflight.forecasting.strategies import Limits, Sent, Strategy
+from promptflight.forecasting.strategies import ContextLimits, Sent, Strategy
 from promptflight.pricing import Cost, price
 
 Messages = tuple[StatedMessage, ...]
@@ -26,7 +26,7 @@ _OLDEST = Cause("the oldest message", Rate.CALL, Source.HISTORY, ChangeKind.DROP
 @dataclass(frozen=True, slots=True)
 class Simulation:
     script: Script
-    limits: Limits
+    limits: ContextLimits
     caching: Caching
     service_tier: str
     gap: float

@@ -9,7 +9,7 @@ from promptflight.forecasting.script import Script
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class ContextLimits:
     window: int
     """Messages."""
     compact_at: int
@@ -28,30 +28,30 @@ class Sent(NamedTuple):
 
 class Strategy(NamedTuple):
     name: str
-    sends: Callable[[Script, Limits], Iterator[Sent]]
+    sends: Callable[[Script, ContextLimits], Iterator[Sent]]
     caches: bool
     description: str
-    forgets: Callable[[Limits], str] = lambda limits: "nothing"
+    forgets: Callable[[ContextLimits], str] = lambda limits: "nothing"
     is_choice: bool = True
     """False for those that are there only to compare with."""
     is_busted: bool = False
 
 
-def _alone(script: Script, limits: Limits) -> Iterator[Sent]:
+def _alone(script: Script, limits: ContextLimits) -> Iterator[Sent]:
     return (Sent(turn.alone, turn.first) for turn in script.turns)
 
 
-def _whole(script: Script, limits: Limits) -> Iterator[Sent]:
+def _whole(script: Script, limits: ContextLimits) -> Iterator[Sent]:
     return (Sent(script.tokens(0, turn.end)) for turn in script.turns)
 
 
-def _window(script: Script, limits: Limits) -> Iterator[Sent]:
+def _window(script: Script, limits: ContextLimits) -> Iterator[Sent]:
     for turn in script.turns:
         start = max(0, turn.end - limits.window)
         yield Sent(script.tokens(start, turn.end), script.ahead[start])
 
 
-def _compacted(script: Script, limits: Limits) -> Iterator[Sent]:
+def _compacted(script: Script, limits: ContextLimits) -> Iterator[Sent]:
     start = summary = 0
     for turn in script.turns:
         history, own = summary + script.tokens(start, turn.first), script.tokens(turn.first, turn.end)
@@ -62,11 +62,11 @@ def _compacted(script: Script, limits: Limits) -> Iterator[Sent]:
             yield Sent(history + own, start)
 
 
-def _older_messages(limits: Limits) -> str:
+def _older_messages(limits: ContextLimits) -> str:
     return f"all but the last {counted(limits.window, 'message')}"
 
 
-def _detail(limits: Limits) -> str:
+def _detail(limits: ContextLimits) -> str:
     return f"what a {limits.summary:,}-token summary of {limits.compact_at:,} tokens leaves out"
 
 

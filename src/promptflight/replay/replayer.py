@@ -10,10 +10,10 @@ from promptflight.cache import arrange
 from promptflight.config import Config
 from promptflight.core.errors import InputError
 from promptflight.pricing import STANDARD, resolve_model
+from promptflight.replay.bookkeeper import Bookkeeper
 from promptflight.replay.duplicates import once_each
 from promptflight.replay.exchange import Exchange
 from promptflight.replay.folders import find_logs
-from promptflight.replay.ledger import Ledger
 from promptflight.replay.losses import losses_of
 from promptflight.replay.omissions import add_stand_ins, drop_unfounded
 from promptflight.replay.reading import PROGRESS_EVERY, Progress, read_logs
@@ -78,7 +78,7 @@ class _Replayer:
     ) -> None:
         self._result, self._config, self._start, self._service_tier = result, config, start, service_tier
         self._traffic, self._short_calls = Traffic(config, quote_text=quote_text), ShortCalls(config)
-        self._ledger = Ledger(result, config.warn_at, quote_text=quote_text)
+        self._bookkeeper = Bookkeeper(result, config.warn_at, quote_text=quote_text)
         self._sources, self._sampler = sources, Sampler(config)
         self._requests = 0
 
@@ -110,7 +110,7 @@ class _Replayer:
         """This and the next give the call's service tier."""
         assert exchange.answer
         model, service = exchange.model or exchange.answer.bill.model or self._config.model, self._service(exchange)
-        prompt = self._ledger.prompt(f"{model or 'no model'}, bills only", exchange)
+        prompt = self._bookkeeper.prompt(f"{model or 'no model'}, bills only", exchange)
         self._book(exchange, exchange.answer, prompt, model, service or STANDARD)
         self._result.counts["bills_only"] += 1
         return service or STANDARD
@@ -128,7 +128,7 @@ class _Replayer:
         answer = answer or answer_of(report, examined.prompt.api, exchange.events)
         cost = traffic.record(report, answer)
         losses = losses_of(examined, waste, exchange, answer.bill.usage, cost)
-        prompt = self._ledger.book_examined(examined, exchange, answer, cost, losses)
+        prompt = self._bookkeeper.book_examined(examined, exchange, answer, cost, losses)
         if not is_sampled:
             self._result.errors.add(report.estimate, answer)
         if key:
@@ -138,7 +138,7 @@ class _Replayer:
     def _book(self, exchange: Exchange, answer: Answer, prompt: PromptAccount, name: str | None, service: str) -> None:
         at = exchange.at or self._start
         model = resolve_model(name, self._config, at)
-        self._ledger.book(prompt, model, answer, charge(answer.bill, model, service, self._config, at), {})
+        self._bookkeeper.book(prompt, model, answer, charge(answer.bill, model, service, self._config, at), {})
 
     def _examine(self, exchange: Exchange) -> tuple[Examined, bool]:
         """With whether it was counted from a sample."""

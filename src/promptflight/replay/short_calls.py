@@ -22,7 +22,7 @@ _MOST_HEADS = 10_000
 
 
 @dataclass(slots=True)
-class Head:
+class ShortPrompt:
     prompt: PromptAccount
     model: str | None
     service_tier: str
@@ -35,7 +35,7 @@ class ShortCalls:
     def __init__(self, config: Config) -> None:
         budget = config.budget
         self._is_off = bool(budget.max_tokens or budget.max_cost or budget.min_cacheable)
-        self._heads: dict[int, Head] = {}
+        self._heads: dict[int, ShortPrompt] = {}
 
     def key(self, exchange: Exchange) -> int | None:
         """Of all but the question, for a call that may be one of these."""
@@ -52,7 +52,7 @@ class ShortCalls:
             return None
         return hash((exchange.api, exchange.model, exchange.is_batch, exchange.caller, head))
 
-    def known(self, key: int | None, input_tokens: int) -> Head | None:
+    def known(self, key: int | None, input_tokens: int) -> ShortPrompt | None:
         head = self._heads.get(key) if key else None
         if head is None or input_tokens >= head.minimum or head.clean < _CLEAN_RUN or head.clean % _SAMPLE_EVERY == 0:
             return None
@@ -63,6 +63,6 @@ class ShortCalls:
         report, rules, before = examined.report, examined.layout.rules, self._heads.pop(key, None)
         if not report.findings and not examined.prompt.withheld:
             clean = before.clean + 1 if before else 1
-            self._heads[key] = Head(prompt, examined.prompt.model, report.service_tier, rules.minimum, clean)
+            self._heads[key] = ShortPrompt(prompt, examined.prompt.model, report.service_tier, rules.minimum, clean)
         if len(self._heads) > _MOST_HEADS:
             del self._heads[next(iter(self._heads))]

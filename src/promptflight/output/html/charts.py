@@ -26,7 +26,7 @@ class Line(NamedTuple):
     """The x from which it is drawn faintly."""
 
 
-class Limit(NamedTuple):
+class AxisLabel(NamedTuple):
     name: str
     at: float
 
@@ -40,10 +40,10 @@ class Chart(NamedTuple):
     """Each with its points as SVG takes them, and whether it is faint."""
     labels: list[tuple[Line, float, float]]
     """Each with the height at which the line ends, and that at which its label stands."""
-    x_ticks: list[Limit]
-    y_ticks: list[Limit]
-    levels: list[Limit]
-    moments: list[Limit]
+    x_ticks: list[AxisLabel]
+    y_ticks: list[AxisLabel]
+    levels: list[AxisLabel]
+    moments: list[AxisLabel]
 
 
 def money(amount: float) -> str:
@@ -61,8 +61,8 @@ def line_chart(
     lines: Sequence[Line],
     label: Callable[[float], str],
     *,
-    levels: Sequence[Limit] = (),
-    moments: Sequence[Limit] = (),
+    levels: Sequence[AxisLabel] = (),
+    moments: Sequence[AxisLabel] = (),
 ) -> Chart:
     """`levels` are limits of y, and `moments` of x. A marked line is drawn over the others."""
     right = max(line.points[-1][0] for line in lines)
@@ -85,10 +85,10 @@ def line_chart(
         x_title,
         strokes,
         list(zip(rising, ends, _spread(ends), strict=True)),
-        [Limit(short(x), 100 * x / right) for x in _ticks(right, _MOST_X_TICKS) if x == int(x)],
-        [Limit(label(y), 100 * y / top) for y in _ticks(top, _MOST_Y_TICKS)],
-        [Limit(name, 100 * y / top) for name, y in levels],
-        [Limit(name, 100 * x / right) for name, x in moments],
+        [AxisLabel(short(x), 100 * x / right) for x in _ticks(right, _MOST_X_TICKS) if x == int(x)],
+        [AxisLabel(label(y), 100 * y / top) for y in _ticks(top, _MOST_Y_TICKS)],
+        [AxisLabel(name, 100 * y / top) for name, y in levels],
+        [AxisLabel(name, 100 * x / right) for name, x in moments],
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from promptflight.core.wording import dollars
 from promptflight.forecasting import Forecast, StrategyForecast
 from promptflight.output import forecast_sheet as sheet
-from promptflight.output.html.charts import Chart, Limit, Line, Point, line_chart, money, short
+from promptflight.output.html.charts import AxisLabel, Chart, Line, Point, line_chart, money, short
 from promptflight.output.html.page import render_page
 
 _PENS = {
@@ -74,7 +74,7 @@ def _costs(forecast: Forecast) -> Chart:
         name: each.context_full_turn for name, each in strategies.items()
     }
     moments = [
-        Limit(f"Turn {turn:,}: {event} ({', '.join(names)})", turn)
+        AxisLabel(f"Turn {turn:,}: {event} ({', '.join(names)})", turn)
         for event, turns in events.items()
         for turn, names in sheet.by_turn(turns)
     ]
@@ -89,5 +89,5 @@ def _sizes(forecast: Forecast) -> Chart:
     names: dict[int, list[str]] = {above: ["price tier"] for above in forecast.thresholds}
     names.setdefault(forecast.model.input_limit or 0, []).append("model's window")
     reach = 2 * lines[0].points[-1][1]  # A limit far above the lines would flatten them.
-    levels = [Limit(f"{' and '.join(names[at])}, {short(at)}", at) for at in names if 0 < at <= reach]
+    levels = [AxisLabel(f"{' and '.join(names[at])}, {short(at)}", at) for at in names if 0 < at <= reach]
     return line_chart("Tokens in each request", "turn", lines, short, levels=levels)

@@ -7,7 +7,7 @@ from promptflight.cache import Strip
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.wording import counted, dollars
 from promptflight.output import replay_sheet as sheet
-from promptflight.output.html.charts import Chart, Limit, Line, Point, line_chart, money, short
+from promptflight.output.html.charts import AxisLabel, Chart, Line, Point, line_chart, money, short
 from promptflight.output.html.page import render_page
 from promptflight.replay import PromptAccount, Replay
 from promptflight.replay.groups import grouped_findings
@@ -130,5 +130,5 @@ def _costs(result: Replay) -> Chart:
 def _sizes(result: Replay) -> Chart:
     sizes: list[Point] = [(point.requests, point.largest) for point in result.curve.points]
     line = Line("largest input", [(0, sizes[0][1]), *sizes], "blue", f"up to {max(size for _, size in sizes):,}")
-    levels = [Limit(f"price tier, {short(above)}", above) for above in sorted({above for _, above in result.tiers})]
+    levels = [AxisLabel(f"price tier, {short(above)}", above) for above in sorted({above for _, above in result.tiers})]
     return line_chart("Tokens in a request", "request", [line], short, levels=levels)

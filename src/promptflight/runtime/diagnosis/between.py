@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from promptflight.cache import CacheRules, Style
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
-from promptflight.runtime.diagnosis.blocks import ALIKE, WORTH_CACHING, Comparison
+from promptflight.runtime.diagnosis.blocks import ALIKE, WORTH_CACHING, BlockDiff
 from promptflight.runtime.diagnosis.result import Diagnosis, head_changes, partitions
 from promptflight.runtime.diagnosis.turn import Family, Row, Turn
 from promptflight.runtime.diagnosis.values import PERSON, ROLE
@@ -39,7 +39,7 @@ def vary_head(diagnosis: Diagnosis, row: Row, sibling: Turn, rules: CacheRules, 
 
 
 def vary_opening(
-    diagnosis: Diagnosis, row: Row, sibling: tuple[Turn, Comparison] | None, rules: CacheRules, at: float
+    diagnosis: Diagnosis, row: Row, sibling: tuple[Turn, BlockDiff] | None, rules: CacheRules, at: float
 ) -> None:
     """The head is known, and the messages continue nothing."""
     blocks, family, messages = row.prompt.blocks, diagnosis.family, sibling[1] if sibling else None
@@ -64,12 +64,12 @@ def vary_opening(
             blocks[index].rate = Rate.CALL if is_new else Rate.CONSTANT
 
 
-def _keeps_growing(diagnosis: Diagnosis, sibling: Turn, comparison: Comparison) -> bool:
+def _keeps_growing(diagnosis: Diagnosis, sibling: Turn, comparison: BlockDiff) -> bool:
     diagnosis.turn.growths = sibling.growths + 1 if comparison.has_grown else 0
     return diagnosis.turn.growths >= _GROWTHS
 
 
-def _will_vary(cause: Cause, diagnosis: Diagnosis, row: Row, shared: Comparison, what: Hashable, at: float) -> bool:
+def _will_vary(cause: Cause, diagnosis: Diagnosis, row: Row, shared: BlockDiff, what: Hashable, at: float) -> bool:
     """Whether a difference between two conversations comes from more than an application's own few prompts."""
     family, is_value = diagnosis.family, cause.kind is ChangeKind.VALUE
     if cause.proven or cause.what == PERSON.what:

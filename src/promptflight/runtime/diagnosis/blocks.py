@@ -16,7 +16,7 @@ OTHER_TEXT = Cause("a piece of text", Rate.CALL, proven=False)
 
 
 @dataclass(slots=True)
-class Comparison:
+class BlockDiff:
     changes: list[Change] = field(default_factory=list)
     """In order. A cause is `proven` if its looks alone show that it will change again."""
     new_shares: dict[int, float] = field(default_factory=dict)
@@ -39,11 +39,11 @@ class Comparison:
 
 def compare_blocks(
     old_keys: Sequence[int], old_texts: Sequence[str], keys: Sequence[int], texts: Sequence[str], first: int = 0
-) -> Comparison:
+) -> BlockDiff:
     """`first` is the index of the new run's first block in its prompt."""
     start = next((i for i, (a, b) in enumerate(zip(old_keys, keys, strict=False)) if a != b), None)
     start = min(len(old_keys), len(keys)) if start is None else start
-    result = Comparison(prefix=sum(map(len, texts[:start])), shared=sum(map(len, texts)))
+    result = BlockDiff(prefix=sum(map(len, texts[:start])), shared=sum(map(len, texts)))
     if start == len(old_keys) == len(keys):
         return result
     had, has = set(old_keys), set(keys)
@@ -71,7 +71,7 @@ def _witness(texts: Sequence[str], changes: Sequence[Change], first: int) -> str
     return texts[index][middle : middle + _WITNESS] if stretches else ""
 
 
-def _compare_block(result: Comparison, old: str, new: str, block: int) -> None:
+def _compare_block(result: BlockDiff, old: str, new: str, block: int) -> None:
     difference = compare(old, new)
     if not result.changes:
         result.prefix += difference.offset

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate
-from promptflight.runtime.diagnosis.blocks import Comparison, compare_blocks
+from promptflight.runtime.diagnosis.blocks import BlockDiff, compare_blocks
 from promptflight.runtime.diagnosis.turn import Head, Row
 
 
-def compare_system(old: Head, new: Head, first: int = 0) -> Comparison:
+def compare_system(old: Head, new: Head, first: int = 0) -> BlockDiff:
     return compare_blocks(old.system, old.system_texts, new.system, new.system_texts, first)
 
 

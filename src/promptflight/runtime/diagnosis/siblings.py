@@ -1,6 +1,6 @@
 """Finds a request of another conversation that was built from the same prompt."""
 
-from promptflight.runtime.diagnosis.blocks import WORTH_CACHING, Comparison, compare_blocks
+from promptflight.runtime.diagnosis.blocks import WORTH_CACHING, BlockDiff, compare_blocks
 from promptflight.runtime.diagnosis.heads import likeness
 from promptflight.runtime.diagnosis.memory import Memory
 from promptflight.runtime.diagnosis.texts import sketch
@@ -34,7 +34,7 @@ def find_by_head(row: Row, memory: Memory, anchors: list[int]) -> Turn | None:
     return max(related, key=lambda pair: pair[0])[1] if related else None
 
 
-def find_by_opening(row: Row, memory: Memory, anchors: list[int]) -> tuple[Turn, Comparison] | None:
+def find_by_opening(row: Row, memory: Memory, anchors: list[int]) -> tuple[Turn, BlockDiff] | None:
     """Among the requests with the same head, compare with the one whose messages are most like these."""
     texts = [block.text for block in row.prompt.blocks[row.start :]]
     # The last anchor is the calling line. Those that share only that are as a rule unrelated, and slow to compare.

@@ -15,7 +15,7 @@ _WORD_END = re.compile(r"\w{0,40}\Z")
 _WORD_START = re.compile(r"\w{0,40}")
 
 
-class Difference(NamedTuple):
+class TextDifference(NamedTuple):
     offset: int
     """Of the first character that differs."""
     spans: list[tuple[int, int]]
@@ -25,7 +25,7 @@ class Difference(NamedTuple):
     is_reordered: bool
 
 
-def compare(old: str, new: str) -> Difference:
+def compare(old: str, new: str) -> TextDifference:
     shorter = min(len(old), len(new))
     offset = bisect_left(range(shorter), True, key=lambda last: not new.startswith(old[: last + 1]))
     suffix = bisect_left(range(shorter - offset), True, key=lambda back: not new.endswith(old[-1 - back :]))
@@ -35,9 +35,9 @@ def compare(old: str, new: str) -> Difference:
     end = len(new) - suffix
     before, after = old[start : len(old) - suffix], new[start:end]
     if len(before) == len(after) and before != after and _same_words(before, after):
-        return Difference(offset, [(start, end)], len(new), True)
+        return TextDifference(offset, [(start, end)], len(new), True)
     spans = _missing(before, new, start, end)
-    return Difference(offset, spans, len(new) - sum(stop - begin for begin, stop in spans), False)
+    return TextDifference(offset, spans, len(new) - sum(stop - begin for begin, stop in spans), False)
 
 
 def _length(match: re.Match[str] | None) -> int:

@@ -43,11 +43,11 @@ async def _send(aiohttp: Any, given: dict[str, Any], send: Callable[[], Awaitabl
             if (body := getattr(response, "_body", None)) is not None:  # A recorder has read it.
                 exchange.call.finish(body)
             else:
-                response.content = _Tap(response.content, exchange.call)
+                response.content = _ReaderTap(response.content, exchange.call)
     return response
 
 
-class _Tap(Proxy):
+class _ReaderTap(Proxy):
     """A response's reader, which keeps what the caller reads."""
 
     def __init__(self, reader: Any, call: Call) -> None:

@@ -12,7 +12,7 @@ class Wrappable(NamedTuple):
     clones: Sequence[str] = ()
 
 
-class Entry(NamedTuple):
+class EntryPoint(NamedTuple):
     module: str
     classes: Sequence[str]
     methods: Sequence[str] = ()
@@ -25,14 +25,14 @@ class Entry(NamedTuple):
 class Clients(NamedTuple):
     launchers: frozenset[str]
     wrappable: Mapping[str, Wrappable]
-    entries: Sequence[Entry]
+    entries: Sequence[EntryPoint]
 
 
 @cache
 def known_clients() -> Clients:
     table = read_toml(RULES / "clients.toml")
     wrappable = {name: Wrappable(**row) for name, row in table["wrappable"].items()}
-    return Clients(frozenset(table["launchers"]), wrappable, [Entry(**_keywords(row)) for row in table["entries"]])
+    return Clients(frozenset(table["launchers"]), wrappable, [EntryPoint(**_keywords(row)) for row in table["entries"]])
 
 
 def _keywords(row: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from promptflight.rule_files import RULES, read_toml
 _LONGEST_PATH = 2000
 
 
-class Endpoint(NamedTuple):
+class Route(NamedTuple):
     api: str
     model: str | None
     """As the URL names it."""
@@ -48,13 +48,13 @@ def providers() -> Providers:
     )
 
 
-def endpoint_at(url: str) -> Endpoint | None:
+def endpoint_at(url: str) -> Route | None:
     """The endpoint that takes a prompt at this URL or path."""
     path = _path(url)
     for row in providers().prompts:
         if found := re.search(row.path, path):
             model = found.groupdict().get("model")
-            return Endpoint(row.api, model and row.host + model, row.signs)
+            return Route(row.api, model and row.host + model, row.signs)
     return None
 
 

@@ -12,12 +12,12 @@ import wrapt
 from promptflight.runtime.hooks import scope
 from promptflight.runtime.hooks.call import shield
 from promptflight.runtime.hooks.caller import calling_line
-from promptflight.runtime.hooks.clients import Entry
+from promptflight.runtime.hooks.clients import EntryPoint
 from promptflight.runtime.hooks.proxy import Proxy
-from promptflight.runtime.hooks.scope import Refusal, Scope
+from promptflight.runtime.hooks.scope import CallContext, Refusal
 
 
-def patch(entry: Entry, module: ModuleType) -> None:
+def patch(entry: EntryPoint, module: ModuleType) -> None:
     with shield:
         for owner in filter(None, (getattr(module, name, None) for name in entry.classes)):
             for method in vars(owner).keys() & {*entry.methods, *entry.blocks}:
@@ -42,7 +42,7 @@ def _clone(plain: Any, instance: object, args: Any, kwargs: Any) -> Any:
     return clone
 
 
-def _enter(entry: Entry, is_block: bool, plain: Any, instance: object, args: Any, kwargs: Any) -> Any:
+def _enter(entry: EntryPoint, is_block: bool, plain: Any, instance: object, args: Any, kwargs: Any) -> Any:
     subject = (args[0] if args else kwargs.get(entry.argument)) if entry.argument else instance
     outer = scope.current.get()
     marks = outer.marks + scope.marks_of(getattr(subject, entry.holder, None) if entry.holder else subject)
@@ -50,7 +50,7 @@ def _enter(entry: Entry, is_block: bool, plain: Any, instance: object, args: Any
     if not (marks or scope.installed or (scope.all_marks and not entry.is_sdk)):
         return plain(*args, **kwargs)
     # An SDK sends from the task that calls it, so the line is still on the stack then.
-    inner = Scope(marks, outer.caller if entry.is_sdk else calling_line() or outer.caller, entry.is_sdk)
+    inner = CallContext(marks, outer.caller if entry.is_sdk else calling_line() or outer.caller, entry.is_sdk)
     start = partial(plain, *args, **kwargs)
     if is_block:
         return _block(inner, start())
@@ -64,7 +64,7 @@ def _enter(entry: Entry, is_block: bool, plain: Any, instance: object, args: Any
     return result
 
 
-def _called(inner: Scope, start: Callable[[], Any]) -> Any:
+def _called(inner: CallContext, start: Callable[[], Any]) -> Any:
     try:
         with scope.setting(scope.current, inner):
             return start()
@@ -72,7 +72,7 @@ def _called(inner: Scope, start: Callable[[], Any]) -> Any:
         raise refusal.error from None
 
 
-async def _awaited(inner: Scope, start: Callable[[], Awaitable[Any]]) -> Any:
+async def _awaited(inner: CallContext, start: Callable[[], Awaitable[Any]]) -> Any:
     try:
         with scope.setting(scope.current, inner):
             return await start()
@@ -81,7 +81,7 @@ async def _awaited(inner: Scope, start: Callable[[], Awaitable[Any]]) -> Any:
 
 
 @asynccontextmanager
-async def _block(inner: Scope, manager: Any) -> AsyncIterator[Any]:
+async def _block(inner: CallContext, manager: Any) -> AsyncIterator[Any]:
     with scope.setting(scope.current, inner):
         async with manager as value:
             yield value
@@ -90,7 +90,7 @@ async def _block(inner: Scope, manager: Any) -> AsyncIterator[Any]:
 class _Scoped(Proxy):
     """A generator is in scope only while it runs, and not while its consumer does."""
 
-    def __init__(self, generator: Any, inner: Scope) -> None:
+    def __init__(self, generator: Any, inner: CallContext) -> None:
         super().__init__(generator)
         self._scope = inner
 

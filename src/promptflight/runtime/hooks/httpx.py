@@ -59,7 +59,7 @@ def _response(httpx: Any, request: Any, reply: wire.Reply) -> Any:
     return response
 
 
-def _followed(httpx: Any, exchange: wire.Exchange, response: Any, tap: type["_Recording"]) -> Any:
+def _followed(httpx: Any, exchange: wire.HttpCall, response: Any, tap: type["_Recording"]) -> Any:
     with shield:
         if exchange.is_accepted(response.status_code):
             try:

@@ -31,13 +31,13 @@ def _send(requests: Any, plain: Any, session: Any, args: Any, kwargs: Any) -> An
     with shield:
         if exchange.is_accepted(response.status_code):
             if kwargs.get("stream", session.stream) and hasattr(response.raw, "stream"):
-                response.raw = _Tap(response.raw, exchange.call)
+                response.raw = _ResponseTap(response.raw, exchange.call)
             else:
                 exchange.call.finish(response.content)
     return response
 
 
-class _Tap(Proxy):
+class _ResponseTap(Proxy):
     """urllib3's response, which keeps what `iter_content` reads."""
 
     def __init__(self, raw: Any, call: Call) -> None:

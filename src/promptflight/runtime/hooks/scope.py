@@ -29,7 +29,7 @@ class Mark:
         return tuple, ()  # A guard belongs to its process, and a pickle must load without this package.
 
 
-class Scope(NamedTuple):
+class CallContext(NamedTuple):
     marks: tuple[Mark, ...] = ()
     caller: Span | None = None
     """The line that entered a framework."""
@@ -45,7 +45,7 @@ class Refusal(BaseException):
 
 installed: dict[Watcher, None] = {}
 all_marks: WeakSet[Mark] = WeakSet()
-current = ContextVar("promptflight_scope", default=Scope())  # noqa: B039  It is immutable.
+current = ContextVar("promptflight_scope", default=CallContext())  # noqa: B039  It is immutable.
 conversation: ContextVar[Hashable] = ContextVar("promptflight_conversation", default=None)
 prompt: ContextVar[str | None] = ContextVar("promptflight_prompt", default=None)
 

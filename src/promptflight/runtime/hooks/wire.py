@@ -31,7 +31,7 @@ stand_in: StandIn | None = None
 _sending: ContextVar[tuple[str, object] | None] = ContextVar("promptflight_sending", default=None)
 
 
-class Exchange:
+class HttpCall:
     """A model call. The hook sends it within `sending`, unless it has a `reply` already."""
 
     def __init__(self, call: Call, url: str, body: object, reply: Reply | None) -> None:
@@ -52,7 +52,7 @@ class Exchange:
         return is_success
 
 
-def begin(method: str, url: object, read_body: Callable[[], object], client: object = None) -> Exchange | None:
+def begin(method: str, url: object, read_body: Callable[[], object], client: object = None) -> HttpCall | None:
     """Check a request, and raise to refuse it. None if it sends no prompt, or no guard is in scope.
 
     `read_body` gives JSON, parsed or not, and anything else for a body that cannot be read without using it up.
@@ -87,7 +87,7 @@ def begin(method: str, url: object, read_body: Callable[[], object], client: obj
     if reply:
         call.accepted()
         call.finish(None)
-    return Exchange(call, str(url), body, reply)
+    return HttpCall(call, str(url), body, reply)
 
 
 def _is_json(body: object) -> bool:

@@ -17,7 +17,7 @@ _MOST_PROMPTS, _MOST_MODELS = 10_000, 100
 _NOTHING = Decimal(0)
 
 
-class Ledger:
+class Bookkeeper:
     def __init__(self, result: Replay, warn_at: float, *, quote_text: bool) -> None:
         self._result, self._warn_at, self._quote_text = result, warn_at, quote_text
 
