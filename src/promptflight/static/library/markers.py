@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from promptflight.core.span import Span
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_ROLES, TURN_KEYS, matches
-from promptflight.static.source.syntax import last_name
+from promptflight.static.source.syntax import first_name, last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list, number_of
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.text import literal
@@ -80,6 +80,9 @@ def note_set(ev: "Evaluator", span: Span) -> None:
 
 def _most(ev: "Evaluator", loops: list["Loop"]) -> float:
     """Each block of each of several messages is more than can be counted."""
+    tests = (node.test for node in ast.walk(ev.frame.node or ast.Pass()) if isinstance(node, ast.If))
+    if any(_reads_a_mark(test) for test in tests):
+        return 1  # It passes on the markers that something else has chosen.
     inner = loops[-1].node
     is_every_block = (
         len(loops) > 1
@@ -88,6 +91,15 @@ def _most(ev: "Evaluator", loops: list["Loop"]) -> float:
         and not any(isinstance(node, ast.Break | ast.Return) for loop in loops for node in _nodes(loop))
     )
     return math.inf if is_every_block else _count(ev, loops[0])
+
+
+def _reads_a_mark(test: ast.expr) -> bool:
+    """As `"cache_control" in block` and `block.cache` do, and a setting of `self` does not."""
+    return any(
+        (isinstance(node, ast.Constant) and node.value in MARKER_KEYS and "not" not in ast.unparse(test).split())
+        or (isinstance(node, ast.Attribute) and "cache" in node.attr and first_name(node) not in ("self", "settings"))
+        for node in ast.walk(test)
+    )
 
 
 def _nodes(loop: "Loop") -> list[ast.AST]:
