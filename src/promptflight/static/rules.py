@@ -66,6 +66,7 @@ class Parameters(Data):
     settings: Patterns
     histories: Patterns
     equipment: re.Pattern[str]
+    capabilities: Patterns
     token_counts: Patterns
     carriers: Patterns
     web_requests: Patterns

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from promptflight.static.rules import matches
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.copying import changed
 from promptflight.static.values.guards import TRUTHY, Guard, When
@@ -106,6 +107,8 @@ def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
         is_or = isinstance(node.op, ast.Or)
         every = tuple(guard for operand in node.values for guard in _guards(ev, operand)[is_or])
         return ((), every) if is_or else (every, ())
+    if matches(ev.rules.parameters.capabilities, last_name(node).lower()):
+        return (), (Guard(None, only_if="the model lacks a feature"),)
     compared: object = TRUTHY
     is_negated = False
     if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq | ast.Is | ast.IsNot):

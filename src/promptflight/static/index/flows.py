@@ -273,8 +273,7 @@ class Flows:
         if type(value) is ast.Dict and "state" in name:
             for key, item in zip(value.keys, value.values, strict=True):
                 self.note_state(getattr(key, "value", None), item)
-        may_change = flow & r.CHANGING or (flow & ~r.TRAITS and self.unit.traits & r.CHANGING)
-        if may_change and (is_key or self.unit.name == "__init__") and vocabulary.may_be_a_slot(name):
+        if (is_key or self.unit.name == "__init__") and vocabulary.may_be_a_slot(name) and self._may_change(flow):
             self.record.offers.append((name, value.lineno))
         if name in MARKER_KEYS:
             self.sign(value, r.REQUEST, flow | r.MARKER)
@@ -285,6 +284,11 @@ class Flows:
             self.record.models.append((name, model))
             return r.MODEL_NAME
         return 0
+
+    def _may_change(self, flow: Flow) -> bool:
+        """Also as the result of a method, as in `now.strftime(...)`."""
+        bases = (self.unit.uses[index].base for index in self.unit.used_by(flow))
+        return any(each & r.CHANGING for each in (flow, *bases))
 
     def note_state(self, key: object, value: ast.expr) -> None:
         if type(key) is str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from promptflight.core.span import Span
-from promptflight.static.templates.recognition import DOLLAR, is_called, syntax_of_text
+from promptflight.static.templates.recognition import DOLLAR, HOME_MADE, is_called, syntax_of_text
 from promptflight.static.templates.rules import template_rules
 from promptflight.static.values.sequences import leaves
 from promptflight.static.values.text import origin_of, text_of
@@ -36,7 +36,9 @@ def prompts_in(value: Value, is_likely: bool, keys: Sequence[str] = (), model: V
     elif isinstance(value, Str) and (is_likely or is_called(known.prompt_keys, *keys)):
         turns = [("user" if is_called(known.user_turns, *keys[-1:]) else "system", value)]
     texts = [text.text or "" for _, text in turns]
-    has_slot = any(syntax_of_text(text) or (is_likely and DOLLAR.search(text)) for text in texts)
+    has_slot = any(
+        syntax_of_text(text) or HOME_MADE.search(text) or (is_likely and DOLLAR.search(text)) for text in texts
+    )
     if has_slot and sum(map(len, texts)) >= _SHORTEST_PROMPT and (span := origin_of(turns[0][1].parts)):
         yield InData(turns, model, span)
 
