@@ -87,6 +87,13 @@ PROGRAMS = {
             cut = [{**each, "content": each["content"][:share]} for each in history]  # <- warning edited-history
             client.chat.completions.create(model="gpt-4.1", messages=[{"role": "system", "content": POLICY}, *cut])
     """,
+    "automatic caching up to a time that is not stored": """
+        def ask(history, q):
+            history.append({"role": "user", "content": q})
+            now = {"role": "user", "content": time.ctime()}  # <- warning edited-history
+            options = {"model": "claude-sonnet-4-6", "max_tokens": 9, "cache_control": {"type": "ephemeral"}}
+            anthropic.Anthropic().messages.create(system=POLICY, messages=[*history, now], **options)
+    """,
     "a trim by count": trimming("len(turns) > 20", "warning"),
     "a trim at the edge of the window": trimming("count_tokens(turns) > settings.max_tokens", "note"),
     "a last try without tools": """

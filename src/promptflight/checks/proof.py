@@ -85,7 +85,7 @@ def _how_it_changes(cause: Cause) -> Part:
         return Part(Standing.OPEN if cause.rate is Rate.DAILY else Standing.FALSE, f"it changes only {often}")
     if cause.is_weak and cause.source is Source.OTHER and cause.rate is not Rate.CALL:
         return Part(Standing.OPEN, "whether it differs between the calls that share this text is not known")
-    if cause.is_weak and cause.source is Source.OTHER and cause.kind is not ChangeKind.VALUE:
+    if cause.is_weak and cause.source is Source.OTHER and cause.kind is ChangeKind.TOOL_SET:
         return Part(Standing.OPEN, "whether it differs between two calls that both succeed is not known")
     if cause.is_weak:
         return Part(Standing.LIKELY, f"it may change {often}, though nothing shows that it does")

@@ -48,7 +48,7 @@ class Advice:
                 row for row in _libraries() if any(called.endswith(f".{each}") for each in row.get("calls", ()))
             )
             for path in dict.fromkeys(span.path for span in spans):
-                modules = list(self._imports(path))
+                modules = [module for module in self._imports(path) if not _is_beside(path, module)]
                 for row in _libraries():
                     if any(
                         f"{module}.".startswith(f"{each}.") for module in modules for each in row.get("imports", ())
@@ -77,6 +77,11 @@ class Advice:
                 return ast.parse(source if path.suffix.lower() in (".py", ".pyw") else "")
         except (OSError, SyntaxError, ValueError, RecursionError):
             return ast.parse("")
+
+
+def _is_beside(path: Path, module: str) -> bool:
+    """A project's own package may have a library's name, such as `agents`."""
+    return any((folder / module.partition(".")[0] / "__init__.py").is_file() for folder in path.parents[:3])
 
 
 def _cases(finding: Finding, site: "Site") -> tuple[str, ...]:

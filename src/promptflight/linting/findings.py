@@ -63,6 +63,8 @@ def unreadable(problem: Step) -> Finding:
 def _cause(finding: Finding) -> Hashable:
     if finding.rule == "unknown-model":
         return finding.rule, finding.title
+    if finding.rule == "missing-breakpoint" and finding.severity is not Severity.NOTE and finding.span:
+        return finding.rule, finding.span.path, finding.title  # Such as a call that streams, and one that does not.
     return (
         finding.rule,
         finding.cause_span or finding.span,

@@ -4,26 +4,26 @@ The settings count by their bytes, so that such a check need not validate them, 
 """
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.lint_result import LintResult
+from promptflight.core.price_period import PRICE_PERIOD
 from promptflight.settings_file import SETTINGS_AND_BASELINE
 from promptflight.static.caching import codec
 from promptflight.static.caching.dependencies import still_hold
 from promptflight.static.caching.store import digest, opened
+from promptflight.static.faults import has_own_fault
 from promptflight.static.source.discovery import walk
 from promptflight.static.source.project import Project
+from promptflight.static.source.selection import leads_out_to_prompts
 
 if TYPE_CHECKING:
     from promptflight.static.analysis import Analysis
 
-_LIBRARIES = ("genai_prices", "tiktoken", "ctok", "jinja2", "yaml", "libcst")
-"""Those whose version may change a result."""
 Outcome = tuple[LintResult, bool]
 """With whether it fails the run."""
 
@@ -40,6 +40,7 @@ def remembered(
     with opened() as store:
         if not store or not all(path.is_dir() for path in paths):  # Named files have mostly just changed.
             return work_out([])
+        options = options, int(time.time() // PRICE_PERIOD)
         stamp = _stamp([root, *paths], config_file, options)
         with suppress(ValueError):
             known, projects, (result, fails) = codec.loads(store.get(*key) or "")
@@ -48,7 +49,8 @@ def remembered(
                 return result, fails
         analyses: list[Analysis] = []
         outcome = work_out(analyses)
-        if stamp == _stamp([root, *paths], config_file, options):
+        is_sound = not any(has_own_fault(each.unreadable) for each in analyses)
+        if is_sound and stamp == _stamp([root, *paths], config_file, options):
             projects = [(each.project.root, list(each.project.paths), each.dependencies()) for each in analyses]
             store.put(codec.dumps([stamp, projects, outcome]), *key)
         return outcome
@@ -63,9 +65,8 @@ def _stamp(folders: Sequence[Path], config_file: Path | None, options: object) -
     around = {folder for inner in (*holders, *folders) for folder in (inner, *inner.parents)}
     settings = [f"{folder}/{name}" for folder in sorted(map(str, around)) for name in SETTINGS_AND_BASELINE]
     contents = list(map(_content, [*settings, *([str(config_file)] if config_file else [])]))
-    behind_links = [(link, link.resolve(), link.stat().st_mtime_ns) for link in links]
-    versions = list(map(_installed, _LIBRARIES))
-    return digest(files, errors, behind_links, contents, config_file, options, date.today(), versions)
+    unfollowed = [link for link in links if leads_out_to_prompts(link, folders[0])]
+    return digest(files, errors, unfollowed, contents, config_file, options)
 
 
 def _content(path: str) -> bytes | None:
@@ -74,8 +75,3 @@ def _content(path: str) -> bytes | None:
             return file.read()
     except OSError:
         return None
-
-
-def _installed(library: str) -> int:
-    spec = find_spec(library)
-    return Path(spec.origin).stat().st_mtime_ns if spec and spec.origin else 0

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from promptflight.config import Config
 from promptflight.config.models import ModelSettings
+from promptflight.core.price_period import PRICE_PERIOD
 from promptflight.knowledge import model_facts
 from promptflight.pricing.catalog import Listing, Listings, look_up, similar_model
 from promptflight.pricing.facts import ModelFacts, Unlisted
@@ -19,7 +20,6 @@ from promptflight.pricing.overrides import overridden
 from promptflight.pricing.price_data import PriceData, price_data, staleness
 from promptflight.pricing.services import STANDARD
 
-_PRICE_PERIOD = 1800  # Seconds. Prices change by date, and off-peak prices on the half hour.
 _NO_MODEL = Model()
 
 
@@ -34,7 +34,7 @@ def resolve_model(name: str | None, config: Config, at: datetime | None = None) 
         keys = (*_keys(name), *_keys(target), look_up(data, parse_name(target)).id)
         settings = next((config.models[key] for key in keys if key in config.models), None)
     moment = time.time() if at is None else (at if at.tzinfo else at.replace(tzinfo=UTC)).timestamp()
-    return _resolve(data, name, target, settings, int(moment // _PRICE_PERIOD))
+    return _resolve(data, name, target, settings, int(moment // PRICE_PERIOD))
 
 
 def unknown_model_advice(model: Model) -> str:
@@ -59,7 +59,7 @@ def _resolve(data: PriceData, name: str, target: str, settings: ModelSettings | 
     if not spelling.server:
         if listing:
             model = replace(model, price_source=data.source, price_date=data.published)
-            model = _with_prices(model, listing, spelling, facts, datetime.fromtimestamp(period * _PRICE_PERIOD, UTC))
+            model = _with_prices(model, listing, spelling, facts, datetime.fromtimestamp(period * PRICE_PERIOD, UTC))
         if facts.unlisted and facts.prices and not (listings.maker or model.tiers):
             model = _with_stated_prices(model, facts, facts.unlisted)
     if settings:

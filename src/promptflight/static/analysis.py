@@ -68,9 +68,9 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
         survey = Survey(project, config, store)
         is_near = targets != scripts or not targets.isdisjoint(survey.involved) or any(map(survey.texts_in, scripts))
         code = survey.answer if is_near else Answer()
+        needs_templates = targets != scripts or any(not targets.isdisjoint(form.files) for form in code.astray)
+        forms, problems = _with_templates(survey, code, selection, config) if needs_templates else (code.forms, {})
     failures, prompts = list(code.failures), []
-    needs_templates = targets != scripts or any(not targets.isdisjoint(form.files) for form in code.astray)
-    forms, problems = _with_templates(survey, code, selection, config) if needs_templates else (code.forms, {})
     for form in forms:
         with contained(form.span, failures.append):
             form = form if targets.isdisjoint(form.files) else _without_a_poor_guess(form, config)

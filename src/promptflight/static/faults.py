@@ -1,6 +1,6 @@
 """A fault of ours in one function, prompt or file must not hide the bugs in the others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from promptflight.core.errors import InputError
@@ -21,3 +21,8 @@ def contained(where: Span, report: Callable[[Step], object]) -> Iterator[None]:
         raise
     except Exception as error:
         report(own_fault(where, error))
+
+
+def has_own_fault(failures: Iterable[Step]) -> bool:
+    """Such a result is not kept, as its cause may pass, like a lack of memory."""
+    return any(failure.label.startswith(OWN_FAULT) for failure in failures)

@@ -108,6 +108,7 @@ class State(Data):
     searches: Patterns
     retrieved: Patterns
     recalled: frozenset[str]
+    query_makers: Patterns
     not_searched: frozenset[str]
     queries: Patterns
 

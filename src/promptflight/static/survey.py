@@ -21,6 +21,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static.caching import codec
 from promptflight.static.caching.dependencies import Dependencies, noted, of_files, of_graph, still_hold
 from promptflight.static.caching.store import Store, digest
+from promptflight.static.faults import has_own_fault
 from promptflight.static.index.records import FileRecord
 from promptflight.static.judging.forms import Answer, joined
 from promptflight.static.nomination.plans import Question
@@ -181,7 +182,7 @@ class Survey:
             zip(missing, mapped(self._evaluate, missing, is_large), strict=True), 1
         ):
             found[question] = made
-            if self._store:
+            if self._store and not has_own_fault(made[0].failures):
                 self._store.put(codec.dumps(list(made)), *self._key, question)
             progress.report(done, len(missing))
         pairs = [pair for pair in found.values() if pair]
@@ -191,7 +192,7 @@ class Survey:
         rows = {(*row,): row for _, rows in pairs for row in rows}
         dependencies = [*rows.values(), *noted(project.lookups, [("questions",)])]
         self.dependencies = of_files(dependencies)
-        if self._store:
+        if self._store and not has_own_fault(whole.failures):
             self._stamp = digest(dependencies)
             self._store.put(codec.dumps(whole), *self._key, "joined", self._stamp)
             self._store.put(codec.dumps(of_graph(dependencies)), *self._key, "graph", self._stamp)

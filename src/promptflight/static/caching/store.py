@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from promptflight.rule_files import RULES
@@ -21,6 +22,8 @@ from promptflight.rule_files import RULES
 MAX_BYTES = 200_000_000
 """Past this, the entries that were written longest ago go."""
 _WAIT_SECONDS = 2
+_LIBRARIES = ("genai_prices", "tiktoken", "ctok", "jinja2", "yaml", "libcst")
+"""Those whose version may change a result."""
 is_enabled = ContextVar("is_enabled", default=True)
 
 
@@ -30,13 +33,14 @@ def digest(*parts: object) -> str:
 
 @cache
 def _version() -> str:
-    """It changes with any of our files, and with the parser."""
+    """It changes with any of our files, with the parser, and with a library."""
     package = Path(__file__).parents[2]
     folders = (os.walk(top) for top in dict.fromkeys([package, *([] if RULES.is_relative_to(package) else [RULES])]))
     paths = (
         f"{folder}/{name}" for walk in folders for folder, _, names in walk for name in names if name[-4:] != ".pyc"
     )
-    stats = ((path, os.stat(path)) for path in sorted(paths))  # noqa: PTH116
+    libraries = (spec.origin for spec in map(find_spec, _LIBRARIES) if spec and spec.origin)
+    stats = ((path, os.stat(path)) for path in (*sorted(paths), *libraries))  # noqa: PTH116
     return digest(sys.version, [(path, stat.st_size, stat.st_mtime_ns) for path, stat in stats])
 
 

@@ -57,8 +57,10 @@ def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
     state, name = ev.rules.state, last_name(node.func).lower()
     is_asked = name.endswith("context") and any(keyword.arg == "query" for keyword in node.keywords)
     recalls = (is_asked or state.noun_in(name) in state.recalled) and matches(state.readers, name.lstrip("_"))
-    if not (recalls or matches(state.searches, name)) or (
-        name == "search" and last_name(getattr(node.func, "value", node.func)) in state.not_searched
+    if (
+        not (recalls or matches(state.searches, name))
+        or matches(state.query_makers, name)
+        or (name == "search" and last_name(getattr(node.func, "value", node.func)) in state.not_searched)
     ):
         return None
     spelt = [(keyword.arg or "", keyword.value) for keyword in node.keywords] + [("", each) for each in node.args[:2]]

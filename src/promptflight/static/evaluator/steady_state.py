@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.evaluator import entry_points, functions
+from promptflight.static.evaluator import classes, entry_points, functions
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, SETUP_FUEL, SOURCE_CALL_FUEL
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.slicing import Need
@@ -53,11 +53,14 @@ def of_attribute(ev: "Evaluator", instance: Instance, name: str, cell: Cell[Valu
     seen = [
         (node.lineno, node.end_lineno) for node in instance.constructed_by.get(name, ()) if isinstance(node, ast.stmt)
     ]
+    own_files = {cls.module.name for cls in classes.lineage(ev, instance.cls)}
     writers = [
         writer
         for writer in ev.guide.writers(instance.cls.module.name, instance.cls.node.name, name)
         if not writer.is_constructor and writer.how != "makes"
-        if writer.how == "trims" or not any(first <= writer.line <= (last or first) for first, last in seen)
+        if writer.how == "trims"
+        or writer.path not in own_files
+        or not any(first <= writer.line <= (last or first) for first, last in seen)
     ]
     if writers:
         _settle(ev, f"self.{name}", cell, writers, instance)

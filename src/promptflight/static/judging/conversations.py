@@ -13,6 +13,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.functions import defaults_of
 from promptflight.static.evaluator.sightings import role_of
 from promptflight.static.judging.evidence import Evidence
+from promptflight.static.library.clocks import is_clock
 from promptflight.static.rules import Rules, matches
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.types import (
@@ -28,6 +29,7 @@ from promptflight.static.values.types import (
     Str,
     Unknown,
 )
+from promptflight.static.values.unknowns import entries_of
 
 _TEXT_KEYS = ("content", "parts")
 
@@ -87,7 +89,8 @@ def history_gaps(
             kind: replace(cause, only_if="the answer of this side call is stored") for kind, cause in causes.items()
         }
     gaps = [Gap(Hole(cause, high=0)) for cause in list(causes.values())[:1]]
-    return [*gaps, Gap(grows), *(() if gaps else _stored_otherwise(repeat, after))]
+    last_turn = [] if gaps else _stored_otherwise(repeat, after) or _cached_and_not_stored(repeat, after, evidence)
+    return [*gaps, Gap(grows), *last_turn]
 
 
 def _views(items: Sequence[object], repeat: Repeat) -> list[Repeat]:
@@ -158,6 +161,19 @@ def _stored_otherwise(repeat: Repeat, after: Sequence[object]) -> list[Gap]:
             )
             return [Gap(Hole(Cause("the last turn", Rate.CALL, Source.HISTORY, ChangeKind.EDIT, trail=steps), high=0))]
     return []
+
+
+def _cached_and_not_stored(repeat: Repeat, after: Sequence[object], evidence: Evidence) -> list[Gap]:
+    """Automatic caching ends its entry at the last message. If no later request has it, the entry is never read."""
+    last, kept = after[-1] if after else None, contents(*repeat.log.stored, *repeat.body)
+    if not (isinstance(last, DictObj) and last.span and is_from_user(last) and repeat.log.stored):
+        return []
+    is_kept = any(isinstance(each, DictObj) and each.span == last.span for each in kept)
+    is_timed = any(isinstance(each, Unknown) and is_clock(each.taint) for each in contents(last))
+    if is_kept or not is_timed or "cache_control" not in entries_of(evidence.sighting.request).known:
+        return []
+    trail = (Step(last.span, "automatic caching ends at this message, which is not stored"),)
+    return [Gap(Hole(Cause("the last turn", Rate.CALL, Source.HISTORY, ChangeKind.EDIT, trail=trail), high=0))]
 
 
 def tool_of(function: Func | Class) -> dict[str, Any]:

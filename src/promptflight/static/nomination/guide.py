@@ -153,12 +153,6 @@ class Guide:
         return self._summaries.carried(unit, flow) & r.TRAITS
 
     @looked_up_once
-    def trimmers(self, path: str, name: str) -> tuple[Place, ...]:
-        """Where a field of this name is cut short, in an object of any class."""
-        stores, near = self._symbols.stores_named.get(name, ()), self._component(path)
-        return tuple((unit.path, store.line) for unit, store in stores if store.how == "trims" and unit.path in near)
-
-    @looked_up_once
     def is_stored(self, path: str, name: str) -> bool:
         """Whether a function that is no constructor writes a field of this name, in an object of any class."""
         stores, near = self._symbols.stores_named.get(name, ()), self._component(path)

@@ -5,12 +5,15 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from promptflight.config import Config
 from promptflight.core.errors import InputError
 from promptflight.core.span import Span, Step
 from promptflight.static.source.discovery import walk
 from promptflight.static.source.exclusion import Exclusion
+
+if TYPE_CHECKING:
+    from promptflight.config import Config
 
 _NOT_FOLLOWED = "it is a link to a folder outside the project, which is not followed"
 _NAMES_BEHIND_A_LINK = 2_000
@@ -28,7 +31,7 @@ class Selection:
     """The folders that were asked for and cannot be read."""
 
 
-def select(paths: Sequence[Path], config: Config, root: Path, unsaved: Container[Path] = ()) -> Selection:
+def select(paths: Sequence[Path], config: "Config", root: Path, unsaved: Container[Path] = ()) -> Selection:
     """A path that is named is checked even if it is a test or excluded, unless `force-exclude` is set."""
     is_left_out = Exclusion(root, config)
     errors: list[OSError] = []
@@ -52,7 +55,7 @@ def select(paths: Sequence[Path], config: Config, root: Path, unsaved: Container
     targets = list(dict.fromkeys([*targets, *named]))
     everything = list(dict.fromkeys([*project, *targets]))
     reasons = {Path(error.filename): str(error.strerror) for error in errors}
-    reasons |= {link: _NOT_FOLLOWED for link in links if _leads_out_to_prompts(link, root)}
+    reasons |= {link: _NOT_FOLLOWED for link in links if leads_out_to_prompts(link, root)}
     unlisted = [
         Step(Span(folder, 1), reason)
         for folder, reason in reasons.items()
@@ -62,7 +65,7 @@ def select(paths: Sequence[Path], config: Config, root: Path, unsaved: Container
     return Selection(targets, named, everything, len(targets) == len(everything), unlisted)
 
 
-def _leads_out_to_prompts(link: Path, root: Path) -> bool:
+def leads_out_to_prompts(link: Path, root: Path) -> bool:
     """By the names behind the link alone. An environment holds none of the project's."""
     if link.resolve().is_relative_to(root.resolve()) or (link / "pyvenv.cfg").exists():
         return False

@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Set
+from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -125,9 +125,6 @@ class FunctionFacts:
             found |= new
             pending += (source for source in new if not source.startswith(SELF))
         return found
-
-
-FactsOf = Callable[[ast.FunctionDef | ast.AsyncFunctionDef], FunctionFacts]
 
 
 def _note_closures(facts: list[Fact]) -> None:

@@ -5,7 +5,6 @@ from enum import Enum, auto
 from pathlib import Path
 
 from promptflight.static.rules import Patterns, matches
-from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PYTHON_SUFFIXES
 from promptflight.static.templates.rules import Syntax, template_rules
 
@@ -20,7 +19,6 @@ _QUOTED_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 DOLLAR = re.compile(r"\$\{([^\W\d]\w*)\}|(?<!\w)\$([a-z_]\w+)")
 HOME_MADE = re.compile(r"([<\[%]([A-Za-z]+_\w*(?i:time|date|now)\w*)[>\]%])")
 """A placeholder for the time, in brackets of a project's own."""
-_PROSE = re.compile(r"^[^#]{0,200}?(?:[^\s#]{1,30} ){8}|\{\{? ?\w[^{}]{0,80}\}|[^\x00-\x7f]{20}")
 _REFERENCE = re.compile(
     r"""\{%[-+]?\s*(?:include|extends|import|from)\b([^%]{0,400})%\}|\{\{~?#?\s*>\s*["']?([^\s"'}~]+)"""
 )
@@ -99,14 +97,6 @@ def reads_like_prompt(text: str, path: Path, standing: Standing) -> bool:
     prose = _QUOTED_CODE.sub("", text) if path.suffix.lower() == ".md" else text
     has_slot = bool(is_template or syntax_of_text(prose) or DOLLAR.search(prose) or HOME_MADE.search(prose))
     return has_slot and not re.search(known.markup, text[:4_000])
-
-
-def is_surely_no_prompt(project: Project, path: Path) -> bool:
-    """Such a file matters only to code that reads it by its full name."""
-    standing = standing_of(path, project.root, is_asked_for=path.suffix.lower() not in template_rules().files.data)
-    if standing is Standing.BY_CONTENT:  # Settings have no prose.
-        return not any(map(_PROSE.search, project.lines(path)))
-    return standing is Standing.NEVER
 
 
 def references(text: str) -> set[str]:
