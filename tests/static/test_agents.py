@@ -94,6 +94,10 @@ PROGRAMS = {
             options = {"model": "claude-sonnet-4-6", "max_tokens": 9, "cache_control": {"type": "ephemeral"}}
             anthropic.Anthropic().messages.create(system=POLICY, messages=[*history, now], **options)
     """,
+    "an agent whose class is given a type": """
+        from agents import Agent
+        desk = Agent[dict](name="desk", model="gpt-5", instructions=time.ctime() + POLICY)  # <- warning volatile-prefix
+    """,
     "a trim by count": trimming("len(turns) > 20", "warning"),
     "a trim at the edge of the window": trimming("count_tokens(turns) > settings.max_tokens", "note"),
     "a last try without tools": """

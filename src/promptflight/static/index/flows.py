@@ -314,8 +314,10 @@ class Flows:
                 self.sign(node, r.SEND | (r.SYSTEM if key in SYSTEM_KEYS else r.TURN), flow)
 
     def call(self, node: ast.Call, is_for_effect: bool = False) -> Flow:
-        base, path, spelling = self._chain(node.func)
         root = node.func
+        if type(root) is ast.Subscript and (named := last_name(root))[:1].isupper() and not named.isupper():
+            root = root.value  # A generic class, as in `Agent[Context](...)`.
+        base, path, spelling = self._chain(root)
         while type(root) is ast.Attribute:
             root = root.value
         callee = self.vocabulary.callee(spelling, base is None and getattr(root, "id", "") in self.record.imports)
