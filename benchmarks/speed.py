@@ -88,7 +88,9 @@ class Tools:
         self.offline = without_network()
 
     def run(self, root: Path, tool: str, *arguments: object) -> Cost:
-        return measure([*self.offline, PROGRAMS / tool, *arguments], root, (0, 2 if tool == "cachedrift" else 1))
+        return measure(
+            [*self.offline, PROGRAMS / tool, *arguments], root, (0, 1) if tool == "promptflight" else (0, 1, 2)
+        )
 
 
 class Timings(NamedTuple):

@@ -98,6 +98,23 @@ PROGRAMS = {
         from agents import Agent
         desk = Agent[dict](name="desk", model="gpt-5", instructions=time.ctime() + POLICY)  # <- warning volatile-prefix
     """,
+    "an option that the project never turns on": """
+        class Settings(BaseSettings):
+            enable_clock: bool = False
+        def ask(run, q):
+            heading = time.ctime() if run.settings.enable_clock else ""
+            send(heading + POLICY, q)  # <- note volatile-prefix
+    """,
+    "another list that is trimmed in an agent's loop": """
+        def work(task):
+            steps, sizes = [{"role": "system", "content": POLICY}, {"role": "user", "content": task}], []
+            while True:
+                reply = client.chat.completions.create(model="gpt-4.1", messages=steps)
+                steps.append({"role": "assistant", "content": reply.text})
+                sizes.append(len(reply.text))
+                if len(sizes) > 4:
+                    sizes.pop(0)
+    """,
     "a trim by count": trimming("len(turns) > 20", "warning"),
     "a trim at the edge of the window": trimming("count_tokens(turns) > settings.max_tokens", "note"),
     "a last try without tools": """
@@ -127,3 +144,15 @@ def test_templates_past_the_limit_of_a_file_are_reported(linted):
     )
     result = linted({"prompts.yaml": "\n".join(lines)})
     assert [(finding.rule, finding.span.line) for finding in result.findings] == [("unreadable-file", 501)]
+
+
+@pytest.mark.parametrize(("package", "severity"), [("ollama", "note"), ("ollama, openai", "warning")])
+def test_a_project_that_hosts_its_only_model_loses_no_money(linted, package, severity):
+    code = f"""\
+import time, {package}
+from texts import POLICY
+def ask(model, q):
+    system = {{"role": "system", "content": time.ctime() + POLICY}}
+    relay(model=model, messages=[system, {{"role": "user", "content": q}}])
+"""
+    assert [finding.severity for finding in linted({"bot.py": code}).findings] == [severity]

@@ -10,6 +10,7 @@ from promptflight.tokens.shortening import is_compacted, is_truncated
 
 RULE = "context-window"
 
+_KNOWN_SHARE = 0.01
 _SHORTEN = "compact the history, retrieve less, or use a model with a larger window"
 
 
@@ -35,7 +36,7 @@ def _input_alone(subject: Subject) -> Iterator[Finding]:
     yield size_finding(
         subject,
         RULE,
-        Severity.ERROR if refused else Severity.WARNING,
+        Severity.ERROR if refused else _doubted(subject, limit),
         f"the prompt {where.value} {_limit_name(subject, limit)}",
         f"{size_of(subject)}, which {headroom(subject, limit)}",
         outcome,
@@ -53,12 +54,17 @@ def _with_output(subject: Subject) -> Iterator[Finding]:
     yield size_finding(
         subject,
         RULE,
-        Severity.ERROR if refuses and where is Standing.PAST else Severity.WARNING,
+        Severity.ERROR if refuses and where is Standing.PAST else _doubted(subject, model.window - reserved),
         f"the prompt with its reserved output {where.value} {_limit_name(subject, model.window)}",
         f"{size_of(subject)} and the output {reserved:,}, which {headroom(subject, model.window, reserved)}",
         f"past it, {'the provider refuses the request' if refuses else 'a long answer is cut short'}",
         remedy=f"lower the cap on output, {_SHORTEN}",
     )
+
+
+def _doubted(subject: Subject, room: int) -> Severity:
+    """A cap on what fills a slot says how long the prompt may get, and nothing of how long it is."""
+    return Severity.NOTE if subject.estimate.low < _KNOWN_SHARE * room else Severity.WARNING
 
 
 def _cap(subject: Subject) -> Iterator[Finding]:

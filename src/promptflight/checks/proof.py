@@ -126,7 +126,7 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
         and block.section is not Section.MESSAGES
         and has_fixed_text_behind(layout, change, changes)
     )
-    is_fresh = cause.rate is Rate.CALL or (cause.source is Source.CLOCK and cause.rate > Rate.DAILY)
+    is_fresh = cause.rate > Rate.DAILY if cause.source is Source.CLOCK else cause.rate is Rate.CALL and cause.is_sent
     if heads_fixed_text and is_sure and is_fresh and not _follows_a_change(change, changes):
         return Part(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
     if cause.kind is ChangeKind.ORDER and block.section is Section.TOOLS and loss.unbounded:

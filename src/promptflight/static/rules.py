@@ -66,6 +66,8 @@ class Parameters(Data):
     settings: Patterns
     histories: Patterns
     equipment: re.Pattern[str]
+    options: Patterns
+    bundles: frozenset[str]
     capabilities: Patterns
     token_counts: Patterns
     carriers: Patterns
@@ -88,6 +90,8 @@ class Builders(Data):
     offered: Patterns
     tool_makers: Patterns
     people: Patterns
+    local_packages: tuple[str, ...]
+    hosted_packages: tuple[str, ...]
     opt_in_models: re.Pattern[str]
     tool_rounds: frozenset[str]
     tool_decorators: frozenset[str]

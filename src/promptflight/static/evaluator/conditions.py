@@ -10,7 +10,7 @@ from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.copying import changed
-from promptflight.static.values.guards import TRUTHY, Guard, When
+from promptflight.static.values.guards import TRUTHY, Guard, When, overridden
 from promptflight.static.values.merging import by_default, is_nothing, merge, options_of
 from promptflight.static.values.sequences import derived, nodes, repeats
 from promptflight.static.values.taint import DECIDES, Taint, strongest
@@ -110,6 +110,8 @@ def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
         return ((), every) if is_or else (every, ())
     if matches(ev.rules.parameters.capabilities, last_name(node).lower()):
         return (), (Guard(None, only_if="the model lacks a feature"),)
+    if (option := _option_in(node)) and matches(ev.rules.parameters.options, option) and _is_unset(ev, node, option):
+        return overridden(option), ()
     compared: object = TRUTHY
     is_negated = False
     if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq | ast.Is | ast.IsNot):
@@ -128,6 +130,18 @@ def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
     if subject is None and not isinstance(compared, str):
         return (), ()
     return (Guard(subject, compared, not is_negated),), (Guard(subject, compared, is_negated),)
+
+
+def _option_in(node: ast.expr) -> str:
+    """The name in `settings.name`, `settings["name"]`, `settings.get("name")` or `getattr(settings, "name")`."""
+    keys = node.args[:2] if isinstance(node, ast.Call) and last_name(node) in ("get", "getattr") else []
+    keys = [node.slice] if isinstance(node, ast.Subscript) else keys
+    names = [key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
+    return (node.attr if isinstance(node, ast.Attribute) else "".join(names[:1])).lower()
+
+
+def _is_unset(ev: "Evaluator", node: ast.expr, option: str) -> bool:
+    return ev.guide.is_off(ev.here, option) and truth(by_default(ev.eval(node))[0]) is not True
 
 
 def with_default(outcome: Value, verdict: bool | None, only_if: str) -> Value:

@@ -17,6 +17,7 @@ from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import is_nothing, merge, setting
 from promptflight.static.values.taint import Given, Taint
+from promptflight.static.values.text import text_of
 from promptflight.static.values.types import Call, Class, Const, Func, Instance, Str, Unknown, Value
 from promptflight.static.values.unknowns import element_of, run_of
 
@@ -120,6 +121,8 @@ def call_blind(
                 and _keeps_default(ev, place, arg.arg, is_flag)
             ):
                 return setting(arg.arg, default, value)
+            if ev.rules.is_model(text_of(default) or ""):
+                return value  # Its callers choose another.
             is_changing_default = isinstance(default, Unknown) and default.taint is not None
             return merge([default, value]) if default and (has_default or is_changing_default) else value
 

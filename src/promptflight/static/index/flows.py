@@ -275,12 +275,18 @@ class Flows:
                 self.note_state(getattr(key, "value", None), item)
         if (is_key or self.unit.name == "__init__") and vocabulary.may_be_a_slot(name) and self._may_change(flow):
             self.record.offers.append((name, value.lineno))
+        if vocabulary.names_an_option(name) and type(default := _literal_in(value)) is bool:
+            self.record.options[name.lower()] = default or self.record.options.get(name.lower(), False)
         if name in MARKER_KEYS:
             self.sign(value, r.REQUEST, flow | r.MARKER)
             return self.trait(r.MARKER)
         if flow and (role := vocabulary.role_of_name(name)) and (role == r.SYSTEM or not is_key):
             self.sign(value, role, flow)
-        elif vocabulary.names_a_model(name) and (model := _default_in(value)) and vocabulary.rules.is_model(model):
+        elif (
+            vocabulary.names_a_model(name)
+            and type(model := _literal_in(value)) is str
+            and vocabulary.rules.is_model(model)
+        ):
             self.record.models.append((name, model))
             return r.MODEL_NAME
         return 0
@@ -422,14 +428,14 @@ def _role(node: ast.expr) -> str | None:
     return "user" if word == "human" else word if word in (*SYSTEM_ROLES, "user", "assistant", "tool") else None
 
 
-def _default_in(node: ast.expr) -> str | None:
-    """A string, also as the default of a look-up or of a field."""
+def _literal_in(node: ast.expr) -> object:
+    """A constant, also as the default of a look-up or of a field."""
     if type(node) is ast.BoolOp:
-        return _default_in(node.values[-1])
+        return _literal_in(node.values[-1])
     if type(node) is ast.Call:
         defaults = [keyword.value for keyword in node.keywords if keyword.arg == "default"]
-        return next(map(_default_in, [*defaults, *node.args[-1:]]), None)
-    return node.value if type(node) is ast.Constant and type(node.value) is str else None
+        return next(map(_literal_in, [*defaults, *node.args[-1:]]), None)
+    return node.value if type(node) is ast.Constant else None
 
 
 class _Handlers(dict[type, Callable[[Flows, Any], Flow]]):

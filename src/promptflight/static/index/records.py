@@ -149,6 +149,8 @@ class FileRecord:
     """The defaults that name a model, each with the name of its setting."""
     keys: dict[str, bool] = field(default_factory=dict)
     """The keys under which it stores into a session's state, each with whether all its values are literals."""
+    options: dict[str, bool] = field(default_factory=dict)
+    """The switches that it gives a plain value, each with whether that is ever true."""
     written: list[str] = field(default_factory=list)
     """The names by which it holds the files that it writes."""
     offers: list[tuple[str, int]] = field(default_factory=list)

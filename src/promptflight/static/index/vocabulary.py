@@ -51,6 +51,7 @@ class Vocabulary:
         self.callee = cache(self._callee)
         self.role_of_name = cache(self._role_of_name)
         self.traits_of_name = cache(self._traits_of_name)
+        self.names_an_option = cache(lambda name: matches(rules.parameters.options, name.lower()))
         self.may_be_a_slot = cache(lambda name: matches(rules.builders.offered, name.lower()))
         self.names_a_model = cache(lambda name: matches(rules.builders.models, name.lower()))
 

@@ -17,6 +17,7 @@ from promptflight.static.values.types import DictObj, Entries, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
 _KEYS = ("model", "modelId")
+_LOCAL_MODEL = "ollama/local"
 _SENTENCE = re.compile(r"\w \w+ \w|^[A-Z][a-z]+ [a-z]")
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", "env.example", "example.env")
 _ROUTERS = ("litellm_config.yaml", "litellm.yaml", "config.yaml")
@@ -37,8 +38,15 @@ def with_model(ev: Evaluator, sighting: Sighting) -> Sighting:
         is_open = sighting.is_for_any_provider or sighting.certainty is not Certainty.SENT or sighting.unread
         name = guess if is_open or not fitting or fitting.search(guess) else None
         sighting = replace(sighting, is_model_guessed=name is not None)
+    if name is None and _hosts_its_own(ev, str(sighting.span.path)):
+        name = _LOCAL_MODEL
     known = {**entries.known, key: Unknown("model") if name is None else literal(name)}
     return replace(sighting, request=fixed_dict(Entries(known, entries.rest, entries.order), request.span))
+
+
+def _hosts_its_own(ev: Evaluator, path: str) -> bool:
+    known, imports_any = ev.rules.builders, ev.guide.imports_any
+    return imports_any(path, known.local_packages) and not imports_any(path, known.hosted_packages)
 
 
 def _name_in(ev: Evaluator, given: Value, path: Path) -> str | None:

@@ -13,7 +13,18 @@ from promptflight.static.values.guards import ON_ERROR
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, map_structure, plain, repeats
 from promptflight.static.values.taint import Log, Taint
-from promptflight.static.values.types import NONE, Const, Items, ListObj, Repeat, Shuffle, Unknown, Value
+from promptflight.static.values.types import (
+    NONE,
+    Const,
+    DictObj,
+    Instance,
+    Items,
+    ListObj,
+    Repeat,
+    Shuffle,
+    Unknown,
+    Value,
+)
 from promptflight.static.values.unknowns import current, items_of
 
 if TYPE_CHECKING:
@@ -172,8 +183,14 @@ def _counts_tokens(ev: "Evaluator") -> bool:
 def note_dropped(ev: "Evaluator", items: Items, count: int, span: Span) -> None:
     if _drops_often(ev, count):
         ev.frame.guards_the_window |= _counts_tokens(ev)
-        for repeat in repeats(items)[:1]:
+        for repeat in filter(_may_hold_messages, repeats(items)[:1]):
             repeat.log.rewrites.append(window(ev, span))
+
+
+def _may_hold_messages(repeat: Repeat) -> bool:
+    """All the lists that grow in one loop share its log, also those of hashes or sizes."""
+    is_of_a_loop = repeat.log.taint is not None and repeat.log.taint.loop is not None
+    return not is_of_a_loop or any(isinstance(item, DictObj | Instance) for item in contents(*repeat.body))
 
 
 def replace_slice(ev: "Evaluator", owner: ListObj, lower: Value, upper: Value, new: Items, span: Span) -> None:
@@ -216,7 +233,7 @@ def note_stored(old: Value, new: Value) -> None:
 def _keep_windows(old: Items, new: Items) -> None:
     logs = [repeat.log for repeat in repeats(old)]
     for repeat in repeats(new):
-        if repeat.taint and repeat.log in logs:
+        if repeat.taint and repeat.log in logs and _may_hold_messages(repeat):
             repeat.log.rewrites.append(repeat.taint)
 
 

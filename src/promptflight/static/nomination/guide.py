@@ -232,6 +232,16 @@ class Guide:
         )
 
     @looked_up_once
+    def is_off(self, path: str, option: str) -> bool:
+        values = [record.options[option] for record in self._records_near(path) if option in record.options]
+        return bool(values) and not any(values)
+
+    @looked_up_once
+    def imports_any(self, path: str, packages: tuple[str, ...]) -> bool:
+        imported = (name for record in self._records_near(path) for name in record.imports.values())
+        return any(name.partition(".")[0] in packages for name in imported)
+
+    @looked_up_once
     def removes_markers(self, path: str) -> bool:
         return any(record.removes_markers for record in self._records_near(path))
 
