@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
+from promptflight.core.prompt import SOME_LOCAL_MODEL
 from promptflight.pricing import STANDARD, service_of, unknown_model_advice
 
 RULE = "unknown-model"
@@ -11,7 +12,7 @@ RULE = "unknown-model"
 
 def check(subject: Subject) -> Iterator[Finding]:
     model, prompt = subject.model, subject.prompt
-    if model.name is None:
+    if model.name in (None, SOME_LOCAL_MODEL):
         # In source, the model is often chosen out of sight. That is no fault of the code.
         if prompt.span is None and not prompt.has_unseen_keys:
             yield _note(subject, "the request names no model", "pass model=, or set model in the settings")

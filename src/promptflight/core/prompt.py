@@ -9,6 +9,9 @@ from promptflight.core.change import Change, Position, Rate
 from promptflight.core.holes import holes_in, holes_of
 from promptflight.core.span import Span
 
+SOME_LOCAL_MODEL = "ollama/local"
+"""Stands for the model of a project that names none, and only hosts its own."""
+
 
 class Api(StrEnum):
     OPENAI_CHAT = "openai-chat"

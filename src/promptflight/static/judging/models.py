@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from promptflight.core.certainty import Certainty
+from promptflight.core.prompt import SOME_LOCAL_MODEL
 from promptflight.core.span import Span
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.sightings import Sighting
@@ -17,7 +18,6 @@ from promptflight.static.values.types import DictObj, Entries, Unknown, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
 _KEYS = ("model", "modelId")
-_LOCAL_MODEL = "ollama/local"
 _SENTENCE = re.compile(r"\w \w+ \w|^[A-Z][a-z]+ [a-z]")
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", "env.example", "example.env")
 _ROUTERS = ("litellm_config.yaml", "litellm.yaml", "config.yaml")
@@ -39,7 +39,7 @@ def with_model(ev: Evaluator, sighting: Sighting) -> Sighting:
         name = guess if is_open or not fitting or fitting.search(guess) else None
         sighting = replace(sighting, is_model_guessed=name is not None)
     if name is None and _hosts_its_own(ev, str(sighting.span.path)):
-        name = _LOCAL_MODEL
+        name = SOME_LOCAL_MODEL
     known = {**entries.known, key: Unknown("model") if name is None else literal(name)}
     return replace(sighting, request=fixed_dict(Entries(known, entries.rest, entries.order), request.span))
 
