@@ -5,7 +5,6 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from promptflight.core.change import Source
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import computed, key_of, number_of
@@ -200,9 +199,6 @@ def compare(ev: "Evaluator", node: ast.Compare) -> Value:
             result.taint = strongest(each.by for each in found if isinstance(each, Choice))
     if isinstance(node.ops[0], (ast.In, ast.NotIn)) and isinstance(operands[1], ListObj):
         result.aged = next((each for each in repeats(operands[1].items) if each.aged), None)
-    held = decided_by(operands[1]) if isinstance(node.ops[0], (ast.In, ast.NotIn)) else None
-    if held and held is result.taint and held.cause.source is Source.OTHER and not held.is_conditional:
-        result.taint = None  # A store that is rewritten keeps its keys.
     if isinstance(node.ops[0], (ast.Is, ast.IsNot)):
         result.taint = None  # Whether something was given at all seldom differs between one call and the next.
     (left, why_left), (right, why_right) = map(by_default, operands[:2])

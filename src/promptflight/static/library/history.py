@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 RARE_STEP = 8
 """Messages dropped at once that leave the head in place for more than three turns."""
-_SAFETY_CAP = 100
+_SAFETY_CAP = 200
 """A window this wide is a last resort, which few conversations reach."""
 _SAFETY_TOKENS = 100_000
 _TEXT_KEYS = ("content", "text", "output")

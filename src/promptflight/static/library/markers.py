@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from promptflight.core.span import Span
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_ROLES, TURN_KEYS, matches
-from promptflight.static.source.syntax import first_name, last_name
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list, number_of
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.text import literal
@@ -94,12 +94,9 @@ def _most(ev: "Evaluator", loops: list["Loop"]) -> float:
 
 
 def _reads_a_mark(test: ast.expr) -> bool:
-    """As `"cache_control" in block` and `block.cache` do, and a setting of `self` does not."""
-    return any(
-        (isinstance(node, ast.Constant) and node.value in MARKER_KEYS and "not" not in ast.unparse(test).split())
-        or (isinstance(node, ast.Attribute) and "cache" in node.attr and first_name(node) not in ("self", "settings"))
-        for node in ast.walk(test)
-    )
+    """As `"cache_control" in block` does."""
+    is_in = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.In)
+    return is_in and any(isinstance(node, ast.Constant) and node.value in MARKER_KEYS for node in ast.walk(test))
 
 
 def _nodes(loop: "Loop") -> list[ast.AST]:
