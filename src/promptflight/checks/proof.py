@@ -29,6 +29,7 @@ HOW_OFTEN = {
     Rate.CONVERSATION: "with each user or conversation",
     Rate.CALL: "on every call",
 }
+_BY_VALUE = (ChangeKind.VALUE, ChangeKind.TOOL_SET)
 _SHARE_OF_A_SPLIT = 0.25
 """Of the cache minimum. Less than this behind a value is a closing line, which nobody would move."""
 _MARGIN_OF_A_GUESS = 1.25
@@ -83,7 +84,8 @@ def _how_it_changes(cause: Cause) -> Part:
     often = how_often(cause)
     if cause.rate <= Rate.DAILY:
         return Part(Standing.OPEN if cause.rate is Rate.DAILY else Standing.FALSE, f"it changes only {often}")
-    if cause.is_weak and cause.source is Source.OTHER and cause.rate is not Rate.CALL:
+    is_inferred = cause.source is Source.OTHER and (cause.is_weak or (not cause.proven and cause.kind in _BY_VALUE))
+    if is_inferred and cause.rate is not Rate.CALL:
         return Part(Standing.OPEN, "whether it differs between the calls that share this text is not known")
     if cause.is_weak and cause.source is Source.OTHER and cause.kind is ChangeKind.TOOL_SET:
         return Part(Standing.OPEN, "whether it differs between two calls that both succeed is not known")

@@ -15,6 +15,7 @@ from promptflight.static.index import records
 from promptflight.static.library import sets
 from promptflight.static.nomination.plans import Writer
 from promptflight.static.rules import matches
+from promptflight.static.source.python_file import Definition
 from promptflight.static.source.syntax import FUNCTIONS
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
@@ -89,7 +90,9 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     value = cell.content and current(cell.content)
     if counts and isinstance(value, Const):
         taint = ev.taint(f"the counter `{name}`", _span(ev, counts[0]), label="it goes up here")
-        cell.content = Unknown(name, taint.but(rate=Rate.CALL, proven=False))
+        # It may count calls, or only runs.
+        is_at_hand = any(frame.node is writer.node for frame in ev.frames for writer in _functions(ev, counts[:3]))
+        cell.content = Unknown(name, taint.but(rate=Rate.CALL if is_at_hand else Rate.CONVERSATION, proven=False))
         return
     if isinstance(value, Unknown) and grows and trims:
         value = as_list(value)
@@ -124,6 +127,10 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         ]
         assigned = _run(ev, telling, instance, name, cell)
         cell.content = merge([*filter(None, [value]), *assigned, Unknown(name, rewritten)])
+
+
+def _functions(ev: "Evaluator", writers: list[Writer]) -> list[Definition]:
+    return [found for each in writers if (found := ev.project.python(Path(each.path)).function_at(each.line))]
 
 
 def _span(ev: "Evaluator", writer: Writer) -> Span:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _LONGEST_TIME = 40
+_NAME_OF_A_RUN = re.compile(r"%Y%m%d[_-]?%H%M[%\w-]*")
+"""A time with no separators is not there to be read. It names a run or a file, which is made once."""
 _SECONDS = {Rate.DAILY: 86_400, Rate.HOURLY: 3_600}
 
 
@@ -46,6 +48,9 @@ def formatted(ev: "Evaluator", taint: Taint, pattern: Value) -> Unknown:
     if not used:
         table, used = ev.rules.clock.tokens, set(re.sub(r"\[.*?\]", "", text))
     rate = max((rate for rate, letters in table.items() if not used.isdisjoint(letters)), default=Rate.CONSTANT)
+    if _NAME_OF_A_RUN.fullmatch(text) and taint.parameter is None:
+        stamp = taint.slowed(Rate.CONVERSATION).but(what="a time stamp in a name", proven=False, is_weak=True)
+        return Unknown("", stamp, high=len(text) + _LONGEST_TIME)
     is_number_format = re.fullmatch(r"[\d.,_<>^]*[fdeg]?", text) is not None
     return Unknown("", taint if is_number_format else _at_most(taint, rate), high=len(text) + _LONGEST_TIME)
 

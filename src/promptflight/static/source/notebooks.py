@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-_MAGIC = re.compile(r"^(\s*)(?:[%!?][%!\w/.].*|[\w, ]+=\s*[%!]\w.*|[\w.]+\?\??\s*)$")
+_MAGIC = re.compile(r"^(\s*)(?:[%!?][%!\w/.].*|! .*|[\w, ]+=\s*[%!]\w.*|[\w.]+\?\??\s*)$")
 
 
 class _Cell(BaseModel):
