@@ -21,14 +21,14 @@ def main() -> int:
     real = total = differences = 0
     with ThreadPoolExecutor(2) as pool:
         for wheel, (found, summary) in zip(wheels, pool.map(lint, wheels), strict=True):
-            listed = {(each["rule"], each["at"]): each for each in LISTED["findings"] if each["wheel"] == wheel}
+            listed = {(each["rule"], each["at"]): each for each in LISTED["findings"] if each["project"] == wheel}
             print(f"{wheel}: {len(found)} findings in {summary['prompts']} prompts")
             for rule, place in sorted(found.keys() - listed.keys()):
                 print(f"  new: {rule} at {place}: {found[rule, place]}")
             for rule, place in sorted(listed.keys() - found.keys()):
                 print(f"  gone: {rule} at {place}: {listed[rule, place]['why']}")
             differences += len(found.keys() ^ listed.keys())
-            real += sum(listed[key]["real"] for key in found.keys() & listed.keys())
+            real += sum(listed[key]["verdict"] == "real" for key in found.keys() & listed.keys())
             total += len(found)
     print(f"{real} of {total} errors and warnings are listed as real; {differences} differences from the list")
     return 1 if differences else 0

@@ -113,6 +113,7 @@ class State(Data):
     retrieved: Patterns
     recalled: frozenset[str]
     query_makers: Patterns
+    saved_settings: Patterns
     not_searched: frozenset[str]
     queries: Patterns
 

@@ -87,7 +87,7 @@ def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
     if name in _FILE_READERS:
         file = last_name(holder) if holder and name != "open" else last_name(node.args[0]) if node.args else ""
         is_kept = isinstance(holder if name != "open" else next(iter(node.args), None), ast.Attribute) or file.isupper()
-        if is_kept and state.noun_in(file) and ev.guide.writes_file(ev.here, file):  # Settings are saved too.
+        if is_kept and not matches(state.saved_settings, file.lower()) and ev.guide.writes_file(ev.here, file):
             return ev.taint(f"the file `{file}`", call.span, label="read here, and rewritten elsewhere in this module")
         return None
     noun = state.noun_in(f"{last_name(holder) if holder else ''}.{name}")
