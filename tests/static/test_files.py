@@ -117,7 +117,7 @@ def test_a_notebook_is_reported_at_the_line_of_its_file(linted):
     imports, function = BUG.split("\n\n\n")
     cells = [
         ("markdown", "def ask(q):\n"),
-        ("code", "! pip install openai\n" + imports),
+        ("code", "! pip install \\\n    openai\n" + imports),
         ("code", ""),
         ("code", function),
     ]

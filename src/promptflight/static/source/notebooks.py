@@ -32,6 +32,7 @@ def script_of(text: str) -> tuple[str, list[int]]:
         chunks = [cell.source] if isinstance(cell.source, str) else cell.source
         is_python = cell.cell_type == "code" and not re.match(r"%%(?!time|capture)", "".join(chunks))
         found = text.find('"source"', cursor)
+        is_continued = False
         for chunk in chunks:
             spellings = (json.dumps(chunk, ensure_ascii=escaped) for escaped in (False, True))
             start = max(found, cursor)
@@ -43,7 +44,8 @@ def script_of(text: str) -> tuple[str, list[int]]:
             cursor = found
             found += len(chunk)
             for line in chunk.removesuffix("\n").split("\n") if is_python else ():
-                lines.append(_MAGIC.sub(r"\1pass", line))
+                lines.append("" if is_continued else _MAGIC.sub(r"\1pass", line))
+                is_continued = lines[-1] != line and line.endswith("\\")
                 numbers.append(number)
         if not chunks and found >= 0:
             number += text.count("\n", cursor, found + 1)
