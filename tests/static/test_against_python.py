@@ -65,8 +65,10 @@ def build():
         nonlocal b
         b = text + b
 """
+# With a paragraph in its result, `build` is given the fuel of a prompt.
 ENDING = """\
-    return "|".join([a, b, *items, json.dumps(table), note.show(), *sorted(seen), page.getvalue()])
+    paragraph = "Keep to the rules of the shop. " * 9
+    return paragraph + "|".join([a, b, *items, json.dumps(table), note.show(), *sorted(seen), page.getvalue()])
 def ask(client):
     return client.responses.create(model="gpt-5", input=build())
 """

@@ -61,14 +61,9 @@ class Survey:
 
     def may_hold_a_prompt(self, path: Path) -> bool:
         """Of a file that cannot be parsed: a prompt's code reads it, it speaks of prompts, or it cannot be opened."""
-        data = self.project.python(path).data
+        text = self.project.python(path).text
         is_read = any(row[1:] == ["content", path] for row in self.dependencies)
-        return (
-            is_read
-            or not data
-            or b"\0" in data
-            or bool(self.rules.builders.topics.search(data.decode(errors="replace")))
-        )
+        return is_read or not text or "\0" in text or bool(self.rules.builders.topics.search(text))
 
     def texts_in(self, path: Path) -> list[Span]:
         return [Span(path, line, 1, end_line) for line, end_line in self._files[str(path)][2]]

@@ -16,6 +16,7 @@ from promptflight.static.index import records as r
 from promptflight.static.nomination.plans import Summary
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
+from promptflight.static.values.concrete import is_concrete
 from promptflight.static.values.guards import ON_ERROR
 from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.types import Call, Choice, DictObj, Func, Instance, ListObj, Str, Unknown, Value
@@ -82,11 +83,19 @@ def _fuel_for(summary: Summary, given: dict[str, Value], wants_result: bool, nee
     if (
         traits & _OF_NOTE
         or is_built_here
+        or (wants_result and summary.size <= 2 * _TINY and _are_known(given))
         or (summary.size <= _TINY and summary.result != r.ANSWER and need is Need.STRONG)
     ):
         return SMALL_CALL_FUEL
     is_a_test = wants_result and summary.size <= 2 * _TINY and is_of_note(*_given_to(given.keys() - {"self"}, given))
     return SMALL_CALL_FUEL * is_a_test
+
+
+def _are_known(given: dict[str, Value]) -> bool:
+    """Then a short function gives a known result, which may decide a branch."""
+    values = [value for name, value in given.items() if name != "self"]
+    is_made_here = isinstance(receiver := given.get("self"), Instance) and not receiver.is_blind
+    return (is_made_here or bool(values)) and all(map(is_concrete, values))
 
 
 def _given_to(parameters: Iterable[str], given: dict[str, Value]) -> list[Value]:
