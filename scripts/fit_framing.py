@@ -46,6 +46,10 @@ Family = tuple[str, str, str]
 """A model, an API and an endpoint."""
 
 
+def row_of(profile: Profile) -> dict[str, Any]:
+    return {name.replace("_", "-"): value for name, value in profile.model_dump().items()}
+
+
 class Recording(NamedTuple):
     prompt: Prompt
     model: Model
@@ -108,7 +112,7 @@ class Problem:
                 if setters and setters[-1] is constant.row:
                     self.used[family].append(place)
                 for depth in (depth for depth, row in enumerate(setters) if row is constant.row):
-                    self.inherit(place, setters[depth - 1] if depth else Profile().model_dump(by_alias=True))
+                    self.inherit(place, setters[depth - 1] if depth else row_of(Profile()))
         self.billed = np.array([recording.billed for recording in recordings])
         self.base = np.zeros(len(recordings))
         self.slopes = np.zeros((len(recordings), len(self.constants)))
@@ -127,7 +131,7 @@ class Problem:
 
     def estimates(self, family: Family, values: np.ndarray, members: list[int]) -> list[Estimate]:
         profile = profile_of(*family)
-        facts = profile.model_dump(by_alias=True) | {"ctok-version": ""}
+        facts = row_of(profile) | {"ctok-version": ""}
         for place in self.used[family]:
             table, key = self.constants[place].place(facts)
             table[key] = float(values[place])

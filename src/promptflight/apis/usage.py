@@ -1,11 +1,9 @@
 """Reads what a provider billed from a response, a stream event, a batch result or a bare usage block."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from promptflight.core.errors import InputError
 from promptflight.core.usage import Usage
@@ -24,7 +22,7 @@ class _LabelledList(Data):
     count: str
 
 
-_Split = Annotated[_LabelledList | dict[str, str], Field(union_mode="left_to_right")]
+_Split = _LabelledList | dict[str, str]
 
 
 class _Shape(Data):
@@ -39,10 +37,10 @@ class _Shape(Data):
     output_holds_reasoning: bool = True
     reasoning: Paths = ()
     total: Paths = ()
-    writes_by_ttl: _Split = Field(default_factory=dict)
-    media: dict[str, _Split] = Field(default_factory=dict)
+    writes_by_ttl: _Split = field(default_factory=dict)
+    media: dict[str, _Split] = field(default_factory=dict)
     iterations: str = ""
-    services: dict[str, str] = Field(default_factory=dict)
+    services: dict[str, str] = field(default_factory=dict)
     """The service tiers that show only in the name of a count."""
 
 

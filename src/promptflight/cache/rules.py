@@ -65,7 +65,7 @@ class CacheRules(Data):
     rejects_bad_markers: bool = False
     merges_turns: bool = False
     """Whether adjacent messages of one role are read as one."""
-    lifetimes: dict[str, int] = {"5m": 300}  # noqa: RUF012 - pydantic copies it
+    lifetimes: dict[str, int] = {"5m": 300}  # noqa: RUF012
     """Seconds, by the name that a request uses. The first is the default."""
     lifetime_setting: str = ""
     refused_lifetimes: dict[Api, tuple[str, ...]] = {}  # noqa: RUF012

@@ -1,26 +1,27 @@
 """The `[budget]` section, and each of `[prompts]`."""
 
 from decimal import Decimal
+from typing import Annotated
 
-from pydantic import Field
+from promptflight.knowledge import Bounds, Data
 
-from promptflight.knowledge import Data
+Count = Annotated[int, Bounds(gt=0, strict=True)]
 
 
 class Budget(Data):
     """What one request may take, and how often it is sent."""
 
-    max_tokens: int | None = Field(default=None, gt=0, strict=True)
+    max_tokens: Count | None = None
     """The most input tokens."""
-    max_cost: Decimal | None = Field(default=None, gt=0)
+    max_cost: Annotated[Decimal, Bounds(gt=0)] | None = None
     """The most US dollars, with nothing read from the cache."""
-    min_cacheable: float | None = Field(default=None, ge=0, le=1, strict=True)
+    min_cacheable: Annotated[float, Bounds(ge=0, le=1, strict=True)] | None = None
     """The least share of the known input that a warm cache serves, from 0 to 1."""
-    calls_per_month: int | None = Field(default=None, gt=0, strict=True)
+    calls_per_month: Count | None = None
     """Of each prompt. Turns costs per call into costs per month."""
 
     def overlaid(self, other: "Budget") -> "Budget":
-        return self.model_copy(update=other.model_dump(exclude_none=True))
+        return self.model_copy(update=other.model_dump(exclude_defaults=True))
 
     def monthly(self, dollars_per_1000_calls: Decimal | None) -> Decimal | None:
         if dollars_per_1000_calls is None or self.calls_per_month is None:

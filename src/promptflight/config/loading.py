@@ -25,7 +25,13 @@ def read_config(path: Path) -> Config:
 
 def with_options(config: Config, **options: Any) -> Config:
     """`config` with the options that are not None in place of its settings."""
-    return Config(**dict(config) | {key: value for key, value in options.items() if value is not None})
+    changed = {
+        key: value
+        for key, value in options.items()
+        if value is not None and (tuple(value) if isinstance(value, list) else value) != getattr(config, key)
+    }
+    valid = Config(**changed)
+    return config.model_copy(update={key: getattr(valid, key) for key in changed})
 
 
 def config_for_call(given: Config | None) -> Config:

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, get_args
-
-from pydantic import BaseModel, ValidationError
+from typing import TYPE_CHECKING, Any, get_args
 
 from promptflight.core.wording import suggestion
+from promptflight.knowledge import Data
+
+if TYPE_CHECKING:
+    from pydantic_core import ValidationError
 
 _TOML_WORDS = {
     "tuple_type": "should be a list, in square brackets",
     "dict_type": "should be a table",
-    "model_type": "should be a table",
     "missing": "is missing",
     "string_too_short": "should not be empty",
 }
@@ -21,7 +22,7 @@ _QUOTE_IT = "put a name that holds a dot in quotes"
 Location = Sequence[str | int]
 
 
-def explain(error: ValidationError, schema: type[BaseModel]) -> Iterator[str]:
+def explain(error: "ValidationError", schema: type[Data]) -> Iterator[str]:
     """One line for each mistake."""
     for mistake in error.errors():
         location, kind = [step for step in mistake["loc"] if step != "[key]"], mistake["type"]
@@ -44,7 +45,7 @@ def _spelt(step: str | int) -> str:
     return f".{step}" if re.fullmatch(r"[\w-]+", step) else f'."{step}"'
 
 
-def _key_advice(schema: type[BaseModel], location: Location) -> str:
+def _key_advice(schema: type[Data], location: Location) -> str:
     key, here = str(location[-1]), _keys(_table_at(schema, location[:-1]))
     if key[:1].isdigit():
         return _QUOTE_IT
@@ -57,17 +58,17 @@ def _key_advice(schema: type[BaseModel], location: Location) -> str:
     return suggestion(key, list(here))
 
 
-def _keys(schema: type[BaseModel]) -> dict[str, Any]:
-    return {name.replace("_", "-"): field.annotation for name, field in schema.model_fields.items()}
+def _keys(schema: type[Data]) -> dict[str, Any]:
+    return {field.key: field.annotation for field in schema.model_fields.values()}
 
 
-def _table_in(annotation: Any) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+def _table_in(annotation: Any) -> type[Data] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Data):
         return annotation
     return next(filter(None, map(_table_in, get_args(annotation))), None)
 
 
-def _table_at(schema: type[BaseModel], location: Location) -> type[BaseModel]:
+def _table_at(schema: type[Data], location: Location) -> type[Data]:
     """Steps that are no key of the schema are list positions or the user's own names."""
     for step in location:
         schema = _table_in(_keys(schema).get(str(step).replace("_", "-"))) or schema

@@ -1,14 +1,12 @@
 """The `[models.<name>]` sections: models that the user adds, and figures that the user overrides."""
 
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from promptflight.config.budget import Count
+from promptflight.knowledge import Bounds, Data
 
-from promptflight.knowledge import Data
-
-Dollars = Annotated[Decimal, Field(ge=0)]
-Tokens = Annotated[int, Field(gt=0, strict=True)]
+Dollars = Annotated[Decimal, Bounds(ge=0)]
 
 
 class Prices(Data):
@@ -30,21 +28,19 @@ class Prices(Data):
 
 
 class TierSettings(Prices):
-    above: Tokens
+    above: Count
 
-    @model_validator(mode="after")
-    def _has_a_price(self) -> Self:
+    def model_check(self) -> None:
         if not self.given():
             raise ValueError("a tier needs a price, such as input or output")
-        return self
 
 
 class ModelSettings(Prices):
-    window: Tokens | None = None
+    window: Count | None = None
     """Tokens of input and output together. It also lifts a listed limit on input."""
-    max_input: Tokens | None = None
+    max_input: Count | None = None
     """The most tokens of input."""
-    max_output: Tokens | None = None
+    max_output: Count | None = None
     """The most tokens of output."""
     tiers: tuple[TierSettings, ...] | None = None
     """Each has `above`, in input tokens, and the prices that differ. They replace the listed tiers."""

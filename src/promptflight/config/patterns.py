@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator
+from promptflight.knowledge import After
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -50,5 +50,5 @@ def _exclusion(pattern: str) -> str:
     return re.sub(r"^(!?)\./", r"\1/", pattern)
 
 
-Pattern = Annotated[str, AfterValidator(_valid)]
-ExcludePattern = Annotated[str, AfterValidator(_exclusion)]
+Pattern = Annotated[str, After(_valid)]
+ExcludePattern = Annotated[str, After(_exclusion)]

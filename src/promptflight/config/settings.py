@@ -1,8 +1,7 @@
 """The top-level settings."""
 
-from typing import TYPE_CHECKING, Annotated
-
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationError
+from dataclasses import field
+from typing import Annotated, Self
 
 from promptflight.config.budget import Budget
 from promptflight.config.mistakes import explain
@@ -14,7 +13,7 @@ from promptflight.config.sources import SourceRow
 from promptflight.core.errors import ConfigError
 from promptflight.core.finding import Severity
 from promptflight.core.wording import suggestion
-from promptflight.knowledge import Data
+from promptflight.knowledge import After, Before, Bounds, Data
 from promptflight.rule_files import rule_names
 
 
@@ -29,9 +28,9 @@ def _folded(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Rule = Annotated[str, AfterValidator(known_rule)]
-ModelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-ModelKey = Annotated[ModelName, BeforeValidator(_folded)]
+Rule = Annotated[str, After(known_rule)]
+ModelName = Annotated[str, Bounds(strip_whitespace=True, min_length=1)]
+ModelKey = Annotated[ModelName, Before(_folded)]
 
 
 class Config(Data):
@@ -45,9 +44,9 @@ class Config(Data):
     """The rules to run. Without it, all do."""
     ignore: tuple[Rule, ...] = ()
     """Rules to leave out, even if selected."""
-    per_file_ignores: dict[Pattern, tuple[Rule, ...]] = Field(default_factory=dict)
+    per_file_ignores: dict[Pattern, tuple[Rule, ...]] = field(default_factory=dict)
     """Rules to silence in some files, by patterns as in .gitignore."""
-    fail_on: Annotated[Severity, BeforeValidator(_folded)] = Severity.WARNING
+    fail_on: Annotated[Severity, Before(_folded)] = Severity.WARNING
     """The least severity that fails."""
     exclude: tuple[ExcludePattern, ...] = ()
     """Patterns as in .gitignore, relative to the project root."""
@@ -55,34 +54,36 @@ class Config(Data):
     """Check test files too."""
     force_exclude: bool = False
     """Leave out tests and excluded files even when they are named, as pre-commit names them."""
-    warn_at: float = Field(default=0.9, gt=0, le=1, strict=True)
+    warn_at: Annotated[float, Bounds(gt=0, le=1, strict=True)] = 0.9
     """The share of a price threshold or context window from which a prompt is near it."""
-    budget: Budget = Field(default_factory=Budget)
+    budget: Budget = field(default_factory=Budget)
     """The budget of every request."""
-    prompts: dict[Pattern, Budget] = Field(default_factory=dict)
+    prompts: dict[Pattern, Budget] = field(default_factory=dict)
     """Budgets by a prompt's path or name. Later ones override earlier ones, and `budget`, key by key."""
-    aliases: dict[ModelKey, ModelName] = Field(default_factory=dict)
+    aliases: dict[ModelKey, ModelName] = field(default_factory=dict)
     """The model behind each name of your own."""
-    models: dict[ModelKey, ModelSettings] = Field(default_factory=dict)
+    models: dict[ModelKey, ModelSettings] = field(default_factory=dict)
     """Models to add, and figures to override."""
-    slots: dict[ModelKey, SlotSettings] = Field(default_factory=dict)
+    slots: dict[ModelKey, SlotSettings] = field(default_factory=dict)
     """How often a template's variable changes and how large it gets, by its name."""
-    sinks: Sinks = Field(default_factory=Sinks)
+    sinks: Sinks = field(default_factory=Sinks)
     """Where libraries that we do not know take prompts."""
     sources: tuple[SourceRow, ...] = ()
     """More calls that give changing values. They override the built-in ones."""
 
-    if not TYPE_CHECKING:  # Type checkers would no longer know the keywords.
+    @classmethod
+    def model_validate(cls, table: object) -> Self:
+        """Raises ConfigError."""
+        from pydantic_core import ValidationError
 
-        def __init__(self, /, **settings):
-            try:
-                super().__init__(**settings)
-            except ValidationError as error:
-                raise ConfigError("\n".join(explain(error, Config))) from None
+        try:
+            return super().model_validate(table)
+        except ValidationError as error:
+            raise ConfigError("\n".join(explain(error, cls))) from None
 
     def enables(self, rule: str) -> bool:
         return rule not in self.ignore and (self.select is None or rule in self.select)
 
     def __hash__(self) -> int:
-        # pydantic's own hash would fail on the tables.
+        # The inherited hash would fail on the tables.
         return hash((self.model, self.select, self.ignore))

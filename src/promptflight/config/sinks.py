@@ -4,13 +4,12 @@ A row names arguments by their keywords. Where it lists several, they are spelli
 given counts.
 """
 
+from dataclasses import field
 from typing import Annotated, Literal
-
-from pydantic import AfterValidator, BeforeValidator, Field
 
 from promptflight.config.sources import Dotted, Patterns
 from promptflight.core.prompt import Api
-from promptflight.knowledge import Data
+from promptflight.knowledge import After, Before, Data
 
 
 def _bare(name: str) -> str:
@@ -25,9 +24,9 @@ def _some(items: tuple[object, ...]) -> tuple[object, ...]:
     return items
 
 
-_NOT_EMPTY = AfterValidator(_some)
+_NOT_EMPTY = After(_some)
 Names = tuple[str, ...]
-Methods = tuple[Annotated[str, AfterValidator(_bare)], ...]
+Methods = tuple[Annotated[str, After(_bare)], ...]
 Syntax = Literal["f-string", "names", "jinja2", "mustache"]
 """`names` fills `{name}` and leaves all other braces alone."""
 Unit = Literal["messages", "turns", "tokens"]
@@ -42,7 +41,7 @@ class CallRow(Data):
     needs: Names = ()
     """One of these arguments tells it from a namesake in another library."""
     positional: Names = ()
-    rename: dict[str, str] = Field(default_factory=dict)
+    rename: dict[str, str] = field(default_factory=dict)
     """The request's key for each argument that is called otherwise."""
     opens_conversation: str | None = None
     """The key under which later calls add turns to this request."""
@@ -69,7 +68,7 @@ class Made(Data):
     on_any_object: bool = False
     """The makers are methods, with names that no other library uses."""
     positional: Names = ()
-    only_if: dict[str, Names] = Field(default_factory=dict)
+    only_if: dict[str, Names] = field(default_factory=dict)
     """Arguments that must be given, each with the texts that it may be. No texts means any value."""
 
 
@@ -81,7 +80,7 @@ class ModelRow(Made):
     """Methods whose first argument lists many of those."""
     takes: Names = ("messages",)
     """The keywords of that argument."""
-    binds: dict[str, Names] = Field(default_factory=dict)
+    binds: dict[str, Names] = field(default_factory=dict)
     """Methods that give a copy with more arguments, each with the names of its positional ones."""
     through: Names = ()
     """Attributes that stand for the model itself."""
@@ -120,7 +119,7 @@ class HistoryRow(Made):
     unit: Unit = "messages"
     counter: str | None = None
     """An argument that makes the unit a message when it is `len`."""
-    unless: dict[str, str] = Field(default_factory=dict)
+    unless: dict[str, str] = field(default_factory=dict)
     step: str | None = None
     """How much is dropped at once."""
     compacts_at: Names = ()
@@ -172,7 +171,7 @@ class Registrar(Data):
 
     into: str
     every_run_if: str | None = None
-    once_if: dict[str, str] = Field(default_factory=dict)
+    once_if: dict[str, str] = field(default_factory=dict)
 
 
 def _spelt_out(piece: object) -> object:
@@ -180,7 +179,7 @@ def _spelt_out(piece: object) -> object:
 
 
 class AgentRow(Made):
-    system: Annotated[tuple[Annotated[Piece, BeforeValidator(_spelt_out)], ...], _NOT_EMPTY]
+    system: Annotated[tuple[Annotated[Piece, Before(_spelt_out)], ...], _NOT_EMPTY]
     model: Names = ("model",)
     tools: Names = ("tools",)
     runs: Methods = ()
@@ -200,8 +199,8 @@ class AgentRow(Made):
     history: Names = ()
     """Arguments that hold earlier messages, or switch them on."""
     keeps_history: Literal["never", "in-session", "in-object"] = "never"
-    forgets_if: dict[str, str] = Field(default_factory=dict)
-    window: dict[str, Unit] = Field(default_factory=dict)
+    forgets_if: dict[str, str] = field(default_factory=dict)
+    window: dict[str, Unit] = field(default_factory=dict)
     """Arguments that say how much history is sent."""
     hooks: Names = ()
     """Arguments that hold middleware, or functions and objects that shorten the history."""
@@ -217,7 +216,7 @@ class AgentRow(Made):
     """The attributes of a run's context that change with each call to the model."""
     tool_switch: str | None = None
     """The keyword of a tool's decorator that takes a function which turns the tool on and off."""
-    registrars: dict[str, Registrar] = Field(default_factory=dict)
+    registrars: dict[str, Registrar] = field(default_factory=dict)
     binds: Names = ()
     """Methods that give a copy with other arguments."""
 
@@ -246,8 +245,8 @@ class Sinks(Data):
     records: Patterns = ()
     """Classes that only hold their keyword arguments."""
     system_keywords: Dotted = ()
-    message_classes: dict[Literal["system", "user", "assistant", "tool"], Dotted] = Field(default_factory=dict)
-    settings: dict[str, str] = Field(default_factory=dict)
+    message_classes: dict[Literal["system", "user", "assistant", "tool"], Dotted] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
     """The request's key for each argument of a model, agent or run that bears on the cache."""
     settings_inside: Names = ()
     """Arguments that hold more arguments."""

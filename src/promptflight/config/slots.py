@@ -1,7 +1,6 @@
 """The `[slots.NAME]` sections."""
 
-from pydantic import Field
-
+from promptflight.config.budget import Count
 from promptflight.config.sources import RateName
 from promptflight.knowledge import Data
 
@@ -11,5 +10,5 @@ class SlotSettings(Data):
 
     rate: RateName | None = None
     """How often it changes: constant, deployment, daily, hourly, process, conversation or call."""
-    max_tokens: int | None = Field(default=None, gt=0, strict=True)
+    max_tokens: Count | None = None
     """The most that it puts into the prompt, a whole loop over it included."""

@@ -1,12 +1,10 @@
 """The row that says where a changing value comes from, in `rules/` and in a project's settings alike."""
 
-from typing import Annotated, Self
-
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from typing import Annotated
 
 from promptflight.core.change import ChangeKind, Rate, Source
 from promptflight.core.wording import suggestion
-from promptflight.knowledge import Data
+from promptflight.knowledge import After, Before, Bounds, Data
 
 Patterns = tuple[str, ...]
 
@@ -26,12 +24,12 @@ def _dotted(path: str) -> str:
     return path
 
 
-RateName = Annotated[Rate, BeforeValidator(_rate_named)]
-Dotted = tuple[Annotated[str, AfterValidator(_dotted)], ...]
+RateName = Annotated[Rate, Before(_rate_named)]
+Dotted = tuple[Annotated[str, After(_dotted)], ...]
 
 
 class SourceRow(Data):
-    what: Annotated[str, Field(min_length=1)]
+    what: Annotated[str, Bounds(min_length=1)]
     source: Source = Source.OTHER
     kind: ChangeKind = ChangeKind.VALUE
     rate: RateName = Rate.CALL
@@ -46,10 +44,8 @@ class SourceRow(Data):
     unless_arguments_fixed: bool = False
     unless_after: Patterns = ()
 
-    @model_validator(mode="after")
-    def _names_something(self) -> Self:
+    def model_check(self) -> None:
         if not (self.calls or self.methods or self.values):
             raise ValueError("say where the value comes from, with `calls`, `methods` or `values`")
         if any(path.endswith(")") for path in (*self.calls, *self.methods)):
             raise ValueError("name a function without the brackets that call it")
-        return self

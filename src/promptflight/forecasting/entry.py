@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
 from promptflight.apis import read_request
 from promptflight.cache import arrange, trailer_tokens

@@ -1,11 +1,10 @@
 """The schemas of rules/providers/catalog.toml and rules/providers/*/models.toml."""
 
 import re
+from dataclasses import field
 from datetime import date, time
 from decimal import Decimal
 from functools import cache, cached_property
-
-from pydantic import Field
 
 from promptflight.knowledge import Data
 from promptflight.pricing.limits import Limits
@@ -82,13 +81,13 @@ class Unlisted(Data):
     """Further kinds, as multiples of the input price."""
 
 
-class ModelFacts(Data, Limits):  # type: ignore[misc]  # mypy does not see that `Data` is frozen too.
+class ModelFacts(Data, Limits):
     """What genai-prices lacks or has wrong."""
 
     limits_source: str = ""
-    write_factors: dict[str, Decimal] = Field(default_factory=dict)
+    write_factors: dict[str, Decimal] = field(default_factory=dict)
     """Cache writes by lifetime, as multiples of the input price."""
-    service_factors: dict[str, Decimal] = Field(default_factory=dict)
+    service_factors: dict[str, Decimal] = field(default_factory=dict)
     """Service tiers as multiples of the standard prices, for dates and models for which genai-prices lists none."""
     factors_source: str = ""
     dispute: Dispute | None = None

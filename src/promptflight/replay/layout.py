@@ -1,10 +1,9 @@
 """The schema of `rules/logs.toml`."""
 
 import re
+from dataclasses import field
 from functools import cache
 from typing import Literal
-
-from pydantic import Field
 
 from promptflight.knowledge import Data
 from promptflight.rule_files import RULES, read_toml
@@ -29,7 +28,7 @@ class Counts(Data):
     input: Paths
     cache_read: Paths
     cache_write: Paths
-    writes_by_ttl: dict[str, Paths] = Field(default_factory=dict)
+    writes_by_ttl: dict[str, Paths] = field(default_factory=dict)
     output: Paths
     reasoning: Paths = ()
     total: Paths = ()
@@ -42,7 +41,7 @@ class Format(Data):
     is_span: bool = False
     other: Tests
     """The row is of something other than a billed call with a prompt."""
-    failed: Tests = Field(default_factory=dict)
+    failed: Tests = field(default_factory=dict)
     request: Paths
     """A whole request, or its messages."""
     request_file: Paths = ()

@@ -36,7 +36,7 @@ class MarkedTest:
             project,
             fail_on=fail_on,
             ignore=(*project.ignore, *([ignore] if isinstance(ignore, str) else ignore)),
-            budget=dict(project.budget) | {key: limit for key, limit in limits.items() if limit is not None},
+            budget=project.budget.model_values() | {key: limit for key, limit in limits.items() if limit is not None},
         )
         self.root, self.guard = root, AuditingGuard(config, root, quote_text=True)
         self.problems: list[str] = []

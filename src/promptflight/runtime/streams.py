@@ -4,13 +4,11 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator
-
 from promptflight.core.prompt import Api
-from promptflight.knowledge import Data
+from promptflight.knowledge import Before, Data
 from promptflight.rule_files import RULES, read_toml
 
-Keys = Annotated[tuple[str, ...], BeforeValidator(lambda dotted: dotted.split("."))]
+Keys = Annotated[tuple[str, ...], Before(lambda dotted: dotted.split("."))]
 
 
 class StreamFields(Data):
@@ -46,7 +44,7 @@ class StreamBill:
 
     def see(self, event: object) -> None:
         """Take in one event, as JSON or as an SDK's object."""
-        if type(event) is not dict and isinstance(event, BaseModel):
+        if type(event) is not dict and hasattr(event, "model_dump"):
             event = event.model_dump(exclude_none=True, warnings=False)
         fields = self._fields
         for usage in _found(event, fields.usage):

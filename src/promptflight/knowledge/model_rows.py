@@ -1,25 +1,11 @@
-"""Validates the data under `rules/`."""
+"""What the rows of `rules/providers/` say of one model."""
 
 import re
 from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict
-
+from promptflight.knowledge.data import Data
 from promptflight.rule_files import RULES, read_toml
-
-
-class Data(BaseModel):
-    """The base of every schema for rule data and settings: unknown keys are errors, and keys are spelt with dashes."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        alias_generator=lambda name: name.replace("_", "-"),
-        populate_by_name=True,
-        defer_build=True,
-    )
-
 
 Schema = TypeVar("Schema", bound=Data)
 
