@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from promptflight.pricing.facts import catalog_facts
@@ -29,18 +31,23 @@ _latest: list[PriceData] = []
 
 def price_data() -> PriceData:
     """The bundled data, or what the program has put in its place, as with `genai_prices.UpdatePrices`."""
-    import genai_prices
-
-    snapshot = genai_prices.data_snapshot.get_snapshot()
+    snapshot = _snapshots().get_snapshot()
     if _latest and (data := _latest[0]).snapshot is snapshot:
         return data
-    source, providers = f"genai-prices {genai_prices.__version__}", {each.id: each for each in snapshot.providers}
+    from importlib.metadata import version
+
+    source, providers = f"genai-prices {version('genai-prices')}", {each.id: each for each in snapshot.providers}
     if snapshot.from_auto_update:
         data = PriceData(snapshot, providers, f"{source}, updated", snapshot.timestamp.date())
     else:
         data = PriceData(snapshot, providers, source, _latest_event(snapshot))
     _latest[:] = [data]
     return data
+
+
+@cache
+def _snapshots() -> ModuleType:
+    return import_module("genai_prices.data_snapshot")
 
 
 def _latest_event(snapshot: "DataSnapshot") -> date:
