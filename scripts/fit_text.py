@@ -22,7 +22,7 @@ import tomlkit
 from promptflight.rule_files import RULES
 from promptflight.tokens.features import features_of
 from promptflight.tokens.text import CountText, as_word_start, weighted_counter
-from promptflight.tokens.tokenizer import tokenizer
+from promptflight.tokens.vocabulary import encoding
 
 VOCABULARY = "o200k_base"
 SAMPLE = re.compile(r".{1,200}(?=\s|$)|.{1,200}", re.DOTALL)
@@ -34,12 +34,12 @@ WORD = re.compile(r"(?<= )[a-z]{2,}\b")
 
 @cache
 def token_features(rank: int) -> Counter[str]:
-    return features_of(tokenizer(VOCABULARY).token(rank), rank)
+    return features_of(encoding(VOCABULARY).decode_single_token_bytes(rank), rank)
 
 
 def text_features(text: str, opens_word: bool) -> Counter[str]:
     found: Counter[str] = Counter()
-    for rank in tokenizer(VOCABULARY).encode(as_word_start(text) if opens_word else text):
+    for rank in encoding(VOCABULARY).encode_ordinary(as_word_start(text) if opens_word else text):
         found.update(token_features(rank))
     return found
 

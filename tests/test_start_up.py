@@ -26,11 +26,11 @@ def imported(*arguments):
     return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-def test_a_small_check_loads_no_tiktoken_and_no_http_client():
+def test_a_small_check_loads_no_http_client():
     output, modules = imported("-m", "promptflight", "check", "--no-cache")
     assert "volatile-prefix" in output
     assert "genai_prices.data" in modules
-    assert modules.isdisjoint({"tiktoken", "httpx2", "asyncio"})
+    assert modules.isdisjoint({"httpx2", "asyncio"})
 
 
 def test_default_settings_load_no_validator():

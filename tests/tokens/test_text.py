@@ -3,10 +3,8 @@ import gc
 import hashlib
 import inspect
 import json
-import sys
 import textwrap
 import weakref
-from functools import cache
 from itertools import product
 
 import pytest
@@ -16,11 +14,9 @@ from tiktoken import Encoding
 
 from promptflight import Config, count
 from promptflight.pricing import resolve_model
-from promptflight.tokens import count_text, memo
-from promptflight.tokens.first_texts import FirstTexts
+from promptflight.tokens import count_text, memo, vocabulary
 from promptflight.tokens.profile import profile_of
 from promptflight.tokens.text import weighted_counter
-from promptflight.tokens.tokenizer import _BOUNDARY, Tokenizer, tokenizer
 
 PUBLISHED_HASHES = {
     "o200k_base": "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
@@ -36,7 +32,7 @@ def tokens(text, model):
 def test_the_tokenizers_are_tiktokens_own(name, monkeypatch):
     from tiktoken_ext import openai_public
 
-    ours = tokenizer(name).loaded()
+    ours = vocabulary.encoding(name)
     ranks = sorted(ours._mergeable_ranks.items(), key=lambda pair: pair[1])
     published = b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in ranks)
     assert hashlib.sha256(published).hexdigest() == PUBLISHED_HASHES[name]
@@ -51,38 +47,9 @@ def test_the_tokenizers_are_tiktokens_own(name, monkeypatch):
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.text("ab Z'\"s\n\r\t1_.,:/é中。", max_size=40), st.sampled_from(list(PUBLISHED_HASHES)))
 def test_a_cut_at_a_boundary_changes_no_token(text, name):
-    encode = tokenizer(name).loaded().encode_ordinary
-    for cut in (boundary.start() for boundary in _BOUNDARY.finditer(text)):
+    encode = vocabulary.encoding(name).encode_ordinary
+    for cut in (boundary.start() for boundary in vocabulary._BOUNDARY.finditer(text)):
         assert encode(text[:cut]) + encode(text[cut:]) == encode(text)
-
-
-@cache
-def first_texts(name):
-    return FirstTexts(name, sys.maxsize)
-
-
-@pytest.mark.parametrize("name", PUBLISHED_HASHES)
-def test_first_texts_get_tiktokens_tokens(name):
-    ours, theirs = first_texts(name), tokenizer(name).loaded()
-    shapes = map("".join, product(" \n\r\x1c\x85aZ1'./s\u017f中\u0301\xa0", repeat=4))
-    for text in (*shapes, "", inspect.getsource(textwrap), "WE'LL've 12345 ǅx ⚠️ 🙂 Ⅷ½", "=" * 300):
-        assert ours.encode(text) == theirs.encode_ordinary(text), text
-    assert all(token == theirs.decode_single_token_bytes(rank) for rank, token in ours.tokens.items())
-
-
-@settings(derandomize=True, deadline=None, max_examples=500)
-@given(st.text(st.characters(max_codepoint=0x3FFF) | st.sampled_from("aZ1' \n")), st.sampled_from([*PUBLISHED_HASHES]))
-def test_first_texts_of_any_script_are_right_or_left_to_tiktoken(text, name):
-    assert first_texts(name).encode(text) in (tokenizer(name).loaded().encode_ordinary(text), None)
-
-
-@pytest.mark.parametrize("text", ["many words " * 500, "a" * 1000, "lone \ud83d", "new \U000efffd"], ids=range(4))
-def test_tiktoken_takes_over_from_first_texts(text):
-    ours, theirs = Tokenizer("cl100k_base", first_look_ups=200), tokenizer("cl100k_base").loaded()
-    (hello,) = ours.encode("hello")
-    assert ours.token(hello) == b"hello"
-    assert ours.encode(text) == theirs.encode_ordinary(text)
-    assert (ours.encode("hello"), ours.token(hello)) == ([hello], b"hello")
 
 
 def test_gemini_spends_a_token_on_each_digit():

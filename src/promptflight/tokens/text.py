@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from promptflight.tokens.features import features_of
 from promptflight.tokens.memo import Memo
 from promptflight.tokens.profile import Profile
-from promptflight.tokens.tokenizer import pieces, tokenizer
+from promptflight.tokens.vocabulary import encoding, pieces
 
 CountText = Callable[[str], int]
 MeasureText = Callable[[str], tuple[int, float]]
@@ -31,7 +31,7 @@ class _Costs(dict[int, float]):
         self.vocabulary, self.weights = vocabulary, weights
 
     def __missing__(self, rank: int) -> float:
-        features = features_of(tokenizer(self.vocabulary).token(rank), rank)
+        features = features_of(encoding(self.vocabulary).decode_single_token_bytes(rank), rank)
         cost = self[rank] = sum(self.weights.get(name, 0) * amount for name, amount in features.items())
         return cost
 
@@ -71,7 +71,7 @@ def weighted_counter(vocabulary: str, weights: tuple[tuple[str, float], ...], op
         if not text:
             return 0, 0
         total = stray = 0.0
-        for ranks in map(tokenizer(vocabulary).encode, pieces(as_word_start(text) if opens_word else text)):
+        for ranks in map(encoding(vocabulary).encode_ordinary, pieces(as_word_start(text) if opens_word else text)):
             total += costs.total(ranks) if weights else len(ranks)
             stray += costs.stray(ranks) if weights else 0
         return max(1, round(total)), stray
