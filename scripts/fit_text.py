@@ -33,7 +33,7 @@ WORD = re.compile(r"(?<= )[a-z]{2,}\b")
 
 
 @cache
-def token_features(rank: int) -> Counter[str]:
+def token_features(rank: int) -> dict[str, int]:
     return features_of(encoding(VOCABULARY).decode_single_token_bytes(rank), rank)
 
 

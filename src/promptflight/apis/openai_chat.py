@@ -1,5 +1,7 @@
 """OpenAI's Chat Completions, and the gateways that take its shape for any provider's model."""
 
+from dataclasses import replace
+
 from promptflight.apis.messages import read_message, read_tool
 from promptflight.apis.row import Row, marker_of
 from promptflight.apis.values import Fields, fields, items
@@ -46,10 +48,11 @@ def _inject_markers(row: Row, points: object) -> None:
     """LiteLLM marks the messages that a point names by role or by index."""
     if not (wanted := items(points)):
         return
-    ends = list({block.message: block for block in row.blocks if block.message >= 0}.values())
+    ends = list({block.message: at for at, block in enumerate(row.blocks) if block.message >= 0}.values())
     for point in wanted:
         row.prompt.has_unseen_keys |= is_unknown(point)
         index, role = fields(point).get("index"), fields(point).get("role")
-        for place, block in enumerate(ends):
-            if index in (place, place - len(ends)) or (index is None and role == block.role):
-                block.marker = marker_of(fields(point).get("control")) or Marker()
+        marker = marker_of(fields(point).get("control")) or Marker()
+        for place, at in enumerate(ends):
+            if index in (place, place - len(ends)) or (index is None and role == row.blocks[at].role):
+                row.blocks[at] = replace(row.blocks[at], marker=marker)  # A transcript may hold it.

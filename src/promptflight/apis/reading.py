@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from promptflight.apis import anthropic, bedrock, gemini, gemini_interactions, openai_chat, openai_responses
 from promptflight.apis.detection import detect_api, has_steps
 from promptflight.apis.row import Row
+from promptflight.apis.transcript import Transcript
 from promptflight.apis.values import LISTS, Fields, fields, is_absent, items, word
 from promptflight.core.errors import InputError
 from promptflight.core.holes import UNSEEN_KEYS, is_unknown
@@ -22,10 +23,15 @@ _READERS = {
 TURN_KEYS = ("messages", "input", "contents")
 
 
-def read_request(request: object, api: Api | str | None = None, model: str | None = None) -> Prompt:
-    """Read SDK keyword arguments, a JSON body, a list of messages or a string. `model` overrides the request's own."""
+def read_request(
+    request: object, api: Api | str | None = None, model: str | None = None, transcript: Transcript | None = None
+) -> Prompt:
+    """Read SDK keyword arguments, a JSON body, a list of messages or a string. `model` overrides the request's own.
+
+    `transcript` saves reading again the messages that it holds, and is brought up to date.
+    """
     body, api, model = unpack(request, api, model)
-    row = Row(api, model)
+    row = Row(api, model, transcript)
     row.prompt.has_unseen_keys = UNSEEN_KEYS in body
     try:
         _READERS[api][0](row, body)

@@ -1,11 +1,13 @@
 """The row of blocks that a reader fills, and what all readers do alike."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from promptflight.apis.known_fields import known_fields
 from promptflight.apis.payloads import Payload, without_payloads
 from promptflight.apis.rendering import plain, to_json, to_text, with_holes_of
+from promptflight.apis.transcript import Place, Transcript
 from promptflight.apis.values import Fields, as_hole, fields, is_absent, items, present, word
 from promptflight.core.change import Rate, Source
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Text, holes_in, holes_of, is_unknown
@@ -39,7 +41,8 @@ def unmarked(part: Fields) -> Fields:
 
 
 class Row:
-    def __init__(self, api: Api, model: str | None) -> None:
+    def __init__(self, api: Api, model: str | None, transcript: Transcript | None = None) -> None:
+        self._transcript, self._wider_effects = transcript, 0
         self.blocks: list[Block] = []
         self.prompt = Prompt(api, model, self.blocks)
         self.section = Section.TOOLS
@@ -74,6 +77,7 @@ class Row:
     def unseen_keys(self, owner: Fields, path: str) -> None:
         """Keys that we cannot see may hold a marker, and may change."""
         self.prompt.has_unseen_keys = True
+        self._wider_effects += 1
         if text := holes_of(with_holes_of("", owner[UNSEEN_KEYS])):
             self.unseen(Text("", text), path)
 
@@ -91,6 +95,9 @@ class Row:
     def mark(self, marker: Marker | None, path: str, first: int = 0) -> None:
         """Put a marker on the last block, which must be no earlier than `first`."""
         if marker is not None:
+            if len(self.blocks) > first and self.blocks[-1].message != self.message:
+                self.blocks[-1] = replace(self.blocks[-1])  # A transcript may hold it.
+                self._wider_effects += 1
             if len(self.blocks) <= first or self.blocks[-1].marker is not None:
                 self.add(Kind.TEXT, path)
             self.blocks[-1].marker = marker
@@ -134,24 +141,44 @@ class Row:
             self.content(content, path, read_part)
 
     def messages(self, messages: object, path: str, read_message: ReadPart) -> None:
-        for index, item in enumerate(items(messages)):
-            where = f"{path}[{index}]"
-            if type(item) is dict:
-                first = len(self.blocks)
-                read_message(self, item, where)
-                if not self.known.issuperset(item):
-                    self.unknown_fields(item, where, first)
-            elif is_unknown(item):
-                self.unseen_messages(item, where)
-            elif isinstance(item, str):
-                self.begin("user")
-                self.add(Kind.TEXT, where, item)
-            elif isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], str):
-                read_message(self, {"role": item[0], "content": item[1]}, where)
-            elif message := fields(item):
-                read_message(self, message, where)
-            elif not is_absent(item):
-                self.unseen_messages(item, where)
+        given, transcript, start = items(messages), self._transcript, 0
+        if transcript is not None:
+            (_, self.section, self.role, self.message), known = transcript.resume(self._place(), given)
+            self.blocks += known
+            start = len(transcript)
+        for index in range(start, len(given)):
+            if transcript is None:
+                self._message(given[index], f"{path}[{index}]", read_message)
+                continue
+            first, before = len(self.blocks), self._beyond_blocks()
+            self._message(given[index], f"{path}[{index}]", read_message)
+            if self._beyond_blocks() != before or not transcript.add(given[index], self.blocks[first:], self._place()):
+                transcript = None
+
+    def _place(self) -> Place:
+        return Place(self.prompt.api, self.section, self.role, self.message)
+
+    def _beyond_blocks(self) -> tuple[object, ...]:
+        """What a message may do besides adding blocks, which a transcript would not repeat."""
+        return self._wider_effects, self.prompt.unread, self.prompt.withheld
+
+    def _message(self, item: object, path: str, read_message: ReadPart) -> None:
+        if type(item) is dict:
+            first = len(self.blocks)
+            read_message(self, item, path)
+            if not self.known.issuperset(item):
+                self.unknown_fields(item, path, first)
+        elif is_unknown(item):
+            self.unseen_messages(item, path)
+        elif isinstance(item, str):
+            self.begin("user")
+            self.add(Kind.TEXT, path, item)
+        elif isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], str):
+            read_message(self, {"role": item[0], "content": item[1]}, path)
+        elif message := fields(item):
+            read_message(self, message, path)
+        elif not is_absent(item):
+            self.unseen_messages(item, path)
 
     def input(self, value: object, path: str, read_message: ReadPart) -> None:
         """A field that takes the user's text or a list of messages. Only its cause tells which a hole is."""
@@ -237,6 +264,7 @@ class Row:
         """Citations on any document are a setting of the whole prompt."""
         if enabled := fields(document.get("citations")).get("enabled") is True:
             self.prompt.settings["citations"] = True
+            self._wider_effects += 1
         return enabled
 
     def other(self, part: Fields, path: str, **more: str) -> None:

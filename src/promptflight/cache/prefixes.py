@@ -4,7 +4,9 @@ Python's own hash serves: it has 64 bits, a string remembers its hash, and no ke
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Sequence
+from operator import eq
+from typing import NamedTuple
 
 from promptflight.cache.breakpoints import is_deferred
 from promptflight.cache.rules import CacheRules
@@ -38,16 +40,39 @@ def is_system_level(block: Block, rules: CacheRules) -> bool:
     return block.kind is Kind.BUILTIN_TOOL and block.data.get("type", "").startswith(rules.system_level_tools)
 
 
-def prefix_keys(
-    prompt: Prompt, model_id: str, rules: CacheRules, estimate: Estimate, fingerprints: Iterable[int]
-) -> tuple[list[int], list[int]]:
+class PrefixKeys(NamedTuple):
+    starts: list[int]
+    ends: list[int]
     """The key of the prefix at the start of each block, and at its end."""
-    salts = _salts(prompt, rules)
+    seed: tuple[object, ...]
+    thoughts: list[bool]
+    """Besides the blocks, the keys depend on the seed, and on which thinking is rendered."""
+
+    def of_first(self, blocks: int) -> "PrefixKeys":
+        return PrefixKeys(self.starts[:blocks], self.ends[:blocks], self.seed, self.thoughts)
+
+
+def prefix_keys(
+    prompt: Prompt,
+    model_id: str,
+    rules: CacheRules,
+    estimate: Estimate,
+    fingerprints: Sequence[int],
+    known: PrefixKeys | None = None,
+) -> PrefixKeys:
+    """`known` are an earlier prompt's keys for blocks that open this one too."""
+    blocks, salts, thinking = prompt.blocks, _salts(prompt, rules), Kind.THINKING
     # What the provider holds has no text to hash, so its size has to tell one conversation from another.
     salts[Section.MESSAGES] += [held_tokens(prompt, estimate), *prompt.withheld]
-    key, section, message = hash(model_id), -1, -1
-    starts, ends, has_frames, plain = [], [], not rules.merges_turns, Kind.TEXT
-    for block, own in zip(prompt.blocks, fingerprints, strict=True):
+    seed = model_id, rules, salts
+    thoughts = [_is_rendered_in_place(block, rules, estimate) for block in blocks if block.kind is thinking]
+    if known and known.ends and known.seed == seed and all(map(eq, known.thoughts, thoughts)):
+        starts, ends, last = known.starts, known.ends, blocks[len(known.ends) - 1]
+        key, section, message = ends[-1], int(last.section), last.message
+    else:
+        starts, ends, key, section, message = [], [], hash(model_id), -1, -1
+    has_frames, plain, first = not rules.merges_turns, Kind.TEXT, len(ends)
+    for block, own in zip(blocks[first:], fingerprints[first:], strict=True):
         while section < block.section:
             section += 1
             key = hash((key, *salts[section]))
@@ -57,7 +82,7 @@ def prefix_keys(
         if block.kind is plain or _is_rendered_in_place(block, rules, estimate):
             key = hash((key, own))
         ends.append(key)
-    return starts, ends
+    return PrefixKeys(starts, ends, seed, thoughts)
 
 
 def held_tokens(prompt: Prompt, estimate: Estimate) -> int:

@@ -1,6 +1,6 @@
 """Predicts what each request of a series reads from the provider's cache and writes to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate, takewhile
@@ -9,7 +9,7 @@ from threading import RLock
 from promptflight.cache.benefit import Benefit, benefit_of
 from promptflight.cache.breakpoints import Breakpoint, breakpoints, looked_up, request_ttl
 from promptflight.cache.entries import Entries, Entry
-from promptflight.cache.prefixes import CHUNK, chunk_hashes, fingerprint, held_tokens, prefix_keys
+from promptflight.cache.prefixes import CHUNK, PrefixKeys, chunk_hashes, fingerprint, held_tokens, prefix_keys
 from promptflight.cache.rules import Style, rules_for
 from promptflight.cache.use import CacheUse, Miss, MissReason, Receipt
 from promptflight.core.estimate import Estimate
@@ -67,9 +67,10 @@ class Visit:
         model: Model,
         estimate: Estimate,
         at: datetime,
-        fingerprints: Iterable[int] | None = None,
+        fingerprints: Sequence[int] | None = None,
+        known: PrefixKeys | None = None,
     ) -> None:
-        """`fingerprints` are those of the blocks, for a caller that has them already."""
+        """`fingerprints` are those of the blocks, and `known` the keys of the first, for a caller that has them."""
         self.entries, self.lock = store._entries, store._lock
         self.prompt, self.at, self.total = prompt, at.timestamp(), estimate.tokens
         self.rules = rules = rules_for(prompt, model.cache_id)
@@ -79,9 +80,9 @@ class Visit:
         self.points = breakpoints(prompt, rules)
         self.reached = sorted(looked_up(prompt, rules, self.points), reverse=True) if self.points else []
         self.doubt = min(_MOST_DOUBT, estimate.known_high / max(1, self.total))
-        self.starts, self.keys = prefix_keys(
-            prompt, model.id, rules, estimate, fingerprints or map(fingerprint, prompt.blocks)
-        )
+        fingerprints = fingerprints or list(map(fingerprint, prompt.blocks))
+        self.prefix_keys = prefix_keys(prompt, model.id, rules, estimate, fingerprints, known)
+        self.starts, self.keys = self.prefix_keys[:2]
         self.sizes = list(accumulate(estimate.blocks, initial=0))
         """The tokens ahead of each block, then those of them all."""
         self.carried = 0

@@ -25,6 +25,7 @@ from promptflight.runtime.diagnosis.values import tick_of
 from promptflight.runtime.locking import LOCK
 from promptflight.runtime.places.labels import Label, Places
 from promptflight.runtime.places.placing import change_behind
+from promptflight.runtime.precedents import Precedents
 from promptflight.runtime.report import Report, report_on
 from promptflight.runtime.waste import Waste, is_about_cache, waste_of
 from promptflight.tokens import estimate
@@ -69,7 +70,7 @@ def chain_key(identifier: str) -> int:
 class Examiner:
     def __init__(self, config: Config, *, quote_text: bool, places: Places | None = None) -> None:
         """With `places`, prompts are named after the project's source, and not by their model and a number."""
-        self._quote_text = quote_text
+        self._quote_text, self._precedents = quote_text, Precedents()
         self.config, self.places, self.store, self.memory = config, places, CacheStore(), Memory()
         self.has_prompt_budgets = False
         """Whether `[prompts]` applies, for which a request has to wait for its prompt's name."""
@@ -97,16 +98,18 @@ class Examiner:
         `prompt` and `counted` for reading and counting the request.
         """
         with LOCK:
-            prompt = prompt or read_request(request, api, model)
+            precedent = self._precedents.take(None if prompt else request)
+            prompt = prompt or read_request(request, api, model, precedent.transcript)
             prompt.span = span
             if service_tier:
                 prompt.settings["service_tier"] = service_tier
             resolved = resolve_model(prompt.model, self.config, at)
             arrange(prompt, resolved)
             mark_turns(prompt)
-            counted, rules = counted or estimate(prompt, resolved), rules_for(prompt, resolved.cache_id)
+            shared, rules = precedent.shared_with(prompt), rules_for(prompt, resolved.cache_id)
+            counted = counted or estimate(prompt, resolved, precedent.subtotal, shared)
             key, chain = _chain_of(request, prompt)
-            row = Row.of(prompt, resolved.id, rules, (name, chain), test)
+            row = Row.of(prompt, resolved.id, rules, (name, chain), test, precedent.row, shared)
             earlier = self.memory.turn(chain_key(chain)) if chain else None
             is_named = name is not None and not chain
             diagnosis = diagnose(
@@ -116,7 +119,9 @@ class Examiner:
 
             guesses = self._guesses(row, diagnosis, resolved, size, at)
             changes = [*diagnosis.changes, *guesses]
-            visit = Visit(self.store, prompt, resolved, size, at, row.fingerprints)
+            known_keys = precedent.prefix_keys and precedent.prefix_keys.of_first(shared)
+            visit = Visit(self.store, prompt, resolved, size, at, row.fingerprints, known_keys)
+            self._precedents.give_back(precedent, row, visit.prefix_keys)
             use = visit.predict()
             if use.miss and diagnosis.follows_gap:
                 use = replace(use, miss=None)  # The requests that we missed may well have kept the entry in use.

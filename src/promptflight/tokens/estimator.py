@@ -1,7 +1,7 @@
 """Adds up a prompt's blocks, their framing and the provider's hidden text."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from promptflight.apis.known_fields import known_fields
 from promptflight.core.errors import InputError
@@ -19,6 +19,8 @@ from promptflight.tokens.shortening import edits
 FRAMING, TOOL_PROMPT, SETTINGS_PROMPT = "framing", "hidden tool prompt", "hidden instructions"
 _SEARCH_QUERY = 100  # Tokens, with the reasoning that leads to it.
 _TOOLS = (Kind.TOOL, Kind.BUILTIN_TOOL)
+_PLAINLY_FRAMED = (Kind.TEXT, Kind.TOOL_RESULT)
+_UNSETTLED_MESSAGES = 3  # Cache markers come and go on the last ones.
 
 
 def count_text(text: str, model: Model) -> int:
@@ -26,17 +28,40 @@ def count_text(text: str, model: Model) -> int:
     return counter_for(model, Api.OPENAI_CHAT).text(text)
 
 
-def estimate(prompt: Prompt, model: Model) -> Estimate:
-    return estimate_with(prompt, counter_for(model, prompt.api))
+@dataclass(slots=True)
+class Subtotal:
+    """The count of a request's opening blocks. The next one goes on from it if it opens with the same."""
+
+    tally: "_Tally | None" = None
 
 
-def estimate_with(prompt: Prompt, counter: Counter) -> Estimate:
+def estimate(prompt: Prompt, model: Model, subtotal: Subtotal | None = None, shared: int = 0) -> Estimate:
+    """`shared` blocks open both this prompt and the last one that was counted with `subtotal`."""
+    return estimate_with(prompt, counter_for(model, prompt.api), subtotal, shared)
+
+
+def estimate_with(prompt: Prompt, counter: Counter, subtotal: Subtotal | None = None, shared: int = 0) -> Estimate:
     try:
-        tally = _Tally(prompt, counter)
+        tally = _Tally(prompt, counter) if subtotal is None else _resumed(prompt, counter, subtotal, shared)
         whole = tally.estimate()
         return _as_edited(prompt, counter, whole) if tally.may_be_edited or any(edits(prompt)) else whole
     except RecursionError:
         raise InputError("a schema or a tool call in the request is nested too deeply") from None
+
+
+def _resumed(prompt: Prompt, counter: Counter, subtotal: Subtotal, shared: int) -> "_Tally":
+    tally, blocks = subtotal.tally, prompt.blocks
+    if tally is None or len(tally.sizes) > shared or not tally.moves_to(prompt, counter):
+        tally = _Tally(prompt, counter)
+    # Framing looks back past blocks of other kinds, so a count cannot go on from behind one.
+    settled = (
+        index + 1
+        for index in reversed(range(len(tally.sizes), len(blocks)))
+        if blocks[index].message <= blocks[-1].message - _UNSETTLED_MESSAGES and blocks[index].kind in _PLAINLY_FRAMED
+    )
+    tally.count_to(next(settled, len(tally.sizes)))
+    subtotal.tally = tally
+    return tally.copy()
 
 
 def _as_edited(prompt: Prompt, counter: Counter, whole: Estimate) -> Estimate:
@@ -57,9 +82,18 @@ def _with(prompt: Prompt, replaced: Replaced) -> Prompt:
     return replace(prompt, blocks=[replaced.get(index, block) for index, block in enumerate(prompt.blocks)])
 
 
+def _besides_blocks(prompt: Prompt) -> tuple[object, ...]:
+    return prompt.api, prompt.settings, prompt.withheld, prompt.unread, prompt.has_unseen_keys
+
+
 class _Tally:
     def __init__(self, prompt: Prompt, counter: Counter) -> None:
         self.prompt, self.counter, self.profile = prompt, counter, counter.profile
+        self.parts: dict[str, int] = {}
+        self.sizes: list[int] = []
+        """Of the blocks that are counted so far."""
+        self.framing = 0
+        self.has_looked_ahead = False
         self.text = self.structured = 0
         """The tokens whose error is a share of them."""
         self.stray = 0.0
@@ -79,12 +113,31 @@ class _Tally:
         self.called = ""
         """The tool whose name heads the next result. Results of parallel calls have no such head."""
 
-    def estimate(self) -> Estimate:
-        blocks, measure = self.prompt.blocks, self.counter.measure
-        parts: dict[str, int] = {}
-        sizes = frames(blocks, self.profile)
-        framing, text, plain = sum(sizes), 0, Kind.TEXT
-        for index, block in enumerate(blocks):
+    def moves_to(self, prompt: Prompt, counter: Counter) -> bool:
+        """Take on a prompt that opens with the blocks counted so far. False if they would count otherwise in it."""
+        old, turn_start = self.prompt, self.turn_start
+        self.prompt, self.turn_start = prompt, None
+        return (
+            counter is self.counter
+            and not self.has_looked_ahead
+            and _besides_blocks(prompt) == _besides_blocks(old)
+            and (turn_start is None or turn_start == self.latest_turn())
+        )
+
+    def copy(self) -> "_Tally":
+        own = object.__new__(_Tally)
+        vars(own).update(vars(self))
+        own.parts, own.sizes = self.parts.copy(), self.sizes.copy()
+        own.unknown, own.deferred = self.unknown.copy(), self.deferred.copy()
+        return own
+
+    def count_to(self, stop: int) -> None:
+        blocks, measure, parts, sizes = self.prompt.blocks, self.counter.measure, self.parts, self.sizes
+        start, text, plain = len(sizes), 0, Kind.TEXT
+        framing = frames(blocks[start - 1 : stop], self.profile)[1:] if start else frames(blocks[:stop], self.profile)
+        self.framing += sum(framing)
+        sizes += framing
+        for index, block in enumerate(blocks[start:stop], start):
             if block.kind is plain and not block.data:
                 size, stray = measure(block.text)
                 text += size
@@ -100,7 +153,11 @@ class _Tally:
                 parts[block.path] = parts.get(block.path, 0) + size
                 sizes[index] += size
         self.text += text
-        parts[FRAMING] = framing
+
+    def estimate(self) -> Estimate:
+        self.count_to(len(self.prompt.blocks))
+        parts, sizes = self.parts, self.sizes
+        parts[FRAMING] = self.framing
         self.add_trailer(parts)
         self.add_hidden(parts, sizes)
         return self.total(parts, sizes)
@@ -237,7 +294,7 @@ class _Tally:
 
     def findable(self) -> float:
         """The most that searches can add: each deferred tool, found by a search of its own."""
-        profile = self.profile
+        profile, self.has_looked_ahead = self.profile, True
         search = profile.added_tools + profile.calls + profile.call + profile.result + _SEARCH_QUERY
         deferred = (block for block in self.prompt.blocks if "deferred" in block.data)
         return sum(search + self.counter.tool(each.text) if each.kind is Kind.TOOL else math.inf for each in deferred)

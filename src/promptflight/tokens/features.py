@@ -21,9 +21,9 @@ _SCRIPTS = {
 }
 
 
-def features_of(token: bytes, rank: int) -> Counter[str]:
+def features_of(token: bytes, rank: int) -> dict[str, int]:
     """`rank` is the token's id, which is lower the more common it is."""
-    found = Counter({"token": 1})
+    found = {"token": 1}
     try:
         text = token.decode()
     except UnicodeDecodeError:
@@ -44,11 +44,11 @@ def features_of(token: bytes, rank: int) -> Counter[str]:
         marks = text.strip()
         found["rule" if len(marks) > 3 and len(set(marks)) < 3 else f"marks-{min(len(marks), 4)}"] = 1
         found.update({"marks-spaced": int(text[0] == " "), "marks-newline": int("\n" in text), "marks-rarity": rarity})
-        found.update(f"marks-{_MARKS[char]}" for char in set(marks) if char in _MARKS and len(marks) > 1)
-    return +found
+        found.update(Counter(f"marks-{_MARKS[char]}" for char in set(marks) if char in _MARKS and len(marks) > 1))
+    return {name: amount for name, amount in found.items() if amount}
 
 
-def _add_word(found: Counter[str], text: str, letters: int, rarity: int) -> None:
+def _add_word(found: dict[str, int], text: str, letters: int, rarity: int) -> None:
     word = text[-letters:]
     start = "spaced" if text[0] == " " else "joined" if text[0].isalpha() else "marked"
     found[f"word-{rarity}"] = 1
@@ -64,9 +64,9 @@ def _add_word(found: Counter[str], text: str, letters: int, rarity: int) -> None
         found.update({f"capital-{start}": 1, "capital-rarity": rarity})
 
 
-def _add_foreign(found: Counter[str], text: str, rarity: int) -> None:
+def _add_foreign(found: dict[str, int], text: str, rarity: int) -> None:
     scripts = [_script(char) for char in text if not char.isascii()]
-    found.update(f"{script}-chars" for script in scripts)
+    found.update(Counter(f"{script}-chars" for script in scripts))
     found[scripts[-1]] = 1
     found[f"{scripts[-1]}-rarity"] = rarity
     found["foreign-spaced"] = int(text[0] == " ")

@@ -163,7 +163,7 @@ def test_other_endpoints_and_unwrapped_clients_are_left_alone(server):
 
 
 def test_a_fault_of_ours_is_logged_once_and_the_call_goes_through(server, monkeypatch, caplog):
-    def broken(prompt, model):
+    def broken(prompt, *_):
         raise ValueError(prompt.blocks[0].text)
 
     monkeypatch.setattr("promptflight.runtime.examining.estimate", broken)

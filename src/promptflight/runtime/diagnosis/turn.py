@@ -112,9 +112,20 @@ class Row:
     test: str
 
     @classmethod
-    def of(cls, prompt: Prompt, model_id: str, rules: CacheRules, conversation: Hashable, test: str = "") -> Self:
+    def of(
+        cls,
+        prompt: Prompt,
+        model_id: str,
+        rules: CacheRules,
+        conversation: Hashable,
+        test: str = "",
+        earlier: "Row | None" = None,
+        shared: int = 0,
+    ) -> Self:
+        """The first `shared` blocks are those of `earlier`."""
         blocks = prompt.blocks
-        keys = list(map(fingerprint, blocks))
+        keys = earlier.fingerprints[:shared] if earlier else []
+        keys += map(fingerprint, blocks[len(keys) :])
         start = next((index for index, block in enumerate(blocks) if block.section is Section.MESSAGES), len(blocks))
         system = next((index for index in range(start) if blocks[index].section is Section.SYSTEM), start)
         tools = [index for index in range(system) if blocks[index].kind is not Kind.SCHEMA]
@@ -129,8 +140,10 @@ class Row:
             keys[system:start],
             [block.text for block in blocks[system:start]],
         )
-        scope = prefix = hash((model, conversation, test))
-        prefixes = [scope] + [prefix := hash((prefix, key)) for key in keys[start:]]
+        scope = hash((model, conversation, test))
+        prefixes = earlier.prefixes[: max(0, shared - start) + 1] if earlier and earlier.scope == scope else [scope]
+        prefix = prefixes[-1]
+        prefixes += [prefix := hash((prefix, key)) for key in keys[start + len(prefixes) - 1 :]]
         return cls(prompt, model, scope, head, tools, system, start, keys[start:], prefixes, keys, test)
 
     def key(self, count: int) -> int:
