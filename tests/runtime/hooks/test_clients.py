@@ -60,7 +60,9 @@ def test_an_abandoned_stream_is_counted_as_estimated(server, run, sdk, way):
         stream = await call.start()
         await anext(aiter(stream)) if hasattr(stream, "__aiter__") else next(iter(stream))
         del stream
-        for _ in range(30):  # The loop closes dropped async generators, one layer at a time.
+        for _ in range(1000):  # The loop closes dropped async generators, one layer at a time.
+            if guard.totals.recorded and len(asyncio.all_tasks()) == 1:
+                break
             gc.collect()
             await asyncio.sleep(0)
 

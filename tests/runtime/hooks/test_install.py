@@ -198,8 +198,9 @@ def test_a_child_that_is_forked_while_a_thread_checks_can_check():
     def hold():
         with LOCK:
             is_held.set()
-            may_go.wait(0.2)
+            may_go.wait()
 
+    os.register_at_fork(before=may_go.set)  # So the lock is still held when the fork begins.
     threading.Thread(target=hold).start()
     is_held.wait()
     if not (child := os.fork()):
