@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import ValidationError
-
 from promptflight.config.mistakes import explain
 from promptflight.config.patterns import SEPARATOR
 from promptflight.core.errors import InputError
@@ -95,6 +93,8 @@ def _read(path: Path) -> list[Entry]:
         raise InputError(f"{path}: not a baseline, as it has no valid version; {_START_AFRESH}")
     if version > VERSION:
         raise InputError(f"{path}: its format is version {version}, and this promptflight reads {VERSION}; upgrade it")
+    from pydantic_core import ValidationError
+
     try:
         rows = _Document.model_validate(document).findings
     except ValidationError as error:

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from promptflight.core.lint_result import LintResult
 from promptflight.core.price_period import PRICE_PERIOD
 from promptflight.settings_file import SETTINGS_AND_BASELINE
 from promptflight.static.caching import codec
-from promptflight.static.caching.dependencies import still_hold
+from promptflight.static.caching.dependencies import holds
 from promptflight.static.caching.store import digest, opened
 from promptflight.static.faults import has_own_fault
 from promptflight.static.source.discovery import walk
@@ -44,7 +45,7 @@ def remembered(
         stamp = _stamp([root, *paths], config_file, options)
         with suppress(ValueError):
             known, projects, (result, fails) = codec.loads(store.get(*key) or "")
-            unchanged = (still_hold(read, Project(own, files)) for own, files, read in projects)
+            unchanged = (all(map(holds, read, repeat(Project(own, files)))) for own, files, read in projects)
             if known == stamp and isinstance(result, LintResult) and all(unchanged):
                 return result, fails
         analyses: list[Analysis] = []

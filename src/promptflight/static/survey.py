@@ -3,14 +3,16 @@
 An answer depends only on its question and on what it looked up, so the cache, the order of work and the number of
 processes never change a result. After an edit, the cheapest test that settles the matter is taken:
 
-1. No question read the file, and its record has the same shape: the graph is as it was, and is not built.
-2. The graph gives the same answer to every look-up: nothing is evaluated.
-3. Otherwise only the questions whose look-ups changed are evaluated again.
+1. The edit touches no part of a file that was read (`source/parts.py`), and nothing that the graph was asked for
+   (`graph/edits.py`). The answer holds, with its spans moved to their new lines. No other file is looked at.
+2. Otherwise the graph is built again, and those questions are evaluated that read a file whose parts changed or moved,
+   or whose look-ups now give something else.
 """
 
 import json
-from collections.abc import Iterator
-from contextlib import suppress
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,13 +20,16 @@ from typing import TYPE_CHECKING, Any
 from promptflight.config import Config
 from promptflight.core import progress
 from promptflight.core.span import Span, Step
-from promptflight.static.caching import codec
-from promptflight.static.caching.dependencies import Dependencies, noted, of_files, of_graph, still_hold
+from promptflight.static import workers
+from promptflight.static.caching import answers, codec
+from promptflight.static.caching.dependencies import Dependencies, holds, noted, of_files
 from promptflight.static.caching.store import Store, digest
 from promptflight.static.faults import has_own_fault
 from promptflight.static.index.records import FileRecord
 from promptflight.static.judging.forms import Answer, joined
 from promptflight.static.nomination.plans import Question
+from promptflight.static.source.lookups import Footprint
+from promptflight.static.source.parts import new_lines
 from promptflight.static.source.project import Project
 
 if TYPE_CHECKING:
@@ -37,6 +42,8 @@ if TYPE_CHECKING:
 _MANY_BYTES = 3_000_000
 _MANY_QUESTIONS = 150
 """From these on, a second process is worth starting."""
+_MANY_EDITS = 30
+"""From these on, to build the graph is quicker than to show for each file that there is no need."""
 _BYTES_OF_TREES = 6_000_000
 
 
@@ -52,7 +59,14 @@ class Survey:
         """The files that a prompt is made from, or in which an evaluation failed."""
         self.dependencies: Dependencies = []
         """What the questions looked up among the files."""
-        if not self._is_cached():
+        self._footprint: Footprint = defaultdict(set)
+        self._stamps: dict[str, str] = {}
+        """Of the other entries in the cache that go with this state. A run at the same time may replace them."""
+        self._stale: set[str] = set()
+        """The scripts in which what was read has changed or moved since the stored questions were evaluated."""
+        self._joined: str | None = None
+        """The answer as the codec writes it, once it differs from the stored one."""
+        if not self._follow_edits():
             self._work_out()
 
     def problem_in(self, path: Path) -> Step | None:
@@ -62,7 +76,7 @@ class Survey:
     def may_hold_a_prompt(self, path: Path) -> bool:
         """Of a file that cannot be parsed: a prompt's code reads it, it speaks of prompts, or it cannot be opened."""
         text = self.project.python(path).text
-        is_read = any(row[1:] == ["content", path] for row in self.dependencies)
+        is_read = any(row[1:] in (["code", path], ["content", path]) for row in self.dependencies)
         return is_read or not text or "\0" in text or bool(self.rules.builders.topics.search(text))
 
     def texts_in(self, path: Path) -> list[Span]:
@@ -71,8 +85,8 @@ class Survey:
     @cached_property
     def answer(self) -> Answer:
         """Of all the questions together."""
-        found: Answer | None = self._load("joined", self._stamp)
-        return found or self._work_out()
+        text = self._joined or self._load("joined")
+        return codec.loads(text) if text else self._work_out()
 
     @cached_property
     def rules(self) -> "Rules":
@@ -104,37 +118,63 @@ class Survey:
 
         return offered(self._shared, template, name) if self._vocabulary.may_be_a_slot(name) else None
 
-    def _load(self, *key: object) -> Any:
-        with suppress(ValueError):
-            return codec.loads(text) if (text := self._store.get(*self._key, *key)) else None
-        return None
+    def _load(self, name: str) -> str | None:
+        stamp, _, text = (self._store.get(*self._key, name) or "").partition("\n")
+        return text if stamp == self._stamps.get(name) else None
 
-    def _is_cached(self) -> bool:
-        if (entry := self._load("project")) is None:
+    def _put(self, name: str, text: str) -> None:
+        self._stamps[name] = os.urandom(12).hex()
+        self._store.put(f"{self._stamps[name]}\n{text}", *self._key, name)
+
+    def _follow_edits(self) -> bool:
+        """Whether the stored answer holds."""
+        if not (text := self._store.get(*self._key, "project")):
             return False
-        self._stamp, listing, self.involved, files, dependencies = entry
-        self._files, self.dependencies, project = json.loads(files), dependencies, self.project
-        is_same_project = listing == digest(project.listing()) and self._files.keys() == set(map(str, project.scripts))
-        if not is_same_project or not still_hold(dependencies, project):
-            return False
-        edited = [path for path in project.scripts if project.digest(path) != self._files[str(path)][0]]
-        before = [self._stored_record(path, self._files[str(path)][0]) for path in edited]
+        project, (self._stamps, listing, self._files, stale, footprint) = self.project, json.loads(text)
+        self._footprint.update((table, set(keys)) for table, keys in footprint.items())
+        before = {path: self._files.get(str(path), [""])[0] for path in project.scripts}
+        edited = [path for path, content in before.items() if project.digest(path) != content]
+        is_same: bool = listing == digest(project.listing()) and self._files.keys() == set(map(str, project.scripts))
+        is_same &= len(edited) < _MANY_EDITS and self._files_are_as_they_were()
+        self._stale = set(stale)
         self._index(edited)
-        if any(not old or old.shape() != self._records[path].shape() for path, old in zip(edited, before, strict=True)):
-            asked_of_the_graph = self._load("graph", self._stamp)
-            if asked_of_the_graph is None or not still_hold(asked_of_the_graph, project, lambda: self._guide):
-                return False
-        if edited:
-            self._save(dependencies)
-        return True
+        for path in edited:
+            old, new = self._stored_record(path, before[path]) or FileRecord(), self._records[path]
+            lines = new_lines(old.outline, new.outline, self._footprint[f"parts {path}"])
+            if lines is None or any(line != now for line, now in lines.items()):
+                self._stale.add(str(path))
+                is_same = is_same and lines is not None and self._move_spans(path, lines)
+            is_same = is_same and old.outline is not None and self._keeps_the_graph(path, old, new)
+        if is_same and edited:
+            self._save()
+        return is_same
 
-    def _save(self, dependencies: Dependencies) -> None:
-        entry = [self._stamp, digest(self.project.listing()), self.involved, json.dumps(self._files), dependencies]
-        self._store.put(codec.dumps(entry), *self._key, "project")
+    def _files_are_as_they_were(self) -> bool:
+        if not (text := self._load("files")):
+            return False
+        self.involved, self.dependencies = codec.loads(text)
+        return all(holds(row, self.project) for row in self.dependencies)
+
+    def _keeps_the_graph(self, path: Path, old: FileRecord, new: FileRecord) -> bool:
+        from promptflight.static.graph.edits import keeps_the_graph
+
+        return keeps_the_graph(self.project, str(path), old, new, self._footprint)
+
+    def _move_spans(self, path: Path, lines: dict[int, int]) -> bool:
+        text = self._joined or self._load("joined")
+        self._joined = text and codec.with_lines(text, path, lines)
+        return bool(self._joined)
+
+    def _save(self) -> None:
+        if self._joined:
+            self._put("joined", self._joined)
+        footprint = {table: list(keys) for table, keys in self._footprint.items() if keys}
+        entry = self._stamps, digest(self.project.listing()), self._files, list(self._stale), footprint
+        self._store.put(json.dumps(entry, separators=(",", ":")), *self._key, "project")
 
     def _stored_record(self, path: Path, content: str) -> FileRecord | None:
         text = self._store.get("record", self._rules_key, path.suffix.lower(), content)
-        return FileRecord.from_data(json.loads(text)) if text else None
+        return FileRecord.from_json(text) if text else None
 
     def _index(self, paths: list[Path]) -> None:
         project, missing = self.project, []
@@ -144,14 +184,13 @@ class Survey:
             else:
                 missing.append(path)
         for path, text in zip(missing, self._indexed(missing), strict=True):
-            self._records[path] = self._records.get(path) or FileRecord.from_data(json.loads(text))
+            self._records[path] = self._records.get(path) or FileRecord.from_json(text)
             self._store.put(text, "record", self._rules_key, path.suffix.lower(), project.digest(path))
         for path in paths:
             self._files[str(path)] = [project.digest(path), self._records[path].problem, self._records[path].texts]
 
     def _indexed(self, paths: list[Path]) -> Iterator[str]:
         from promptflight.static.index.indexer import index_file
-        from promptflight.static.workers import mapped
 
         is_large = sum(map(self.project.size_read, paths)) > _MANY_BYTES
 
@@ -160,49 +199,59 @@ class Survey:
             record = self._records[path] = index_file(file, self._vocabulary)
             if not is_large:
                 self.project.keep(file)
-            return json.dumps(record.to_data(), separators=(",", ":"))
+            return record.to_json() if self._store or is_large else ""
 
-        return mapped(work, paths, is_large) if paths and self._vocabulary else iter(())
+        return workers.mapped(work, paths, is_large) if paths and self._vocabulary else iter(())
 
     def _work_out(self) -> Answer:
-        from promptflight.static.workers import mapped
-
         self._files, project = {}, self.project
         self._index(project.scripts)
-        questions = self._guide.questions()
-        found = {question: self._cached_answer(question) for question in questions}
-        missing = [question for question in questions if found[question] is None]
-        is_large = len(missing) > _MANY_QUESTIONS
-        for done, (question, made) in enumerate(
-            zip(missing, mapped(self._evaluate, missing, is_large), strict=True), 1
-        ):
-            found[question] = made
-            if self._store and not has_own_fault(made[0].failures):
-                self._store.put(codec.dumps(list(made)), *self._key, question)
+        questions, kept = self._guide.questions(), self._kept_answers()
+        found = {question: codec.loads(kept[question].answer) for question in questions if question in kept}
+        missing = [question for question in questions if question not in kept]
+        self._note(project.lookups.new_footprint())
+        evaluated = workers.mapped(self._evaluate, missing, len(missing) > _MANY_QUESTIONS)
+        for done, (question, (answer, rows, footprint)) in enumerate(zip(missing, evaluated, strict=True), 1):
+            found[question], kept[question] = answer, answers.Kept(codec.dumps(answer) if self._store else "", rows)
+            self._note(footprint)
             progress.report(done, len(missing))
-        pairs = [pair for pair in found.values() if pair]
-        self.answer = whole = joined([each for each, _ in pairs])
+        self.answer = whole = joined([found[question] for question in questions])
         parts = (form.files for form in (*whole.forms, *whole.astray))
         self.involved = frozenset(step.span.path for step in whole.failures).union(*parts)
-        rows = {(*row,): row for _, rows in pairs for row in rows}
-        dependencies = [*rows.values(), *noted(project.lookups, [("questions",)])]
-        self.dependencies = of_files(dependencies)
-        if self._store and not has_own_fault(whole.failures):
-            self._stamp = digest(dependencies)
-            self._store.put(codec.dumps(whole), *self._key, "joined", self._stamp)
-            self._store.put(codec.dumps(of_graph(dependencies)), *self._key, "graph", self._stamp)
-            self._save(self.dependencies)
+        self.dependencies = of_files(
+            [*{(*row,): row for each in questions for row in kept[each].dependencies}.values()]
+        )
+        if self._store:
+            sound = {question: kept[question] for question in questions if not has_own_fault(found[question].failures)}
+            self._stale, self._joined = set(), codec.dumps(whole)
+            self._put("answers", answers.written(sound))
+            self._put("files", codec.dumps([self.involved, self.dependencies]) if len(sound) == len(found) else "")
+            self._save()
         return whole
 
-    def _cached_answer(self, question: Question) -> tuple[Answer, Dependencies] | None:
-        entry = self._load(question)
-        return (entry[0], entry[1]) if entry and still_hold(entry[1], self.project, lambda: self._guide) else None
+    def _kept_answers(self) -> dict[Any, answers.Kept]:
+        """Of the old footprint, only the parts that these may have read stay. The graph's is noted anew."""
+        text, old, self._footprint = self._load("answers"), self._footprint, defaultdict(set)
+        if not text:
+            return {}
+        self._note(
+            {table: old[table] for path in self._files.keys() - self._stale if (table := f"parts {path}") in old}
+        )
 
-    def _evaluate(self, question: Question) -> tuple[Answer, Dependencies]:
+        def still_holds(row: list[Any]) -> bool:
+            return not (row[1] == "code" and str(row[2]) in self._stale) and holds(row, self.project, self._guide)
+
+        return dict(answers.still_valid(text, still_holds))
+
+    def _note(self, footprint: Mapping[str, Iterable[str]]) -> None:
+        for table, keys in footprint.items():
+            self._footprint[table].update(keys)
+
+    def _evaluate(self, question: Question) -> tuple[Answer, Dependencies, dict[str, list[str]]]:
         from promptflight.static.judging.answers import answer
 
         if self.project.forget_trees_past(_BYTES_OF_TREES):
             vars(self).pop("_shared", None)
         shared, lookups = self._shared, self.project.lookups
         lookups.asked = set()
-        return answer(shared, self._config, question), noted(lookups, lookups.asked)
+        return answer(shared, self._config, question), noted(lookups, lookups.asked), lookups.new_footprint()

@@ -1,11 +1,9 @@
 """Spreads independent work over the cores."""
 
-import multiprocessing
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -22,7 +20,14 @@ def mapped(work: Callable[[Task], Result], tasks: Sequence[Task], is_large: bool
     """In the order of the tasks. Forking is safe only on Linux, and with no other thread."""
     can_fork = is_large and sys.platform == "linux" and threading.active_count() == 1
     count = min(most_workers.get(), len(os.sched_getaffinity(0))) if can_fork and sys.platform == "linux" else 1
-    if count < 2 or multiprocessing.current_process().daemon:
+    yield from map(work, tasks) if count < 2 else _forked(work, tasks, count)
+
+
+def _forked(work: Callable[[Task], Result], tasks: Sequence[Task], count: int) -> Iterator[Result]:
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    if multiprocessing.current_process().daemon:
         yield from map(work, tasks)
         return
     _work.append(lambda index: work(tasks[index]))

@@ -1,6 +1,6 @@
 """What a result was worked out from, and whether all of that still holds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from promptflight.static.caching.store import digest
@@ -12,7 +12,8 @@ Dependencies = list[list[Any]]
 
 
 def noted(lookups: Lookups, asked: Iterable[Lookup]) -> Dependencies:
-    return [[_digest(lookups, key), *key] for key in asked]
+    """Those of files come first, as the graph is asked only if the files are as they were."""
+    return [[_digest(lookups, key), *key] for key in sorted(asked, key=lambda key: key[0] not in vars(Project))]
 
 
 def _digest(lookups: Lookups, key: Lookup) -> str:
@@ -20,22 +21,14 @@ def _digest(lookups: Lookups, key: Lookup) -> str:
 
 
 def of_files(dependencies: Dependencies) -> Dependencies:
-    return [row for row in dependencies if hasattr(Project, row[1])]
+    return [row for row in dependencies if row[1] in vars(Project)]
 
 
-def of_graph(dependencies: Dependencies) -> Dependencies:
-    return [row for row in dependencies if not hasattr(Project, row[1])]
-
-
-def still_hold(dependencies: Dependencies, project: Project, guide: Callable[[], object] = object) -> bool:
-    """The graph is asked, and so built, only if the files are as they were."""
-    for expected, name, *arguments in (*of_files(dependencies), *of_graph(dependencies)):
-        if (key := (name, *arguments)) not in project.lookups.results:
-            method = getattr(project if hasattr(Project, name) else guide(), name, None)
-            if not hasattr(method, "is_a_lookup") or method is None:
-                return False
-            method(*arguments)
-        project.lookups.asked.add(key)
-        if _digest(project.lookups, key) != expected:
+def holds(row: list[Any], project: Project, guide: object = None) -> bool:
+    expected, name, *arguments = row
+    if (key := (name, *arguments)) not in project.lookups.results:
+        method = getattr(project if name in vars(Project) else guide, name, None)
+        if not hasattr(method, "is_a_lookup") or method is None:
             return False
-    return True
+        method(*arguments)
+    return bool(_digest(project.lookups, key) == expected)

@@ -137,5 +137,6 @@ def opened() -> Iterator[Store]:
 def _noting_damage(store: Store) -> Iterator[None]:
     try:
         yield
-    except sqlite3.Error as error:
-        store.is_damaged |= type(error) is sqlite3.DatabaseError  # A lock or a full disk raises a subclass.
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote the damaged bytes.
+        # A lock or a full disk raises a subclass.
+        store.is_damaged |= type(error) in (sqlite3.DatabaseError, UnicodeDecodeError)

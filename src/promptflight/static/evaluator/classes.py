@@ -1,6 +1,7 @@
 """Classes and their instances. A constructor runs only once something needs its result."""
 
 import ast
+from collections.abc import MutableMapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -70,12 +71,9 @@ def _bound_name(node: ast.stmt) -> str | None:
     return target.id if isinstance(target, ast.Name) and getattr(node, "value", None) else None
 
 
-def own_statements(cls: Class) -> dict[str, list[ast.stmt]]:
+def own_statements(cls: Class) -> MutableMapping[str, list[ast.stmt]]:
     if cls.statements is None:
-        cls.statements = {}
-        for node in cls.node.body:
-            if name := _bound_name(node):
-                cls.statements.setdefault(name, []).append(node)
+        cls.statements = cls.module.file.members(cls.node, _bound_name)
     return cls.statements
 
 
@@ -106,7 +104,7 @@ def _own(ev: "Evaluator", cls: Class, name: str) -> Value | None:
 def _show_siblings(ev: "Evaluator", cls: Class, nodes: list[ast.stmt]) -> None:
     """Let statements of a class body see the attributes that they use."""
     used = {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}
-    for name in sorted(used & own_statements(cls).keys()):
+    for name in sorted(filter(own_statements(cls).__contains__, used)):
         ev.frame.scope.names[name] = Cell(_own(ev, cls, name))
 
 
@@ -205,7 +203,7 @@ def declared_fields(ev: "Evaluator", cls: Class) -> dict[str, tuple[Class, ast.A
         cls.fields = {
             node.target.id: (owner, node)
             for owner in reversed(lineage(ev, cls))
-            for node in owner.node.body
+            for node in owner.module.file.fields(owner.node)
             if isinstance(node, ast.AnnAssign)
             and isinstance(node.target, ast.Name)
             and last_name(node.annotation) != "ClassVar"

@@ -59,6 +59,6 @@ def resolved(ev: "Evaluator", value: Value) -> Value:
 
 
 def member_of(ev: "Evaluator", module: Module, name: str) -> Value | None:
-    is_submodule = module.path.name == "__init__.py" and name not in ev.binders_in(module.file)
+    is_submodule = module.path.name == "__init__.py" and name not in module.file.binders
     path = ev.project.module_at(module.path.parent / name) if is_submodule else None
     return ev.module(path) if path else names.read_global(ev, module, name)

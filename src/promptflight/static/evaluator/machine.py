@@ -11,7 +11,7 @@ from typing import Any
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
-from promptflight.static.evaluator import attributes, calls, expressions, names, sinks, statements
+from promptflight.static.evaluator import attributes, calls, expressions, sinks, statements
 from promptflight.static.evaluator.journal import Journal, Junction
 from promptflight.static.evaluator.limits import (
     ALL_SETUP_FUEL,
@@ -105,7 +105,6 @@ class Shared:
         self.literals: dict[ast.AST, Value] = {}
         self.facts_of = cache(FunctionFacts)
         self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
-        self.binders_in = cache(names.binders_in)
 
 
 class Evaluator:
@@ -114,7 +113,6 @@ class Evaluator:
     def __init__(self, shared: Shared) -> None:
         self.project, self.guide, self.rules = shared.project, shared.guide, shared.rules
         self.literals, self.facts_of, self.slice_of = shared.literals, shared.facts_of, shared.slice_of
-        self.binders_in = shared.binders_in
         self.journal = Journal()
         self.run = Run()
         self.frames: list[Frame] = []

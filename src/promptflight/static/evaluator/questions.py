@@ -34,7 +34,7 @@ def evaluate(ev: Evaluator, question: Question) -> Outcome:
     if index is None or (function and matches(ev.rules.parameters.counters, function.node.name)):
         return Outcome([])
     node, outcome, where = (
-        function.node if function else module.file.tree.body[index],
+        function.node if function else module.file.statement(index),
         Outcome([]),
         module.file.line_span(line),
     )

@@ -130,7 +130,7 @@ class CallGraph:
         return near if len(families) <= _MOST_NAMESAKES else []
 
     def _sites_named(self, name: str) -> Iterator[Site]:
-        for spelling in (name, *sorted(self.symbols.aliases.get(name, ()))):
+        for spelling in (name, *self.symbols.aliases.get(name, ())):
             yield from self.symbols.calls_named.get(spelling, ())
 
     def _find_direct_calls(self, callee: Unit | ClassSymbol) -> list[Site]:
@@ -174,12 +174,7 @@ class CallGraph:
                 is_it = (first, rest) in ((variable, []), (holder, [name]))
             found += [_writer(unit, store)] if is_it else []
         if type(holder) is ClassSymbol and not self.constructor(holder):
-            fields = [
-                each
-                for cls in self.symbols.lineage(holder)[::-1]
-                for each, kind in cls.members.items()
-                if type(kind) is Variable
-            ]
+            fields = [each for cls in self.symbols.lineage(holder)[::-1] for each in cls.fields]
             for site in self._direct_calls(holder):
                 use = site.unit.uses[site.use]
                 given = dict(zip(fields, use.arguments or (), strict=False)) | (use.keywords or {})

@@ -1,22 +1,34 @@
-"""What the project defines, and where: its modules, classes, functions and variables."""
+"""What the project defines, and where: its modules, classes, functions and variables.
+
+The rest of the graph reaches a record only through the tables here, which note each key that they are asked for.
+`graph/edits.py` relies on that, and must know of every table.
+"""
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from promptflight.static.index.records import SELF, FileRecord, Store, Unit
+from promptflight.static.graph.imports import Imports, components_of
+from promptflight.static.index.records import FRAMEWORK, SELF, FileFacts, FileRecord, Store, Unit
+from promptflight.static.source.lookups import Footprint, Table
 from promptflight.static.source.project import Project
+
+Entry = TypeVar("Entry")
 
 
 @dataclass(eq=False, slots=True)
 class ModuleSymbol:
     path: str
-    record: FileRecord
-    members: "dict[str, Symbol]" = field(default_factory=dict)
+    record: FileFacts
+    members: "Table[Symbol]"
+    imports: Table[str]
+    starred: list[str]
+    """The modules that it imports everything from."""
 
 
 @dataclass(eq=False, slots=True)
@@ -27,7 +39,9 @@ class ClassSymbol:
     name: str
     line: int
     bases: list[str]
-    members: "dict[str, Symbol]" = field(default_factory=dict)
+    members: "Table[Symbol]"
+    fields: "Table[Variable]"
+    """Those of the members that are variables. Who lists these depends on no method."""
 
 
 class Variable(NamedTuple):
@@ -52,27 +66,52 @@ class Site(NamedTuple):
 
 
 class Symbols:
-    def __init__(self, project: Project, records: Mapping[str, FileRecord]) -> None:
-        self._project = project
-        self.modules = {path: _module(path, record) for path, record in records.items()}
+    def __init__(self, project: Project, records: Mapping[str, FileRecord], footprint: Footprint | None = None) -> None:
+        self._records, self._footprint = records, project.lookups.footprint if footprint is None else footprint
+        self._imports = Imports(project)
+        self._units = [unit for record in records.values() for unit in record.units]
+        self.classes: list[ClassSymbol] = []
+        self.modules = {path: self._module(path, record) for path, record in records.items()}
         self.imported = cache(self._imported)
         self.lineage = cache(self._lineage)
         self.descendants = cache(self._descendants)
+        self.having = cache(self._having)
 
-    @cached_property
-    def units(self) -> list[Unit]:
-        return [unit for module in self.modules.values() for unit in module.record.units]
-
-    @cached_property
-    def classes(self) -> list[ClassSymbol]:
-        return [cls for module in self.modules.values() for cls in _classes_in(module)]
+    def _module(self, path: str, record: FileRecord) -> ModuleSymbol:
+        asked = self._footprint[f"names {path}"]
+        starred = [source for key, source in record.imports.items() if key[0] == "*"]
+        module = ModuleSymbol(path, record, Table({}, asked), Table(record.imports, asked), starred)
+        holders: dict[str, ModuleSymbol | ClassSymbol] = {"": module}
+        for name, (line, bases) in record.classes.items():
+            outer, _, own = name.rpartition(".")
+            cls = ClassSymbol(module, name, line, bases, Table({}, asked, f"{name}."), Table({}, asked, f"{name}:"))
+            holders[name] = holders[outer].members[own] = cls
+            self.classes.append(cls)
+        for unit in record.units:
+            unit.path, holder = path, holders[unit.owner]
+            # A property's setter, and an overload, give nothing.
+            if unit.name and (unit.result or not isinstance(holder.members.data.get(unit.name), Unit)):
+                holder.members[unit.name] = unit
+            for store in unit.stores:
+                name, base, *_ = unit.uses[store.target]
+                home = holder if base == SELF else module if not base and store.how == "assigns" else None
+                if home and "." not in name and name not in home.members.data:
+                    home.members[name] = Variable(home, name)
+        for holder in holders.values():
+            if type(holder) is ClassSymbol:
+                holder.fields.data = {
+                    name: each for name, each in holder.members.data.items() if type(each) is Variable
+                }
+        return module
 
     def unit_at(self, path: str, line: int) -> Unit | None:
-        units = self.modules[path].record.units if path in self.modules else []
+        units = self._records[path].units if path in self._records else []
         earlier = units[: bisect_right(units, line, key=lambda unit: unit.line)]
         # A function in a top-level `if` starts later than that statement, and may end sooner.
-        around = (unit for unit in (*earlier[-1:], *(each for each in earlier[-2::-1] if not each.name)))
-        return next((unit for unit in around if unit.end_line >= line), None)
+        around = chain(earlier[-1:], (each for each in reversed(earlier) if not each.name))
+        found = next((unit for unit in around if unit.end_line >= line), None)
+        self._footprint[f"names {path}"].add(key_of(found))
+        return found
 
     def holder(self, path: str, name: str) -> ModuleSymbol | ClassSymbol:
         """The class with this dotted name, or else its module."""
@@ -94,7 +133,7 @@ class Symbols:
         while isinstance(found, ModuleSymbol) and rest:
             found, further = self.member_of(found, rest[0], depth + 1)
             rest = [*further, *rest[1:]]
-        if found is FOREIGN and first and not _is_imported(module, first):
+        if found is FOREIGN and first and module.path not in self.importers.get(first, ()):
             found, further = self._starred(module, first, depth + 1)
             return found, [*further, *path.split(".")[1:]]
         return found, rest
@@ -102,33 +141,24 @@ class Symbols:
     def member_of(self, module: ModuleSymbol, name: str, depth: int = 0) -> tuple[Symbol | None, list[str]]:
         if name in module.members:
             return module.members[name], []
-        is_hidden = module.record.imports.get(name, "").endswith(f"{name}.{name}")
+        is_hidden = module.imports.get(name, "").endswith(f"{name}.{name}")
         may_hold_modules = module.path.endswith("__init__.py") and not is_hidden
-        if may_hold_modules and (inner := self._at(self._project.module_at(Path(module.path).parent / name))):
+        if may_hold_modules and (inner := self.modules.get(self._imports.inside(module.path, name))):
             return inner, []
-        if name in module.record.imports:  # Two modules may each take the name from the other.
-            return self.find(module, module.record.imports[name], depth + 1) if depth < _MOST_RE_EXPORTS else (None, [])
+        if name in module.imports:  # Two modules may each take the name from the other.
+            return self.find(module, module.imports[name], depth + 1) if depth < _MOST_RE_EXPORTS else (None, [])
         return self._starred(module, name, depth + 1)
 
     def _starred(self, module: ModuleSymbol, name: str, depth: int) -> tuple[Symbol | None, list[str]]:
-        for key, path in module.record.imports.items() if depth < 4 else ():
-            source, rest = self.imported(module, path) if key[0] == "*" else (None, [])
+        for path in module.starred if depth < 4 else ():
+            source, rest = self.imported(module, path)
             if isinstance(source, ModuleSymbol) and not rest and (found := self.member_of(source, name, depth))[0]:
                 return found
         return None, []
 
-    def _at(self, path: Path | None) -> ModuleSymbol | None:
-        return self.modules.get(str(path))
-
     def _imported(self, module: ModuleSymbol, path: str) -> tuple[Symbol | None, list[str]]:
-        """The longest start of a path that names a module."""
-        names = [name for name in path.lstrip(".").split(".") if name]
-        level, importer = len(path) - len(path.lstrip(".")), Path(module.path)
-        if level or names[0] in self._project.module_names:
-            for count in range(len(names), 0 if not level else -1, -1):
-                if found := self._at(self._project.find_module(".".join(names[:count]), importer, level)):
-                    return found, names[count:]
-        return FOREIGN, []
+        found, rest = self._imports.module_in(path, module.path)
+        return self.modules.get(found, FOREIGN), rest
 
     def _lineage(self, cls: ClassSymbol) -> tuple[ClassSymbol, ...]:
         """Itself and its bases in the project, nearest first."""
@@ -139,103 +169,95 @@ class Symbols:
                     found.append(base)
         return tuple(found)
 
-    @cached_property
-    def _by_base_name(self) -> dict[str, list[ClassSymbol]]:
-        found = defaultdict(list)
-        for cls in self.classes:
-            for base in cls.bases:
-                found[base.rpartition(".")[2]].append(cls)
-        return found
-
     def _descendants(self, cls: ClassSymbol) -> tuple[ClassSymbol, ...]:
         found = {cls: None}
         pending = [cls]
         for each in pending:
-            for child in self._by_base_name.get(each.name.rpartition(".")[2], ()):
+            for child in self.by_base_name.get(each.name.rpartition(".")[2], ()):
                 if child not in found and each in self.lineage(child):
                     found[child] = None
                     pending.append(child)
         return tuple(pending[1:])
 
-    @cached_property
-    def calls_named(self) -> dict[str, list[Site]]:
+    def _table(self, name: str, pairs: Iterable[tuple[str, Entry]]) -> Table[list[Entry]]:
         found = defaultdict(list)
-        for unit in self.units:
-            for index, (path, _, _, arguments, _) in enumerate(unit.uses):
-                if arguments is not None:
-                    found[path[path.rfind(".") + 1 :]].append(Site(unit, index))
-        return found
+        for key, entry in pairs:
+            found[key].append(entry)
+        return Table(dict(found), self._footprint[name])
 
     @cached_property
-    def stores_named(self) -> dict[str, list[tuple[Unit, Store]]]:
-        found = defaultdict(list)
-        for unit in self.units:
-            for store in unit.stores:
-                found[unit.uses[store.target].name].append((unit, store))
-        return found
+    def by_base_name(self) -> Table[list[ClassSymbol]]:
+        return self._table("bases", ((base.rpartition(".")[2], cls) for cls in self.classes for base in cls.bases))
 
     @cached_property
-    def methods_named(self) -> dict[str, list[Unit]]:
-        found = defaultdict(list)
-        for unit in self.units:
-            if unit.owner and unit.name:
-                found[unit.name].append(unit)
-        return found
+    def calls_named(self) -> Table[list[Site]]:
+        pairs = (
+            (path[path.rfind(".") + 1 :], Site(unit, index))
+            for unit in self._units
+            for index, (path, _, _, arguments, _) in enumerate(unit.uses)
+            if arguments is not None
+        )
+        return self._table("calls", pairs)
 
     @cached_property
-    def aliases(self) -> dict[str, set[str]]:
+    def decorators_named(self) -> Table[list[Site]]:
+        sites = (Site(unit, index) for unit in self._units for index in unit.used_by(unit.decorators))
+        return self._table("decorators", ((site.unit.uses[site.use].name, site) for site in sites))
+
+    @cached_property
+    def stores_named(self) -> Table[list[tuple[Unit, Store]]]:
+        pairs = ((unit.uses[store.target].name, (unit, store)) for unit in self._units for store in unit.stores)
+        return self._table("stores", pairs)
+
+    @cached_property
+    def methods_named(self) -> Table[list[Unit]]:
+        return self._table("methods", ((unit.name, unit) for unit in self._units if unit.owner and unit.name))
+
+    @cached_property
+    def aliases(self) -> Table[list[str]]:
         """The other names under which modules pass a name on."""
+        pairs = (pair for record in self._records.values() for pair in record.imports.items())
+        renamed = {(path.rpartition(".")[2], alias) for alias, path in pairs if not path.endswith(alias)}
+        return self._table("aliases", sorted(renamed))
+
+    @cached_property
+    def importers(self) -> Table[set[str]]:
+        """The files that import from each package."""
         found = defaultdict(set)
-        for module in self.modules.values():
-            for alias, path in module.record.imports.items():
-                if not path.endswith(alias):
-                    found[path.rpartition(".")[2]].add(alias)
-        return found
+        for path, record in self._records.items():
+            for dotted in record.imports.values():
+                found[dotted.partition(".")[0]].add(path)
+        return Table(dict(found), self._footprint["packages"])
+
+    @cached_property
+    def signed(self) -> list[Unit]:
+        """Those that show a sign of a prompt, or store a framework's object."""
+        return [unit for unit in self._units if unit.signs or any(store.value & FRAMEWORK for store in unit.stores)]
+
+    def _having(self, traits: int) -> list[Unit]:
+        """The units with any of these."""
+        self._footprint["traits"].add(str(traits))
+        return [unit for unit in self._units if unit.traits & traits]
+
+    def functions_about(self, noun: str) -> list[tuple[str, str]]:
+        """The file and the name of each function that has the noun in its own name, its class's or its file's."""
+        self._footprint["nouns"].add(noun)
+        stems = {path: Path(path).stem for path in self.modules}
+        return [
+            (unit.path, unit.name)
+            for unit in self._units
+            if unit.name and noun in f"{stems[unit.path]}{unit.owner}{unit.name}".lower()
+        ]
 
     @cached_property
     def components(self) -> dict[str, str]:
         """For each file, the first of those that imports join it with. A guess by name never leaves its component."""
-        leader = {path: path for path in self.modules}
-
-        def find(path: str) -> str:
-            while leader[path] != path:
-                leader[path] = leader[leader[path]]
-                path = leader[path]
-            return path
-
-        for path, module in self.modules.items():
-            for dotted in {each.rpartition(".")[0] or each: each for each in module.record.imports.values()}.values():
-                if isinstance(other := self.imported(module, dotted)[0], ModuleSymbol):
-                    first, second = sorted((find(path), find(other.path)))
-                    leader[second] = first
-        return {path: find(path) for path in leader}
+        links = {path: self._imports.links(path, record) for path, record in self._records.items()}
+        for path, others in links.items():
+            self._footprint[f"links {path}"].update(others)
+        return components_of(links)
 
 
-def _is_imported(module: ModuleSymbol, first: str) -> bool:
-    return any(path.partition(".")[0] == first for path in module.record.imports.values())
-
-
-def _module(path: str, record: FileRecord) -> ModuleSymbol:
-    module = ModuleSymbol(path, record)
-    holders: dict[str, ModuleSymbol | ClassSymbol] = {"": module}
-    for name, (line, bases) in record.classes.items():
-        outer, _, own = name.rpartition(".")
-        holders[name] = holders[outer].members[own] = ClassSymbol(module, name, line, bases)
-    for unit in record.units:
-        unit.path, holder = path, holders[unit.owner]
-        # A property's setter, and an overload, give nothing.
-        if unit.name and (unit.result or not isinstance(holder.members.get(unit.name), Unit)):
-            holder.members[unit.name] = unit
-        for store in unit.stores:
-            name, base, *_ = unit.uses[store.target]
-            home = holder if base == SELF else module if not base and store.how == "assigns" else None
-            if home and "." not in name and name not in home.members:
-                home.members[name] = Variable(home, name)
-    return module
-
-
-def _classes_in(holder: ModuleSymbol | ClassSymbol) -> Iterator[ClassSymbol]:
-    for member in holder.members.values():
-        if type(member) is ClassSymbol:
-            yield member
-            yield from _classes_in(member)
+def key_of(unit: Unit | None) -> str:
+    """In the footprint of a unit that was asked for by its line. Statements have no name, and share one key."""
+    return f"{unit.owner}.{unit.name}()" if unit and unit.name else "()"

@@ -20,6 +20,7 @@ def index_file(file: PythonFile, vocabulary: Vocabulary) -> FileRecord:
     try:
         _note_imports(file.tree.body, record)
         _index_body(file.tree.body, "", record, vocabulary)
+        record.outline = file.outline()
     except RecursionError:
         return FileRecord(problem=(1, 1, "it is nested too deeply"))
     record.units.sort(key=lambda unit: unit.line)

@@ -9,9 +9,13 @@ may come from, as the bits of an int: first the traits below, then the unit's pa
 Here `result` is the flow CHANGING | use 0 | use 1, and the first argument of use 1 is the flow of parameter 0.
 """
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import NamedTuple, TypeAlias
+
+from promptflight.static.source.parts import Outline
 
 Flow: TypeAlias = int
 
@@ -135,16 +139,10 @@ class Unit:
         return bits_of((flow >> FIRST_PARAMETER) & ((1 << len(self.parameters)) - 1))
 
 
-@dataclass(eq=False, slots=True)
-class FileRecord:
-    units: list[Unit] = field(default_factory=list)
-    """In source order."""
-    classes: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
-    """The line and the bases of each."""
-    imports: dict[str, str] = field(default_factory=dict)
-    """The dotted path of each imported name. A relative one starts with dots, a star import's key with a star."""
-    texts: list[tuple[int, int]] = field(default_factory=list)
-    """The first and last lines of the long strings that read like a prompt."""
+@dataclass(eq=False)
+class FileFacts:
+    """What a file says of the whole project. Any change to these has the graph built again."""
+
     models: list[tuple[str, str]] = field(default_factory=list)
     """The defaults that name a model, each with the name of its setting."""
     keys: dict[str, bool] = field(default_factory=dict)
@@ -156,42 +154,37 @@ class FileRecord:
     offers: list[tuple[str, int]] = field(default_factory=list)
     """The keys and fields that are given a clock or a random value, which may fill a template's slot of that name."""
     removes_markers: bool = False
+
+
+@dataclass(eq=False)
+class FileRecord(FileFacts):
+    units: list[Unit] = field(default_factory=list)
+    """In source order."""
+    classes: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
+    """The line and the bases of each."""
+    imports: dict[str, str] = field(default_factory=dict)
+    """The dotted path of each imported name. A relative one starts with dots, a star import's key with a star."""
+    texts: list[tuple[int, int]] = field(default_factory=list)
+    """The first and last lines of the long strings that read like a prompt."""
+    outline: Outline | None = None
     problem: tuple[int, int, str] | None = None
     """Where and why it cannot be read."""
 
-    def shape(self) -> list[Any]:
-        """All that the graph makes of it, whichever lines its code stands on."""
-        lines = {each.line for unit in self.units for rows in (unit.uses, unit.signs, unit.stores) for each in rows}
-        ranks = {line: rank for rank, line in enumerate(sorted(lines))}
-        units = [
-            replace(
-                unit,
-                line=0,
-                end_line=0,
-                path="",
-                uses=[use._replace(line=ranks[use.line]) for use in unit.uses],
-                signs=[sign._replace(line=ranks[sign.line]) for sign in unit.signs],
-                stores=[store._replace(line=ranks[store.line]) for store in unit.stores],
-            )
-            for unit in self.units
-        ]
-        classes = {name: (0, bases) for name, (_, bases) in self.classes.items()}
-        return replace(
-            self, units=units, classes=classes, texts=[], problem=None, offers=[(name, 0) for name, _ in self.offers]
-        ).to_data()
-
-    def to_data(self) -> list[Any]:
-        units = [[getattr(unit, name) for name in Unit.__slots__[:-1]] for unit in self.units]
-        return [units, *(getattr(self, name) for name in FileRecord.__slots__[1:])]
+    def to_json(self) -> str:
+        return json.dumps(vars(self) | {"units": list(map(_STORED, self.units))}, separators=(",", ":"))
 
     @classmethod
-    def from_data(cls, data: list[Any]) -> "FileRecord":
-        units = [Unit(*row) for row in data[0]]
+    def from_json(cls, text: str) -> "FileRecord":
+        data = json.loads(text)
+        units = data["units"] = [Unit(*row) for row in data["units"]]
         for unit in units:
             unit.uses = list(map(Use._make, unit.uses))
             unit.signs = list(map(Sign._make, unit.signs))
             unit.stores = list(map(Store._make, unit.stores))
-        return cls(units, *data[1:])
+        return cls(**data)
+
+
+_STORED = attrgetter(*Unit.__slots__[:-1])
 
 
 def bits_of(number: int) -> Iterator[int]:

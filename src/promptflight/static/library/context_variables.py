@@ -51,7 +51,7 @@ class ContextVariable(Modelled):
 def _make(ev: "Evaluator", call: Call) -> Value | None:
     file = ev.frame.scope.module.file
     index = file.statement_at(file.script_line(call.span.line))
-    node = None if index is None else file.tree.body[index]
+    node = None if index is None else file.statement(index)
     target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
     return ContextVariable(target.id, ev.here) if isinstance(target, ast.Name) else None
 

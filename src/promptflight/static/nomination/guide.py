@@ -4,17 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property, reduce
 from operator import or_
-from pathlib import Path
 
 from promptflight.static.graph.calls import CallGraph
 from promptflight.static.graph.summaries import Summaries
 from promptflight.static.graph.symbols import ClassSymbol, Site, Symbols, Variable
 from promptflight.static.index import records as r
-from promptflight.static.index.records import FileRecord, Flow, Unit
+from promptflight.static.index.records import FileFacts, FileRecord, Flow, Unit
 from promptflight.static.nomination.leads import Leads, Marks
 from promptflight.static.nomination.plans import Place, Plan, Question, Summary, Writer
 from promptflight.static.source.lookups import looked_up_once
-from promptflight.static.source.project import ListedProject, Project
+from promptflight.static.source.project import Project
 from promptflight.static.source.syntax import CONSTRUCTORS
 
 _FEW_SUBCLASSES = 3
@@ -26,7 +25,7 @@ _ASKS = frozenset({"run", "run_sync", "arun", "stream", "astream", "kickoff", "c
 class Guide:
     def __init__(self, project: Project, records: Mapping[str, FileRecord]) -> None:
         self.lookups = project.lookups
-        self._symbols = Symbols(ListedProject(project.root, project.paths), records)
+        self._symbols = Symbols(project, records)
         self._calls = CallGraph(self._symbols)
         self._summaries = Summaries(self._calls, _ASKS)
         self._component = cache(self._find_component)
@@ -85,7 +84,7 @@ class Guide:
     @looked_up_once
     def has_sends(self) -> bool:
         """Whether anything shows that the project talks to a model."""
-        return any(unit.traits & (r.ANSWER | r.FRAMEWORK | r.SYSTEM_MESSAGE) for unit in self._symbols.units) or any(
+        return bool(self._symbols.having(r.ANSWER | r.FRAMEWORK | r.SYSTEM_MESSAGE)) or any(
             module.record.models for module in self._symbols.modules.values()
         )
 
@@ -170,17 +169,9 @@ class Guide:
         decorator = self._symbols.unit_at(path, line)
         return tuple(
             _place(unit)
-            for unit, index in self._decorations.get(decorator.name if decorator else "", ())
+            for unit, index in self._symbols.decorators_named.get(decorator.name if decorator else "", ())
             if decorator in self._calls.named(Site(unit, index))[-1]
         )
-
-    @cached_property
-    def _decorations(self) -> dict[str, list[Site]]:
-        found: dict[str, list[Site]] = {}
-        for unit in self._symbols.units:
-            for index in unit.used_by(unit.decorators):
-                found.setdefault(unit.uses[index].name, []).append(Site(unit, index))
-        return found
 
     @looked_up_once
     def methods_with_prompts(self, path: str, owner: str) -> tuple[str, ...]:
@@ -189,9 +180,9 @@ class Guide:
         lineage = self._symbols.lineage(cls) if type(cls) is ClassSymbol else ()
         marked = {
             each: marks
-            for base in lineage
-            for each in base.members.values()
-            if type(each) is Unit and (marks := self._leads.marks.get(each)) and marks.is_root and marks.fields
+            for each, marks in self._leads.marks.items()
+            if marks.is_root and marks.fields
+            if any(base.name == each.owner and base.members.get(each.name) is each for base in lineage)
         }
         ranked = sorted(marked, key=lambda unit: (-len(marked.keys() & set(self._leads.reached(unit))), _place(unit)))
         return tuple(dict.fromkeys(unit.name for unit in ranked if unit.name not in CONSTRUCTORS))
@@ -203,7 +194,7 @@ class Guide:
             self._component(own) if own and own != path else frozenset(each for each in leaders if leaders[each] == own)
         )
 
-    def _records_near(self, path: str) -> Iterator[FileRecord]:
+    def _records_near(self, path: str) -> Iterator[FileFacts]:
         return (self._symbols.modules[each].record for each in sorted(self._component(path)))
 
     @looked_up_once
@@ -220,9 +211,9 @@ class Guide:
     @looked_up_once
     def marker_places(self, path: str) -> tuple[Place, ...]:
         """The lines that set a cache marker which may reach this file's calls. A file that sends marks its own."""
-        sending = {unit.path for unit in self._symbols.units if unit.traits & r.ANSWER} - {path}
-        units = (unit for unit in self._symbols.units if unit.traits & r.MARKER and unit.path in self._component(path))
-        is_provider = any(unit.traits & r.ANSWER and unit.owner for unit in self._symbols.modules[path].record.units)
+        sending = {unit.path for unit in self._symbols.having(r.ANSWER)} - {path}
+        units = (unit for unit in self._symbols.having(r.MARKER) if unit.path in self._component(path))
+        is_provider = any(unit.owner and unit.path == path for unit in self._symbols.having(r.ANSWER))
         return tuple(
             (unit.path, sign.line)
             for unit in units
@@ -238,8 +229,7 @@ class Guide:
 
     @looked_up_once
     def imports_any(self, path: str, packages: tuple[str, ...]) -> bool:
-        imported = (name for record in self._records_near(path) for name in record.imports.values())
-        return any(name.partition(".")[0] in packages for name in imported)
+        return any(not self._component(path).isdisjoint(self._symbols.importers.get(name, ())) for name in packages)
 
     @looked_up_once
     def removes_markers(self, path: str) -> bool:
@@ -247,15 +237,13 @@ class Guide:
 
     @looked_up_once
     def has_tool_loop(self, path: str) -> bool:
-        return any(unit.traits & r.TOOL_LOOP for record in self._records_near(path) for unit in record.units)
+        return any(unit.path in self._component(path) for unit in self._symbols.having(r.TOOL_LOOP))
 
     @looked_up_once
     def functions_about(self, path: str, noun: str) -> tuple[str, ...]:
         """The names of the functions that have the noun in their own name, their class's or their file's."""
-        units = (unit for record in self._records_near(path) for unit in record.units if unit.name)
-        return tuple(
-            sorted({unit.name for unit in units if noun in f"{Path(unit.path).stem}{unit.owner}{unit.name}".lower()})
-        )
+        near = self._component(path)
+        return tuple(sorted({name for place, name in self._symbols.functions_about(noun) if place in near}))
 
     @looked_up_once
     def offers(self, name: str) -> tuple[Place, ...]:
@@ -269,8 +257,7 @@ class Guide:
 
     @looked_up_once
     def retrieves(self, path: str) -> bool:
-        units = self._symbols.modules[path].record.units if path in self._symbols.modules else ()
-        return any(unit.traits & r.RETRIEVAL for unit in units)
+        return any(unit.path == path for unit in self._symbols.having(r.RETRIEVAL))
 
     @looked_up_once
     def writes_file(self, path: str, name: str) -> bool:

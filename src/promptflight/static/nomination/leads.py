@@ -58,7 +58,7 @@ class Leads:
         self._seen: set[tuple[Unit, int, int, Flow, bool]] = set()
         self._preparing: set[tuple[Unit, int]] = set()
         """Where a method stores something for a prompt in its own object."""
-        for unit in self._symbols.units:
+        for unit in self._symbols.signed:
             for line, role, flow in unit.signs:
                 if role != r.ASKED or self._leaves_the_project(unit, line):
                     self._add(unit, line, r.TURN if role == r.ASKED else role, flow)
@@ -205,7 +205,7 @@ class Leads:
                 each for each in self._symbols.lineage(heir) if each is heir or cls not in self._symbols.lineage(each)
             ]
             members = [
-                each.members[name] for each in mixins if each not in inherited for name in names & each.members.keys()
+                each.members[name] for each in mixins if each not in inherited for name in names if name in each.members
             ]
             summaries = self._summaries
             return any(
@@ -228,5 +228,5 @@ class Leads:
         held = (
             each for unit, _, _, value in self._calls.writers(variable) for each in self._calls.objects(unit, value)
         )
-        members = (member for each in held if type(each) is ClassSymbol for member in each.members.values())
-        return any(type(member) is Variable and self._summaries.held(member) & r.TEXT for member in members)
+        fields = (variable for each in held if type(each) is ClassSymbol for variable in each.fields.values())
+        return any(self._summaries.held(each) & r.TEXT for each in fields)

@@ -1,12 +1,21 @@
-"""Notes what an evaluation asks of the project, so that its answer can be kept until one of those things changes."""
+"""Notes what an evaluation asks of the project, so that its answer can be kept until one of those things changes.
 
-from collections.abc import Callable, Hashable
+A *look-up* is noted for each question, with its result, and can be made again. The *footprint* is noted for all
+questions together. It holds just the keys that were asked of each table, found or not, and so shows which edits cannot
+matter.
+"""
+
+from collections import UserDict, defaultdict
+from collections.abc import Callable, Hashable, Iterator
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 Lookup = tuple[Hashable, ...]
 """The name of a method, and its arguments."""
+Footprint = defaultdict[str, set[str]]
+EVERY_KEY = "**"
 Method = TypeVar("Method", bound=Callable[..., Any])
+Entry = TypeVar("Entry")
 
 
 class Lookups:
@@ -14,6 +23,45 @@ class Lookups:
         self.results: dict[Lookup, Any] = {}
         self.digests: dict[Lookup, str] = {}
         self.asked: set[Lookup] = set()
+        self.footprint: Footprint = defaultdict(set)
+
+    def new_footprint(self) -> dict[str, list[str]]:
+        """What was noted since the last call."""
+        taken = {table: list(keys) for table, keys in self.footprint.items() if keys}
+        for table in taken:
+            self.footprint[table].clear()
+        return taken
+
+
+class Table(UserDict[str, Entry]):
+    """Adds each key that it is asked for to `asked`, behind a prefix."""
+
+    def __init__(self, data: dict[str, Entry], asked: set[str], prefix: str = "") -> None:
+        self.data, self._asked, self._prefix = data, asked, prefix
+
+    def __contains__(self, key: object) -> bool:
+        self._asked.add(f"{self._prefix}{key}")
+        return key in self.data
+
+    def __getitem__(self, key: str) -> Entry:
+        self._asked.add(self._prefix + key)
+        return self.data[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        self._asked.add(self._prefix + key)
+        return self.data.get(key, default)
+
+    def __iter__(self) -> Iterator[str]:
+        self._asked.add(self._prefix + EVERY_KEY)
+        return iter(self.data)
+
+    def __len__(self) -> int:
+        self._asked.add(self._prefix + EVERY_KEY)
+        return len(self.data)
+
+    def already_asked(self) -> dict[str, Entry]:
+        has_all = self._prefix + EVERY_KEY in self._asked
+        return {key: entry for key, entry in self.data.items() if has_all or self._prefix + key in self._asked}
 
 
 def looked_up_once(method: Method) -> Method:

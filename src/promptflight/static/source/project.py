@@ -33,7 +33,7 @@ class Project:
         self._bytes = lru_cache(None)(self._read_bytes)
         self.digest = lru_cache(None)(self._digest)
         self._texts = lru_cache(None)(self._read_text)
-        self._lines_of = lru_cache(None)(self._lines)
+        self._split = lru_cache(None)(self._lines)
         self._scripts_above = lru_cache(None)(self._find_scripts_above)
         self._modules_named = lru_cache(None)(self._find_modules_named)
 
@@ -69,7 +69,12 @@ class Project:
 
     def lines(self, path: Path) -> list[str]:
         self.content(path)
-        return self._lines_of(path)
+        return self._split(path)
+
+    def lines_of(self, span: Span) -> list[str]:
+        if span.path.suffix == ".py":
+            return self.python(span.path).lines_of(span)
+        return self.lines(span.path)[span.line - 1 : span.end_line]
 
     @looked_up_once
     def is_file(self, path: Path) -> bool:
@@ -113,13 +118,19 @@ class Project:
     def _lines(self, path: Path) -> list[str]:
         """As spans count them. There are none if the file cannot be read."""
         try:
-            return self.python(path).lines if path.suffix == ".py" else self.read_text(path).split("\n")
+            return self.parse_afresh(path).lines if path.suffix == ".py" else self.read_text(path).split("\n")
         except UnreadableError:
             return []
 
     def python(self, path: Path) -> PythonFile:
-        self.content(path)
-        return self._python.get(path) or self._python.setdefault(path, self.parse_afresh(path))
+        """Of one of `scripts`, only the parts that are read count. Of another file all does."""
+        if not self.code(path):
+            self.content(path)
+        return self._python.get(path) or self.keep(self.parse_afresh(path))
+
+    @looked_up_once
+    def code(self, path: Path) -> bool:
+        return path in self._members and self.is_script(path)
 
     def parse_afresh(self, path: Path) -> PythonFile:
         try:
@@ -135,12 +146,13 @@ class Project:
         except UnreadableError:
             return 0
 
-    def keep(self, file: PythonFile) -> None:
-        self._python[file.path] = file
+    def keep(self, file: PythonFile) -> PythonFile:
+        self._python[file.path], file.read = file, self.lookups.footprint[f"parts {file.path}"]
+        return file
 
     def forget_trees_past(self, size: int) -> bool:
         """A tree takes 25 times the memory of its source."""
-        is_past = sum(len(file.data) for file in self._python.values() if "tree" in vars(file)) > size
+        is_past = sum(len(file.data) for file in self._python.values() if file.is_parsed) > size
         if is_past:
             self._python.clear()
         return is_past
@@ -221,8 +233,7 @@ class Project:
 
     def locate(self, origin: Span, needle: str, skip: int = 0) -> Span:
         """Where `needle` stands in the text written at `origin`, after `skip` others like it."""
-        lines = self.lines(origin.path)
-        for number, line in enumerate(lines[origin.line - 1 : origin.end_line], origin.line):
+        for number, line in enumerate(self.lines_of(origin), origin.line):
             at = line.find(needle, origin.column - 1 if number == origin.line else 0)
             while at >= 0 and skip:
                 at, skip = line.find(needle, at + 1), skip - 1
@@ -233,6 +244,10 @@ class Project:
 
 class ListedProject(Project):
     """Only the files that are listed exist in it, so what its imports name depends on nothing else."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project.root, project.paths)
+        self.scripts = project.scripts
 
     def is_file(self, path: Path) -> bool:
         return path in self._members

@@ -1,16 +1,26 @@
-"""One Python file: its bytes, its tree, and which function each line is in."""
+"""One Python file: its bytes, its tree, and which function each line is in. It notes which of its parts are read."""
 
 import ast
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
-from promptflight.static.source.syntax import DefinitionNode, definitions_in, first_line, first_name
+from promptflight.static.source.lookups import Table
+from promptflight.static.source.parts import WHOLE_FILE, Outline, Part, outline_of, parts_of, watch
+from promptflight.static.source.syntax import (
+    DEFINITIONS,
+    FUNCTIONS,
+    DefinitionNode,
+    binders_in,
+    definitions_in,
+    first_line,
+    first_name,
+)
 
 PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
 
@@ -43,9 +53,12 @@ class PythonFile:
         self.path = path
         self.problem: Step | None = None
         """Why it cannot be read, once that has shown."""
+        self.read: set[str] = set()
+        """The keys of the parts that were read. It may be replaced until one is."""
         self._file_lines: list[int] | None = None
         self._has_columns = True
         self._spans: dict[ast.AST, Span] = {}
+        self._members: dict[ast.AST, list[ast.stmt]] = {}
         self._inside: dict[Definition | None, list[Definition]] = {}
         if path.suffix.lower() == ".ipynb":
             data = self._notebook_script(data)
@@ -64,7 +77,21 @@ class PythonFile:
 
     @property
     def text(self) -> str:
-        """It is not kept, as `lines` holds the same."""
+        self.read.add(WHOLE_FILE)
+        return self._decoded()
+
+    @property
+    def lines(self) -> list[str]:
+        self.read.add(WHOLE_FILE)
+        return self._lines
+
+    @property
+    def tree(self) -> ast.Module:
+        """Empty if the file cannot be parsed."""
+        self.read.add(WHOLE_FILE)
+        return self._tree
+
+    def _decoded(self) -> str:
         try:
             return decode_source(self.data)
         except (SyntaxError, UnicodeError, LookupError):
@@ -72,14 +99,13 @@ class PythonFile:
             return ""
 
     @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
+    def _lines(self) -> list[str]:
+        return self._decoded().split("\n")
 
     @cached_property
-    def tree(self) -> ast.Module:
-        """Empty if the file cannot be parsed."""
+    def _tree(self) -> ast.Module:
         try:
-            return self._parse(self.text)
+            return self._parse(self._decoded())
         except SyntaxError as error:
             reason = error.msg if error.msg.startswith("invalid syntax") else f"invalid syntax: {error.msg}"
             self.problem = Step(self._span(error.lineno or 1, error.offset or 1), reason)
@@ -91,7 +117,7 @@ class PythonFile:
 
     def check(self) -> Step | None:
         """Why the file cannot be read."""
-        _ = self.tree
+        _ = self._tree
         return self.problem
 
     def _parse(self, source: str) -> ast.Module:
@@ -106,6 +132,64 @@ class PythonFile:
                 raise
             self._has_columns = False
             return _parse_quietly(older)
+
+    @property
+    def is_parsed(self) -> bool:
+        return "_tree" in vars(self)
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        """There are none if the tree is not of the file's own lines."""
+        statements = self._tree.body
+        return [part for node in statements for part in parts_of(node, self._lines)] if self._has_columns else []
+
+    def outline(self) -> Outline | None:
+        parts = self._parts
+        return outline_of(parts, self._lines) if self._has_columns else None
+
+    @cached_property
+    def _statements(self) -> list[ast.stmt]:
+        """Those at the top level. What is worked out here from the whole tree is noted only when it is handed out."""
+        _ = self._parts
+        self._binders = Table(binders_in(self._tree), self.read)
+        self._members = {node: node.body for node in self._tree.body if isinstance(node, ast.ClassDef)}
+        for outer in self._definitions():
+            if outer.node in self._members:
+                self._definitions(outer)
+        watch(self._tree.body, self.read)
+        return self._tree.body
+
+    def _note(self, first: int, last: int) -> None:
+        index = bisect_right(self._parts, first, key=lambda part: part.first)
+        part = self._parts[index - 1] if index else None
+        self.read.add(part.keys[0] if part and last <= part.last else WHOLE_FILE)
+
+    @cached_property
+    def binders(self) -> Table[list[int]]:
+        """For each global, the indexes of the top-level statements that bind or change it."""
+        _ = self._statements
+        return self._binders
+
+    def statement(self, index: int) -> ast.stmt:
+        """For an index from `binders` or `statement_at`."""
+        return self._statements[index]
+
+    def members(self, node: ast.ClassDef, name_of: Callable[[ast.stmt], str | None]) -> Table[list[ast.stmt]]:
+        """The statements of a class, by the name that each binds."""
+        found: dict[str, list[ast.stmt]] = {}
+        for member in self._members.get(node) or node.body:
+            if name := name_of(member):
+                found.setdefault(name, []).append(member)
+        return Table(found, self.read, f"{node.name}.")
+
+    def fields(self, node: ast.ClassDef) -> list[ast.stmt]:
+        """The statements of a class that define no method."""
+        return [member for member in self._members.get(node) or node.body if not isinstance(member, FUNCTIONS)]
+
+    def lines_of(self, span: Span) -> list[str]:
+        """To the end of the file, if the span has no end."""
+        self._note(span.line, span.end_line or len(self._lines))
+        return self._lines[span.line - 1 : span.end_line]
 
     @cached_property
     def _is_ascii(self) -> bool:
@@ -122,6 +206,8 @@ class PythonFile:
     def _span_of(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
         line, end_line = node.lineno, node.end_lineno or node.lineno
         column, end_column = node.col_offset, node.end_col_offset or 0
+        if isinstance(node, DEFINITIONS):
+            self._note(line, end_line)
         if not self._has_columns:
             return self._span(line, 1)._replace(end_line=self._span(end_line, 1).line)
         if not self._is_ascii:
@@ -133,7 +219,7 @@ class PythonFile:
         span = self.span(node)
         if not self._has_columns or span.end_line != span.line or span.end_column is None:
             return span
-        text, name = self.lines[span.line - 1], first_name(node)
+        text, name = self._lines[span.line - 1], first_name(node)
         if not name or text[: span.column - 1].rstrip().endswith("{") or (at := text.find("{" + name)) < 0:
             return span
         return span._replace(column=at + 2, end_column=at + 2 + span.end_column - span.column)
@@ -143,26 +229,29 @@ class PythonFile:
         return bisect_right(self._file_lines, line) if self._file_lines else line
 
     def line_span(self, line: int) -> Span:
-        text = self.lines[line - 1]
+        self._note(line, line)
+        text = self._lines[line - 1]
         return self._span(line, len(text) - len(text.lstrip()) + 1)
 
     def _characters(self, line: int, offset: int) -> int:
-        text = self.lines[line - 1]
+        text = self._lines[line - 1]
         return offset if text.isascii() else len(text.encode()[:offset].decode(errors="ignore"))
 
-    def definitions(self, outer: Definition | None = None) -> list[Definition]:
+    def _definitions(self, outer: Definition | None = None) -> list[Definition]:
         """Those directly in another, or in none, in source order."""
         if outer not in self._inside:
-            nodes = definitions_in(outer.node if outer else self.tree)
+            nodes = definitions_in(outer.node if outer else self._tree)
             self._inside[outer] = [Definition(node, outer, self) for node in nodes]
         return self._inside[outer]
 
     def definition_at(self, line: int, outer: Definition | None = None) -> Definition | None:
         """The innermost function or class around a line."""
-        definitions = self.definitions(outer)
+        definitions = self._definitions(outer) if self._statements else []
         index = bisect_right(definitions, line, key=lambda definition: definition.node.lineno)
         if not index or line > (definitions[index - 1].node.end_lineno or 0):
+            self._note(line, line)
             return outer
+        self._note(start := definitions[index - 1].node.lineno, start)
         return self.definition_at(line, definitions[index - 1])
 
     def function_at(self, line: int) -> Definition | None:
@@ -173,5 +262,9 @@ class PythonFile:
 
     def statement_at(self, line: int) -> int | None:
         """The index of the top-level statement around a line."""
-        index = bisect_right(self.tree.body, line, key=first_line) - 1
-        return index if index >= 0 and line <= (self.tree.body[index].end_lineno or 0) else None
+        index = bisect_right(self._statements, line, key=first_line) - 1
+        self._note(line, line)
+        if index < 0 or line > ((node := self._statements[index]).end_lineno or 0):
+            return None
+        self._note(node.lineno, node.lineno)
+        return index

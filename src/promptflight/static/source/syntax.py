@@ -57,3 +57,43 @@ def returns_built_text(node: ast.AST) -> bool:
         is_sum = isinstance(node.value, ast.BinOp) and isinstance(node.value.op, ast.Add)
         return is_sum or any(isinstance(each, ast.JoinedStr) for each in ast.walk(node))
     return not isinstance(node, ast.Lambda) and any(map(returns_built_text, child_statements(node)))
+
+
+def binders_in(tree: ast.Module) -> dict[str, list[int]]:
+    """For each global, the top-level statements that bind or change it."""
+    found: dict[str, list[int]] = {}
+    for index, node in enumerate(tree.body):
+        test = node.test if isinstance(node, ast.If) else None
+        is_main = isinstance(test, ast.Compare) and first_name(test.left) == "__name__"
+        for name in set(names_touched(node)):
+            if not (is_main and name in found):
+                found.setdefault(name, []).append(index)
+    return found
+
+
+def names_touched(node: ast.AST) -> Iterator[str]:
+    """The globals that a statement binds, or may change in place."""
+    if isinstance(node, DEFINITIONS):
+        yield node.name
+        decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
+        yield from (first_name(each) for each in decorators if isinstance(each, ast.Attribute))
+        return
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        yield from (alias.asname or alias.name.partition(".")[0] for alias in node.names)
+    elif isinstance(node, ast.Assign):
+        yield from (name for target in node.targets for name in _names_in(target))
+    elif isinstance(node, (ast.AnnAssign, ast.AugAssign, ast.For)):
+        yield from _names_in(node.target)
+    elif isinstance(node, ast.withitem) and node.optional_vars:
+        yield from _names_in(node.optional_vars)
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
+        is_shuffle = node.value.func.attr == "shuffle" and node.value.args
+        yield first_name(node.value.args[0] if is_shuffle else node.value)
+    for child in (*getattr(node, "items", ()), *child_statements(node)):
+        yield from names_touched(child)
+
+
+def _names_in(target: ast.expr) -> list[str]:
+    if isinstance(target, (ast.Tuple, ast.List)):
+        return [name for element in target.elts for name in _names_in(element)]
+    return [first_name(target)]

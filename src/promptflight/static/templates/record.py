@@ -28,7 +28,7 @@ class TemplateRecord:
         """What each file gave, the last time that it was rendered."""
         self.problems: dict[Path, Step] = {}
         self._project = project
-        self._files: dict[Path, FileText] = {}
+        self._files: dict[Span, FileText] = {}
         self._located: dict[Hashable, Source] = {}
 
     def filled(self, spelling: str, parts: Items, origin: Span | None) -> Items:

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from pathlib import Path
 
 from promptflight.core.span import Span
 from promptflight.static.source.project import Project
@@ -28,17 +27,16 @@ class BrokenTemplateError(Exception):
 
 
 class FileText:
-    def __init__(self, project: Project, path: Path) -> None:
-        self.path = path
-        self.text = "\n".join(lines := project.lines(path))
-        self._starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    def __init__(self, project: Project, span: Span) -> None:
+        self.text = "\n".join(lines := project.lines_of(span))
+        self._starts, self._above = [0, *accumulate(len(line) + 1 for line in lines)], span.line - 1
 
     def offset(self, line: int, column: int = 1) -> int:
-        return self._starts[min(line, len(self._starts)) - 1] + column - 1
+        return self._starts[min(line - self._above, len(self._starts)) - 1] + column - 1
 
     def position(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self._starts, offset)
-        return line, offset - self._starts[line - 1] + 1
+        return self._above + line, offset - self._starts[line - 1] + 1
 
 
 class Source:
@@ -66,13 +64,14 @@ class Source:
     def key(self) -> tuple[object, ...]:
         return self.text, *self._origins
 
-    def locate(self, tags: Sequence[Tag], files: "dict[Path, FileText]", project: Project) -> None:
+    def locate(self, tags: Sequence[Tag], files: "dict[Span, FileText]", project: Project) -> None:
         """Find the tags, in order, in the files. There the text may be indented, folded or escaped."""
         self._tags, self._spans = tags, []
         stretch, cursor, passed = -1, 0, 0
         for start, end in tags:
             origin = self._origins[index := bisect_right(self._starts, start) - 1]
-            file = files.get(origin.path) or files.setdefault(origin.path, FileText(project, origin.path))
+            lines = origin if origin.end_line and origin.path.suffix == ".py" else Span(origin.path, 1)
+            file = files.get(lines) or files.setdefault(lines, FileText(project, lines))
             if index != stretch:
                 stretch, cursor, passed = index, file.offset(origin.line, origin.column), self._starts[index]
                 if origin.end_line is None:  # The text may have been cut out of the file.

@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, MutableMapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
@@ -229,7 +229,7 @@ class Class(Value):
     affected_by: dict[str, frozenset[str]] = field(default_factory=dict)
     """The attributes that each method may change."""
     blind: "dict[Given, Instance]" = field(default_factory=dict)
-    statements: dict[str, list[ast.stmt]] | None = None
+    statements: MutableMapping[str, list[ast.stmt]] | None = None
     members: dict[str, Value | None] = field(default_factory=dict)
 
     def __repr__(self) -> str:

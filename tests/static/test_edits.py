@@ -1,0 +1,245 @@
+"""After any edit the cache gives what a cold run does, and after most it needs neither the graph nor the evaluator."""
+
+import ast
+import random
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from promptflight.config import Config
+from promptflight.static.caching import codec
+from promptflight.static.caching.store import Store, opened
+from promptflight.static.room import with_room
+from promptflight.static.source.project import Project
+from promptflight.static.survey import Survey
+
+APP = {
+    "llm.py": """
+        import os
+        from anthropic import Anthropic
+
+        class Llm:
+            model: str = "claude-sonnet-4-6"
+
+            def cost(self, tokens):
+                return tokens * 3
+
+            def send_it(self, system, turns):
+                client = Anthropic()
+                return client.messages.create(model=self.model, system=system, messages=turns, max_tokens=9)
+
+        def version():
+            return os.getenv("VERSION")
+    """,
+    "clock.py": """
+        from datetime import datetime
+
+        FORMAT = "%H:%M"
+
+        def pad(text):
+            width = 8
+            return text.ljust(width)
+
+        def stamp():
+            now = datetime.now()
+            return now.strftime(FORMAT)
+    """,
+    "common.py": """
+        from clock import stamp as moment
+        from texts import *
+
+        HOOKS = []
+
+        def hook(function):
+            HOOKS.append(function)
+            return function
+
+        @hook
+        def weather():
+            return "It is dry."
+    """,
+    "desk.py": """
+        from common import HOOKS, POLICY, moment
+
+        class Desk:
+            greeting = "Welcome."
+
+            def __init__(self, llm):
+                self.llm, self.turns = llm, []
+
+            def close(self):
+                self.is_open = False
+
+            def heading(self):
+                return "{greeting} It is {now}.".format(greeting=self.greeting, now=moment())
+
+            def ask(self, question, is_brief=False):
+                self.turns.append({"role": "user", "content": question})
+                notes = "".join(each() for each in HOOKS)
+                return self.llm.send_it(self.heading() + notes + POLICY, self.turns[-4:] if is_brief else self.turns)
+    """,
+    "main.py": """
+        from desk import Desk
+        from llm import Llm
+
+        desk = Desk(Llm())
+
+        def serve(question):
+            return desk.ask(question)
+    """,
+    "maths.py": """
+        import math
+
+        class Vector:
+            def length(self):
+                return math.hypot(self.x, self.y)
+
+        def double(number):
+            return 2 * number
+    """,
+    "apart.py": """
+        def relay(sender, turns):
+            return sender.send_it(f"Case {id(turns)}. You are the clerk of a small court of law.", turns)
+    """,
+}
+NAMES = (  # noqa: SIM905
+    "Desk Llm Vector HOOKS POLICY FORMAT stamp moment hook heading greeting send_it ask turns llm model datetime desk"
+    " double fresh len __init__"
+).split()
+MODULES = ["llm", "clock", "common", "desk", "maths", "apart", "texts", "time", "ollama"]
+STATEMENTS = [
+    "# A comment.",
+    "",
+    "pass",
+    "import {module}",
+    "from {module} import {a}",
+    "from {module} import {a} as {b}",
+    "from {module} import *",
+    "{a} = {b}",
+    "{a} = 'Be brief, and be kind to all who ask.'; {b} = 1",
+    "{a}.{b} = __import__('time').ctime()",
+    "self.{a} = {b}()",
+    "{a}.append({b})",
+    "{a}({b}())",
+    "{a}.{b}('Why?', True)",
+    "{a}.ask('Why?', is_brief=True)",
+    "def {a}(self): return {b}",
+    "def {a}(self, system=None, turns=None):\n    import uuid\n    return str(uuid.uuid4())",
+    "@{a}\ndef {b}():\n    import time\n    return time.ctime()",
+    "class {a}({b}):\n    greeting = 'You have reached the night desk, which is slow.'",
+    "class Late(Desk):\n    def {a}(self):\n        return 'You have reached the night desk, which is slow.'",
+    "if {a}:\n    def {b}():\n        return 'Short.'",
+    "mark = {{'cache_control': {{'type': 'ephemeral'}}}}",
+]
+
+
+def edited(text, rng, names=NAMES, modules=MODULES):
+    """With one statement added, removed or moved. It is still Python."""
+    lines, nodes = text.split("\n"), [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt)]
+    added = rng.choice(STATEMENTS).format(a=rng.choice(names), b=rng.choice(names), module=rng.choice(modules))
+    if nodes and rng.random() < 0.25:
+        node = rng.choice(nodes)
+        taken = slice(node.lineno - 1, node.end_lineno)
+        added, lines[taken] = textwrap.dedent("\n".join(lines[taken])) * rng.randrange(2), []
+    at = rng.choice([len(lines), *(node.lineno - 1 for node in nodes)])
+    line = lines[at] if at < len(lines) else ""
+    lines.insert(at, textwrap.indent(added, line[: len(line) - len(line.lstrip())]))
+    try:
+        ast.parse(result := "\n".join(lines))
+    except SyntaxError:
+        return text
+    return result
+
+
+@with_room
+def surveyed(root, store):
+    survey = Survey(Project(root, sorted(root.glob("*.py"))), Config(), store)
+    answer = survey.answer
+    forms = [
+        (form.span, codec.dumps(form.request), form.marks, form.files, form.unread, form.is_model_guessed)
+        for form in answer.forms
+    ]
+    return forms, answer.failures, survey.involved
+
+
+def warm(root):
+    with opened() as store:
+        return surveyed(root, store)
+
+
+def cold(root):
+    return surveyed(root, Store(None))
+
+
+@pytest.fixture
+def app(project):
+    root = project(APP)
+    assert warm(root)[0]
+    return root
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_edits_leave_nothing_stale(app, seed):
+    rng = random.Random(seed)
+    for _ in range(25):
+        paths = [app / name for name in rng.sample(sorted(APP), rng.choice([1, 1, 1, 2]))]
+        before = {path: path.read_text() for path in paths}
+        for path in paths:
+            path.write_text(edited(before[path], rng))
+        assert warm(app) == cold(app)
+        for path in paths if rng.random() < 0.5 else ():  # Or the prompt would soon be gone.
+            path.write_text(before[path])
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("maths.py", "2 * number", "scaled(number, math.e)"),
+        ("maths.py", "import math", "import math\nimport numpy"),
+        ("main.py", "from desk", "from clock import pad\nfrom desk"),
+        ("clock.py", "width = 8", "width = widest(text)\n    # Why.\n    width += 1"),
+        ("clock.py", "from datetime", "'''The time.'''\nimport shlex\nfrom datetime"),
+        ("clock.py", "def stamp", "def fresh():\n    return datetime.now()\n\ndef stamp"),
+        ("desk.py", "    def heading", "    def fresh(self):\n        return self.greeting\n\n    def heading"),
+        ("desk.py", "    def ask", "    # A comment.\n    def ask"),
+        ("llm.py", "return tokens * 3", "price = look_up(self.model)\n        return tokens * price"),
+    ],
+)
+def test_an_edit_beside_a_prompt_needs_no_graph(app, monkeypatch, name, old, new):
+    (app / name).write_text((app / name).read_text().replace(old, new, 1))
+    expected = cold(app)
+    monkeypatch.setattr(Survey, "_work_out", None)
+    assert warm(app) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "added"),
+    [
+        ("clock.py", "def stamp():\n    return 'noon'"),
+        ("clock.py", "FORMAT = '%Y'"),
+        ("common.py", "POLICY = 'Be brief.'"),
+        ("desk.py", "    def heading(self):\n        return 'Hello.'"),
+        ("main.py", "def hurry():\n    return desk.ask('Why?', True)"),
+        ("maths.py", "import time\nfrom common import hook\n@hook\ndef late():\n    return time.ctime()"),
+        ("apart.py", "import llm"),
+    ],
+)
+def test_an_addition_that_a_prompt_would_have_found_is_seen(app, name, added):
+    before = warm(app)
+    (app / name).write_text(f"{(app / name).read_text()}\n{added}\n")
+    assert before != warm(app) == cold(app)
+
+
+def test_a_check_of_such_an_edit_imports_little(app):
+    script = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
+        "from promptflight.cli import main; main(['check', 'maths.py'])"
+    )
+    for _ in range(2):
+        (app / "maths.py").write_text((app / "maths.py").read_text() + "\ndef added(value):\n    return half(value)\n")
+        loaded = subprocess.run([sys.executable, "-c", script], cwd=app, capture_output=True, text=True).stdout.split()
+    heavy = {"pydantic", "genai_prices", "multiprocessing", "promptflight.apis", "promptflight.static.evaluator"}
+    assert "promptflight.static.graph.edits" in loaded
+    assert heavy.isdisjoint(loaded)
