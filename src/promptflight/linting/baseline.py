@@ -16,7 +16,6 @@ from promptflight.core.span import Span
 from promptflight.knowledge import Data
 from promptflight.linting.identity import Identity, identify
 from promptflight.linting.resemblance import Resemblance
-from promptflight.linting.saving import save
 from promptflight.settings_file import baseline_file
 from promptflight.static.source.project import Project
 
@@ -108,6 +107,8 @@ def _read(path: Path) -> list[Entry]:
 
 def _write(path: Path, entries: Iterable[Entry]) -> None:
     """One line for each entry, so that changes read and merge well."""
+    from promptflight.linting.saving import save
+
     rows = [json.dumps({**entry.identity._asdict(), "severity": entry.severity}) for entry in sorted(entries)]
     listed = "".join(f"{',' if number else ''}\n    {row}" for number, row in enumerate(rows)) + "\n  " * bool(rows)
     save(path, f'{{\n  "version": {VERSION},\n  "findings": [{listed}]\n}}\n'.encode())

@@ -4,7 +4,6 @@ The settings count by their bytes, so that such a check need not validate them, 
 """
 
 import os
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import repeat
@@ -12,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.lint_result import LintResult
-from promptflight.core.price_period import PRICE_PERIOD
 from promptflight.settings_file import SETTINGS_AND_BASELINE
 from promptflight.static.caching import codec
 from promptflight.static.caching.dependencies import holds
+from promptflight.static.caching.results import price_period
 from promptflight.static.caching.store import digest, opened
 from promptflight.static.faults import has_own_fault
 from promptflight.static.source.discovery import walk
@@ -41,7 +40,7 @@ def remembered(
     with opened() as store:
         if not store or not all(path.is_dir() for path in paths):  # Named files have mostly just changed.
             return work_out([])
-        options = options, int(time.time() // PRICE_PERIOD)
+        options = options, price_period()
         stamp = _stamp([root, *paths], config_file, options)
         with suppress(ValueError):
             known, projects, (result, fails) = codec.loads(store.get(*key) or "")

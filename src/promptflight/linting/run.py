@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 
 from promptflight.config import Config
@@ -17,7 +18,10 @@ from promptflight.linting.projects import NONE_NESTED, Nested
 from promptflight.linting.stale_settings import stale_settings
 from promptflight.linting.suppressions import Suppressions
 from promptflight.settings_file import config_file_in
-from promptflight.static.analysis import Analysis, analyse
+from promptflight.static.analysis import Analysis, FoundPrompt, analyse
+from promptflight.static.caching import codec
+from promptflight.static.caching.results import kept, price_period
+from promptflight.static.caching.store import Store, opened
 from promptflight.static.faults import contained
 from promptflight.static.naming import NamedPrompt, named_prompts
 
@@ -65,8 +69,9 @@ def _result(
 ) -> LintResult:
     root = analysis.project.root
     project = analysis.project
-    prompts = list(named_prompts(analysis, config))
-    findings, leftovers = _judge(analysis, prompts, config, nested, config_file or config_file_in(root))
+    prompts = list(named_prompts(_beside_the_targets(analysis), config))
+    with opened() as store:
+        findings, leftovers = _judge(analysis, prompts, config, nested, config_file or config_file_in(root), store)
 
     comparison = Comparison(findings, entries, project, analysis.targets)
     stale = [entry for entry in comparison.unmatched if _was_looked_for(entry, analysis, config, paths, nested)]
@@ -99,8 +104,29 @@ def _result(
     )
 
 
+def _beside_the_targets(analysis: Analysis) -> Analysis:
+    """To name a prompt takes its file's tree, and the name depends only on the other prompts that are sent there."""
+    places = [(found, found.prompt.span and found.prompt.span.path) for found in analysis.prompts]
+    near = {path for found, path in places if not analysis.targets.isdisjoint(found.files)}
+    return replace(analysis, prompts=[found for found, path in places if path in near])
+
+
+def _findings_in(found: FoundPrompt, config: Config, store: Store) -> list[Finding]:
+    """Where they are all in the cache, no price or vocabulary is loaded."""
+    prompt = found.prompt
+    work = partial(findings_of, prompt, config, found.guesses)
+    if not store or found.request is None:
+        return work()
+    return kept(store, work, "findings", codec.dumps(found.request), prompt.api, prompt.span, config, price_period())
+
+
 def _judge(
-    analysis: Analysis, prompts: Sequence[NamedPrompt], config: Config, nested: Nested, config_file: Path | None
+    analysis: Analysis,
+    prompts: Sequence[NamedPrompt],
+    config: Config,
+    nested: Nested,
+    config_file: Path | None,
+    store: Store,
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings that nothing silences, and the notes on comments and settings that do nothing."""
     project, used_budgets = analysis.project, set[str]()
@@ -112,7 +138,7 @@ def _judge(
             continue
         own: list[Finding] = []
         with contained(named.span, problems.append):
-            own = findings_of(found.prompt, named.settings(nested.settings_at(named.span.path, config)), found.guesses)
+            own = _findings_in(found, named.settings(nested.settings_at(named.span.path, config)), store)
         own = list(map(on_a_guessed_model, own)) if found.is_model_guessed and not config.as_model else own
         findings += [replace(finding, span=finding.span or named.span) for finding in own]
     findings += map(unreadable, problems) if config.enables("unreadable-file") else []

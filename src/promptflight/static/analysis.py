@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from promptflight.config import Config
 from promptflight.core.change import Change
@@ -10,7 +11,8 @@ from promptflight.core.holes import Hole, Text
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.static.caching.dependencies import Dependencies, noted, of_files
-from promptflight.static.caching.store import opened
+from promptflight.static.caching.results import kept, price_period
+from promptflight.static.caching.store import Store, opened
 from promptflight.static.faults import OWN_FAULT, contained
 from promptflight.static.judging.forms import Answer, Form, blind_spot
 from promptflight.static.room import with_room
@@ -33,6 +35,8 @@ class FoundPrompt:
     """What seems to change in a saved request, which has no holes."""
     is_model_guessed: bool = False
     """Its model is the default of a setting that only its name ties to the request."""
+    request: dict[str, Any] | None = None
+    """What the prompt was read from, if that was code or a template."""
 
 
 @dataclass(frozen=True)
@@ -70,15 +74,13 @@ def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[
         code = survey.answer if is_near else Answer()
         needs_templates = targets != scripts or any(not targets.isdisjoint(form.files) for form in code.astray)
         forms, problems = _with_templates(survey, code, selection, config) if needs_templates else (code.forms, {})
-    failures, prompts = list(code.failures), []
-    for form in forms:
-        with contained(form.span, failures.append):
-            form = form if targets.isdisjoint(form.files) else _without_a_poor_guess(form, config)
-            prompts += (
-                [FoundPrompt(prompt, form.files, blind_spot(form, prompt), (), form.is_model_guessed)]
-                if (prompt := form.prompt())
-                else []
-            )
+        failures, prompts = list(code.failures), []
+        for form in forms:
+            with contained(form.span, failures.append):
+                form = form if targets.isdisjoint(form.files) else _without_a_poor_guess(form, config, store)
+                if prompt := form.prompt():
+                    blind = blind_spot(form, prompt)
+                    prompts.append(FoundPrompt(prompt, form.files, blind, (), form.is_model_guessed, form.request))
     broken = [*filter(None, map(survey.problem_in, sorted(scripts)))]
     aside = [
         step
@@ -122,14 +124,19 @@ def _with_templates(
     return [*code.forms, *templates.forms], templates.problems
 
 
-def _without_a_poor_guess(form: Form, config: Config) -> Form:
+def _without_a_poor_guess(form: Form, config: Config, store: Store) -> Form:
     """A guess may put a price on a loss, and must never hide one."""
     if not form.is_model_guessed:
         return form
-    from promptflight.cache import why_no_saving
-    from promptflight.pricing import resolve_model
-
     key = next(key for key in ("model", "modelId") if key in form.request)
-    if not why_no_saving(resolve_model(str(form.request[key]), config)):
+    model = str(form.request[key])
+
+    def saves_nothing() -> bool:
+        from promptflight.cache import why_no_saving
+        from promptflight.pricing import resolve_model
+
+        return bool(why_no_saving(resolve_model(model, config)))
+
+    if not kept(store, saves_nothing, "saves nothing", model, config, price_period()):
         return form
     return replace(form, request=form.request | {key: Text("", [(0, Hole())])}, is_model_guessed=False)

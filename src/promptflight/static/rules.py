@@ -1,9 +1,9 @@
 """Quick look-ups in `rules/sources.toml`, in `rules/sinks/` and in the rows that a project declares."""
 
-import fnmatch
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from itertools import product
 
@@ -18,16 +18,38 @@ SYSTEM_ROLES = ("system", "developer")
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 TURN_KEYS = ("messages", "input", "contents")
 MARKER_KEYS = ("cache_control", "cachePoint")
+_WILDCARD = re.compile(r"[*?]|\[.*")
 
 
-@cache
-def _compiled(patterns: Patterns) -> re.Pattern[str]:
-    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
+class _Matcher:
+    """To compile the patterns as regexes would take a tenth of a short run, and most are a word with a star."""
+
+    def __init__(self, patterns: Patterns) -> None:
+        self._whole, self._others = set[str](), list[tuple[str, str]]()
+        self._starts = self._ends = Patterns()
+        for pattern in patterns:
+            pieces = _WILDCARD.split(pattern)
+            if pieces == [pattern]:
+                self._whole.add(pattern)
+            elif pattern == f"{pieces[0]}*":
+                self._starts += (pieces[0],)
+            elif pattern == f"*{pieces[-1]}":
+                self._ends += (pieces[-1],)
+            else:
+                self._others.append((max(pieces, key=len), pattern))
+
+    def fits(self, name: str) -> bool:
+        if name in self._whole or name.startswith(self._starts) or name.endswith(self._ends):
+            return True
+        return any([fnmatchcase(name, pattern) for piece, pattern in self._others if piece in name])  # noqa: C419
+
+
+_matcher = cache(_Matcher)
 
 
 @lru_cache(50_000)
 def matches(patterns: Patterns, name: str) -> bool:
-    return _compiled(patterns).match(name) is not None
+    return _matcher(patterns).fits(name)
 
 
 def _on_any_object(methods: Iterable[str]) -> Patterns:
@@ -135,7 +157,7 @@ class Library(Sinks):
 
 
 @cache
-def _built_in() -> tuple[Sources, list[Library]]:
+def built_in() -> tuple[Sources, list[Library]]:
     libraries = list(map(Library.model_validate, sink_tables()))
     return Sources.model_validate(read_toml(RULES / "sources.toml")), libraries
 
@@ -143,8 +165,8 @@ def _built_in() -> tuple[Sources, list[Library]]:
 class Rules:
     """What we know, after what the project declares."""
 
-    def __init__(self, config: Config) -> None:
-        known, libraries = _built_in()
+    def __init__(self, config: Config, ours: tuple[Sources, list[Library]] | None = None) -> None:
+        known, libraries = ours or built_in()
         self.clock, self.flow, self.parameters = known.clock, known.flow, known.parameters
         self.builders, self.state = known.builders, known.state
         self.sources = (*config.sources, *known.sources, *(row for each in libraries for row in each.sources))

@@ -23,6 +23,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static import workers
 from promptflight.static.caching import answers, codec
 from promptflight.static.caching.dependencies import Dependencies, holds, noted, of_files
+from promptflight.static.caching.results import kept
 from promptflight.static.caching.store import Store, digest
 from promptflight.static.faults import has_own_fault
 from promptflight.static.index.records import FileRecord
@@ -90,9 +91,9 @@ class Survey:
 
     @cached_property
     def rules(self) -> "Rules":
-        from promptflight.static.rules import Rules
+        from promptflight.static.rules import Rules, built_in
 
-        return Rules(self._config)
+        return Rules(self._config, kept(self._store, built_in, "rules"))  # That spares us the validator's import.
 
     @cached_property
     def _vocabulary(self) -> "Vocabulary":
@@ -206,23 +207,25 @@ class Survey:
     def _work_out(self) -> Answer:
         self._files, project = {}, self.project
         self._index(project.scripts)
-        questions, kept = self._guide.questions(), self._kept_answers()
-        found = {question: codec.loads(kept[question].answer) for question in questions if question in kept}
-        missing = [question for question in questions if question not in kept]
+        questions, stored = self._guide.questions(), self._kept_answers()
+        found = {question: codec.loads(stored[question].answer) for question in questions if question in stored}
+        missing = [question for question in questions if question not in stored]
         self._note(project.lookups.new_footprint())
         evaluated = workers.mapped(self._evaluate, missing, len(missing) > _MANY_QUESTIONS)
         for done, (question, (answer, rows, footprint)) in enumerate(zip(missing, evaluated, strict=True), 1):
-            found[question], kept[question] = answer, answers.Kept(codec.dumps(answer) if self._store else "", rows)
+            found[question], stored[question] = answer, answers.Kept(codec.dumps(answer) if self._store else "", rows)
             self._note(footprint)
             progress.report(done, len(missing))
         self.answer = whole = joined([found[question] for question in questions])
         parts = (form.files for form in (*whole.forms, *whole.astray))
         self.involved = frozenset(step.span.path for step in whole.failures).union(*parts)
         self.dependencies = of_files(
-            [*{(*row,): row for each in questions for row in kept[each].dependencies}.values()]
+            [*{(*row,): row for each in questions for row in stored[each].dependencies}.values()]
         )
         if self._store:
-            sound = {question: kept[question] for question in questions if not has_own_fault(found[question].failures)}
+            sound = {
+                question: stored[question] for question in questions if not has_own_fault(found[question].failures)
+            }
             self._stale, self._joined = set(), codec.dumps(whole)
             self._put("answers", answers.written(sound))
             self._put("files", codec.dumps([self.involved, self.dependencies]) if len(sound) == len(found) else "")

@@ -13,12 +13,15 @@ from typing import Any
 
 from promptflight.core.holes import Text
 from promptflight.core.span import Span
+from promptflight.knowledge import Data
 
 _PLAIN = (str, int, float, bool, type(None))
 _MODULES = (
+    "promptflight.config.",
     "promptflight.core.",
     "promptflight.static.judging.forms",
     "promptflight.static.nomination.plans",
+    "promptflight.static.rules",
 )
 _path = lru_cache(100_000)(Path)
 _BUILDERS: dict[str, Callable[[list[Any]], Any]] = {
@@ -28,6 +31,7 @@ _BUILDERS: dict[str, Callable[[list[Any]], Any]] = {
     "path": lambda items: _path(items[0]),
     "span": lambda items: Span(_path(items[0]), *items[1:]),
     "decimal": lambda items: Decimal(items[0]),
+    "pattern": lambda items: re.compile(items[0]),
     "text": lambda items: Text(*items),
 }
 
@@ -72,6 +76,8 @@ def _encoded(value: Any) -> Any:
         return value  # A parser's own kind of string.
     if isinstance(value, Path | Decimal):
         return {"path" if isinstance(value, Path) else "decimal": [str(value)]}
+    if isinstance(value, re.Pattern):
+        return {"pattern": [value.pattern]}
     if isinstance(value, dict):
         return {"dict": [_encoded(each) for pair in value.items() for each in pair]}
     if kind in (tuple, set, frozenset):
@@ -88,7 +94,7 @@ def _encoded(value: Any) -> Any:
 
 @cache
 def _field_names(kind: Any) -> list[str]:
-    return [each.name for each in fields(kind)]
+    return list(kind.model_fields) if issubclass(kind, Data) else [each.name for each in fields(kind)]
 
 
 @cache
@@ -97,7 +103,9 @@ def _builder(tag: str) -> Callable[[list[Any]], Any]:
         return _BUILDERS[tag]
     module, _, name = tag.partition(":")
     kind: Any = getattr(import_module(module), name) if module.startswith(_MODULES) else None
-    is_data = isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, Enum | tuple))
+    is_data = isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, Enum | tuple | Data))
     if not is_data or kind.__module__ != module:
         raise ValueError(f"{tag} is not a record of ours")
+    if issubclass(kind, Data):
+        return lambda items: kind.model_construct(dict(zip(kind.model_fields, items, strict=True)))
     return lambda items: kind(*items)

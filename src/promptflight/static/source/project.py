@@ -34,7 +34,7 @@ class Project:
         self.digest = lru_cache(None)(self._digest)
         self._texts = lru_cache(None)(self._read_text)
         self._split = lru_cache(None)(self._lines)
-        self._scripts_above = lru_cache(None)(self._find_scripts_above)
+        self._bases = lru_cache(None)(self._find_bases)
         self._modules_named = lru_cache(None)(self._find_modules_named)
 
     @looked_up_once
@@ -213,18 +213,18 @@ class Project:
             )
         if not parts or parts[0] in sys.stdlib_module_names:
             return None
-        usable = [path for path in self._modules_named(name, self._scripts_above(importer)) if path != importer]
+        usable = [path for path in self._modules_named(name, self._bases(importer.parent)) if path != importer]
         return min(usable, key=lambda path: path.suffix != ".py", default=None)
 
-    def _find_scripts_above(self, path: Path) -> tuple[Path, ...]:
-        """A module inside a package does not hide a library of the same name."""
-        return tuple(folder for folder in self.folders_above(path) if not self.is_file(folder / "__init__.py"))
+    def _find_bases(self, folder: Path) -> tuple[Path, ...]:
+        """Where the files of a folder import from. A module inside a package does not hide a library of its name."""
+        above = (each for each in self.folders_above(folder / "_") if not self.is_file(each / "__init__.py"))
+        return tuple(dict.fromkeys((*above, self.root, *self._source_folders)))
 
-    def _find_modules_named(self, name: str, above: tuple[Path, ...]) -> list[Path]:
-        parts = name.split(".")
-        outer = [self.root.parent] if parts[0] == self.root.name and self.is_file(self.root / "__init__.py") else []
-        bases = dict.fromkeys((*above, self.root, *self._source_folders, *outer))
-        return [path for base in bases if (path := self.module_at(base.joinpath(*parts)))]
+    def _find_modules_named(self, name: str, bases: tuple[Path, ...]) -> list[Path]:
+        is_root = name.partition(".")[0] == self.root.name and self.is_file(self.root / "__init__.py")
+        stems = (base / name.replace(".", "/") for base in (*bases, *[self.root.parent] * is_root))
+        return [path for stem in stems if (path := self.module_at(stem))]
 
     @cached_property
     def module_names(self) -> frozenset[str]:
