@@ -1,20 +1,26 @@
 """Installs this checkout and its peers into an environment of their own, and prints how they compare.
 
-`speed.py source` and `speed.py requests` run one half. Exits with 1 if a ratio is below what is required.
+`speed.py source`, `speed.py requests` and `speed.py scale` run one part. The last runs only if it is named, on Linux.
+Exits with 1 if a ratio is below what is required.
 Linux or macOS.
 """
 
+import math
 import os
 import random
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import venv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from edits import EDITS
 from measuring import Cost, measure
 from wheels import unpacked
 
@@ -32,8 +38,12 @@ WHEELS = (
     "strix-agent==1.7.0",
     "zairo==0.11.0",
 )
-EDITS = 5
+LARGE_WHEELS = ("agno==3.1.10", "code-graph-rag==0.3.13", "deeptutor==1.6.15")
+"""A million lines together."""
+COPIED_WHEEL = "ra-aid==0.30.2"
+EDITED_FILES = 5
 """In each application."""
+OTHER_COMMANDS = ("check", "list", "list --against HEAD", "check --fix --unsafe-fixes")
 HERE = Path(__file__).resolve().parent
 ENVIRONMENT = Path(tempfile.gettempdir(), "promptflight-peers")
 PROGRAMS = ENVIRONMENT / "bin"
@@ -42,18 +52,24 @@ PROGRAMS = ENVIRONMENT / "bin"
 class Row(NamedTuple):
     work: str
     ours: Cost
-    peer: str
-    theirs: Cost
+    peer: str = ""
+    theirs: Cost | None = None
     required: float | None = None
     goal: float | None = None
+    most_megabytes: int | None = None
 
     @property
     def ratio(self) -> float:
-        return self.theirs.seconds / self.ours.seconds
+        return self.theirs.seconds / self.ours.seconds if self.theirs else 0
 
     @property
     def falls_short(self) -> bool:
-        return self.ratio < (self.required or 0)
+        return self.ratio < (self.required or 0) or self.ours.megabytes > (self.most_megabytes or math.inf)
+
+    def cells(self) -> list[object]:
+        required = f"{self.required:.2g}" if self.required else f"{self.most_megabytes} MB" * bool(self.most_megabytes)
+        compared = (shown(self.theirs), f"{self.ratio:.2f}") if self.theirs else ("", "")
+        return [self.work, shown(self.ours), self.peer, *compared, required + ", missed" * self.falls_short, self.goal]
 
 
 def install() -> None:
@@ -93,41 +109,80 @@ class Tools:
         )
 
 
-class Timings(NamedTuple):
-    cold: Cost
-    unchanged: Cost
-    edited: Cost
-    """The mean."""
-    pcdlint: Cost
-    cachedrift: Cost
+def mean(costs: Sequence[Cost]) -> Cost:
+    total = together(costs)
+    return Cost(total.seconds / len(costs), total.megabytes)
 
 
-def timed(tools: Tools, wheel: str, folder: Path) -> Timings:
-    root = Path(shutil.copytree(unpacked(wheel), folder / "project"))
+def project_of(wheels: Sequence[str], folder: Path) -> Path:
+    """With an empty cache."""
+    root = folder / "project"
+    for number, wheel in enumerate(wheels):
+        shutil.copytree(unpacked(wheel), root / f"app{number}" if len(wheels) > 1 else root)
     (root / "promptflight.toml").touch()  # Marks the root, so that one file is checked as part of its project.
     os.environ["PROMPTFLIGHT_CACHE_DIR"] = str(folder / "cache")
-    peers = tools.run(root, "pcdlint", "check", "."), tools.run(root, "cachedrift", ".")
-    cold, unchanged = (tools.run(root, "promptflight", "check") for _ in range(2))
-    rng, edits = random.Random(1), []
-    for number, path in enumerate(rng.sample(sorted(root.rglob("*.py")), EDITS)):
-        path.write_bytes(path.read_bytes() + b"\n\ndef added(value):\n    return value + %d\n" % number)
-        edits.append(tools.run(root, "promptflight", "check", path))
-    total = together(edits)
-    return Timings(cold, unchanged, Cost(total.seconds / EDITS, total.megabytes), *peers)
+    return root
+
+
+def timed(tools: Tools, root: Path) -> dict[str, Cost]:
+    def ours(*arguments: object) -> Cost:
+        return tools.run(root, "promptflight", *arguments)
+
+    def after(edit: Callable[[str, random.Random], str], path: Path) -> Cost | None:
+        """None if the edit finds no place in the file."""
+        with suppress(SyntaxError, UnicodeError):
+            if (text := edit(before := path.read_text(encoding="utf-8"), rng)) != before:
+                path.write_text(text, encoding="utf-8")
+                return ours("check", path)
+        return None
+
+    costs = {"pcdlint": tools.run(root, "pcdlint", "check", "."), "cachedrift": tools.run(root, "cachedrift", ".")}
+    for command in (["init"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a", "commit", "-m", "a"]):
+        subprocess.run(["git", *command], cwd=root, check=True, capture_output=True)
+    costs |= {"cold": ours("check"), "unchanged": ours("check")}
+    rng, paths = random.Random(1), sorted(root.rglob("*.py"))
+    chosen = rng.sample(paths, EDITED_FILES)
+    for name, edit in EDITS.items():
+        made = filter(None, (after(edit, path) for path in chosen))
+        costs[name] = mean(list(islice(made, EDITED_FILES)))
+        chosen = rng.sample(paths, len(paths))
+    return costs | {command: ours(*command.split()) for command in OTHER_COMMANDS}
 
 
 def static_rows(tools: Tools) -> Iterator[Row]:
-    timings, lines = [], 0
+    timings, sizes = [], []
     for wheel in WHEELS:
         with tempfile.TemporaryDirectory() as folder:
-            timings.append(timed(tools, wheel, Path(folder)))
-        lines += (size := lines_in(unpacked(wheel)))
-        yield Row(f"Cold check of {wheel}, {size:,} lines", timings[-1].cold, "pcdlint", timings[-1].pcdlint)
-    total = Timings(*map(together, zip(*timings, strict=True)))
-    yield Row(f"Cold check of all, {lines:,} lines", total.cold, "pcdlint", total.pcdlint, 2, 4)
-    yield Row("One edited file of each", total.edited, "pcdlint, project", total.pcdlint, 6, 15)
-    yield Row("One edited file of each", total.edited, "cachedrift, project", total.cachedrift, 2, 4)
-    yield Row("All, with nothing changed", total.unchanged, "cachedrift", total.cachedrift, 2, 5)
+            timings.append(costs := timed(tools, project_of([wheel], Path(folder))))
+        sizes.append(lines_in(unpacked(wheel)))
+        yield Row(f"Cold check of {wheel}, {sizes[-1]:,} lines", costs["cold"], "pcdlint", costs["pcdlint"])
+    total = {work: together([costs[work] for costs in timings]) for work in timings[0]}
+    yield Row(f"Cold check of all, {sum(sizes):,} lines", total["cold"], "pcdlint", total["pcdlint"], 2, 4)
+    for name in EDITS:
+        yield Row(f"One file of each: {name}", total[name], "pcdlint, project", total["pcdlint"], 6, 15)
+        yield Row(f"One file of each: {name}", total[name], "cachedrift, project", total["cachedrift"], 2, 4)
+    yield Row("All, with nothing changed", total["unchanged"], "cachedrift", total["cachedrift"], 2, 5)
+    for command in OTHER_COMMANDS:
+        yield Row(f"Then `{command}` of all", total[command], "our cold check", total["cold"])
+    each = [
+        costs["cold"]._replace(seconds=costs["cold"].seconds / size * 100_000)
+        for costs, size in zip(timings, sizes, strict=True)
+    ]
+    median = middle(each)._replace(seconds=statistics.median(cost.seconds for cost in each))
+    yield Row("The slowest cold check, for 100,000 lines", max(each), "our median", median, 1 / 5)
+
+
+def scale_rows(tools: Tools) -> Iterator[Row]:
+    def cold(wheels: Sequence[str]) -> tuple[Cost, int]:
+        with tempfile.TemporaryDirectory() as folder:
+            root = project_of(wheels, Path(folder))
+            command = [*tools.offline, PROGRAMS / "promptflight", "check"]
+            return measure(command, root, (0, 1), with_workers=True), lines_in(root)
+
+    (one, lines), (ten, _) = cold([COPIED_WHEEL]), cold([COPIED_WHEEL] * 10)
+    yield Row(f"Cold check of ten copies of {lines:,} lines", ten, "one copy", one, 1 / 12)
+    cost, lines = cold(LARGE_WHEELS)
+    yield Row(f"Cold check of {lines:,} lines", cost, most_megabytes=700)
 
 
 def runtime_rows(tools: Tools) -> Iterator[Row]:
@@ -155,13 +210,11 @@ def main() -> int:
     tools, misses = Tools(), 0
     print("CPU time and peak memory. The ratio is the peer's time over ours.\n")
     print("| Work | promptflight | Peer | Its cost | Ratio | Required | Goal |\n|---|---:|---|---:|---:|---:|---:|")
-    parts = {"source": static_rows, "requests": runtime_rows}
-    for rows in map(parts.__getitem__, sys.argv[1:] or parts):
+    parts = {"source": static_rows, "requests": runtime_rows, "scale": scale_rows}
+    for rows in map(parts.__getitem__, sys.argv[1:] or ["source", "requests"]):
         for row in rows(tools):
             misses += row.falls_short
-            required = f"{row.required or ''}{', missed' * row.falls_short}"
-            cells = (row.work, shown(row.ours), row.peer, shown(row.theirs), f"{row.ratio:.2f}", required, row.goal)
-            print("|", " | ".join(str(cell or "") for cell in cells), "|", flush=True)
+            print("|", " | ".join(str(cell or "") for cell in row.cells()), "|", flush=True)
     return int(misses > 0)
 
 
