@@ -10,7 +10,9 @@ import pytest
 
 from promptflight.config import Config
 from promptflight.static.caching import codec
+from promptflight.static.caching.moves import moved
 from promptflight.static.caching.store import Store, opened
+from promptflight.static.judging import answers
 from promptflight.static.room import with_room
 from promptflight.static.source.project import Project
 from promptflight.static.survey import Survey
@@ -243,3 +245,43 @@ def test_a_check_of_such_an_edit_imports_little(app):
     heavy = {"pydantic", "genai_prices", "multiprocessing", "promptflight.apis", "promptflight.static.evaluator"}
     assert "promptflight.static.graph.edits" in loaded
     assert heavy.isdisjoint(loaded)
+
+
+def test_only_the_questions_that_read_a_changed_part_are_evaluated(app, monkeypatch):
+    other = "def greet(turns):\n    return Llm().send_it(f'You are the porter of this house. {POLICY}', turns)\n"
+    (app / "desk.py").write_text(f"from llm import Llm\n{(app / 'desk.py').read_text()}\n{other}")
+    warm(app)
+    (app / "desk.py").write_text((app / "desk.py").read_text().replace("notes = ", "# Why.\n        notes = '' + "))
+    expected, asked, answer = cold(app), [], answers.answer
+    monkeypatch.setattr(answers, "answer", lambda *given: asked.append(given[-1].unit[1]) or answer(*given))
+    assert warm(app) == expected
+    lines = (app / "desk.py").read_text().split("\n")
+    assert [lines[line - 1].split("(")[0].strip() for line in asked] == ["def ask"]
+
+
+@with_room
+def asked_of_the_graph(root):
+    """Every look-up with its result, without lines."""
+    survey = Survey(Project(root, sorted(root.glob("*.py"))), Config(), Store(None))
+    gone = {str(path): {} for path in survey.project.paths}
+    return sorted(
+        repr((name, moved((*given,), gone), moved((*result,) if type(result) is list else result, gone, *given[:1])))
+        for (name, *given), result in survey.project.lookups.results.items()
+        if name not in vars(Project)
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_edit_that_is_taken_for_harmless_changes_no_look_up(app, monkeypatch, seed):
+    """That is stricter than equal answers, as most look-ups that change leave the prompt as it is."""
+    rng, expected, harmless = random.Random(seed), asked_of_the_graph(app), 0
+    for _ in range(60):
+        path = app / rng.choice(sorted(APP))
+        path.write_text(edited(before := path.read_text(), rng))
+        with opened() as store, monkeypatch.context() as patch:
+            patch.setattr(Survey, "_work_out", lambda survey: path.write_text(before))  # noqa: B023
+            Survey(Project(app, sorted(app.glob("*.py"))), Config(), store)
+        if path.read_text() != before:
+            harmless += 1
+            assert asked_of_the_graph(app) == expected
+    assert harmless > 10

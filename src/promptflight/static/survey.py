@@ -5,8 +5,8 @@ processes never change a result. After an edit, the cheapest test that settles t
 
 1. The edit touches no part of a file that was read (`source/parts.py`), and nothing that the graph was asked for
    (`graph/edits.py`). The answer holds, with its spans moved to their new lines. No other file is looked at.
-2. Otherwise the graph is built again, and those questions are evaluated that read a file whose parts changed or moved,
-   or whose look-ups now give something else.
+2. Otherwise the graph is built again. Only those questions are evaluated that read a part which changed, or whose
+   look-ups now give something else.
 """
 
 import json
@@ -22,7 +22,8 @@ from promptflight.core import progress
 from promptflight.core.span import Span, Step
 from promptflight.static import workers
 from promptflight.static.caching import answers, codec
-from promptflight.static.caching.dependencies import Dependencies, holds, noted, of_files
+from promptflight.static.caching.dependencies import Dependencies, asked_again, holds, noted, of_files
+from promptflight.static.caching.moves import with_spans_moved
 from promptflight.static.caching.results import kept
 from promptflight.static.caching.store import Store, digest
 from promptflight.static.faults import has_own_fault
@@ -30,7 +31,7 @@ from promptflight.static.index.records import FileRecord
 from promptflight.static.judging.forms import Answer, joined
 from promptflight.static.nomination.plans import Question
 from promptflight.static.source.lookups import Footprint
-from promptflight.static.source.parts import new_lines
+from promptflight.static.source.parts import are_unchanged, new_lines
 from promptflight.static.source.project import Project
 
 if TYPE_CHECKING:
@@ -63,8 +64,6 @@ class Survey:
         self._footprint: Footprint = defaultdict(set)
         self._stamps: dict[str, str] = {}
         """Of the other entries in the cache that go with this state. A run at the same time may replace them."""
-        self._stale: set[str] = set()
-        """The scripts in which what was read has changed or moved since the stored questions were evaluated."""
         self._joined: str | None = None
         """The answer as the codec writes it, once it differs from the stored one."""
         if not self._follow_edits():
@@ -131,24 +130,19 @@ class Survey:
         """Whether the stored answer holds."""
         if not (text := self._store.get(*self._key, "project")):
             return False
-        project, (self._stamps, listing, self._files, stale, footprint) = self.project, json.loads(text)
+        project, (self._stamps, listing, self._files, footprint) = self.project, json.loads(text)
         self._footprint.update((table, set(keys)) for table, keys in footprint.items())
         before = {path: self._files.get(str(path), [""])[0] for path in project.scripts}
         edited = [path for path, content in before.items() if project.digest(path) != content]
         is_same: bool = listing == digest(project.listing()) and self._files.keys() == set(map(str, project.scripts))
-        is_same &= len(edited) < _MANY_EDITS and self._files_are_as_they_were()
-        self._stale = set(stale)
+        if not (is_same and len(edited) < _MANY_EDITS and self._files_are_as_they_were()):
+            return False
         self._index(edited)
-        for path in edited:
-            old, new = self._stored_record(path, before[path]) or FileRecord(), self._records[path]
-            lines = new_lines(old.outline, new.outline, self._footprint[f"parts {path}"])
-            if lines is None or any(line != now for line, now in lines.items()):
-                self._stale.add(str(path))
-                is_same = is_same and lines is not None and self._move_spans(path, lines)
-            is_same = is_same and old.outline is not None and self._keeps_the_graph(path, old, new)
-        if is_same and edited:
+        if not all(self._is_harmless(path, self._stored_record(path, before[path])) for path in edited):
+            return False
+        if edited:
             self._save()
-        return is_same
+        return True
 
     def _files_are_as_they_were(self) -> bool:
         if not (text := self._load("files")):
@@ -156,21 +150,26 @@ class Survey:
         self.involved, self.dependencies = codec.loads(text)
         return all(holds(row, self.project) for row in self.dependencies)
 
-    def _keeps_the_graph(self, path: Path, old: FileRecord, new: FileRecord) -> bool:
+    def _is_harmless(self, path: Path, old: FileRecord | None) -> bool:
+        """Of the edit of one file. The answer's spans are moved on the way."""
         from promptflight.static.graph.edits import keeps_the_graph
 
+        new, read = self._records[path], self._footprint[f"parts {path}"]
+        if old is None or (read and not are_unchanged(old.outline, new.outline, read)):
+            return False
+        lines = new_lines(old.outline, new.outline)
+        if read and any(line != now for line, now in lines.items()):
+            text = self._joined or self._load("joined") or ""
+            if not (current := with_spans_moved(text, {str(path): lines})):
+                return False
+            self._joined = current if current != text else self._joined
         return keeps_the_graph(self.project, str(path), old, new, self._footprint)
-
-    def _move_spans(self, path: Path, lines: dict[int, int]) -> bool:
-        text = self._joined or self._load("joined")
-        self._joined = text and codec.with_lines(text, path, lines)
-        return bool(self._joined)
 
     def _save(self) -> None:
         if self._joined:
             self._put("joined", self._joined)
         footprint = {table: list(keys) for table, keys in self._footprint.items() if keys}
-        entry = self._stamps, digest(self.project.listing()), self._files, list(self._stale), footprint
+        entry = self._stamps, digest(self.project.listing()), self._files, footprint
         self._store.put(json.dumps(entry, separators=(",", ":")), *self._key, "project")
 
     def _stored_record(self, path: Path, content: str) -> FileRecord | None:
@@ -205,7 +204,7 @@ class Survey:
         return workers.mapped(work, paths, is_large) if paths and self._vocabulary else iter(())
 
     def _work_out(self) -> Answer:
-        self._files, project = {}, self.project
+        self._files, self._footprint, project = {}, defaultdict(set), self.project
         self._index(project.scripts)
         questions, stored = self._guide.questions(), self._kept_answers()
         found = {question: codec.loads(stored[question].answer) for question in questions if question in stored}
@@ -219,32 +218,43 @@ class Survey:
         self.answer = whole = joined([found[question] for question in questions])
         parts = (form.files for form in (*whole.forms, *whole.astray))
         self.involved = frozenset(step.span.path for step in whole.failures).union(*parts)
-        self.dependencies = of_files(
-            [*{(*row,): row for each in questions for row in stored[each].dependencies}.values()]
-        )
+        rows = [*{(*row,): row for each in questions for row in stored[each].dependencies}.values()]
+        self.dependencies = of_files(rows)
         if self._store:
+            for _, _, path, keys in (row for row in rows if row[1] == "parts"):
+                self._footprint[f"parts {path}"].update(keys.split())
             sound = {
                 question: stored[question] for question in questions if not has_own_fault(found[question].failures)
             }
-            self._stale, self._joined = set(), codec.dumps(whole)
-            self._put("answers", answers.written(sound))
+            self._joined, contents = codec.dumps(whole), {path: row[0] for path, row in self._files.items()}
+            self._put("answers", f"{json.dumps(contents)}\n{answers.written(sound)}")
             self._put("files", codec.dumps([self.involved, self.dependencies]) if len(sound) == len(found) else "")
             self._save()
         return whole
 
     def _kept_answers(self) -> dict[Any, answers.Kept]:
-        """Of the old footprint, only the parts that these may have read stay. The graph's is noted anew."""
-        text, old, self._footprint = self._load("answers"), self._footprint, defaultdict(set)
-        if not text:
-            return {}
-        self._note(
-            {table: old[table] for path in self._files.keys() - self._stale if (table := f"parts {path}") in old}
-        )
+        contents, _, text = (self._load("answers") or "{}").partition("\n")
+        outlines = {
+            path: (
+                (self._stored_record(Path(path), content) or FileRecord()).outline,
+                self._records[Path(path)].outline,
+            )
+            for path, content in json.loads(contents).items()
+            if path in self._files and content != self._files[path][0]
+        }
+        moves = {path: new_lines(*pair) for path, pair in outlines.items()}
+        # The evaluator may compare lines, so what changed places counts as gone.
+        moves = {path: lines if [*lines.values()] == sorted(lines.values()) else {} for path, lines in moves.items()}
+        back = {path: {now: line for line, now in lines.items()} for path, lines in moves.items()}
 
-        def still_holds(row: list[Any]) -> bool:
-            return not (row[1] == "code" and str(row[2]) in self._stale) and holds(row, self.project, self._guide)
+        def renewed(row: list[Any]) -> list[Any] | None:
+            if row[1] == "parts":
+                return row if row[2] not in outlines or are_unchanged(*outlines[row[2]], set(row[3].split())) else None
+            if of_files([row]):
+                return row if holds(row, self.project) else None
+            return asked_again(row, self._guide, moves, back)
 
-        return dict(answers.still_valid(text, still_holds))
+        return dict(answers.still_valid(text, moves, renewed)) if text else {}
 
     def _note(self, footprint: Mapping[str, Iterable[str]]) -> None:
         for table, keys in footprint.items():
@@ -257,4 +267,6 @@ class Survey:
             vars(self).pop("_shared", None)
         shared, lookups = self._shared, self.project.lookups
         lookups.asked = set()
-        return answer(shared, self._config, question), noted(lookups, lookups.asked), lookups.new_footprint()
+        found = answer(shared, self._config, question)
+        parts = [["", "parts", str(path), " ".join(sorted(keys))] for path, keys in self.project.parts_read().items()]
+        return found, [*parts, *noted(lookups, lookups.asked)], lookups.new_footprint()

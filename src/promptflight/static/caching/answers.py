@@ -1,17 +1,18 @@
 """The answers to a project's questions, as one text. They share most look-ups, so each of those is written once."""
 
 import json
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 from promptflight.static.caching import codec
 from promptflight.static.caching.dependencies import Dependencies
+from promptflight.static.caching.moves import Moves, moved, with_spans_moved
 
 
 class Kept(NamedTuple):
     answer: str
-    """As the codec writes it, so that it is decoded only where it is needed."""
+    """As the codec writes it."""
     dependencies: Dependencies
 
 
@@ -22,11 +23,13 @@ def written(answers: Mapping[Any, Kept]) -> str:
     return "\n".join([*head, *(kept.answer for kept in answers.values())])
 
 
-def still_valid(text: str, holds: Callable[[list[Any]], bool]) -> Iterator[tuple[Hashable, Kept]]:
-    """Each question whose look-ups all hold. They are tried in their order."""
+def still_valid(
+    text: str, moves: Moves, renewed: Callable[[list[Any]], list[Any] | None]
+) -> Iterator[tuple[Any, Kept]]:
+    """Each question whose look-ups all hold, on today's lines. `renewed` gives None for one that does not."""
     head, asked, *answers = text.split("\n")
     questions, rows = codec.loads(head)
-    is_good = cache(lambda number: holds(rows[number]))
+    row_at = cache(lambda number: renewed(rows[number]))
     for question, numbers, answer in zip(questions, json.loads(asked), answers, strict=True):
-        if all(map(is_good, numbers)):
-            yield question, Kept(answer, [rows[number] for number in numbers])
+        if all(map(row_at, numbers)) and (current := with_spans_moved(answer, moves)):
+            yield moved(question, moves), Kept(current, [row_at(number) or [] for number in numbers])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
 from enum import Enum
@@ -46,20 +46,6 @@ def loads(text: str) -> Any:
         return json.loads(text, object_pairs_hook=lambda pairs: _builder(pairs[0][0])(pairs[0][1]))
     except (LookupError, TypeError, AttributeError, ImportError, ArithmeticError) as error:
         raise ValueError(str(error)) from None
-
-
-def with_lines(text: str, path: Path, lines: Mapping[int, int]) -> str | None:
-    """What `dumps` made, with the spans in one file on new lines. None if `lines` lacks one."""
-    start = f'{{"span":[{json.dumps(str(path))},'
-    first, *others = text.split(start)
-
-    def moved(found: re.Match[str]) -> str:
-        return f"{lines[int(found[1])]},{found[2]},{lines[int(found[3])] if found[3] else ''}"
-
-    try:
-        return start.join([first, *(re.sub(r"^(\d+),(\d+),(\d*)", moved, other) for other in others)])
-    except KeyError:
-        return None
 
 
 def _encoded(value: Any) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from promptflight.static.caching.moves import GONE, Moves, moved
 from promptflight.static.caching.store import digest
 from promptflight.static.source.lookups import Lookup, Lookups
 from promptflight.static.source.project import Project
@@ -24,11 +25,21 @@ def of_files(dependencies: Dependencies) -> Dependencies:
     return [row for row in dependencies if row[1] in vars(Project)]
 
 
-def holds(row: list[Any], project: Project, guide: object = None) -> bool:
+def holds(row: list[Any], project: Project) -> bool:
+    """Of a look-up among the files."""
     expected, name, *arguments = row
     if (key := (name, *arguments)) not in project.lookups.results:
-        method = getattr(project if name in vars(Project) else guide, name, None)
-        if not hasattr(method, "is_a_lookup") or method is None:
+        if not hasattr(method := getattr(project, name, None), "is_a_lookup") or method is None:
             return False
         method(*arguments)
     return bool(_digest(project.lookups, key) == expected)
+
+
+def asked_again(row: list[Any], guide: Any, moves: Moves, back: Moves) -> list[Any] | None:
+    """A look-up in the graph on today's lines, if it gives what it did except for them."""
+    expected, name, *before = row
+    arguments = moved((*before,), moves)
+    if not hasattr(method := getattr(guide, name, None), "is_a_lookup") or method is None or GONE in arguments:
+        return None
+    result = moved(method(*arguments), back, next(iter(arguments), None))
+    return noted(guide.lookups, [(name, *arguments)])[0] if digest(result) == expected else None

@@ -6,13 +6,15 @@
         def ask(self):          # Desk.ask or Desk.**
             return time.time()  # Desk.ask()
 
-A part counts as read if one of its keys, shown on the right, is in the file's footprint. A global or a method that was
+A part counts as read if one of its keys, shown on the right, was noted. A global or a method that was
 looked for in vain is there too, so a part that defines it later counts as read.
 """
 
 import ast
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from promptflight.static.source.lookups import EVERY_KEY
@@ -51,17 +53,34 @@ def outline_of(parts: Sequence[Part], lines: Sequence[str]) -> Outline:
     return [(*part, hashlib.blake2b(text, digest_size=8).hexdigest()) for part, text in zip(parts, texts, strict=True)]
 
 
-def new_lines(old: Outline | None, new: Outline | None, read: Set[str]) -> dict[int, int] | None:
-    """Where each line that was read stands after an edit. None if one of them changed."""
-    if not read:
-        return {}
+def are_unchanged(old: Outline | None, new: Outline | None, read: Set[str]) -> bool:
+    """Whether an edit left the parts with these keys as they were, and in their order."""
     if old is None or new is None or WHOLE_FILE in read:
-        return None
-    before, after = ([part for part in outline if not read.isdisjoint(part[2])] for outline in (old, new))
-    if [(list(part[2]), part[3]) for part in before] != [(list(part[2]), part[3]) for part in after]:
-        return None
-    pairs = zip(before, after, strict=True)
-    return {line: line - first + moved[0] for (first, last, _, _), moved in pairs for line in range(first, last + 1)}
+        return False
+    before, after = ([part[2:] for part in outline if not read.isdisjoint(part[2])] for outline in (old, new))
+    return list(map(list, before)) == list(map(list, after))
+
+
+def new_lines(old: Outline | None, new: Outline | None) -> dict[int, int]:
+    """Where the lines of each unchanged part stand after an edit."""
+    starts = defaultdict[tuple[str, ...], list[int]](list)
+    for first, _, keys, text in reversed(new or []):
+        starts[text, *keys].append(first)
+    lines: dict[int, int] = {}
+    for first, last, keys, text in old or []:
+        if twins := starts[text, *keys]:
+            lines.update(zip(range(first, last + 1), count(twins.pop())))
+    return lines
+
+
+def with_insides(read: Set[str], parts: Sequence[Part], ever_read: Set[str]) -> set[str]:
+    """Questions share what is worked out from syntax. So who has a definition may use all that anyone read in it."""
+    found = {*read, *(ever_read & {WHOLE_FILE})}
+    found.update(key for name in read if (key := f"{name}.{EVERY_KEY}") in ever_read)
+    for heading, body in pairwise(parts):
+        if body.keys[0].endswith("()") and body.keys[0] in ever_read and not found.isdisjoint(heading.keys):
+            found.add(body.keys[0])
+    return found
 
 
 def _noting(name: str) -> Callable[..., Any]:

@@ -147,8 +147,12 @@ class Project:
             return 0
 
     def keep(self, file: PythonFile) -> PythonFile:
-        self._python[file.path], file.read = file, self.lookups.footprint[f"parts {file.path}"]
-        return file
+        file.forget_what_was_read()
+        return self._python.setdefault(file.path, file)
+
+    def parts_read(self) -> dict[Path, set[str]]:
+        """Since the last call."""
+        return {path: keys for path, file in self._python.items() if (keys := file.parts_read())}
 
     def forget_trees_past(self, size: int) -> bool:
         """A tree takes 25 times the memory of its source."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from promptflight.core.span import Span, Step
 from promptflight.static.source.lookups import Table
-from promptflight.static.source.parts import WHOLE_FILE, Outline, Part, outline_of, parts_of, watch
+from promptflight.static.source.parts import WHOLE_FILE, Outline, Part, outline_of, parts_of, watch, with_insides
 from promptflight.static.source.syntax import (
     DEFINITIONS,
     FUNCTIONS,
@@ -53,8 +53,7 @@ class PythonFile:
         self.path = path
         self.problem: Step | None = None
         """Why it cannot be read, once that has shown."""
-        self.read: set[str] = set()
-        """The keys of the parts that were read. It may be replaced until one is."""
+        self._read, self._ever_read = set[str](), set[str]()
         self._file_lines: list[int] | None = None
         self._has_columns = True
         self._spans: dict[ast.AST, Span] = {}
@@ -77,18 +76,18 @@ class PythonFile:
 
     @property
     def text(self) -> str:
-        self.read.add(WHOLE_FILE)
+        self._read.add(WHOLE_FILE)
         return self._decoded()
 
     @property
     def lines(self) -> list[str]:
-        self.read.add(WHOLE_FILE)
+        self._read.add(WHOLE_FILE)
         return self._lines
 
     @property
     def tree(self) -> ast.Module:
         """Empty if the file cannot be parsed."""
-        self.read.add(WHOLE_FILE)
+        self._read.add(WHOLE_FILE)
         return self._tree
 
     def _decoded(self) -> str:
@@ -151,18 +150,28 @@ class PythonFile:
     def _statements(self) -> list[ast.stmt]:
         """Those at the top level. What is worked out here from the whole tree is noted only when it is handed out."""
         _ = self._parts
-        self._binders = Table(binders_in(self._tree), self.read)
+        self._binders = Table(binders_in(self._tree), self._read)
         self._members = {node: node.body for node in self._tree.body if isinstance(node, ast.ClassDef)}
         for outer in self._definitions():
             if outer.node in self._members:
                 self._definitions(outer)
-        watch(self._tree.body, self.read)
+        watch(self._tree.body, self._read)
         return self._tree.body
+
+    def parts_read(self) -> set[str]:
+        """Their keys, since the last call."""
+        self._ever_read |= self._read
+        found = with_insides(self._read, self._parts, self._ever_read) if self._read else set()
+        self._read.clear()
+        return found
+
+    def forget_what_was_read(self) -> None:
+        self._read.clear()
 
     def _note(self, first: int, last: int) -> None:
         index = bisect_right(self._parts, first, key=lambda part: part.first)
         part = self._parts[index - 1] if index else None
-        self.read.add(part.keys[0] if part and last <= part.last else WHOLE_FILE)
+        self._read.add(part.keys[0] if part and last <= part.last else WHOLE_FILE)
 
     @cached_property
     def binders(self) -> Table[list[int]]:
@@ -180,7 +189,7 @@ class PythonFile:
         for member in self._members.get(node) or node.body:
             if name := name_of(member):
                 found.setdefault(name, []).append(member)
-        return Table(found, self.read, f"{node.name}.")
+        return Table(found, self._read, f"{node.name}.")
 
     def fields(self, node: ast.ClassDef) -> list[ast.stmt]:
         """The statements of a class that define no method."""
