@@ -14,6 +14,7 @@ import pytest
 
 from promptflight.config import load_config
 from promptflight.inventory.listing import take_inventory
+from promptflight.linting import run
 from promptflight.linting.run import lint
 from promptflight.static import survey, workers
 from promptflight.static.caching import store
@@ -213,6 +214,15 @@ def test_an_edit_that_no_prompt_reads_evaluates_nothing(app, monkeypatch):
     monkeypatch.setattr(Guide, "questions", None)
     (app / "maths.py").write_text("\n\n" + (app / "maths.py").read_text())
     assert seen(app, "maths.py")[0].findings == ()
+
+
+def test_findings_follow_their_lines_without_being_judged_again(app, monkeypatch):
+    seen(app)
+    (app / "desk.py").write_text((app / "desk.py").read_text().replace("    def triage", "\n\n    def triage"))
+    (app / "clock.py").write_text("import shlex\n" + (app / "clock.py").read_text())
+    expected = cold(app)[0]
+    monkeypatch.setattr(run, "findings_of", lambda *given: [])
+    assert lint([app], load_config(app), app) == expected
 
 
 def test_changed_rules_are_not_answered_from_the_cache(app):

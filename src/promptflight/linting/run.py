@@ -19,7 +19,6 @@ from promptflight.linting.stale_settings import stale_settings
 from promptflight.linting.suppressions import Suppressions
 from promptflight.settings_file import config_file_in
 from promptflight.static.analysis import Analysis, FoundPrompt, analyse
-from promptflight.static.caching import codec
 from promptflight.static.caching.results import kept, price_period
 from promptflight.static.caching.store import Store, opened
 from promptflight.static.faults import contained
@@ -117,7 +116,7 @@ def _findings_in(found: FoundPrompt, config: Config, store: Store) -> list[Findi
     work = partial(findings_of, prompt, config, found.guesses)
     if not store or found.request is None:
         return work()
-    return kept(store, work, "findings", codec.dumps(found.request), prompt.api, prompt.span, config, price_period())
+    return kept(store, work, [found.request, prompt.api, prompt.span], "findings", config, price_period())
 
 
 def _judge(

@@ -137,6 +137,6 @@ def _without_a_poor_guess(form: Form, config: Config, store: Store) -> Form:
 
         return bool(why_no_saving(resolve_model(model, config)))
 
-    if not kept(store, saves_nothing, "saves nothing", model, config, price_period()):
+    if not kept(store, saves_nothing, model, "saves nothing", config, price_period()):
         return form
     return replace(form, request=form.request | {key: Text("", [(0, Hole())])}, is_model_guessed=False)

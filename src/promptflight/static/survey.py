@@ -23,7 +23,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static import workers
 from promptflight.static.caching import answers, codec
 from promptflight.static.caching.dependencies import Dependencies, asked_again, holds, noted, of_files
-from promptflight.static.caching.moves import with_spans_moved
+from promptflight.static.caching.moves import undone, with_spans_moved
 from promptflight.static.caching.results import kept
 from promptflight.static.caching.store import Store, digest
 from promptflight.static.faults import has_own_fault
@@ -245,7 +245,7 @@ class Survey:
         moves = {path: new_lines(*pair) for path, pair in outlines.items()}
         # The evaluator may compare lines, so what changed places counts as gone.
         moves = {path: lines if [*lines.values()] == sorted(lines.values()) else {} for path, lines in moves.items()}
-        back = {path: {now: line for line, now in lines.items()} for path, lines in moves.items()}
+        back = undone(moves)
 
         def renewed(row: list[Any]) -> list[Any] | None:
             if row[1] == "parts":

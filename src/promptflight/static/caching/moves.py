@@ -2,12 +2,17 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 Moves = Mapping[str, Mapping[int, int]]
 """For each edited file, the new number of each line whose part is unchanged."""
 GONE = -1
+_PLACE = re.compile(
+    r'(?P<start>\{"(?:span|tuple)":\[(?P<path>"[^"\\]*(?:\\.[^"\\]*)*"),)(?P<line>\d+)(?:(?P<column>,\d+,)(?P<end>\d+))?'
+)
 
 
 def moved(value: Any, moves: Moves, path: object = None) -> Any:
@@ -37,13 +42,25 @@ def with_spans_moved(text: str, moves: Moves) -> str | None:
     """Of what the codec wrote. None if it has a place on a line that is gone."""
 
     def replaced(found: re.Match[str]) -> str:
-        lines = moves[json.loads(found["path"])]
+        if (lines := by_spelling.get(found["path"])) is None:
+            return found[0]
         end = f"{found['column']}{lines[int(found['end'])]}" if found["end"] else ""
         return f"{found['start']}{lines[int(found['line'])]}{end}"
 
-    paths = "|".join(re.escape(spelt) for spelt in map(json.dumps, moves) if spelt in text)
-    place = rf'(?P<start>\{{"(?:span|tuple)":\[(?P<path>{paths}),)(?P<line>\d+)(?:(?P<column>,\d+,)(?P<end>\d+))?'
+    by_spelling = {json.dumps(path): lines for path, lines in moves.items()}
     try:
-        return re.sub(place, replaced, text) if paths else text
+        return _PLACE.sub(replaced, text) if any(map(text.__contains__, by_spelling)) else text
     except KeyError:
         return None
+
+
+def to_ranks(text: str) -> Moves:
+    """Moves that keep only the order of the lines in what the codec wrote."""
+    lines = defaultdict[str, set[int]](set)
+    for found in (each for each in _PLACE.finditer(text) if each[0].startswith('{"span"')):
+        lines[found["path"]].update(map(int, filter(None, found.group("line", "end"))))
+    return {json.loads(path): dict(zip(sorted(own), count(1))) for path, own in lines.items()}
+
+
+def undone(moves: Moves) -> Moves:
+    return {path: {now: line for line, now in lines.items()} for path, lines in moves.items()}

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from promptflight.core.price_period import PRICE_PERIOD
 from promptflight.static.caching import codec
+from promptflight.static.caching.moves import to_ranks, undone, with_spans_moved
 from promptflight.static.caching.store import Store
 
 Result = TypeVar("Result")
@@ -17,11 +18,16 @@ def price_period() -> int:
     return int(time.time() // PRICE_PERIOD)
 
 
-def kept(store: Store, work: Callable[[], Result], *key: object) -> Result:
+def kept(store: Store, work: Callable[[], Result], given: object, *key: object) -> Result:
+    """The spans in `given` count by their order alone, and those in the result follow them to other lines."""
+    if not store:
+        return work()
+    ranks = to_ranks(text := codec.dumps(given))
+    key = with_spans_moved(text, ranks), *key
     with suppress(ValueError):
-        result: Result = codec.loads(store.get(*key) or "")
+        result: Result = codec.loads(with_spans_moved(store.get(*key) or "", undone(ranks)) or "")
         return result
     result = work()
-    if store:
-        store.put(codec.dumps(result), *key)
+    if text := with_spans_moved(codec.dumps(result), ranks) or "":
+        store.put(text, *key)
     return result

@@ -19,7 +19,8 @@ def keeps_the_graph(project: Project, path: str, old: FileRecord, new: FileRecor
     before, after = (_what_was_asked(project, path, record, footprint) for record in (old, new))
     if before != after:
         return False
-    if old.imports == new.imports or (own := Imports(project).links(path, new)) == footprint[f"links {path}"]:
+    linked = footprint[f"links {path}"]  # Empty if nothing asked for the components.
+    if not linked or old.imports == new.imports or (own := Imports(project).links(path, new)) == linked:
         return True
     links = {each: footprint[f"links {each}"] for each in map(str, project.scripts)}
     footprint[f"links {path}"] = own

@@ -29,9 +29,9 @@ class Imports:
         return str(self._project.module_at(Path(package).parent / name) or "")
 
     def links(self, importer: str, record: FileRecord) -> set[str]:
-        """The files that it imports from."""
+        """Itself, and the files that it imports from."""
         one_each = {dotted.rpartition(".")[0] or dotted: dotted for dotted in record.imports.values()}
-        return {self.module_in(dotted, importer)[0] for dotted in one_each.values()} - {""}
+        return {self.module_in(dotted, importer)[0] or importer for dotted in one_each.values()} | {importer}
 
 
 def components_of(links: Mapping[str, Iterable[str]]) -> dict[str, str]:
