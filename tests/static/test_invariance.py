@@ -16,8 +16,9 @@ from promptflight.config import load_config
 from promptflight.inventory.listing import take_inventory
 from promptflight.linting import run
 from promptflight.linting.run import lint
-from promptflight.static import survey, workers
-from promptflight.static.caching import store
+from promptflight.static import workers
+from promptflight.static.analysis import analyse
+from promptflight.static.caching import codec, store
 from promptflight.static.judging import answers
 from promptflight.static.nomination.guide import Guide
 
@@ -143,7 +144,7 @@ def test_the_order_of_work_changes_nothing(app, monkeypatch, seed):
 
 def test_two_processes_give_what_one_does(app):
     script = (
-        "from promptflight.static import survey; survey._MANY_BYTES = survey._MANY_QUESTIONS = {}\n"
+        "from promptflight.static import survey; survey.records._MANY_BYTES = survey._MANY_QUESTIONS = {}\n"
         "from promptflight.cli import main; main(['check', '--no-cache', '--output-format', 'json'])"
     )
     one, two = (
@@ -225,6 +226,22 @@ def test_findings_follow_their_lines_without_being_judged_again(app, monkeypatch
     assert lint([app], load_config(app), app) == expected
 
 
+def test_a_copy_of_the_project_takes_over_its_answers(app, tmp_path_factory, monkeypatch):
+    expected, copy = seen(app), Path(shutil.copytree(app, tmp_path_factory.mktemp("then") / app.name))
+    (copy / "clock.py").write_text("# Then.\n" + (copy / "clock.py").read_text().replace("%H:%M", "%Y"))
+
+    def forms(original=None):
+        return [(each.request, each.files) for each in analyse([copy], load_config(copy), copy, None, original).prompts]
+
+    asked, answer = [], answers.answer
+    monkeypatch.setattr(answers, "answer", lambda *given: asked.append(given[-1].unit[1]) or answer(*given))
+    taken_over = forms(app)
+    assert (asked, seen(app), asked) == ([9], expected, [9])
+    assert [(codec.dumps(request), files) for request, files in taken_over] == [
+        (codec.dumps(request), files) for request, files in forms()
+    ]
+
+
 def test_changed_rules_are_not_answered_from_the_cache(app):
     seen(app)
     (app / "promptflight.toml").write_text('[[sources]]\nwhat = "the stamp"\nrate = "daily"\ncalls = ["clock.stamp"]\n')
@@ -290,4 +307,4 @@ def test_no_cache_leaves_none(app, cache):
 @pytest.mark.parametrize("text", ['{"os:system":["true"]}', '{"promptflight.core.span:Path":["x"]}', '{"x":[]}', "{}"])
 def test_nothing_but_our_own_records_is_read_back(text):
     with pytest.raises(ValueError):
-        survey.codec.loads(text)
+        codec.loads(text)

@@ -28,9 +28,10 @@ def take_inventory(
     root: Path,
     nested: Nested = NONE_NESTED,
     unsaved: Mapping[Path, bytes] | None = None,
+    original: Path | None = None,
 ) -> Inventory:
     """The prompts that touch `paths`. The whole project is read, so that names do not depend on what was asked for."""
-    analysis = nested.left_out_of(analyse([root, *paths], config, root, unsaved))
+    analysis = nested.left_out_of(analyse([root, *paths], config, root, unsaved, original))
 
     def is_asked_for(file: Path) -> bool:
         return any(map(file.is_relative_to, paths))

@@ -11,7 +11,9 @@ from promptflight.linting.projects import Scope
 
 def inventory_of(scopes: Sequence[Scope], root: Path) -> Inventory:
     """Prompts are named from `root`. Where two projects see one call, the outer one saw more of it."""
-    parts = [take_inventory(scope.paths, scope.config, scope.root, scope.nested) for scope in scopes]
+    parts = [
+        take_inventory(scope.paths, scope.config, scope.root, scope.nested, None, scope.original) for scope in scopes
+    ]
     items: list[Item] = []
     for scope, part in zip(scopes, parts, strict=True):
         prefix = "".join(f"{name}/" for name in scope.root.parts[len(root.parts) :])

@@ -59,6 +59,8 @@ class Scope:
     config: "Config"
     root: Path
     nested: Nested = NONE_NESTED
+    original: Path | None = None
+    """For a copy, the root that it is a copy of."""
 
     def moved(self, root: Path, copy: Path) -> "Scope":
         """The same share of a copy of `root`, as far as the copy has it."""
@@ -68,7 +70,7 @@ class Scope:
 
         paths = [there(path) for path in self.paths if path.is_relative_to(root) and there(path).exists()]
         nested = Nested({there(folder): config for folder, config in self.nested.configs.items()})
-        return Scope(paths, self.config, there(self.root), nested)
+        return Scope(paths, self.config, there(self.root), nested, self.root)
 
     def fails_on(self, finding: Finding) -> bool:
         config = self.nested.settings_at(finding.span.path, self.config) if finding.span else self.config

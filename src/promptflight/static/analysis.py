@@ -64,12 +64,19 @@ class Analysis:
 
 
 @with_room
-def analyse(paths: Sequence[Path], config: Config, root: Path, unsaved: Mapping[Path, bytes] | None = None) -> Analysis:
+def analyse(
+    paths: Sequence[Path],
+    config: Config,
+    root: Path,
+    unsaved: Mapping[Path, bytes] | None = None,
+    original: Path | None = None,
+) -> Analysis:
+    """If `root` holds a copy of a project, `original` is where that project is."""
     selection = select(paths, config, root, unsaved or ())
     project, targets = Project(root, selection.project, unsaved, selection.named), frozenset(selection.targets)
     scripts = targets.intersection(project.scripts)
     with opened() as store:
-        survey = Survey(project, config, store)
+        survey = Survey(project, config, store, original)
         is_near = targets != scripts or not targets.isdisjoint(survey.involved) or any(map(survey.texts_in, scripts))
         code = survey.answer if is_near else Answer()
         needs_templates = targets != scripts or any(not targets.isdisjoint(form.files) for form in code.astray)

@@ -10,6 +10,8 @@ from promptflight.static.source.project import Project
 
 Dependencies = list[list[Any]]
 """For each look-up: a digest of its result, then its name and its arguments."""
+PARTS = "parts"
+"""In place of a name. Behind it stand a file, and the keys of the parts of it that were read."""
 
 
 def noted(lookups: Lookups, asked: Iterable[Lookup]) -> Dependencies:
@@ -18,7 +20,16 @@ def noted(lookups: Lookups, asked: Iterable[Lookup]) -> Dependencies:
 
 
 def _digest(lookups: Lookups, key: Lookup) -> str:
-    return lookups.digests.get(key) or lookups.digests.setdefault(key, digest(lookups.results[key]))
+    return lookups.digests.get(key) or lookups.digests.setdefault(key, _digest_of(lookups.results[key], lookups))
+
+
+def _digest_of(result: object, lookups: Lookups) -> str:
+    """It is the same in a copy of the project."""
+    return digest(repr(result).replace(lookups.root, "\0"))
+
+
+def of_parts(project: Project) -> Dependencies:
+    return [["", PARTS, str(path), " ".join(sorted(keys))] for path, keys in project.parts_read().items()]
 
 
 def of_files(dependencies: Dependencies) -> Dependencies:
@@ -42,4 +53,4 @@ def asked_again(row: list[Any], guide: Any, moves: Moves, back: Moves) -> list[A
     if not hasattr(method := getattr(guide, name, None), "is_a_lookup") or method is None or GONE in arguments:
         return None
     result = moved(method(*arguments), back, next(iter(arguments), None))
-    return noted(guide.lookups, [(name, *arguments)])[0] if digest(result) == expected else None
+    return noted(guide.lookups, [(name, *arguments)])[0] if _digest_of(result, guide.lookups) == expected else None

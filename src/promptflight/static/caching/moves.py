@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 Moves = Mapping[str, Mapping[int, int]]
@@ -52,6 +53,12 @@ def with_spans_moved(text: str, moves: Moves) -> str | None:
         return _PLACE.sub(replaced, text) if any(map(text.__contains__, by_spelling)) else text
     except KeyError:
         return None
+
+
+def with_root_moved(text: str, old: Path, new: Path) -> str:
+    """Of what the codec wrote. A prompt's own text stays as it is."""
+    before, after = (json.dumps(str(root))[:-1] for root in (old, new))
+    return re.sub(rf'(?<!"text":\[){re.escape(before)}(?=["/\\])', lambda _: after, text) if old != new else text
 
 
 def to_ranks(text: str) -> Moves:

@@ -19,7 +19,8 @@ Entry = TypeVar("Entry")
 
 
 class Lookups:
-    def __init__(self) -> None:
+    def __init__(self, root: str) -> None:
+        self.root = root
         self.results: dict[Lookup, Any] = {}
         self.digests: dict[Lookup, str] = {}
         self.asked: set[Lookup] = set()

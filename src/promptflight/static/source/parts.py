@@ -49,8 +49,12 @@ def parts_of(node: ast.stmt, lines: Sequence[str], keys: list[str] | None = None
 
 
 def outline_of(parts: Sequence[Part], lines: Sequence[str]) -> Outline:
-    texts = ("\n".join(lines[part.first - 1 : part.last]).encode(errors="backslashreplace") for part in parts)
-    return [(*part, hashlib.blake2b(text, digest_size=8).hexdigest()) for part, text in zip(parts, texts, strict=True)]
+    def digest(first: int, last: int) -> str:
+        return hashlib.blake2b(
+            "\n".join(lines[first - 1 : last]).encode(errors="backslashreplace"), digest_size=8
+        ).hexdigest()
+
+    return [(first, last, keys, digest(first, last)) for first, last, keys in parts]
 
 
 def are_unchanged(old: Outline | None, new: Outline | None, read: Set[str]) -> bool:

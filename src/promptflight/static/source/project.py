@@ -28,7 +28,7 @@ class Project:
         """The files that belong to it. Others under the root are read only when code asks for them."""
         self._unsaved = unsaved or {}
         self._python: dict[Path, PythonFile] = {}
-        self.lookups = Lookups()
+        self.lookups = Lookups(str(root))
         # A file is read once, so that its digest is of the very bytes that were analysed.
         self._bytes = lru_cache(None)(self._read_bytes)
         self.digest = lru_cache(None)(self._digest)

@@ -34,7 +34,8 @@ def definitions_in(outer: ast.AST) -> Iterator[DefinitionNode]:
 
 
 def first_line(node: ast.stmt) -> int:
-    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+    decorators: list[ast.expr] | None = getattr(node, "decorator_list", None)
+    return decorators[0].lineno if decorators else node.lineno
 
 
 def last_name(node: ast.expr) -> str:

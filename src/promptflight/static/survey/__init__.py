@@ -1,0 +1,126 @@
+"""Runs the stages over a project's Python, and takes from the cache whatever still holds.
+
+An answer depends only on its question and on what it looked up, so the cache, the order of work and the number of
+processes never change a result. After an edit, the cheapest test that settles the matter is taken:
+
+1. The edit touches no part of a file that was read (`source/parts.py`), and nothing that the graph was asked for
+   (`graph/edits.py`). The answer holds, with its spans moved to their new lines. No other file is looked at.
+2. Otherwise the graph is built again. Only those questions are evaluated that read a part which changed, or whose
+   look-ups now give something else.
+"""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from promptflight.config import Config
+from promptflight.core import progress
+from promptflight.core.span import Span, Step
+from promptflight.static import workers
+from promptflight.static.caching import codec
+from promptflight.static.caching.answers import Kept
+from promptflight.static.caching.dependencies import Dependencies, noted, of_files, of_parts
+from promptflight.static.caching.store import Store, digest
+from promptflight.static.faults import has_own_fault
+from promptflight.static.judging.forms import Answer, joined
+from promptflight.static.nomination.plans import Question
+from promptflight.static.source.project import Project
+from promptflight.static.survey.records import Records
+from promptflight.static.survey.state import State
+
+if TYPE_CHECKING:
+    from promptflight.static.evaluator.machine import Shared
+    from promptflight.static.nomination.guide import Guide
+    from promptflight.static.rules import Rules
+    from promptflight.static.values.types import Unknown
+
+_MANY_QUESTIONS = 150
+"""From these on, a second process is worth starting."""
+_BYTES_OF_TREES = 6_000_000
+
+
+class Survey:
+    def __init__(self, project: Project, config: Config, store: Store, original: Path | None = None) -> None:
+        """`original` is the root of a project that this one is a copy of, such as an earlier revision."""
+        self.project, self._config = project, config
+        self._records = Records(project, config, store)
+        self._state = State(project, self._records, store, original or project.root, digest(config.slots))
+        if not self._state.follow_edits():
+            self._work_out()
+
+    @property
+    def involved(self) -> frozenset[Path]:
+        return self._state.involved
+
+    @property
+    def dependencies(self) -> Dependencies:
+        return self._state.dependencies
+
+    @property
+    def rules(self) -> "Rules":
+        return self._records.rules
+
+    def problem_in(self, path: Path) -> Step | None:
+        problem = self._state.files[str(path)][1]
+        return Step(Span(path, *problem[:2]), problem[2]) if problem else None
+
+    def may_hold_a_prompt(self, path: Path) -> bool:
+        """Of a file that cannot be parsed: a prompt's code reads it, it speaks of prompts, or it cannot be opened."""
+        text = self.project.python(path).text
+        is_read = any(row[1:] in (["code", path], ["content", path]) for row in self.dependencies)
+        return is_read or not text or "\0" in text or bool(self.rules.builders.topics.search(text))
+
+    def texts_in(self, path: Path) -> list[Span]:
+        return [Span(path, line, 1, end_line) for line, end_line in self._state.files[str(path)][2]]
+
+    @cached_property
+    def answer(self) -> Answer:
+        """Of all the questions together."""
+        return codec.loads(text) if (text := self._state.joined) else self._work_out()
+
+    @cached_property
+    def _guide(self) -> "Guide":
+        from promptflight.static.nomination.guide import Guide
+
+        return Guide(self.project, {str(path): each for path, each in self._records.of(self.project.scripts).items()})
+
+    @cached_property
+    def _shared(self) -> "Shared":
+        from promptflight.static.evaluator.machine import Shared
+
+        return Shared(self.project, self._guide, self.rules)
+
+    def offered(self, template: Path, name: str) -> "Unknown | None":
+        from promptflight.static.evaluator.offers import offered
+
+        return offered(self._shared, template, name) if self._records.vocabulary.may_be_a_slot(name) else None
+
+    def _work_out(self) -> Answer:
+        state, questions = self._state, self._guide.questions()
+        kept = state.start_afresh(self._guide)
+        found = {question: codec.loads(kept[question].answer) for question in questions if question in kept}
+        missing = [question for question in questions if question not in kept]
+        state.note(self.project.lookups.new_footprint())
+        evaluated = workers.mapped(self._evaluate, missing, len(missing) > _MANY_QUESTIONS)
+        for done, (question, (answer, rows, footprint)) in enumerate(zip(missing, evaluated, strict=True), 1):
+            found[question], kept[question] = answer, Kept(codec.dumps(answer) if state.is_kept else "", rows)
+            state.note(footprint)
+            progress.report(done, len(missing))
+        self.answer = whole = joined([found[question] for question in questions])
+        parts = (form.files for form in (*whole.forms, *whole.astray))
+        state.involved = frozenset(step.span.path for step in whole.failures).union(*parts)
+        state.dependencies = of_files([*{(*row,): row for each in found for row in kept[each].dependencies}.values()])
+        if state.is_kept:
+            sound = {each: kept[each] for each in questions if not has_own_fault(found[each].failures)}
+            state.keep(sound, codec.dumps(whole) if len(sound) == len(found) else "")
+        return whole
+
+    def _evaluate(self, question: Question) -> tuple[Answer, Dependencies, dict[str, list[str]]]:
+        from promptflight.static.judging.answers import answer
+
+        if self.project.forget_trees_past(_BYTES_OF_TREES):
+            vars(self).pop("_shared", None)
+        shared, lookups = self._shared, self.project.lookups
+        lookups.asked = set()
+        found = answer(shared, self._config, question)
+        return found, [*of_parts(self.project), *noted(lookups, lookups.asked)], lookups.new_footprint()
