@@ -10,6 +10,8 @@ from typing import ParamSpec, TypeVar
 _RECURSION_LIMIT = 4_000
 _OBJECTS_BEFORE_COLLECTING = 2_500_000
 """About 500 MB. Most of what is made stays in use, so looking for cycles sooner is time lost."""
+_OBJECTS_BETWEEN_TASKS = 400_000
+_TIDYINGS_BEFORE_OLDER = 24
 _STACK_SLOTS = 1 << 17
 
 Arguments = ParamSpec("Arguments")
@@ -24,6 +26,21 @@ def seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+def tidily(task: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a long row of tasks. Cycles are looked for between two of them, when most of what is new is garbage."""
+
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        new, tidied, _ = gc.get_count()
+        if new > _OBJECTS_BETWEEN_TASKS:
+            gc.collect(int(tidied >= _TIDYINGS_BEFORE_OLDER))
+        return task(*args, **kwargs)
+
+    # What is here now joins the oldest generation unexamined, so a forked process does not copy it either.
+    gc.freeze()
+    gc.unfreeze()
+    return run
 
 
 def with_room(work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

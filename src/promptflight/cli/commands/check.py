@@ -1,5 +1,6 @@
 """`promptflight check`."""
 
+import gc
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -103,6 +104,8 @@ def command(
         baseline = next((use for use, is_given in flags.items() if is_given), Baseline.USE)
 
         def run(scope: "Scope", contents: Mapping[Path, bytes], kept: list["Analysis"] | None = None) -> LintResult:
+            if kept and kept[-1].project.forget_trees_past(0):  # Or the projects of a monorepo would add up in memory.
+                gc.collect()
             return lint(
                 scope.paths,
                 scope.config,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import libcst as cst
 
 from promptflight.static.source.concrete_syntax import parse_module
+from promptflight.static.source.syntax import parse_quietly
 
 _EMPTY = cst.Module([])
 _Strings = cst.FormattedString | cst.TemplatedString | cst.ConcatenatedString
@@ -32,10 +33,10 @@ def _sum_of(parts: Sequence[_Content], is_raw: bool) -> str:
     return " + ".join(terms)
 
 
-def _code(node: cst.CSTNode) -> str:
+def _code(node: cst.CSTNode, module: cst.Module = _EMPTY) -> str:
     lowered = node.visit(_Lowering())
     assert isinstance(lowered, cst.CSTNode)
-    return _EMPTY.code_for_node(lowered)
+    return module.code_for_node(lowered)
 
 
 def _as_sum(node: cst.BaseExpression) -> str:
@@ -69,9 +70,18 @@ class _Lowering(cst.CSTTransformer):
         return node
 
 
-def lowered(source: str) -> str | None:
-    """None if it is not Python of any version."""
+def _is_of_today(code: str) -> bool:
     try:
-        return parse_module(source).visit(_Lowering()).code
+        return bool(parse_quietly(code))
+    except SyntaxError:
+        return False
+
+
+def lowered(source: str) -> str | None:
+    """None if it is not Python of any version. To rewrite is slow, so statements that need none are passed over."""
+    try:
+        module = parse_module(source)
+        codes = ((node, module.code_for_node(node)) for node in (*module.header, *module.body))
+        return "".join(code if _is_of_today(code) else _code(node, module) for node, code in codes)
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, SyntaxError):
         return None

@@ -157,8 +157,8 @@ class Project:
     def forget_trees_past(self, size: int) -> bool:
         """A tree takes 25 times the memory of its source."""
         is_past = sum(len(file.data) for file in self._python.values() if file.is_parsed) > size
-        if is_past:
-            self._python.clear()
+        while is_past and self._python:
+            self._python.popitem()[1].forget_definitions()
         return is_past
 
     @cached_property

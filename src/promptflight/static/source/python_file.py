@@ -1,7 +1,6 @@
 """One Python file: its bytes, its tree, and which function each line is in. It notes which of its parts are read."""
 
 import ast
-import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from promptflight.static.source.syntax import (
     definitions_in,
     first_line,
     first_name,
+    parse_quietly,
 )
 
 PYTHON_SUFFIXES = frozenset({".py", ".pyw", ".ipynb"})
@@ -41,11 +41,6 @@ class Definition:
 
 def with_plain_lines(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
-
-
-def _parse_quietly(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # Invalid escapes in the user's strings are not ours to report.
-        return ast.parse(source)
 
 
 class PythonFile:
@@ -122,7 +117,7 @@ class PythonFile:
     def _parse(self, source: str) -> ast.Module:
         """Of any version of Python."""
         try:
-            return _parse_quietly(source)
+            return parse_quietly(source)
         except SyntaxError as error:
             from promptflight.static.source.new_syntax import lowered
 
@@ -130,7 +125,7 @@ class PythonFile:
             if "too many" in error.msg or (older := lowered(source)) is None:
                 raise
             self._has_columns = False
-            return _parse_quietly(older)
+            return parse_quietly(older)
 
     @property
     def is_parsed(self) -> bool:
@@ -164,6 +159,10 @@ class PythonFile:
         found = with_insides(self._read, self._parts, self._ever_read) if self._read else set()
         self._read.clear()
         return found
+
+    def forget_definitions(self) -> None:
+        """They refer back to the file, which would keep its tree in memory until cycles are looked for."""
+        self._inside.clear()
 
     def forget_what_was_read(self) -> None:
         self._read.clear()

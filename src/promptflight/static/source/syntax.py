@@ -1,6 +1,7 @@
 """Small questions about syntax trees."""
 
 import ast
+import warnings
 from collections.abc import Iterator
 
 DefinitionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -16,6 +17,11 @@ COMPOUND = {
     if (blocks := [name for name in _BLOCKS if name in getattr(kind, "_fields", ())])
 }
 """The kinds of node that hold statements, with the fields that do."""
+
+
+def parse_quietly(source: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # Invalid escapes in the user's strings are not ours to report.
+        return ast.parse(source)
 
 
 def child_statements(node: ast.AST) -> Iterator[ast.AST]:

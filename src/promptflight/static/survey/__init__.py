@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from promptflight.config import Config
 from promptflight.core import progress
 from promptflight.core.span import Span, Step
-from promptflight.static import workers
+from promptflight.static import room, workers
 from promptflight.static.caching import codec
 from promptflight.static.caching.answers import Kept
 from promptflight.static.caching.dependencies import Dependencies, noted, of_files, of_parts
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _MANY_QUESTIONS = 150
 """From these on, a second process is worth starting."""
-_BYTES_OF_TREES = 6_000_000
+_BYTES_OF_TREES = 4_000_000
 
 
 class Survey:
@@ -101,7 +101,8 @@ class Survey:
         found = {question: codec.loads(kept[question].answer) for question in questions if question in kept}
         missing = [question for question in questions if question not in kept]
         state.note(self.project.lookups.new_footprint())
-        evaluated = workers.mapped(self._evaluate, missing, len(missing) > _MANY_QUESTIONS)
+        is_large = len(missing) > _MANY_QUESTIONS
+        evaluated = workers.mapped(room.tidily(self._evaluate) if is_large else self._evaluate, missing, is_large)
         for done, (question, (answer, rows, footprint)) in enumerate(zip(missing, evaluated, strict=True), 1):
             found[question], kept[question] = answer, Kept(codec.dumps(answer) if state.is_kept else "", rows)
             state.note(footprint)
