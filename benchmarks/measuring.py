@@ -18,8 +18,10 @@ class Cost(NamedTuple):
     seconds: float
     """Of CPU time."""
     megabytes: float
-    """At the peak."""
+    """At the peak, of the largest process."""
     output: bytes = b""
+    with_workers: float = 0
+    """The megabytes of all its processes at once, if they were watched."""
 
 
 def passage(rng: random.Random, words: int) -> str:
@@ -40,7 +42,7 @@ def _megabytes_of(pid: int) -> float:
 def measure(
     command: Sequence[object], folder: Path | None = None, codes: Container[int] = (0,), with_workers: bool = False
 ) -> Cost:
-    """The memory is that of the largest process or, `with_workers` and on Linux, of all of them at once."""
+    """`with_workers` needs Linux."""
     with tempfile.TemporaryFile() as output:
         process, together = subprocess.Popen([*map(str, command)], cwd=folder, stdout=output), 0.0
         while not (ended := os.wait4(process.pid, os.WNOHANG * with_workers))[0]:
@@ -51,4 +53,4 @@ def measure(
             raise SystemExit(f"failed: {' '.join(map(str, command))}")
         output.seek(0)
         megabytes = usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 1000)
-        return Cost(usage.ru_utime + usage.ru_stime, max(megabytes, together), output.read(10_000))
+        return Cost(usage.ru_utime + usage.ru_stime, megabytes, output.read(10_000), together)

@@ -183,6 +183,9 @@ def scale_rows(tools: Tools) -> Iterator[Row]:
     yield Row(f"Cold check of ten copies of {lines:,} lines", ten, "one copy", one, 1 / 12)
     cost, lines = cold(LARGE_WHEELS)
     yield Row(f"Cold check of {lines:,} lines", cost, most_megabytes=700)
+    yield Row(
+        "The same, with all its processes together", cost._replace(megabytes=cost.with_workers), most_megabytes=700
+    )
 
 
 def runtime_rows(tools: Tools) -> Iterator[Row]:

@@ -1,10 +1,13 @@
 """After any edit the cache gives what a cold run does, and after most it needs neither the graph nor the evaluator."""
 
+import argparse
 import ast
+import contextlib
 import random
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,7 @@ from promptflight.static.caching.store import Store, opened
 from promptflight.static.judging import answers
 from promptflight.static.room import with_room
 from promptflight.static.source.project import Project
+from promptflight.static.source.python_file import PythonFile
 from promptflight.static.survey import Survey
 
 APP = {
@@ -285,3 +289,12 @@ def test_an_edit_that_is_taken_for_harmless_changes_no_look_up(app, monkeypatch,
             harmless += 1
             assert asked_of_the_graph(app) == expected
     assert harmless > 10
+
+
+@pytest.mark.parametrize("module", [argparse, contextlib, textwrap])
+def test_bodies_that_were_let_go_come_back_as_they_were(module):
+    odd = b"\ndef f(): return 1\ndef g():\n\t@(\nh)\n\tdef i(): pass\ndef j():\n x = '''\n\xc3\xa9'''; y = 1"
+    lean, plain = (PythonFile(path := Path(module.__file__), path.read_bytes() + odd) for _ in range(2))
+    assert "g" in lean.binders
+    assert lean.parts_read() == {"g"}
+    assert ast.dump(lean.tree, include_attributes=True) == ast.dump(plain.tree, include_attributes=True)

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 _RECURSION_LIMIT = 4_000
 _OBJECTS_BEFORE_COLLECTING = 2_500_000
 """About 500 MB. Most of what is made stays in use, so looking for cycles sooner is time lost."""
-_OBJECTS_BETWEEN_TASKS = 400_000
+_OBJECTS_BETWEEN_TASKS = 250_000
 _TIDYINGS_BEFORE_OLDER = 24
 _STACK_SLOTS = 1 << 17
 

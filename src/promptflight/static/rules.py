@@ -18,6 +18,8 @@ SYSTEM_ROLES = ("system", "developer")
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 TURN_KEYS = ("messages", "input", "contents")
 MARKER_KEYS = ("cache_control", "cachePoint")
+_SPELLINGS = 20_000
+"""So many answers of each kind are remembered."""
 _WILDCARD = re.compile(r"[*?]|\[.*")
 
 
@@ -47,7 +49,7 @@ class _Matcher:
 _matcher = cache(_Matcher)
 
 
-@lru_cache(50_000)
+@lru_cache(_SPELLINGS)
 def matches(patterns: Patterns, name: str) -> bool:
     return _matcher(patterns).fits(name)
 
@@ -197,11 +199,11 @@ class Rules:
         self._source_methods = _on_any_object(method for row in self.sources for method in row.methods)
         self._sink_names = {method.rpartition(".")[2] for row in self.calls for method in row.methods}
         self._message_names = {name.rpartition(".")[2] for _, names in self._message_classes for name in names}
-        self.source_called = lru_cache(None)(self._source_called)
-        self.source_read = lru_cache(None)(self._source_read)
-        self.sink_called = lru_cache(None)(self._sink_called)
-        self.message_role = lru_cache(None)(self._message_role)
-        self.maker_called = lru_cache(None)(self._maker_called)
+        self.source_called = lru_cache(_SPELLINGS)(self._source_called)
+        self.source_read = lru_cache(_SPELLINGS)(self._source_read)
+        self.sink_called = lru_cache(_SPELLINGS)(self._sink_called)
+        self.message_role = lru_cache(_SPELLINGS)(self._message_role)
+        self.maker_called = lru_cache(_SPELLINGS)(self._maker_called)
 
     def role_named(self, name: str) -> str | None:
         """The role of the text that a variable, a field or a function with this name holds."""

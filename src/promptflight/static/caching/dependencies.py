@@ -16,11 +16,11 @@ PARTS = "parts"
 
 def noted(lookups: Lookups, asked: Iterable[Lookup]) -> Dependencies:
     """Those of files come first, as the graph is asked only if the files are as they were."""
-    return [[_digest(lookups, key), *key] for key in sorted(asked, key=lambda key: key[0] not in vars(Project))]
+    return [_row(lookups, key) for key in sorted(asked, key=lambda key: key[0] not in vars(Project))]
 
 
-def _digest(lookups: Lookups, key: Lookup) -> str:
-    return lookups.digests.get(key) or lookups.digests.setdefault(key, _digest_of(lookups.results[key], lookups))
+def _row(lookups: Lookups, key: Lookup) -> list[Any]:
+    return lookups.rows.get(key) or lookups.rows.setdefault(key, [_digest_of(lookups.results[key], lookups), *key])
 
 
 def _digest_of(result: object, lookups: Lookups) -> str:
@@ -43,7 +43,7 @@ def holds(row: list[Any], project: Project) -> bool:
         if not hasattr(method := getattr(project, name, None), "is_a_lookup") or method is None:
             return False
         method(*arguments)
-    return bool(_digest(project.lookups, key) == expected)
+    return bool(_row(project.lookups, key)[0] == expected)
 
 
 def asked_again(row: list[Any], guide: Any, moves: Moves, back: Moves) -> list[Any] | None:

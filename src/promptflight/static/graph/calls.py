@@ -21,13 +21,20 @@ class CallGraph:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
         self._objects = Fixpoint[tuple[Unit, int] | Variable, Objects](self._objects_rule, _NOTHING)
+        self._known: dict[Objects, Objects] = {}
         self.member = cache(self._member)
+        self._member_of_any = cache(lambda owners, name: self._union(self.member(each, name) for each in owners))
         self.named = cache(self._named)
         self.targets = cache(self._targets)
         self.callers = cache(self._callers)
         self.writers = cache(self._writers)
         self._own_writers = cache(self._find_own_writers)
         self._direct_calls = cache(self._find_direct_calls)
+
+    def _union(self, groups: Iterable[Iterable[Symbol]]) -> Objects:
+        """Few sets differ, and a copy of each would be most of the graph's memory."""
+        found = _NOTHING.union(*groups)
+        return self._known.setdefault(found, found)
 
     def objects(self, unit: Unit, flow: Flow) -> Objects:
         """The modules, classes and functions that a value may be, or hold."""
@@ -39,23 +46,22 @@ class CallGraph:
         if not unit.owner or unit.name in CONSTRUCTORS:
             for position in unit.parameters_in(flow & ~unit.annotated):
                 found |= self._objects((unit, -1 - position))
-        return frozenset(found)
+        return self._union([found])
 
     def _objects_rule(self, key: tuple[Unit, int] | Variable) -> Objects:
         if isinstance(key, Variable):
-            return _NOTHING.union(*(self.objects(unit, value) for unit, _, _, value in self._own_writers(key)))
+            return self._union(self.objects(unit, value) for unit, _, _, value in self._own_writers(key))
         unit, index = key
         if index < 0:
             sites = self._direct_calls(self.symbols.class_of(unit) or unit)
-            return _NOTHING.union(*(self.objects(site.unit, argument(site, unit, -1 - index)) for site in sites))
+            return self._union(self.objects(site.unit, argument(site, unit, -1 - index)) for site in sites)
         use = unit.uses[index]
         if use.path == "super" and (cls := self.symbols.class_of(unit)):
             return frozenset(self.symbols.lineage(cls)[1:2] or [FOREIGN])
         found = self._values(self._steps(unit, use)[-1])
         if use.arguments is None:
             return found
-        results = (self.objects(each, each.result) if type(each) is Unit else {each} for each in found)
-        return _NOTHING.union(*results)
+        return self._union(self.objects(each, each.result) if type(each) is Unit else [each] for each in found)
 
     def _values(self, symbols: Iterable[Symbol]) -> Objects:
         """With each variable replaced by what it holds."""
@@ -65,7 +71,7 @@ class CallGraph:
                 found |= self._objects(symbol)
             else:
                 found.add(symbol)
-        return frozenset(found)
+        return self._union([found])
 
     def _steps(self, unit: Unit, use: Use) -> list[Objects]:
         """What each name of a use's path may stand for."""
@@ -73,12 +79,12 @@ class CallGraph:
             steps, names = [self.objects(unit, use.base)], use.path.split(".") if use.path else []
         else:
             first, names = self.symbols.find(self.symbols.modules[unit.path], use.path)
-            steps = [frozenset([first] if first else ())]
+            steps = [self._union([[first] if first else ()])]
         for name in names:
-            owners = set(self._values(steps[-1]))
-            for getter in [each for each in owners if type(each) is Unit and each.owner]:  # A property.
-                owners |= self.objects(getter, getter.result)
-            steps.append(_NOTHING.union(*(self.member(owner, name) for owner in owners)))
+            owners = self._values(steps[-1])
+            if getters := [each for each in owners if type(each) is Unit and each.owner]:  # Properties.
+                owners = self._union([owners, *(self.objects(each, each.result) for each in getters)])
+            steps.append(self._member_of_any(owners, name))
         return steps
 
     def _named(self, site: Site) -> list[Objects]:
@@ -88,12 +94,12 @@ class CallGraph:
         """Of a class, also what its subclasses put in its place."""
         if type(owner) is ModuleSymbol:
             found, rest = self.symbols.member_of(owner, name)
-            return frozenset([found] if found and not rest else ())
+            return frozenset([found]) if found and not rest else _NOTHING
         if type(owner) is not ClassSymbol:
-            return frozenset([FOREIGN] if owner is FOREIGN else ())
+            return self._union([[FOREIGN] if owner is FOREIGN else ()])
         inherited = [cls.members[name] for cls in self.symbols.lineage(owner) if name in cls.members]
         overriding = [cls.members[name] for cls in self.symbols.descendants(owner) if name in cls.members]
-        return frozenset([*inherited[:1], *(each for each in inherited if type(each) is Variable), *overriding])
+        return self._union([inherited[:1], (each for each in inherited if type(each) is Variable), overriding])
 
     def constructor(self, cls: ClassSymbol) -> Unit | None:
         found = (each.members.get(CONSTRUCTORS[0]) for each in self.symbols.lineage(cls))

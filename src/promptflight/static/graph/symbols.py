@@ -84,7 +84,7 @@ class Symbols:
         holders: dict[str, ModuleSymbol | ClassSymbol] = {"": module}
         for name, (line, bases) in record.classes.items():
             outer, _, own = name.rpartition(".")
-            cls = ClassSymbol(module, name, line, bases, Table({}, asked, f"{name}."), Table({}, asked, f"{name}:"))
+            cls = ClassSymbol(module, name, line, bases, Table({}, asked), Table({}, asked, f"{name}:"))
             holders[name] = holders[outer].members[own] = cls
             self.classes.append(cls)
         for unit in record.units:

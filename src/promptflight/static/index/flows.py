@@ -72,7 +72,7 @@ class Flows:
         if (flow := self._reads.get((path, base))) is None:
             flow = self.vocabulary.traits_of_name(path)
             if base or path.partition(".")[0] not in sys.stdlib_module_names:
-                flow |= self.use(Use(path, base, line))
+                flow |= self.use(Use(sys.intern(path), base, line))
             self._reads[path, base] = flow
         return flow
 
@@ -368,7 +368,9 @@ class Flows:
             traits |= self._container_call(node, node.func.value, base, path, whole)
             if name not in _ALSO_OF_CLASSES or base not in (None, r.SELF):
                 return traits
-        result = self.use(Use(path, base or 0, node.lineno, arguments, keywords)) if base != 0 else whole
+        result = (
+            self.use(Use(sys.intern(path), base or 0, node.lineno, arguments, keywords or None)) if base != 0 else whole
+        )
         receiver = self.read(path.rpartition(".")[0], base or 0, node.lineno) if callee.is_run and "." in path else base
         traits |= self._signs_of_call(node, callee, arguments, keywords, whole, receiver or 0)
         if traits & r.ANSWER:

@@ -13,6 +13,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
+from sys import intern
 from typing import NamedTuple, TypeAlias
 
 from promptflight.static.source.parts import Outline
@@ -178,7 +179,7 @@ class FileRecord(FileFacts):
         data = json.loads(text)
         units = data["units"] = [Unit(*row) for row in data["units"]]
         for unit in units:
-            unit.uses = list(map(Use._make, unit.uses))
+            unit.uses = [Use(intern(use[0]), use[1], use[2], use[3], use[4]) for use in unit.uses]
             unit.signs = list(map(Sign._make, unit.signs))
             unit.stores = list(map(Store._make, unit.stores))
         return cls(**data)

@@ -4,7 +4,7 @@ import builtins
 import sys
 from collections import deque
 from enum import Enum, auto
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from promptflight.config.sinks import CallRow, ModelRow
@@ -17,6 +17,7 @@ _OF_CONTAINERS = frozenset(name for kind in (str, list, dict, set, deque) for na
 _LOG_LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "trace", "success"})
 _OPAQUE = frozenset({"isinstance", "hasattr", "callable", "issubclass", "print", "type", "bool", "any", "all"})
 _NUMBERS = frozenset({"len", "sum", "int", "float", "round", "range"})
+_recent = lru_cache(20_000)
 _SETS = frozenset({"builtins.set", "builtins.frozenset"})
 
 
@@ -48,12 +49,12 @@ class Callee(NamedTuple):
 class Vocabulary:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.callee = cache(self._callee)
-        self.role_of_name = cache(self._role_of_name)
-        self.traits_of_name = cache(self._traits_of_name)
-        self.names_an_option = cache(lambda name: matches(rules.parameters.options, name.lower()))
-        self.may_be_a_slot = cache(lambda name: matches(rules.builders.offered, name.lower()))
-        self.names_a_model = cache(lambda name: matches(rules.builders.models, name.lower()))
+        self.callee = _recent(self._callee)
+        self.role_of_name = _recent(self._role_of_name)
+        self.traits_of_name = _recent(self._traits_of_name)
+        self.names_an_option = _recent(lambda name: matches(rules.parameters.options, name.lower()))
+        self.may_be_a_slot = _recent(lambda name: matches(rules.builders.offered, name.lower()))
+        self.names_a_model = _recent(lambda name: matches(rules.builders.models, name.lower()))
 
     def _callee(self, path: str, is_imported: bool) -> Callee:
         rules, (first, _, rest), name = self.rules, path.partition("."), path.rpartition(".")[2]

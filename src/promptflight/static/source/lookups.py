@@ -22,7 +22,8 @@ class Lookups:
     def __init__(self, root: str) -> None:
         self.root = root
         self.results: dict[Lookup, Any] = {}
-        self.digests: dict[Lookup, str] = {}
+        self.rows: dict[Lookup, list[Any]] = {}
+        """As dependencies hold them."""
         self.asked: set[Lookup] = set()
         self.footprint: Footprint = defaultdict(set)
 
@@ -41,7 +42,7 @@ class Table(UserDict[str, Entry]):
         self.data, self._asked, self._prefix = data, asked, prefix
 
     def __contains__(self, key: object) -> bool:
-        self._asked.add(f"{self._prefix}{key}")
+        self._asked.add(self._prefix + str(key))
         return key in self.data
 
     def __getitem__(self, key: str) -> Entry:

@@ -13,9 +13,9 @@ looked for in vain is there too, so a part that defines it later counts as read.
 import ast
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import count, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from promptflight.static.source.lookups import EVERY_KEY
 from promptflight.static.source.syntax import FUNCTIONS, first_line, names_touched
@@ -38,8 +38,7 @@ def parts_of(node: ast.stmt, lines: Sequence[str], keys: list[str] | None = None
         yield Part(first_line(node), last, keys)
         return
     start = node.body[0]
-    shares_a_line = bool(lines[start.lineno - 1][: start.col_offset].strip())
-    yield Part(first_line(node), last if shares_a_line else first_line(start) - 1, keys)
+    yield Part(first_line(node), first_line(start) - 1 if has_its_own_lines(node.body, lines) else last, keys)
     if isinstance(node, FUNCTIONS):
         yield Part(first_line(start), last, [f"{owner}{node.name}()"])
         return
@@ -87,37 +86,5 @@ def with_insides(read: Set[str], parts: Sequence[Part], ever_read: Set[str]) -> 
     return found
 
 
-def _noting(name: str) -> Callable[..., Any]:
-    method = getattr(list, name)
-
-    def note(self: "Body", *arguments: object) -> Any:
-        self.read.add(self.key)
-        return method(self, *arguments)
-
-    return note
-
-
-class Body(list[ast.stmt]):
-    """The statements of a definition. Any use of them is noted, whichever code makes it."""
-
-    __slots__ = ("key", "read")
-    __iter__, __reversed__, __getitem__, __len__, __add__ = map(
-        _noting, ("__iter__", "__reversed__", "__getitem__", "__len__", "__add__")
-    )
-
-    def __init__(self, statements: list[ast.stmt], read: set[str], key: str) -> None:
-        super().__init__(statements)
-        self.read, self.key = read, key
-
-    def __radd__(self, other: list[ast.stmt]) -> list[ast.stmt]:
-        return [*other, *self]
-
-
-def watch(statements: Sequence[ast.stmt], read: set[str], owner: str = "") -> None:
-    """Make the definitions among a file's statements note their keys."""
-    for node in statements:
-        if isinstance(node, FUNCTIONS):
-            node.body = Body(node.body, read, f"{owner}{node.name}()")
-        elif isinstance(node, ast.ClassDef) and not owner:
-            watch(node.body, read, f"{node.name}.")
-            node.body = Body(node.body, read, f"{node.name}.{EVERY_KEY}")
+def has_its_own_lines(body: Sequence[ast.stmt], lines: Sequence[str]) -> bool:
+    return not lines[body[0].lineno - 1][: body[0].col_offset].strip()

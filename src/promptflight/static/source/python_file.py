@@ -9,8 +9,9 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
+from promptflight.static.source.bodies import watch
 from promptflight.static.source.lookups import Table
-from promptflight.static.source.parts import WHOLE_FILE, Outline, Part, outline_of, parts_of, watch, with_insides
+from promptflight.static.source.parts import WHOLE_FILE, Outline, Part, outline_of, parts_of, with_insides
 from promptflight.static.source.syntax import (
     DEFINITIONS,
     FUNCTIONS,
@@ -144,13 +145,14 @@ class PythonFile:
     @cached_property
     def _statements(self) -> list[ast.stmt]:
         """Those at the top level. What is worked out here from the whole tree is noted only when it is handed out."""
+        is_for_this_alone = not self.is_parsed and self._parts  # A tree that is there already costs nothing more.
         _ = self._parts
         self._binders = Table(binders_in(self._tree), self._read)
         self._members = {node: node.body for node in self._tree.body if isinstance(node, ast.ClassDef)}
         for outer in self._definitions():
             if outer.node in self._members:
                 self._definitions(outer)
-        watch(self._tree.body, self._read)
+        watch(self._tree.body, self._read, self._lines if is_for_this_alone else ())
         return self._tree.body
 
     def parts_read(self) -> set[str]:

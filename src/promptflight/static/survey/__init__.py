@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _MANY_QUESTIONS = 150
 """From these on, a second process is worth starting."""
-_BYTES_OF_TREES = 4_000_000
+_BYTES_OF_TREES = 6_000_000
 
 
 class Survey:
@@ -103,14 +103,16 @@ class Survey:
         state.note(self.project.lookups.new_footprint())
         is_large = len(missing) > _MANY_QUESTIONS
         evaluated = workers.mapped(room.tidily(self._evaluate) if is_large else self._evaluate, missing, is_large)
+        distinct = {(*row,): row for each in found for row in kept[each].dependencies}
         for done, (question, (answer, rows, footprint)) in enumerate(zip(missing, evaluated, strict=True), 1):
-            found[question], kept[question] = answer, Kept(codec.dumps(answer) if state.is_kept else "", rows)
+            shared = [distinct.setdefault((*row,), row) for row in rows]
+            found[question], kept[question] = answer, Kept(codec.dumps(answer) if state.is_kept else "", shared)
             state.note(footprint)
             progress.report(done, len(missing))
         self.answer = whole = joined([found[question] for question in questions])
         parts = (form.files for form in (*whole.forms, *whole.astray))
         state.involved = frozenset(step.span.path for step in whole.failures).union(*parts)
-        state.dependencies = of_files([*{(*row,): row for each in found for row in kept[each].dependencies}.values()])
+        state.dependencies = of_files([*distinct.values()])
         if state.is_kept:
             sound = {each: kept[each] for each in questions if not has_own_fault(found[each].failures)}
             state.keep(sound, codec.dumps(whole) if len(sound) == len(found) else "")

@@ -114,8 +114,8 @@ class State:
 
     def keep(self, own: Mapping[Any, answers.Kept], joined: str) -> None:
         """With no `joined`, the next run has to join the answers again."""
-        for _, name, *given in {(*row,) for each in own.values() for row in each.dependencies}:
-            self.note({f"{PARTS} {given[0]}": given[1].split()} if name == PARTS else {})
+        for row in (row for each in own.values() for row in each.dependencies if row[1] == PARTS):
+            self._footprint[f"{PARTS} {row[2]}"].update(row[3].split())
         contents = json.dumps({path: row[0] for path, row in self.files.items()})
         files = joined and codec.dumps([self.involved, self.dependencies])
         self._save({"answers": f"{contents}\n{answers.written(own)}", "joined": joined, "files": files})
