@@ -1,4 +1,4 @@
-"""The flow of an expression: where its value may come from. On the way, uses of names and signs of prompts are noted.
+"""The flow of an expression: where its value may come from. On the way, uses of names are noted.
 
 A local variable holds all that was ever put into it so far, whichever branch did so. That is coarse, and enough to say
 what is worth evaluating.
@@ -13,35 +13,27 @@ from operator import or_
 from typing import Any
 
 from promptflight.static.index import records as r
-from promptflight.static.index.records import FileRecord, Flow, Sign, Store, Unit, Use
-from promptflight.static.index.vocabulary import Callee, Kind, Vocabulary
-from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
+from promptflight.static.index.records import FileRecord, Flow, Store, Unit, Use
+from promptflight.static.index.signs import Signs, role_spelt
+from promptflight.static.index.vocabulary import Kind, Vocabulary
+from promptflight.static.rules import MARKER_KEYS
 from promptflight.static.source.syntax import last_name
 
-_PROSE = 24
-"""Characters from which a string with a few spaces in it may be part of a prompt."""
-_PARAGRAPH = 200
-_LONG_PROMPT = 800
-_TEMPLATE_SUFFIXES = (".md", ".txt", ".j2", ".jinja", ".jinja2", ".prompt", ".prompty", ".tmpl", ".mustache", ".hbs")
-_PROMPT_SUFFIXES = (*_TEMPLATE_SUFFIXES, ".yaml", ".yml", ".toml", ".json")
 _MOST_USES = 3_000
 """In one unit. Past that a use stands for its arguments, which keeps flows short."""
 _GROWS = frozenset({"append", "appendleft", "extend", "insert", "add", "update", "setdefault"})
 _TRIMS = frozenset({"pop", "popleft"})
 _VIEWS = frozenset({"get", "setdefault", "values", "items", "enumerate", "reversed", "list", "cast"})
 _ALSO_OF_CLASSES = frozenset({"get", "format", "add", "append"})
-_TOOL_KEYS = frozenset({"input_schema", "parameters", "toolSpec", "function_declarations", "inputSchema"})
-_FILE_WRITERS = frozenset({"write_text", "write_bytes"})
 _NO_NAMES = frozenset(dir(builtins))
 
 
-class Flows:
+class Flows(Signs):
     def __init__(self, unit: Unit, record: FileRecord, vocabulary: Vocabulary) -> None:
-        self.unit, self.record, self.vocabulary = unit, record, vocabulary
+        super().__init__(unit, record, vocabulary)
         self.variables: dict[str, Flow] = {}
         self.aliases: dict[str, Flow] = {}
         """What changing a variable in place changes too."""
-        self.loops = self.open_loops = 0
         bases = record.classes[unit.owner][1] if unit.owner and unit.name == "__init__" else ()
         self.is_of_a_framework = any(vocabulary.callee(base, True).is_maker for base in bases)
         self._first_use = unit.first_use
@@ -49,17 +41,6 @@ class Flows:
 
     def of(self, node: ast.expr | None) -> Flow:
         return _HANDLERS[type(node)](self, node)
-
-    def sign(self, node: ast.AST, role: int, flow: Flow) -> None:
-        self.unit.signs.append(Sign(getattr(node, "lineno", self.unit.line), role, self._here(flow)))
-
-    def _here(self, flow: Flow) -> Flow:
-        """What a loop has built no longer changes with it once the loop is over."""
-        return flow if self.loops else flow & ~r.LOOP_VARIABLE
-
-    def trait(self, traits: int) -> int:
-        self.unit.traits |= traits
-        return traits
 
     def use(self, use: Use) -> Flow:
         uses = self.unit.uses
@@ -128,10 +109,6 @@ class Flows:
         self._note_word(node.attr)
         return self.read(path, base or 0, node.lineno) if base != 0 else 0
 
-    def _note_word(self, word: str) -> None:
-        if self.open_loops and word in self.vocabulary.rules.builders.tool_rounds:
-            self.trait(r.TOOL_LOOP)
-
     def constant(self, node: ast.Constant) -> Flow:
         value = node.value
         if type(value) is not str:
@@ -140,18 +117,6 @@ class Flows:
         if value in MARKER_KEYS:
             self.record.removes_markers = True  # Where the key is set, it is not evaluated as a value.
         return self._text(node, value) if len(value) > 2 else 0
-
-    def _text(self, node: ast.expr, text: str) -> Flow:
-        if text.endswith(_PROMPT_SUFFIXES) and " " not in text:
-            return self.trait(r.FILE | r.LONG_TEXT * (text.endswith(_TEMPLATE_SUFFIXES) or "prompt" in text))
-        length = len(text) if text.isascii() else len(text.encode())
-        if length < _PROSE or (text.count(" ") < 3 and text.isascii()):
-            return 0
-        if length >= _PARAGRAPH and self.vocabulary.rules.builders.not_prose.match(text):
-            return 0
-        if length >= _LONG_PROMPT and self.vocabulary.rules.reads_like_a_prompt(text):
-            self.record.texts.append((node.lineno, node.end_lineno or node.lineno))
-        return self.trait(r.TEXT | r.LONG_TEXT * (length >= _PARAGRAPH))
 
     def f_string(self, node: ast.JoinedStr) -> Flow:
         flow, text = 0, ""
@@ -179,7 +144,7 @@ class Flows:
     def pair(self, node: ast.Tuple) -> Flow:
         flow = self.all_of(node.elts)
         is_pair = len(node.elts) == 2 and type(node.elts[0]) is ast.Constant and flow
-        return flow | self._message(node, _role(node.elts[0]), flow) if is_pair else flow
+        return flow | self._message(node, role_spelt(node.elts[0]), flow) if is_pair else flow
 
     def conditional(self, node: ast.IfExp) -> Flow:
         self.of(node.test)
@@ -254,71 +219,6 @@ class Flows:
                 flow |= self.of(key)
         return flow | self._entries(node, entries, flow)
 
-    def _entries(self, node: ast.expr, entries: dict[str, tuple[ast.expr, Flow]], whole: Flow) -> int:
-        """The traits of a dict or a call with these keys."""
-        traits = 0
-        for key, (value, flow) in entries.items():
-            traits |= self.named(key, value, flow, is_key=True)
-        if "role" in entries and len(entries) > 1:
-            traits |= self._message(node, _role(entries["role"][0]) or "", whole)
-        elif "model" in entries and type(node) is ast.Dict and not entries.keys().isdisjoint(TURN_KEYS):
-            self._send(node, {key: flow for key, (_, flow) in entries.items()}, whole)
-        elif "messages" in entries and type(node) is ast.Dict and "system" in entries:
-            self.sign(node, r.REQUEST, whole)
-        return traits | r.TOOL * (len(entries) > 1 and not _TOOL_KEYS.isdisjoint(entries))
-
-    def named(self, name: str, value: ast.expr, flow: Flow, is_key: bool = False) -> int:
-        """Note what a name says of the value that it is given. Gives the traits that this adds to its holder."""
-        vocabulary = self.vocabulary
-        if type(value) is ast.Dict and "state" in name:
-            for key, item in zip(value.keys, value.values, strict=True):
-                self.note_state(getattr(key, "value", None), item)
-        if (is_key or self.unit.name == "__init__") and vocabulary.may_be_a_slot(name) and self._may_change(flow):
-            self.record.offers.append((name, value.lineno))
-        if vocabulary.names_an_option(name) and type(default := _literal_in(value)) is bool:
-            self.record.options[name.lower()] = default or self.record.options.get(name.lower(), False)
-        if name in MARKER_KEYS:
-            self.sign(value, r.REQUEST, flow | r.MARKER)
-            return self.trait(r.MARKER)
-        if flow and (role := vocabulary.role_of_name(name)) and (role == r.SYSTEM or not is_key):
-            self.sign(value, role, flow)
-        elif (
-            vocabulary.names_a_model(name)
-            and type(model := _literal_in(value)) is str
-            and vocabulary.rules.is_model(model)
-        ):
-            self.record.models.append((name, model))
-            return r.MODEL_NAME
-        return 0
-
-    def _may_change(self, flow: Flow) -> bool:
-        """Also as the result of a method, as in `now.strftime(...)`."""
-        bases = (self.unit.uses[index].base for index in self.unit.used_by(flow))
-        return any(each & r.CHANGING for each in (flow, *bases))
-
-    def note_state(self, key: object, value: ast.expr) -> None:
-        if type(key) is str:
-            self.record.keys[key] = self.record.keys.get(key, True) and type(value) is ast.Constant
-
-    def _message(self, node: ast.expr, role: str | None, flow: Flow) -> int:
-        if role is None:
-            return 0
-        if role in SYSTEM_ROLES:
-            self.sign(node, r.SYSTEM, flow | r.SYSTEM_MESSAGE)
-            return self.trait(r.MESSAGE | r.SYSTEM_MESSAGE)
-        if role in ("assistant", "tool"):
-            self.trait(r.TOOL_LOOP * (role == "tool"))  # A result is made only to be sent back.
-            return self.trait(r.MESSAGE | r.REPLY)
-        if role:
-            self.sign(node, r.TURN, flow)
-        return self.trait(r.MESSAGE)
-
-    def _send(self, node: ast.expr, given: dict[str, Flow], whole: Flow) -> None:
-        self.sign(node, r.SEND | r.REQUEST, whole)
-        for key, flow in given.items():
-            if flow and (key in SYSTEM_KEYS or (key in TURN_KEYS and key != "messages")):
-                self.sign(node, r.SEND | (r.SYSTEM if key in SYSTEM_KEYS else r.TURN), flow)
-
     def call(self, node: ast.Call, is_for_effect: bool = False) -> Flow:
         root = node.func
         if type(root) is ast.Subscript and (named := last_name(root))[:1].isupper() and not named.isupper():
@@ -390,54 +290,6 @@ class Flows:
         elif name in _TRIMS and (name == "popleft" or (node.args and type(getattr(node.args[0], "value", 0)) is int)):
             self.put_into(owner, "trims", node.lineno, self.trait(r.TRIMMED))
         return whole | (self.read(holder, base or 0, node.lineno) if holder and base != 0 else base or 0)
-
-    def _signs_of_call(
-        self, node: ast.Call, callee: Callee, arguments: list[Flow], keywords: dict[str, Flow], whole: Flow, owner: Flow
-    ) -> int:
-        if row := callee.send:
-            given = dict(zip(row.positional, arguments, strict=False)) | keywords
-            if not row.needs or "**" in given or not given.keys().isdisjoint(row.needs):
-                self._send(node, given, whole)
-                return self.trait(r.ANSWER)
-        if callee.is_maker:
-            self.sign(node, r.SYSTEM, whole | r.SYSTEM_MESSAGE)
-            return self.trait(r.FRAMEWORK)
-        if (callee.is_run and owner != r.SELF) or (owner & r.FRAMEWORK and type(node.func) is ast.Name):
-            self.sign(node, r.RUNNABLE, owner)
-        if callee.may_be_model and whole:
-            self.sign(node, r.ASKED, whole)
-        if "tools" in keywords and last_name(node.func) in self.vocabulary.rules.builders.overriders:
-            self.sign(node, r.REQUEST, whole | r.TOOL)
-        role = callee.role or (_role(node.args[0]) if len(node.args) > 1 else None)
-        return self._message(node, role, whole)
-
-    def _note_written(self, node: ast.Call, name: str) -> None:
-        if name in _FILE_WRITERS and isinstance(node.func, ast.Attribute):
-            self.record.written.append(last_name(node.func.value))
-        elif name == "open" and len(node.args) > 1 and str(getattr(node.args[1], "value", "r"))[:1] in "wa":
-            self.record.written.append(last_name(node.args[0]))
-
-
-def _role(node: ast.expr) -> str | None:
-    """The role that a string, a constant's name or the member of an enum spells."""
-    if type(node) is ast.Attribute and node.attr == "value":
-        node = node.value
-    if type(node) is ast.IfExp:
-        return _role(node.body) or _role(node.orelse)
-    spelt = node.value if type(node) is ast.Constant else last_name(node) if type(node) is not ast.Call else ""
-    is_constant = type(node) is not ast.Name or node.id.isupper()
-    word = spelt.lower().removesuffix("_role").removeprefix("role_") if type(spelt) is str and is_constant else ""
-    return "user" if word == "human" else word if word in (*SYSTEM_ROLES, "user", "assistant", "tool") else None
-
-
-def _literal_in(node: ast.expr) -> object:
-    """A constant, also as the default of a look-up or of a field."""
-    if type(node) is ast.BoolOp:
-        return _literal_in(node.values[-1])
-    if type(node) is ast.Call:
-        defaults = [keyword.value for keyword in node.keywords if keyword.arg == "default"]
-        return next(map(_literal_in, [*defaults, *node.args[-1:]]), None)
-    return node.value if type(node) is ast.Constant else None
 
 
 class _Handlers(dict[type, Callable[[Flows, Any], Flow]]):
