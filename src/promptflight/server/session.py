@@ -94,11 +94,12 @@ class Session:
         for uri in self._published.keys() - found.keys():
             del self._published[uri]
             self._publish(types.PublishDiagnosticsParams(uri, []))
-        # Open files come last, so whoever has their answer has all of it.
-        for uri, diagnostics in reversed(found.items()):
-            if self._published.get(uri) != (answer := (versions.get(uri), diagnostics)):
+        # A file with a new version comes last, so whoever has its answer has those of the other files too.
+        before = {uri: answer and answer[0] for uri, answer in self._published.items()}
+        for uri in sorted(found, key=lambda uri: versions.get(uri) != before.get(uri)):
+            if self._published.get(uri) != (answer := (versions.get(uri), found[uri])):
                 self._published[uri] = answer
-                self._publish(types.PublishDiagnosticsParams(uri, diagnostics, versions.get(uri)))
+                self._publish(types.PublishDiagnosticsParams(uri, found[uri], versions.get(uri)))
 
     async def settled(self) -> Snapshot:
         """What the editor holds now, once that has been checked, and so is in the cache."""
