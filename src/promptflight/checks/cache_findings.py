@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 from promptflight.cache import Benefit, Layout, Loss
-from promptflight.checks.proof import Part, Proof, Standing, how_often, proof_of, prove
+from promptflight.checks.proof import Proof, Standing, how_often, prove
 from promptflight.checks.reasoning_loss import reasoning_loss
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Position, Rate
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.holes import Text
-from promptflight.core.prompt import Kind, Section
+from promptflight.core.prompt import Kind
 from promptflight.core.span import Span, Step
 from promptflight.core.wording import counted, dollars
 
@@ -29,18 +29,6 @@ def losses(subject: Subject, kind: ChangeKind, rate: Rate) -> Iterator[tuple[Cha
             if entry not in seen:
                 seen.add(entry)
                 yield change, layout.loss(change)
-
-
-def history_proof(subject: Subject, change: Change, loss: Loss) -> Proof:
-    """For a change to the history itself, which loses all of it from there on."""
-    layout = subject.layout
-    is_cached = loss.start.block < loss.end and layout.estimate.high >= layout.rules.minimum
-    lost = Part(Standing.SHOWN if is_cached else Standing.FALSE, "the next turn sends the history again")
-    proof = proof_of(layout, change.cause, lost)
-    if not change.cause.is_sent and not any(block.section is Section.SYSTEM for block in layout.blocks):
-        unsure = Part(Standing.OPEN, "these messages have no system prompt, and no call was seen to send them")
-        return proof._replace(path=min(proof.path, unsure, key=lambda part: part.standing))
-    return proof
 
 
 def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:

@@ -6,8 +6,12 @@
 
 The weakest part decides. A clock ahead of 2,000 fixed tokens that are sent to a model is an error. If no send is found,
 it is a warning. Behind an option that is off it is a note, and on a model with no cache it is nothing.
+
+Doubts add up. A change that is only inferred needs a loss that is plain, and a loss that is only presumed, as that of a
+history of unknown size is, needs a cache that is known to be in use.
 """
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -17,7 +21,7 @@ from promptflight.cache.layout import is_request_value
 from promptflight.checks.fixed_text import has_fixed_text_behind
 from promptflight.core.change import Cause, Change, ChangeKind, Rate, Source
 from promptflight.core.finding import Severity
-from promptflight.core.prompt import Section
+from promptflight.core.prompt import Block, Section
 from promptflight.core.wording import counted
 
 HOW_OFTEN = {
@@ -30,10 +34,12 @@ HOW_OFTEN = {
     Rate.CALL: "on every call",
 }
 _BY_VALUE = (ChangeKind.VALUE, ChangeKind.TOOL_SET)
+_SENT_AGAIN = "the next turn sends the history again"
 _SHARE_OF_A_SPLIT = 0.25
 """Of the cache minimum. Less than this behind a value is a closing line, which nobody would move."""
 _MARGIN_OF_A_GUESS = 1.25
-"""Times the cache minimum. A value that only may change, ahead of text that only just counts, is two doubts."""
+"""Times the cache minimum. An inferred change, ahead of text that only just counts, is two doubts."""
+_MARGIN_OF_AN_UNSENT_GUESS = 2
 
 
 class Standing(IntEnum):
@@ -64,7 +70,20 @@ class Proof(NamedTuple):
 
 
 def prove(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
-    return proof_of(layout, change.cause, _what_is_lost(layout, change, loss, changes))
+    lost = _what_is_lost(layout, change, loss, changes)
+    is_inferred = not (change.cause.proven or change.cause.is_weak or change.cause.source is Source.CLOCK)
+    return proof_of(layout, change.cause, _unless_lost_already(lost, change, changes) if is_inferred else lost)
+
+
+def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
+    """For a change to the history itself, which loses all of it from there on."""
+    is_cached = loss.start.block < loss.end and layout.estimate.high >= layout.rules.minimum
+    lost = _loss_of_history(layout) if is_cached else Part(Standing.FALSE, "too little follows it")
+    proof = proof_of(layout, change.cause, _unless_lost_already(lost, change, changes) if loss.unbounded else lost)
+    if not change.cause.is_sent and not any(block.section is Section.SYSTEM for block in layout.blocks):
+        unsure = Part(Standing.OPEN, "these messages have no system prompt, and no call was seen to send them")
+        return proof._replace(path=min(proof.path, unsure, key=lambda part: part.standing))
+    return proof
 
 
 def proof_of(layout: Layout, cause: Cause, loss: Part) -> Proof:
@@ -74,10 +93,13 @@ def proof_of(layout: Layout, cause: Cause, loss: Part) -> Proof:
     return Proof(_how_it_changes(cause), loss, _where_it_runs(cause))
 
 
-def how_often(cause: Cause) -> str:
+def _is_state(cause: Cause) -> bool:
     """State is rewritten now and then, where a clock never stands still."""
-    is_state = cause.source is Source.OTHER and cause.rate is Rate.CALL and not cause.proven and not cause.is_weak
-    return "between calls" if is_state else HOW_OFTEN[cause.rate]
+    return cause.source is Source.OTHER and cause.rate is Rate.CALL and not cause.proven and not cause.is_weak
+
+
+def how_often(cause: Cause) -> str:
+    return "between calls" if _is_state(cause) else HOW_OFTEN[cause.rate]
 
 
 def _how_it_changes(cause: Cause) -> Part:
@@ -110,8 +132,13 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     cause, minimum = change.cause, layout.rules.worth_caching
     if loss.start.block >= loss.end:
         return Part(Standing.FALSE, "nothing from there on is cached")
+    has_turns = layout.first_history < len(layout.blocks)
+    if _is_state(cause) and cause.kind is ChangeKind.VALUE and not has_turns and loss.behind >= minimum:
+        return Part(Standing.OPEN, "it changes between turns, and this prompt is not seen to have any")
     if (tokens := _fixed_tokens(layout, change, loss, changes)) >= minimum:
-        if cause.is_weak and tokens < _MARGIN_OF_A_GUESS * minimum:
+        margin = _MARGIN_OF_A_GUESS if cause.is_sent or not cause.is_weak else _MARGIN_OF_AN_UNSENT_GUESS
+        is_a_guess = cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER)
+        if is_a_guess and tokens < margin * minimum:
             return Part(Standing.OPEN, f"the {counted(tokens, 'token')} behind it barely reach the cache minimum")
         return Part(Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}")
     is_sure = cause.source in (Source.CLOCK, Source.RANDOM) and not cause.is_weak and cause.kind is ChangeKind.VALUE
@@ -120,8 +147,10 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     if loss.history and (may_be_long or is_sure) and cause.rate is Rate.CALL and not cause.is_weak:
         if block.section is Section.MESSAGES and cause.kind is ChangeKind.VALUE and not (cause.is_sent or is_sure):
             return Part(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
-        return Part(Standing.SHOWN if may_be_long else Standing.LIKELY, "the next turn sends the history again")
-    if cause.kind is ChangeKind.ORDER and loss.unbounded and _is_marked(layout, loss):
+        if cause.proven and cause.source is Source.OTHER:  # Such as a count, which seldom stands there by oversight.
+            return _loss_of_history(layout)
+        return Part(Standing.SHOWN if may_be_long else Standing.LIKELY, _SENT_AGAIN)
+    if cause.kind is ChangeKind.ORDER and loss.unbounded and _is_marked(layout.blocks[loss.start.block : loss.end]):
         return Part(Standing.LIKELY, "it is marked for caching, so it is expected to be long enough")
     heads_fixed_text = (
         change.setting is None
@@ -129,7 +158,7 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
         and has_fixed_text_behind(layout, change, changes)
     )
     is_fresh = cause.rate > Rate.DAILY if cause.source is Source.CLOCK else cause.rate is Rate.CALL and cause.is_sent
-    if heads_fixed_text and is_sure and is_fresh and not _follows_a_change(change, changes):
+    if heads_fixed_text and is_sure and is_fresh and not _change_ahead(change, changes):
         return Part(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
     if cause.kind is ChangeKind.ORDER and block.section is Section.TOOLS and loss.unbounded:
         standing = Standing.LIKELY if cause.proven and not cause.is_sent else Standing.OPEN
@@ -143,22 +172,38 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     return Part(Standing.FALSE, "too little follows it")
 
 
+def _loss_of_history(layout: Layout) -> Part:
+    """A short history is cheaper to send anew than a long one is to read from the cache, and may be meant to be."""
+    if not math.isinf(layout.estimate.high) or layout.prompt.automatic or _is_marked(layout.blocks):
+        return Part(Standing.SHOWN, _SENT_AGAIN)
+    if not layout.model.name:
+        return Part(Standing.OPEN, "neither the model nor the size of the history is known")
+    if layout.estimate.tokens < layout.rules.worth_caching:
+        return Part(Standing.OPEN, "nothing shows that this prompt grows long enough to be cached")
+    return Part(Standing.SHOWN, _SENT_AGAIN)
+
+
+def _unless_lost_already(lost: Part, change: Change, changes: Sequence[Change]) -> Part:
+    if lost.standing > Standing.OPEN and (earlier := _change_ahead(change, changes)):
+        return Part(Standing.OPEN, f"mending it saves nothing while {earlier.what} stands ahead of it")
+    return lost
+
+
 def _fixed_tokens(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> int:
     """A value that splits the fixed text loses both sides, if neither is long enough to be cached alone."""
     if change.cause.kind is not ChangeKind.VALUE or change.setting is not None:
         return loss.tokens
     minimum, ahead = layout.rules.worth_caching, layout.steady_ahead(loss.start, change.cause.rate)
     is_split = change.cause.proven and ahead < minimum and loss.behind >= _SHARE_OF_A_SPLIT * minimum
-    return loss.behind + ahead * (is_split and loss.behind < minimum and not _follows_a_change(change, changes))
+    return loss.behind + ahead * (is_split and loss.behind < minimum and not _change_ahead(change, changes))
 
 
-def _is_marked(layout: Layout, loss: Loss) -> bool:
-    return any(block.marker for block in layout.blocks[loss.start.block : loss.end])
+def _is_marked(blocks: Sequence[Block]) -> bool:
+    return any(block.marker for block in blocks)
 
 
-def _follows_a_change(change: Change, changes: Sequence[Change]) -> bool:
-    return any(
-        other.position < change.position and other.cause.rate >= change.cause.rate and not other.cause.is_weak
-        for other in changes
-        if other.setting is None and other.cause.kind is ChangeKind.VALUE and not other.cause.only_if
-    )
+def _change_ahead(change: Change, changes: Sequence[Change]) -> Cause | None:
+    """The first value that changes at least as often, and loses all that this change does."""
+    ahead = (other.cause for other in changes if other.position < change.position and other.setting is None)
+    values = (cause for cause in ahead if cause.kind is ChangeKind.VALUE and not (cause.is_weak or cause.only_if))
+    return next((cause for cause in values if cause.rate >= change.cause.rate), None)

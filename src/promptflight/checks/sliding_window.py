@@ -1,6 +1,7 @@
 """History that is trimmed from the front on every turn, or nearly."""
 
-from promptflight.checks.cache_findings import history_proof, loss_findings, losses, one_per_cause
+from promptflight.checks.cache_findings import loss_findings, losses, one_per_cause
+from promptflight.checks.proof import prove_for_history
 from promptflight.checks.subject import Subject
 from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.finding import Finding
@@ -14,6 +15,12 @@ def check(subject: Subject) -> list[Finding]:
         finding
         for change, loss in losses(subject, ChangeKind.DROPPED_HEAD, Rate.CALL)
         for finding in loss_findings(
-            "sliding-window", subject, change, loss, _TITLE, _REMEDY, history_proof(subject, change, loss)
+            "sliding-window",
+            subject,
+            change,
+            loss,
+            _TITLE,
+            _REMEDY,
+            prove_for_history(subject.layout, change, loss, subject.changes),
         )
     )

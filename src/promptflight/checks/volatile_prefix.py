@@ -18,7 +18,8 @@ def check(subject: Subject) -> list[Finding]:
     findings: list[Finding] = []
     by_block: dict[int, int] = {}
     for change, finding in sorted(judged(subject), key=lambda pair: (pair[1].severity.rank, pair[0].position)):
-        if finding.severity is Severity.NOTE and finding.request_path in (seen.request_path for seen in findings):
+        is_slight = finding.severity is Severity.NOTE and (change.cause.is_weak or change.cause.rate < Rate.CALL)
+        if is_slight and finding.request_path in (seen.request_path for seen in findings):
             continue  # Such as the date beside a time.
         place = by_block.setdefault(change.position.block, len(findings)) if is_request_value(change) else len(findings)
         if place == len(findings):
