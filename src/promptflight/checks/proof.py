@@ -99,7 +99,8 @@ def _is_state(cause: Cause) -> bool:
 
 
 def how_often(cause: Cause) -> str:
-    return "between calls" if _is_state(cause) else HOW_OFTEN[cause.rate]
+    within_a_conversation = "between calls" if _is_state(cause) else cause.period
+    return (cause.rate is Rate.CALL and within_a_conversation) or HOW_OFTEN[cause.rate]
 
 
 def _how_it_changes(cause: Cause) -> Part:

@@ -58,6 +58,8 @@ class Cause:
     """What keeps it from happening under the project's defaults, such as "`add_time` is turned on"."""
     is_sent: bool = True
     """False if the prompt was judged where it is built, and no call to a model was reached."""
+    period: str = ""
+    """How often it changes, where that is less often than on every call and yet within a conversation."""
     is_unmarked: bool = False
     """Of a history that is not seen: it grows from call to call, and no code puts a cache marker on it."""
 

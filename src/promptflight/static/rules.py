@@ -67,6 +67,8 @@ class Clock(Data):
     formatters: Patterns
     directives: dict[RateName, str]
     tokens: dict[RateName, str]
+    minute_directives: str
+    minute_tokens: str
     iso_lengths: dict[RateName, int]
     members: dict[RateName, frozenset[str]]
 
@@ -92,6 +94,8 @@ class Parameters(Data):
     equipment: re.Pattern[str]
     options: Patterns
     bundles: frozenset[str]
+    application: frozenset[str]
+    retries: Patterns
     capabilities: Patterns
     token_counts: Patterns
     carriers: Patterns
@@ -134,6 +138,7 @@ class State(Data):
     writers: Patterns
     not_values: Patterns
     searches: Patterns
+    asked: Patterns
     retrieved: Patterns
     recalled: frozenset[str]
     query_makers: Patterns

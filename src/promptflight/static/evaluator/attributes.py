@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from promptflight.core.change import Rate
+from promptflight.core.change import Rate, Source
 from promptflight.static.evaluator import classes, imports, sinks, steady_state
 from promptflight.static.evaluator.scopes import Module
 from promptflight.static.evaluator.slicing import Need
@@ -69,6 +69,8 @@ def _of_unknown(ev: "Evaluator", owner: Unknown, name: str) -> Value:
     found = member(owner, f".{name}")
     if isinstance(found, Unknown):
         found.owner = owner
+        if found.taint and found.taint.cause.source is Source.REQUEST and name in ev.rules.parameters.application:
+            found.taint = None
         if found.taint:
             found.taint = clocks.member_taint(ev, found.taint, name)
         if (

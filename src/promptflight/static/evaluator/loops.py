@@ -13,6 +13,7 @@ from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.scopes import Loop
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import history
+from promptflight.static.rules import matches
 from promptflight.static.source.syntax import child_statements, last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.copying import changed
@@ -95,6 +96,13 @@ class _Runner:
         self.loop = Loop(started, started, Junction(ev.journal), Junction(ev.journal), node=node)
         self.has_repeated = self.has_carried_over = False
 
+    def _only_on_failure(self, taint: Taint) -> Taint:
+        """What changes from one try to the next does not change between the calls that succeed."""
+        head = (self.node.test,) if isinstance(self.node, ast.While) else (self.node.target, self.node.iter)
+        names = (last_name(node).lower() for part in head for node in ast.walk(part) if isinstance(node, ast.expr))
+        is_retry = any(matches(self.ev.rules.parameters.retries, name) for name in names)
+        return taint.but(only_if="a call fails and is tried again") if is_retry else taint
+
     def finish(self, goes_on: bool) -> bool:
         goes_on = goes_on and self.ev.execute(self.node.orelse)
         return self.loop.after_loop.join(None, also_current=goes_on)
@@ -146,7 +154,8 @@ class _Runner:
         element = element_of(repeat.body)
         if self.target:
             is_a_counter = last_name(getattr(self.node, "iter", self.target)) in ("range", "count")
-            element = loop_variable(ev, element, variable_taint(ev, self.target, self.loop.id, is_a_counter))
+            taint = variable_taint(ev, self.target, self.loop.id, is_a_counter)
+            element = loop_variable(ev, element, self._only_on_failure(taint))
         shuffles = tuple(self._taken(item) for item in nodes(repeat.body) if isinstance(item, Shuffle))[:1]
         mark, sent = len(ev.journal.log), watch.sent
         if not self._turn(element):
@@ -168,7 +177,7 @@ class _Runner:
     def _growth(self) -> Repeat:
         span = self.ev.frame.scope.module.file.line_span(self.node.lineno)
         grows = _per_turn(self.ev, "what this loop has added", span, self.loop.id).but(proven=False)
-        return Repeat((), Log("", since=self.loop.id, taint=grows))
+        return Repeat((), Log("", since=self.loop.id, taint=self._only_on_failure(grows)))
 
     def _widened(self, shape: Repeat, shuffles: Items, before: Any, after: Any) -> Any:
         def repeated(tail: Items) -> Items:

@@ -55,7 +55,7 @@ def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Valu
 
 def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
     state, name = ev.rules.state, last_name(node.func).lower()
-    is_asked = name.endswith("context") and any(keyword.arg == "query" for keyword in node.keywords)
+    is_asked = matches(state.asked, name.lstrip("_")) and any(keyword.arg == "query" for keyword in node.keywords)
     recalls = (is_asked or state.noun_in(name) in state.recalled) and matches(state.readers, name.lstrip("_"))
     if (
         not (recalls or matches(state.searches, name))

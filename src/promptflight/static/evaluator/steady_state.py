@@ -92,7 +92,8 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         taint = ev.taint(f"the counter `{name}`", _span(ev, counts[0]), label="it goes up here")
         # It may count calls, or only runs.
         is_at_hand = any(frame.node is writer.node for frame in ev.frames for writer in _functions(ev, counts[:3]))
-        cell.content = Unknown(name, taint.but(rate=Rate.CALL if is_at_hand else Rate.CONVERSATION, proven=False))
+        taint = taint.but(rate=Rate.CALL if is_at_hand else Rate.CONVERSATION, proven=False)
+        cell.content = Unknown(name, replace(taint, is_counter=True))
         return
     if isinstance(value, Unknown) and grows and trims:
         value = as_list(value)

@@ -20,6 +20,9 @@ from promptflight.static.library import markers
 from promptflight.static.nomination.plans import Question
 from promptflight.static.templates.alone import sighting_of
 from promptflight.static.templates.conversation import message_of
+from promptflight.static.values.merging import options_of
+from promptflight.static.values.taint import Given, Log
+from promptflight.static.values.types import Entries, Unknown
 from promptflight.static.values.unknowns import entries_of
 
 _NAMES_A_SYSTEM_PROMPT = re.compile(r"(?i)system(?:[_-]?(?:prompt|message|instruction)|\.)")
@@ -61,11 +64,9 @@ def _markers_ahead(ev: Evaluator, question: Question, sighting: Sighting, seen: 
     if not (sighting.certainty is Certainty.SENT or is_for_claude(sighting.request)) or sighting.unread:
         return None
     logs, path = seen.evidence.facts.histories, question.unit[0]
-    is_in_a_loop = any(log.is_tool_rounds or (log.taint and log.taint.loop in sighting.loops) for log in logs)
-    request = entries_of(sighting.request)
-    # A function that stores the user's turn itself holds a chat, unless it is seen to offer tools.
-    may_use_tools = "tools" in request.known or (request.rest is not None and not any(log.stored for log in logs))
-    if not (is_in_a_loop or (may_use_tools and ev.guide.has_tool_loop(path))):
+    rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in sighting.loops]
+    is_in_a_loop = any(log.is_tool_rounds for log in logs) or any(not cause.only_if for cause in rounds)
+    if not (is_in_a_loop or _serves_an_agent(ev, entries_of(sighting.request), logs, path)):
         return None
     # A line that sets a marker and was not evaluated may be the one that marks the history.
     evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}
@@ -74,3 +75,13 @@ def _markers_ahead(ev: Evaluator, question: Question, sighting: Sighting, seen: 
     if not is_all_seen or any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
         return None
     return tuple(dict.fromkeys(Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers))
+
+
+def _serves_an_agent(ev: Evaluator, request: Entries, logs: list[Log], path: str) -> bool:
+    """Whether the results of tools come back to this call, from a loop that is elsewhere."""
+    tools = request.known.get("tools")
+    if tools is None:  # A function that stores the user's turn itself holds a chat.
+        return request.rest is not None and not any(log.stored for log in logs) and ev.guide.has_tool_loop(path)
+    # Tools that are written out here may only give the answer its shape.
+    is_handed_in = any(isinstance(each, Unknown) and Given.BY_CALLER in each.given for each in options_of(tools))
+    return is_handed_in or ev.guide.has_tool_loop(path)

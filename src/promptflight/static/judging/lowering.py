@@ -188,7 +188,7 @@ class Lowering:
         cause = self.evidence.cause(by) if by and by.parameter is None and by.log is None else None
         is_state = cause is not None and cause.source is Source.OTHER and cause.kind is ChangeKind.VALUE
         # A test of a counter against a limit flips once.
-        return is_state and cause is not None and not cause.is_weak and not cause.what.startswith("the counter")
+        return is_state and by is not None and cause is not None and not cause.is_weak and not by.is_counter
 
     def _tool_set(self, cause: Cause | None) -> list[Gap]:
         return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))] if cause else []

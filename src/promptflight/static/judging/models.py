@@ -33,13 +33,13 @@ def with_model(ev: Evaluator, sighting: Sighting) -> Sighting:
     if given is None:
         return sighting
     name = _name_in(ev, given, sighting.span.path)
+    if name is None and _hosts_its_own(ev, str(sighting.span.path)):
+        name = SOME_LOCAL_MODEL
     if name is None and (guess := _guessed(ev, given, sighting.span.path)):
         fitting = ev.rules.builders.models_of_api.get(str(sighting.api))
         is_open = sighting.is_for_any_provider or sighting.certainty is not Certainty.SENT or sighting.unread
         name = guess if is_open or not fitting or fitting.search(guess) else None
         sighting = replace(sighting, is_model_guessed=name is not None)
-    if name is None and _hosts_its_own(ev, str(sighting.span.path)):
-        name = SOME_LOCAL_MODEL
     known = {**entries.known, key: Unknown("model") if name is None else literal(name)}
     return replace(sighting, request=fixed_dict(Entries(known, entries.rest, entries.order), request.span))
 

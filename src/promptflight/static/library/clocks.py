@@ -44,14 +44,17 @@ def formatted(ev: "Evaluator", taint: Taint, pattern: Value) -> Unknown:
     if not texts:
         return Unknown("", taint.but(proven=False), high=_LONGEST_TIME)
     text = " ".join(texts)
-    table, used = ev.rules.clock.directives, set(re.findall(r"%[-_0^#:]?(.)", text))
+    clock, used = ev.rules.clock, set(re.findall(r"%[-_0^#:]?(.)", text))
+    table, minutes = clock.directives, clock.minute_directives
     if not used:
-        table, used = ev.rules.clock.tokens, set(re.sub(r"\[.*?\]", "", text))
+        table, minutes, used = clock.tokens, clock.minute_tokens, set(re.sub(r"\[.*?\]", "", text))
     rate = max((rate for rate, letters in table.items() if not used.isdisjoint(letters)), default=Rate.CONSTANT)
     if _NAME_OF_A_RUN.fullmatch(text) and taint.parameter is None:
         stamp = taint.slowed(Rate.CONVERSATION).but(what="a time stamp in a name", proven=False, is_weak=True)
         return Unknown("", stamp, high=len(text) + _LONGEST_TIME)
     is_number_format = re.fullmatch(r"[\d.,_<>^]*[fdeg]?", text) is not None
+    if rate is Rate.CALL and used.intersection(table[rate]) <= set(minutes):
+        taint = taint.but(period="every minute")
     return Unknown("", taint if is_number_format else _at_most(taint, rate), high=len(text) + _LONGEST_TIME)
 
 

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from promptflight.cache import cache_rules
 from promptflight.core.span import Span
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_ROLES, TURN_KEYS, matches
 from promptflight.static.source.syntax import last_name
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
     from promptflight.static.evaluator.scopes import Loop
 
-_LIMIT = 4
 _BY_POSITION = ("enumerate", "range", "reversed", "zip")
 _LONGEST_NAME = 60
 
@@ -134,8 +134,9 @@ def _count(ev: "Evaluator", loop: "Loop") -> float:
 
 def too_many(ev: "Evaluator") -> tuple[Value, Span] | None:
     """The first request that the API rejects, if a loop sets more markers than any API takes."""
+    limit = cache_rules("").max_markers
     most = {on: max(each.number for each in ev.markers if each.on == on) for on in {each.on for each in ev.markers}}
-    if (total := sum(most.values())) <= _LIMIT or most.get("messages", 1) == 1:
+    if (total := sum(most.values())) <= limit or most.get("messages", 1) == 1:
         return None
     span = next(each.span for each in ev.markers if each.number == most["messages"])
     marker = fixed_dict(Entries({"type": literal("ephemeral")}))
@@ -145,4 +146,4 @@ def too_many(ev: "Evaluator") -> tuple[Value, Span] | None:
         )
     )
     message = fixed_dict(Entries({"role": literal("user"), "content": fixed_list((block,))}))
-    return fixed_dict(Entries({"messages": fixed_list((message,) * int(min(total, _LIMIT + 1)))})), span
+    return fixed_dict(Entries({"messages": fixed_list((message,) * int(min(total, limit + 1)))})), span

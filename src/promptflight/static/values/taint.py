@@ -67,6 +67,7 @@ class Taint:
     """What counts where this does not."""
     is_run_input: bool = False
     """The parameter is handed to one run of a framework, which is evidence that it differs between runs."""
+    is_counter: bool = False
     settled: bool = False
     """The trail has reached the text that the value belongs to."""
 
@@ -89,7 +90,7 @@ class Taint:
 
     def _with(self, cause: Cause, otherwise: "Taint | None", settled: bool) -> "Taint":
         conditions = self.parameter, self.function, self.loop, self.log
-        return Taint(cause, self.born, *conditions, otherwise, self.is_run_input, settled)
+        return Taint(cause, self.born, *conditions, otherwise, self.is_run_input, self.is_counter, settled)
 
     def slowed(self, rate: Rate) -> "Taint":
         return self.but(rate=rate) if rate < self.cause.rate else self
@@ -101,9 +102,8 @@ class Taint:
         if (is_known := step in cause.trail) and not settles:
             return self
         trail = cause.trail if is_known else (*cause.trail[: MAX_TRAIL - 1], step)
-        moved = Cause(
-            cause.what, cause.rate, cause.source, cause.kind, cause.proven, trail, cause.is_weak, cause.only_if
-        )
+        made = cause.what, cause.rate, cause.source, cause.kind, cause.proven
+        moved = Cause(*made, trail, cause.is_weak, cause.only_if, cause.is_sent, cause.period)
         otherwise = self.otherwise and self.otherwise.through(span, label, settles)
         return self._with(moved, otherwise, settles or (self.is_conditional and len(trail) >= MAX_TRAIL // 2))
 
