@@ -16,11 +16,12 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from promptflight.cache import Benefit, Layout, Loss, why_no_saving
+from promptflight.cache import Benefit, Layout, Loss, Style, why_no_saving
 from promptflight.cache.layout import is_request_value
 from promptflight.checks.fixed_text import has_fixed_text_behind
 from promptflight.core.change import Cause, Change, ChangeKind, Rate, Source
 from promptflight.core.finding import Severity
+from promptflight.core.holes import holes_of
 from promptflight.core.prompt import Block, Section
 from promptflight.core.wording import counted
 
@@ -37,9 +38,12 @@ _BY_VALUE = (ChangeKind.VALUE, ChangeKind.TOOL_SET)
 _SENT_AGAIN = "the next turn sends the history again"
 _SHARE_OF_A_SPLIT = 0.25
 """Of the cache minimum. Less than this behind a value is a closing line, which nobody would move."""
+_A_PARAGRAPH = 100
+"""Tokens."""
 _MARGIN_OF_A_GUESS = 1.25
 """Times the cache minimum. An inferred change, ahead of text that only just counts, is two doubts."""
-_MARGIN_OF_AN_UNSENT_GUESS = 2
+_WORTH_AN_UNSENT_GUESS = 2_000
+"""Tokens. Where no call is in sight either, that is a third."""
 
 
 class Standing(IntEnum):
@@ -71,8 +75,11 @@ class Proof(NamedTuple):
 
 def prove(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
     lost = _what_is_lost(layout, change, loss, changes)
-    is_inferred = not (change.cause.proven or change.cause.is_weak or change.cause.source is Source.CLOCK)
-    return proof_of(layout, change.cause, _unless_lost_already(lost, change, changes) if is_inferred else lost)
+    cause = change.cause
+    is_inferred = not (cause.proven or cause.source is Source.CLOCK)
+    if not cause.is_weak and (is_inferred or _is_in_a_turn(layout, change)):
+        lost = _unless_lost_already(lost, change, changes)
+    return proof_of(layout, cause, lost)
 
 
 def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
@@ -136,10 +143,19 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     has_turns = layout.first_history < len(layout.blocks)
     if _is_state(cause) and cause.kind is ChangeKind.VALUE and not has_turns and loss.behind >= minimum:
         return Part(Standing.OPEN, "it changes between turns, and this prompt is not seen to have any")
+    if (
+        _is_state(cause)
+        and layout.rules.style is Style.MARKERS
+        and not layout.breakpoints
+        and not layout.prompt.has_unseen_keys
+    ):
+        return Part(Standing.OPEN, "this model caches nothing until a marker is set")
     if (tokens := _fixed_tokens(layout, change, loss, changes)) >= minimum:
-        margin = _MARGIN_OF_A_GUESS if cause.is_sent or not cause.is_weak else _MARGIN_OF_AN_UNSENT_GUESS
-        is_a_guess = cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER)
-        if is_a_guess and tokens < margin * minimum:
+        needed = max(_MARGIN_OF_A_GUESS * minimum, _WORTH_AN_UNSENT_GUESS * (not cause.is_sent))
+        is_a_guess = (
+            cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER) or _is_in_a_turn(layout, change)
+        )
+        if is_a_guess and tokens < needed:
             return Part(Standing.OPEN, f"the {counted(tokens, 'token')} behind it barely reach the cache minimum")
         return Part(Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}")
     is_sure = cause.source in (Source.CLOCK, Source.RANDOM) and not cause.is_weak and cause.kind is ChangeKind.VALUE
@@ -159,7 +175,13 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
         and has_fixed_text_behind(layout, change, changes)
     )
     is_fresh = cause.rate > Rate.DAILY if cause.source is Source.CLOCK else cause.rate is Rate.CALL and cause.is_sent
-    if heads_fixed_text and is_sure and is_fresh and not _change_ahead(change, changes):
+    if (
+        heads_fixed_text
+        and is_sure
+        and is_fresh
+        and not _change_ahead(change, changes)
+        and _is_worth_moving(layout, change, loss)
+    ):
         return Part(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
     if cause.kind is ChangeKind.ORDER and block.section is Section.TOOLS and loss.unbounded:
         standing = Standing.LIKELY if cause.proven and not cause.is_sent else Standing.OPEN
@@ -173,12 +195,19 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     return Part(Standing.FALSE, "too little follows it")
 
 
+def _is_worth_moving(layout: Layout, change: Change, loss: Loss) -> bool:
+    """A few lines behind a value count only if the request is sent, and nothing unknown may differ ahead of it."""
+    if loss.unbounded and layout.steady_ahead(change.position, change.cause.rate) < _A_PARAGRAPH:
+        return True  # The instructions are not ahead of it, so they are the unknown text behind it.
+    blocks = enumerate(layout.blocks[: change.position.block + 1])
+    holes = ((index, offset) for index, block in blocks for offset, hole in holes_of(block.text) if hole.high)
+    return loss.behind >= _A_PARAGRAPH or (change.cause.is_sent and all(at >= change.position for at in holes))
+
+
 def _loss_of_history(layout: Layout) -> Part:
     """A short history is cheaper to send anew than a long one is to read from the cache, and may be meant to be."""
     if not math.isinf(layout.estimate.high) or layout.prompt.automatic or _is_marked(layout.blocks):
         return Part(Standing.SHOWN, _SENT_AGAIN)
-    if not layout.model.name:
-        return Part(Standing.OPEN, "neither the model nor the size of the history is known")
     if layout.estimate.tokens < layout.rules.worth_caching:
         return Part(Standing.OPEN, "nothing shows that this prompt grows long enough to be cached")
     return Part(Standing.SHOWN, _SENT_AGAIN)
@@ -195,8 +224,16 @@ def _fixed_tokens(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     if change.cause.kind is not ChangeKind.VALUE or change.setting is not None:
         return loss.tokens
     minimum, ahead = layout.rules.worth_caching, layout.steady_ahead(loss.start, change.cause.rate)
-    is_split = change.cause.proven and ahead < minimum and loss.behind >= _SHARE_OF_A_SPLIT * minimum
+    share = _SHARE_OF_A_SPLIT * (2 if change.cause.is_weak else 1)
+    is_split = change.cause.proven and ahead < minimum and loss.behind >= share * minimum
     return loss.behind + ahead * (is_split and loss.behind < minimum and not _change_ahead(change, changes))
+
+
+def _is_in_a_turn(layout: Layout, change: Change) -> bool:
+    """In source, in the last message, which is expected to differ from call to call."""
+    block = layout.blocks[change.position.block]
+    is_last = block.section is Section.MESSAGES and block.message == layout.blocks[-1].message
+    return is_last and change.setting is None and bool(holes_of(block.text))
 
 
 def _is_marked(blocks: Sequence[Block]) -> bool:

@@ -11,12 +11,14 @@ from promptflight.static.evaluator import assignment, conditions, statements
 from promptflight.static.evaluator.journal import Junction, merge_contents
 from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.scopes import Loop
+from promptflight.static.evaluator.sightings import role_of_message
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import history
-from promptflight.static.rules import matches
+from promptflight.static.rules import SYSTEM_ROLES, matches
 from promptflight.static.source.syntax import child_statements, last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.copying import changed
+from promptflight.static.values.merging import merge, options_of
 from promptflight.static.values.sequences import bounded, leaves, nodes, repeats, shared_start
 from promptflight.static.values.taint import PLACED, Log, Taint
 from promptflight.static.values.text import string
@@ -148,6 +150,16 @@ class _Runner:
             frame.loops.pop()
             frame.phase, frame.conditions = phase, outer_conditions
 
+    def _turn_by_role(self, element: Value) -> bool:
+        """A loop that gathers the system messages takes nothing from the turns among them."""
+        options = options_of(element)
+        turns = [each for each in options if role_of_message(each) not in (None, *SYSTEM_ROLES)]
+        words = (getattr(node, "value", None) for node in ast.walk(self.node))
+        if not 0 < len(turns) < len(options) or not any(word in SYSTEM_ROLES for word in words if type(word) is str):
+            return self._turn(element)
+        groups = merge(turns), merge(each for each in options if each not in turns)
+        return statements.follow_any(self.ev, NONE, [partial(self._turn, group) for group in groups])
+
     def repeat(self, repeat: Repeat) -> bool:
         ev, watch = self.ev, self.ev.run.watch
         self.has_repeated, self.loop.over = True, repeat
@@ -158,7 +170,7 @@ class _Runner:
             element = loop_variable(ev, element, self._only_on_failure(taint))
         shuffles = tuple(self._taken(item) for item in nodes(repeat.body) if isinstance(item, Shuffle))[:1]
         mark, sent = len(ev.journal.log), watch.sent
-        if not self._turn(element):
+        if not self._turn_by_role(element):
             ev.journal.undo(mark)
             return True
         is_around_call = watch.sent > sent

@@ -71,6 +71,8 @@ class Run:
     called: set[str] = field(default_factory=set)
     """The library functions called so far."""
     call_started: int = 0
+    set_up_until: int = 0
+    """What was made before this tick is held by the function that is being called, and is the same on each call."""
     wanted: tuple[str, int] | None = None
     """The global or attribute whose writer is being run, and the line that writes it."""
     born: int | None = None

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from promptflight.core.change import Source
 from promptflight.core.span import Span
 from promptflight.static.library import clocks, dicts, formatting, lists, paths, sets, sources
 from promptflight.static.values.concrete import computed, number_of, parts_of
@@ -128,6 +129,8 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
         result.taint = clocks.divided(result.taint, numbers[1])
     if isinstance(op, ast.Sub) and result.taint and _is_a_stopwatch(ev, left, right):
         result.taint = result.taint.but(what="a measured duration", proven=False, is_weak=True)
+    elif isinstance(op, ast.Sub) and result.taint and _is_an_age(left, right):
+        result.taint = result.taint.but(what="the time that has passed", source=Source.OTHER, proven=False)
     if isinstance(op, (ast.Add, ast.Sub)):
         result.is_length = any(isinstance(side, Unknown) and side.is_length for side in (left, right))
         # `len(items) - 20` counts from the end as `-20` does, unless it is then rounded to a step.
@@ -137,6 +140,12 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
     if isinstance(op, ast.Mod) and numbers[1] != 2:
         result.path = _REMAINDER
     return result
+
+
+def _is_an_age(now: Value, then: Value) -> bool:
+    """The age of something that was stored, which may be as young on each call."""
+    is_stored = isinstance(then, Unknown) and not then.imported
+    return is_stored and isinstance(now, Unknown) and clocks.is_clock(now.taint)
 
 
 def _is_a_stopwatch(ev: "Evaluator", *sides: Value) -> bool:

@@ -83,9 +83,11 @@ def _call_leftovers(ev: Evaluator) -> None:
     """Call what leads to a prompt and was made but not called, as somebody out of sight will."""
     run = ev.run
     while run.callbacks or run.instances:
-        for function in [run.callbacks.pop()] if run.callbacks else _methods_with_prompts(ev, run.instances.pop()):
+        is_a_closure = bool(run.callbacks)
+        for function in [run.callbacks.pop()] if is_a_closure else _methods_with_prompts(ev, run.instances.pop()):
             if function.node not in run.entered:
                 run.call_started = ev.tick()
+                run.set_up_until = run.call_started * is_a_closure
                 if isinstance(function.receiver, Instance):
                     function.receiver.phase = min(function.receiver.phase, Rate.CONVERSATION)
                 entry_points.call_blind(ev, function, Rate.CALL, as_request=True, wants_result=False)

@@ -43,6 +43,9 @@ class Sighting:
     when: When = ()
     """What holds on the way to it."""
     is_a_side_call: bool = False
+    set_up_until: int = 0
+    """Values born before this tick were made once, for all the calls of a closure."""
+    is_a_repair: bool = False
     is_for_any_provider: bool = False
     """It goes through a gateway, which passes cache markers on."""
     is_model_guessed: bool = False
@@ -57,7 +60,7 @@ def role_of(value: Value | None) -> str | None:
     return text_of(value)
 
 
-def _role(value: Value) -> str | None:
+def role_of_message(value: Value) -> str | None:
     """The role of a chat message, or None for anything else."""
     if isinstance(value, DictObj) and "content" in (known := value.entries.known):
         return role if (role := role_of(known.get("role"))) in CHAT_ROLES else None
@@ -67,11 +70,13 @@ def _role(value: Value) -> str | None:
 def _opening_message(value: Value, is_for_a_model: bool = False) -> DictObj | None:
     """The first message of a list that is a prompt. Bare turns may be only stored or shown."""
     items = leaves(value.items) if isinstance(value, ListObj) else ()
-    messages = [item for item in items if isinstance(item, DictObj) and _role(item)]
+    messages = [item for item in items if isinstance(item, DictObj) and role_of_message(item)]
     is_prompt = (
-        is_for_a_model or any(_role(message) in SYSTEM_ROLES for message in messages) or has_long_text(*messages)
+        is_for_a_model
+        or any(role_of_message(message) in SYSTEM_ROLES for message in messages)
+        or has_long_text(*messages)
     )
-    return messages[0] if messages and is_prompt and _role(messages[0]) != "tool" else None
+    return messages[0] if messages and is_prompt and role_of_message(messages[0]) != "tool" else None
 
 
 def has_long_text(*roots: Item) -> bool:
@@ -160,7 +165,7 @@ class Watch:
         for made in self._dicts:
             if made.span and _is_body(made):
                 built.append(_sighting(ev, made, None, made.span, Certainty.MESSAGES))
-            elif made.span and _role(made) in SYSTEM_ROLES:
+            elif made.span and role_of_message(made) in SYSTEM_ROLES:
                 built.append(
                     _sighting(ev, _request(fixed_list((made,))), Api.OPENAI_CHAT, made.span, Certainty.MESSAGE)
                 )
@@ -199,6 +204,8 @@ def _request(messages: Value, model: Value | None = None) -> Value:
 def _sighting(ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> Sighting:
     loops = [loop for frame in ev.frames for loop in frame.loops]
     started = loops[-1].turn_started if loops else ev.run.call_started
+    focused = (frame for frame in ev.frames if frame.in_focus)
+    way = [(frame.scope.module.path.stem.lower(), getattr(frame.node, "name", "").lower()) for frame in focused]
     return Sighting(
         frozen(request),
         api,
@@ -209,12 +216,7 @@ def _sighting(ev: "Evaluator", request: Value, api: Api | None, span: Span, cert
         ev.run.entry,
         ev.run.watch.token_limits,
         tuple(guard for frame in ev.frames for guard in frame.when),
-        any(
-            matches(
-                ev.rules.parameters.side_calls,
-                f"{frame.scope.module.path.stem} {getattr(frame.node, 'name', '')}".lower(),
-            )
-            for frame in ev.frames
-            if frame.in_focus
-        ),
+        is_a_side_call=any(matches(ev.rules.parameters.side_calls, f"{module} {name}") for module, name in way),
+        set_up_until=ev.run.set_up_until,
+        is_a_repair=any(matches(ev.rules.parameters.repairs, name) for _, name in way),
     )

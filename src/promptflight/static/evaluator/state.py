@@ -48,9 +48,10 @@ def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Valu
     taint = _searched(ev, node, call) or _rewritten(ev, node, call)
     if taint is None:
         return result
+    inferred = taint.but(proven=False)
     if isinstance(result, Modelled):
-        return Unknown("file", taint)
-    return each(result, lambda option: _tainted(ev, option, taint.but(proven=False)))
+        return Unknown("file", inferred)
+    return each(result, lambda option: _tainted(ev, option, inferred))
 
 
 def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:

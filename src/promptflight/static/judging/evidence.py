@@ -54,7 +54,8 @@ class Evidence:
         # A user's message belongs to the history that directly follows it. The system prompt stands ahead of them all.
         following = behind[:1] if self.facts.in_user_message else behind
         came_first = all(taint.born < log.since or log in self.facts.replies for log in following)
-        is_stored = behind and (self.facts.passed or is_the_turn or came_first)
+        is_held = taint.born < self.sighting.set_up_until
+        is_stored = is_held or (behind and (self.facts.passed or is_the_turn or came_first))
         if is_stored and cause.rate >= Rate.PROCESS and taint.born:
             # It was made once for this conversation, and is sent again as it is.
             return replace(cause, rate=Rate.CONVERSATION)

@@ -191,14 +191,18 @@ class Lowering:
         return is_state and by is not None and cause is not None and not cause.is_weak and not by.is_counter
 
     def _tool_set(self, cause: Cause | None) -> list[Gap]:
-        return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))] if cause else []
+        if cause is None or cause.source is Source.CLOCK:  # A test of the time is a timeout, and picks no tools.
+            return []
+        return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))]
 
     def _at_request(self, cause: Cause) -> Cause:
         sighting = self.evidence.sighting
         if not cause.is_weak:  # A guess does not set a prompt apart from a fuller form of it.
             self.marks.update(step.span for step in cause.trail[:1])
         only_if = cause.only_if or self.only_if or off_by_default(guard for guard in sighting.when if guard in ON_ERROR)
-        return replace(entering(cause, sighting.span), only_if=only_if, is_sent=sighting.certainty is Certainty.SENT)
+        only_if = only_if or "an answer has to be repaired" * sighting.is_a_repair
+        is_sent = sighting.certainty is Certainty.SENT and sighting.entry is not None  # A lone template has none.
+        return replace(entering(cause, sighting.span), only_if=only_if, is_sent=is_sent)
 
     def _dict(self, entries: Entries, where: Field) -> dict[str, Any]:
         result: dict[str, Any] = {}

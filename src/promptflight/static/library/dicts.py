@@ -136,7 +136,7 @@ def call_method(ev: "Evaluator", owner: DictObj, name: str, call: Call) -> Value
 
 def view_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value | None:
     """The methods that read an unknown mapping, or copy it."""
-    if name == "get" and call.args and (key := key_of(call.args[0])) is not ABSENT:
+    if name in ("get", "pop") and call.args and (key := key_of(call.args[0])) is not ABSENT:
         found, default = member(owner, f"[{key!r}]"), call.get(1)
         if isinstance(default, Const) and isinstance(default.value, bool) and isinstance(found, Unknown):
             return found if found.taint and found.taint.cause.proven else setting(str(key), default, found)

@@ -8,7 +8,7 @@ from promptflight.static.library import Model, dicts, history
 from promptflight.static.values.concrete import MAX_NODES, Allowance, number_of, parts_of
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import each, is_nothing, merge, setting
-from promptflight.static.values.sequences import flat_map
+from promptflight.static.values.sequences import flat_map, repeats
 from promptflight.static.values.text import concatenated, literal, text_of
 from promptflight.static.values.types import (
     FALSE,
@@ -84,6 +84,8 @@ def _copy(ev: "Evaluator", call: Call) -> Value | None:
 def _deep_copy(ev: "Evaluator", call: Call) -> Value | None:
     copy = frozen(call.args[0], allowance := Allowance()) if call.args else None
     ev.spend((MAX_NODES - max(allowance.left, 0)) >> 8 if copy else 0)
+    for repeat in repeats(copy.items) if isinstance(copy, ListObj) else ():
+        repeat.log.is_copied = True
     return copy
 
 

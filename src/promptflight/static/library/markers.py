@@ -41,8 +41,12 @@ def lines_outside_the_turns(request: Value) -> set[tuple[Path, int]]:
 
 def note_kept(ev: "Evaluator", request: Value) -> None:
     for item in contents(request):
-        if isinstance(item, Repeat) and not item.taint and has_marker(*item.log.appended, *item.body):
+        if isinstance(item, Repeat) and not item.taint and _stores_a_marker(item):
             item.log.keeps_markers = not ev.guide.removes_markers(ev.here)
+
+
+def _stores_a_marker(history: Repeat) -> bool:
+    return has_marker(*history.log.appended) or (not history.log.is_copied and has_marker(*history.body))
 
 
 class Placed(NamedTuple):
@@ -119,7 +123,11 @@ def _count(ev: "Evaluator", loop: "Loop") -> float:
         return -start if start and start < 0 and len(ev.frame.conditions) == 0 else 1
     # A test of anything but a role or a type may be one of position or of a count.
     tests = [node for node in inside if isinstance(node, ast.Compare)]
-    is_selective = any(
+    is_by_class = any(
+        isinstance(node, ast.Call) and last_name(node) == "isinstance" and last_name(node.args[-1])[:1].isupper()
+        for node in inside
+    )
+    is_selective = is_by_class or any(
         not isinstance(test.comparators[0], ast.Constant | ast.Attribute | ast.Tuple)
         or isinstance(getattr(test.comparators[0], "value", None), int)
         or type(test.ops[0]) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE)

@@ -43,6 +43,8 @@ class Log:
     """The same, as the live objects, which may be changed after they are stored."""
     keeps_markers: bool = False
     """Each turn stores a cache marker, and no code takes any out."""
+    is_copied: bool = False
+    """The code makes a deep copy of it, and so need not change the stored items when it changes those that it sends."""
     is_tool_rounds: bool = False
     """A framework adds to it within one run, each time that the model calls a tool."""
     has_cursor: bool = False
