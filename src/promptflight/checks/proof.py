@@ -79,7 +79,8 @@ def prove(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change])
     is_inferred = not (cause.proven or cause.source is Source.CLOCK)
     if not cause.is_weak and (is_inferred or _is_in_a_turn(layout, change)):
         lost = _unless_lost_already(lost, change, changes)
-    return proof_of(layout, cause, lost)
+    proof = proof_of(layout, cause, lost)
+    return proof if _needs_no_exact_path(layout, change) else _unless_path_is_guessed(proof, cause)
 
 
 def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
@@ -88,9 +89,24 @@ def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Seque
     lost = _loss_of_history(layout) if is_cached else Part(Standing.FALSE, "too little follows it")
     proof = proof_of(layout, change.cause, _unless_lost_already(lost, change, changes) if loss.unbounded else lost)
     if not change.cause.is_sent and not any(block.section is Section.SYSTEM for block in layout.blocks):
-        unsure = Part(Standing.OPEN, "these messages have no system prompt, and no call was seen to send them")
-        return proof._replace(path=min(proof.path, unsure, key=lambda part: part.standing))
-    return proof
+        return _in_doubt(proof, "these messages have no system prompt, and no call was seen to send them")
+    return _unless_path_is_guessed(proof, change.cause)
+
+
+def _needs_no_exact_path(layout: Layout, change: Change) -> bool:
+    """A clock in the system text, or a caller's value ahead of long text, stands there whichever branches run."""
+    cause = change.cause
+    is_a_clock = cause.source is Source.CLOCK and layout.blocks[change.position.block].section is not Section.MESSAGES
+    return cause.kind is ChangeKind.VALUE and (is_a_clock or (cause.is_weak and cause.source is Source.REQUEST))
+
+
+def _unless_path_is_guessed(proof: Proof, cause: Cause) -> Proof:
+    why = "so many tests on its way could not be decided that this combination of branches may never run"
+    return _in_doubt(proof, why) if cause.has_many_branches else proof
+
+
+def _in_doubt(proof: Proof, why: str) -> Proof:
+    return proof._replace(path=min(proof.path, Part(Standing.OPEN, why), key=lambda part: part.standing))
 
 
 def proof_of(layout: Layout, cause: Cause, loss: Part) -> Proof:

@@ -62,6 +62,8 @@ class Cause:
     """How often it changes, where that is less often than on every call and yet within a conversation."""
     is_unmarked: bool = False
     """Of a history that is not seen: it grows from call to call, and no code puts a cache marker on it."""
+    has_many_branches: bool = False
+    """On the way to the prompt, many tests could not be decided, and both their arms were followed."""
 
 
 class Position(NamedTuple):

@@ -154,6 +154,8 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
         # Nobody offers a template the time unless it is to be used.
         result = derived(owner, path=f"{path}()")
         result.taint = given.but(proven=False).through(call.span, PLACED)
+        if sum(clocks.is_clock(taint_of(value)) for value in call.values) > 2:  # Unless it has several to choose from.
+            result.taint = result.taint.but(only_if="the template has a slot for it")
     else:
         result = looked_up(*call.values, path=f"{path}()")
         is_a_handle = callee.taint and callee.taint.cause.is_weak  # As a database is, where the key says more.

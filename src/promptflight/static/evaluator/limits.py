@@ -15,6 +15,8 @@ ALL_SETUP_FUEL = 2_500
 """For all the earlier code that one question needs: top-level statements, constructors and other writers."""
 CONSTRUCTOR_FUEL = 800
 """For each attribute."""
+FEW_BRANCHES = 50
+"""Past this many that are merged, a combination of their arms is as likely as not to be one that never runs."""
 MAX_TEXT_HELD = 400_000_000
 """Characters in all the long strings of one run, which the journal keeps alive."""
 LONG_TEXT = 10_000

@@ -130,6 +130,8 @@ class Evaluator:
         self.markers: list[Placed] = []
         self.probe: tuple[str, list[Value]] | None = None
         """A name, and the values that were given it as a key, a keyword or a field."""
+        self.undecided = 0
+        """How many branches it has followed both ways."""
         self._modules: dict[Path, Module] = {}
         self._ticks = 0
 
@@ -210,6 +212,7 @@ class Evaluator:
         """Follow each arm from the present state, and merge. An arm gives None if it does not come back."""
         junction, results, frame = Junction(self.journal), [], self.frames[-1]
         outer = frame.when
+        self.undecided += 1
         for arm, when in zip(arms, whens or repeat(()), strict=False):
             frame.when = outer + when
             if (result := arm()) is not None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
+from promptflight.static.evaluator.limits import FEW_BRANCHES
 from promptflight.static.library import history, markers
 from promptflight.static.rules import SYSTEM_ROLES, matches
 from promptflight.static.values.concrete import fixed_dict, fixed_list
@@ -46,6 +47,7 @@ class Sighting:
     set_up_until: int = 0
     """Values born before this tick were made once, for all the calls of a closure."""
     is_a_repair: bool = False
+    has_many_branches: bool = False
     is_for_any_provider: bool = False
     """It goes through a gateway, which passes cache markers on."""
     is_model_guessed: bool = False
@@ -217,6 +219,7 @@ def _sighting(ev: "Evaluator", request: Value, api: Api | None, span: Span, cert
         ev.run.watch.token_limits,
         tuple(guard for frame in ev.frames for guard in frame.when),
         is_a_side_call=any(matches(ev.rules.parameters.side_calls, f"{module} {name}") for module, name in way),
+        has_many_branches=ev.undecided > FEW_BRANCHES,
         set_up_until=ev.run.set_up_until,
         is_a_repair=any(matches(ev.rules.parameters.repairs, name) for _, name in way),
     )

@@ -83,7 +83,7 @@ def history_gaps(
         ),
         high=limit[0] if limit else math.inf,
     )
-    causes = {cause.kind: cause for cause in _rewrites(repeat, before, after, evidence)}
+    causes = {cause.kind: evidence.on_its_path(cause) for cause in _rewrites(repeat, before, after, evidence)}
     if evidence.sighting.is_a_side_call and not repeat.log.stored:
         causes = {
             kind: replace(cause, only_if="the answer of this side call is stored") for kind, cause in causes.items()

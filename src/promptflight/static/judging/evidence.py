@@ -5,10 +5,12 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from promptflight.core.certainty import Certainty
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.rules import Patterns, Rules, matches
+from promptflight.static.values.guards import ON_ERROR, off_by_default
 from promptflight.static.values.taint import DECIDES, PLACED, Log, Taint
 
 Parameters = dict[str, ast.AST | None]
@@ -60,6 +62,17 @@ class Evidence:
             # It was made once for this conversation, and is sent again as it is.
             return replace(cause, rate=Rate.CONVERSATION)
         return cause
+
+    def on_its_path(self, cause: Cause) -> Cause:
+        """With what is known of the way to this prompt."""
+        sighting = self.sighting
+        on_error = off_by_default(guard for guard in sighting.when if guard in ON_ERROR)
+        return replace(
+            cause,
+            only_if=cause.only_if or on_error or "an answer has to be repaired" * sighting.is_a_repair,
+            is_sent=sighting.certainty is Certainty.SENT and sighting.entry is not None,  # A lone template has none.
+            has_many_branches=sighting.has_many_branches,
+        )
 
     def _holds(self, taint: Taint, is_whole_field: bool) -> bool:
         if taint.log is not None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from promptflight.core.certainty import Certainty
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
 from promptflight.core.span import Span, Step
@@ -15,7 +14,7 @@ from promptflight.static.judging import conversations
 from promptflight.static.judging.evidence import Evidence, Parameters, entering
 from promptflight.static.library import markers
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, TURN_KEYS
-from promptflight.static.values.guards import ON_ERROR, Guard, When, off_by_default
+from promptflight.static.values.guards import Guard, When, off_by_default
 from promptflight.static.values.merging import options_of, present
 from promptflight.static.values.sequences import contents, leaves, nodes
 from promptflight.static.values.taint import Taint
@@ -199,10 +198,8 @@ class Lowering:
         sighting = self.evidence.sighting
         if not cause.is_weak:  # A guess does not set a prompt apart from a fuller form of it.
             self.marks.update(step.span for step in cause.trail[:1])
-        only_if = cause.only_if or self.only_if or off_by_default(guard for guard in sighting.when if guard in ON_ERROR)
-        only_if = only_if or "an answer has to be repaired" * sighting.is_a_repair
-        is_sent = sighting.certainty is Certainty.SENT and sighting.entry is not None  # A lone template has none.
-        return replace(entering(cause, sighting.span), only_if=only_if, is_sent=is_sent)
+        placed = entering(cause, sighting.span)
+        return self.evidence.on_its_path(replace(placed, only_if=cause.only_if or self.only_if))
 
     def _dict(self, entries: Entries, where: Field) -> dict[str, Any]:
         result: dict[str, Any] = {}
