@@ -49,7 +49,6 @@ CASES = {
     "tools from a set": (claude(SYSTEM, tools=[Gap(ORDER), tool("a"), tool("b")]), "unstable-order"),
     "schema from a set": (chat(POLICY, response_format=schema(ORDER)), "unstable-order"),
     "tools by turn": (chat(POLICY, tools=tools(Rate.CALL)), "changing-tools"),
-    "tools by turn in a short chat": (chat("Hi.", HISTORY, ASK, tools=tools(Rate.CALL)), "changing-tools"),
     "tools by user": (chat(POLICY, tools=tools(Rate.CONVERSATION)), "changing-tools"),
     "tools by user in a short chat": (chat("Hi.", HISTORY, ASK, tools=tools(Rate.CONVERSATION)), None),
     "tools by deployment": (chat(POLICY, tools=tools(Rate.DEPLOYMENT)), None),
@@ -102,3 +101,7 @@ def test_an_order_for_each_process_with_only_history_behind_it_is_a_note():
     (finding,) = lint(chat(text(ORDER, "a, b"), HISTORY, ASK))
     assert (finding.rule, finding.severity) == ("unstable-order", "note")
     assert "only the history stands behind it" in finding.proof
+
+
+def test_tools_that_vary_ahead_of_a_short_chat_are_a_note():
+    assert verdicts(lint(chat("Hi.", HISTORY, ASK, tools=tools(Rate.CALL)))) == ["note changing-tools"]

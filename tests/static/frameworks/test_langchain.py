@@ -289,7 +289,7 @@ def ask(q):
     return LLMChain(llm=llm, prompt=prompt, memory=memory).predict(q=q)
 
 # a window memory with the default prompt
-chain = ConversationChain(llm=llm, memory=ConversationBufferWindowMemory(k=6))  # <- warning sliding-window
+chain = ConversationChain(llm=llm, memory=ConversationBufferWindowMemory(k=6))  # <- note sliding-window
 
 # a window memory that is read by hand
 memory = ConversationBufferWindowMemory(k=5, return_messages=True)  # <- warning sliding-window

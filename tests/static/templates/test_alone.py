@@ -110,7 +110,7 @@ def test_a_byte_order_mark_and_line_endings_change_nothing(linted, ending):
 
 def test_a_declared_rate_overrules_the_name(linted):
     settings = '[slots.now]\nrate = "deployment"\n[slots."Acct*"]\nrate = "Call"'
-    text = "{{ now }}\n{{ acct_no }} <- error volatile-prefix\nRULES"
+    text = "{{ now }}\n{{ acct_no }} <- warning volatile-prefix\nRULES"
     assert_marked(linted, {"promptflight.toml": settings, "prompts/a.j2": text})
 
 

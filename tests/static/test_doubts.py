@@ -1,0 +1,112 @@
+"""Pairs of programs that differ in one doubt, which makes a note of a warning."""
+
+import pytest
+from static_support import assert_findings
+
+CHAT = 'client.chat.completions.create(model="gpt-4.1", messages=messages)'
+CLAUDE = 'anthropic.Anthropic().messages.create(model="claude-sonnet-4-6", max_tokens=99, messages=messages'
+WINDOW = f"""
+    def ask(history, question):
+        recent = history[-20:]  # <- {{}} sliding-window
+        messages = [{{{{"role": "system", "content": {{}}}}}}, *recent, {{{{"role": "user", "content": question}}}}]
+        return {CHAT}
+"""
+RECALL = f"""
+    def ask(history, question, flags):
+        system = POLICY
+        {{}}
+        system += f"{{{{notes.search(query=question)}}}}"  # <- {{}} volatile-prefix
+        messages = [{{{{"role": "system", "content": system}}}}, *history, {{{{"role": "user", "content": question}}}}]
+        return {CHAT}
+"""
+MANY_BRANCHES = "\n        ".join(f"system += 'Rule {number}.' if flags[{number}] else ''" for number in range(60))
+LOOP = f"""
+    def ask(question):
+        messages = [{{{{"role": "user", "content": question}}}}]
+        for {{}} in range(5):
+            answer = {CLAUDE}){{}}
+            if is_done(answer):
+                return answer
+            messages.append({{{{"role": "assistant", "content": answer.content}}}})
+            messages.append({{{{"role": "user", "content": "Go on."}}}})
+"""
+PROGRAMS = {
+    "a window behind long text": WINDOW.format("warning", "POLICY"),
+    "a window behind a sentence": WINDOW.format("note", '"Be brief."'),
+    "a window behind a clock": WINDOW.format("note", 'f"{time.time()} {POLICY}"').replace(
+        "question}]", "question}]  # <- error volatile-prefix"
+    ),
+    "a search on a plain path": RECALL.format("", "warning"),
+    "a search behind many branches": RECALL.format(MANY_BRANCHES, "note"),
+    "a clock behind many branches": RECALL.format(MANY_BRANCHES, "error").replace(
+        "notes.search(query=question)", "time.time()"
+    ),
+    "rounds with no marker": LOOP.format("step", "  # <- warning missing-breakpoint"),
+    "tries with no marker": LOOP.format("attempt", ""),
+    "an adapter that is handed its tools": f"""
+        def complete(messages, tools):
+            return {CLAUDE}, tools=tools)  # <- warning missing-breakpoint
+    """,
+    "a tool that only shapes the answer": f"""
+        def complete(messages):
+            return {CLAUDE}, tools=[{{"name": "answer", "input_schema": {{}}}}])
+    """,
+    "a value that a closure holds": f"""
+        def start():
+            system = f"Work in {{uuid.uuid4()}}. Answer in a few lines."  # <- note volatile-prefix
+
+            def query(history):
+                messages = [{{"role": "system", "content": system}}, *history]
+                return {CHAT}
+
+            return query
+    """,
+    "a turn among the messages from which the system text is gathered": f"""
+        def ask(history):
+            while True:
+                history.append({{"role": "user", "content": f"It is {{time.time()}}."}})
+                system = POLICY
+                for message in history:
+                    if message["role"] == "system":
+                        system += message["content"]
+                messages = [{{"role": "system", "content": system}}, *history]
+                {CHAT}
+    """,
+    "a prompt that repairs an answer": """
+        def repair_answer():
+            return send(f"{time.time()} {POLICY}")  # <- note volatile-prefix
+    """,
+    "a marker on a deep copy": f"""
+        import copy
+
+        class Chat:
+            def __init__(self):
+                self.history = []
+
+            def ask(self, question):
+                self.history.append({{"role": "user", "content": [{{"type": "text", "text": question}}]}})
+                messages = copy.deepcopy(self.history)
+                messages[-1]["content"][-1]["cache_control"] = {{"type": "ephemeral"}}
+                return {CLAUDE}, system=POLICY)
+    """,
+    "a choice of times for the user's own template": f"""
+        def ask(agent, history):
+            now = datetime.now()
+            stamp, day, hour = now.isoformat(), now.strftime("%A"), now.strftime("%H:%M")
+            system = agent.text.format(stamp=stamp, day=day, hour=hour)  # <- note volatile-prefix
+            messages = [{{"role": "system", "content": system}}, *history]
+            return {CHAT}
+    """,
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_severity_is_as_marked(linted, name):
+    assert assert_findings(linted, PROGRAMS[name]).prompts
+
+
+@pytest.mark.parametrize(("pattern", "often"), [("%H:%M", "every minute"), ("%H:%M:%S", "on every call")])
+def test_a_clock_is_said_to_change_as_often_as_it_does(linted, pattern, often):
+    code = f'def ask():\n    return send(f"{{datetime.now():{pattern}}} {{POLICY}}")  # <- error volatile-prefix\n'
+    [finding] = assert_findings(linted, code).findings
+    assert finding.title.startswith(f"the current time changes {often},")
