@@ -89,6 +89,18 @@ PROGRAMS = {
                 messages[-1]["content"][-1]["cache_control"] = {{"type": "ephemeral"}}
                 return {CLAUDE}, system=POLICY)
     """,
+    "a marker that also serves a longer prompt": f"""
+        def complete(text, messages):
+            system = [{{"type": "text", "text": text, "cache_control": {{"type": "ephemeral"}}}}]
+            return {CLAUDE}, system=system)  # <- note below-cache-minimum
+
+        def answer():
+            return complete(POLICY, [{{"role": "user", "content": "Hello"}}])
+
+        def name_it():
+            system = "Give the conversation a title of a few words, with no quotes around it."
+            return complete(system, [{{"role": "user", "content": "Hello"}}])
+    """,
     "a choice of times for the user's own template": f"""
         def ask(agent, history):
             now = datetime.now()

@@ -119,6 +119,7 @@ def test_a_notebook_is_reported_at_the_line_of_its_file(linted):
         ("markdown", "def ask(q):\n"),
         ("code", "! pip install \\\n    openai\n" + imports),
         ("code", ""),
+        ("code", "pip install openai"),
         ("code", function),
     ]
     notebook = {"cells": [{"cell_type": kind, "source": text.splitlines(True)} for kind, text in cells], "nbformat": 4}

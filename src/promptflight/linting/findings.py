@@ -53,6 +53,13 @@ def on_a_guessed_model(finding: Finding) -> Finding:
     return replace(finding, severity=Severity.NOTE, details=(*finding.details, detail))
 
 
+def at_a_shared_call(finding: Finding) -> Finding:
+    """A marker that is ignored costs nothing, and may be there for the longer prompts."""
+    if finding.rule != "below-cache-minimum":
+        return finding
+    return replace(finding, severity=Severity.NOTE, details=(*finding.details, "this call sends other prompts too"))
+
+
 def unreadable(problem: Step) -> Finding:
     title = f"this file was not checked: {problem.label}"
     return Finding(
@@ -88,7 +95,14 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
         is_as_bad = finding.severity is not Severity.NOTE and len(places) < MAX_OTHER_PLACES
         if finding.span and (finding.span.path, finding.span.line) not in places and is_as_bad:
             kept[cause] = replace(worst, related=(*worst.related, Step(finding.span, "it reaches another prompt here")))
-    return in_order(kept.values())
+    moved = {each.cause_span for each in kept.values() if each.rule == "volatile-prefix" and _fails(each)} - {None}
+    return in_order(
+        each for each in kept.values() if each.rule != "misplaced-breakpoint" or each.cause_span not in moved
+    )
+
+
+def _fails(finding: Finding) -> bool:
+    return finding.severity is not Severity.NOTE
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:

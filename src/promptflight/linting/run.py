@@ -12,7 +12,14 @@ from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Step
 from promptflight.linting.baseline import Comparison, Entry, read_baseline, write_baseline
-from promptflight.linting.findings import findings_of, in_order, on_a_guessed_model, one_per_cause, unreadable
+from promptflight.linting.findings import (
+    at_a_shared_call,
+    findings_of,
+    in_order,
+    on_a_guessed_model,
+    one_per_cause,
+    unreadable,
+)
 from promptflight.linting.identity import with_fingerprints
 from promptflight.linting.projects import NONE_NESTED, Nested
 from promptflight.linting.stale_settings import stale_settings
@@ -130,6 +137,7 @@ def _judge(
     """The findings that nothing silences, and the notes on comments and settings that do nothing."""
     project, used_budgets = analysis.project, set[str]()
     findings, problems = list[Finding](), list(analysis.unreadable)
+    sent_from = Counter({named.name: named.span for named in prompts}.values())
     for named in prompts:
         found = named.found
         used_budgets.update(named.patterns)
@@ -139,6 +147,7 @@ def _judge(
         with contained(named.span, problems.append):
             own = _findings_in(found, named.settings(nested.settings_at(named.span.path, config)), store)
         own = list(map(on_a_guessed_model, own)) if found.is_model_guessed and not config.as_model else own
+        own = list(map(at_a_shared_call, own)) if sent_from[named.span] > 1 else own
         findings += [replace(finding, span=finding.span or named.span) for finding in own]
     findings += map(unreadable, problems) if config.enables("unreadable-file") else []
     suppressions = Suppressions(project, config, (found.prompt for found in analysis.prompts), nested)

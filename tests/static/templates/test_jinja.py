@@ -265,7 +265,7 @@ PROGRAMS = {
     },
     "rendered, and then out of sight": {
         "app.py": ENV + 'def ask():\n    send(wrap(env.get_template("system.j2").render(at=time.time(), now=1)))\n',
-        "t/system.j2": "{{ now }}\n{{ at }} " + E_ + "\nRULES",
+        "t/system.j2": "{{ now }}\n{{ at }} <- warning volatile-prefix\nRULES",
     },
     "a dataclass": {
         "app.py": ENV

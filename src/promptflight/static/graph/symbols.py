@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -222,11 +222,12 @@ class Symbols:
 
     @cached_property
     def importers(self) -> Table[set[str]]:
-        """The files that import from each package."""
+        """The files that import from each package, by its dotted name."""
         found = defaultdict(set)
         for path, record in self._records.items():
             for dotted in record.imports.values():
-                found[dotted.partition(".")[0]].add(path)
+                for package in accumulate(dotted.split("."), "{}.{}".format):
+                    found[package].add(path)
         return Table(dict(found), self._footprint["packages"])
 
     @cached_property

@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-_MAGIC = re.compile(r"^(\s*)(?:[%!?][%!\w/.].*|! .*|[\w, ]+=\s*[%!]\w.*|[\w.]+\?\??\s*)$")
+_MAGIC = re.compile(r"^(\s*)(?:[%!?][%!\w/.].*|! .*|[\w, ]+=\s*[%!]\w.*|[\w.]+\?\??\s*|(?:pip|conda) install .*)$")
+"""IPython also takes an install without its percent sign."""
 
 
 class _Cell(BaseModel):
