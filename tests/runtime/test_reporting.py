@@ -16,6 +16,7 @@ from promptflight.runtime import background
 from promptflight.runtime.places.search import ProjectTexts
 
 BILLING = prose("billing", 2000)
+DESK = "app.py::ask@desk.md"
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def test_a_finding_is_at_its_template_and_reads_like_any_other(send, caplog):
         background.finish()
     [seen] = guard.findings
     assert isinstance(seen, Finding)
-    assert (seen.rule, seen.span.path.name, seen.span.line, seen.prompt) == ("volatile-prefix", "desk.md", 2, "desk.md")
+    assert (seen.rule, seen.span.path.name, seen.span.line, seen.prompt) == ("volatile-prefix", "desk.md", 2, DESK)
     assert [(span.path.name, span.line) for span, _ in seen.related] == [("app.py", 4)]
     assert [record.finding.span.path.name for record in caplog.records] == ["app.py", "desk.md"]
 
@@ -66,7 +67,7 @@ def test_every_worker_gives_a_prompt_the_same_name(send):
         with Guard.prompt("sales"):
             send(guard, 0)
         names = dict(zip(order, (call.prompt for call in calls), strict=False))
-        assert [names[system] for system in systems] == ["desk.md", "app.py::BILLING", "app.py::ask"]
+        assert [names[system] for system in systems] == [DESK, "app.py::ask@BILLING", "app.py::ask"]
         assert [call.prompt for call in calls[3:]] == ["triage", "sales"]
 
 
@@ -75,7 +76,7 @@ def test_the_calls_add_up_to_the_totals_and_a_broken_hook_breaks_nothing(send, c
     guard = new_guard(on_call=lambda call: calls.append(call) or 1 / 0)
     costs = [send(guard, turn) for turn in range(3)]
     assert [(call.cost, call.model, call.usage.output) for call in calls] == [(cost, CLAUDE, 5) for cost in costs]
-    assert 0 < sum(call.wasted for call in calls) == guard.totals.wasted == guard.totals.wasted_by_prompt["desk.md"]
+    assert 0 < sum(call.wasted for call in calls) == guard.totals.wasted == guard.totals.wasted_by_prompt[DESK]
     assert (guard.totals.faults, caplog.text.count("could not tell on_call")) == (0, 1)
 
 
@@ -88,7 +89,7 @@ def test_totals_add_up_and_turn_into_json(send):
     assert whole.to_dict() == (parts[0] + parts[1]).to_dict()
     assert (whole.requests, whole.usage.cache_write, whole.findings) == (5, 5 * 3500, {"volatile-prefix": 5})
     assert whole.spent == sum(part.spent for part in parts)
-    assert whole.wasted_by_prompt == {"desk.md": whole.wasted}
+    assert whole.wasted_by_prompt == {DESK: whole.wasted}
 
 
 @pytest.mark.parametrize("bill", [None, {"prompt_tokens": 9, "completion_tokens": 0}, "none yet"])
@@ -117,7 +118,7 @@ def test_metrics_are_read_back_through_the_sdk(send):
     send(other, 0, BILLING)
     [scope] = reader.get_metrics_data().resource_metrics[0].scope_metrics
 
-    def points(name, prompt="desk.md"):
+    def points(name, prompt=DESK):
         [metric] = [metric for metric in scope.metrics if metric.name == name]
         return [point for point in metric.data.data_points if point.attributes["gen_ai.prompt.name"] == prompt]
 
@@ -127,13 +128,13 @@ def test_metrics_are_read_back_through_the_sdk(send):
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": "anthropic",
         "gen_ai.request.model": CLAUDE,
-        "gen_ai.prompt.name": "desk.md",
+        "gen_ai.prompt.name": DESK,
     }
     sizes = {point.attributes["gen_ai.token.type"]: point.sum for point in points("gen_ai.client.token.usage")}
     assert sizes == {"input": 3 * 3510, "output": 15}
     assert points("gen_ai.client.inference.usage.cache_write.input_tokens")[0].value == 3 * 3500
     assert sum(point.value for point in points("promptflight.findings")) == totals.findings["volatile-prefix"]
-    assert points("promptflight.headroom")[0].value < points("promptflight.headroom", "app.py::BILLING")[0].value
+    assert points("promptflight.headroom")[0].value < points("promptflight.headroom", "app.py::ask@BILLING")[0].value
 
 
 def test_the_log_leaves_out_a_url_s_credentials(tmp_path):

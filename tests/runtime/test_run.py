@@ -125,7 +125,7 @@ def assert_found_at_the_template(has_clock):
     ]
     assert found == [("volatile-prefix", "error", "prompts/desk.md", 3, [("app.py", sent)])] * has_clock
     [prompt] = report()["prompts"]
-    assert (prompt["name"], prompt["requests"], report()["summary"]["requests"]) == ("prompts/desk.md", 3, 3)
+    assert (prompt["name"], prompt["requests"], report()["summary"]["requests"]) == ("app.py::answer", 3, 3)
     assert (prompt["cacheable_share"] < 0.1) is has_clock
     assert prompt["spent"] > 0 < prompt["headroom"]
 
@@ -169,7 +169,7 @@ def test_the_program_keeps_its_streams_arguments_and_failure(app):
     done = run(program=[sys.executable, "app.py", "--dry-run", "-v"], input="typed\n")
     assert (done.returncode, done.stdout) == (7, "typed --dry-run -v\n")
     assert done.stderr.startswith("oops\nNo findings. Checked 1 request of 1 prompt.")
-    assert "prompts/desk.md" in done.stderr
+    assert "app.py::ask" in done.stderr
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

@@ -192,7 +192,9 @@ class Examiner:
         else:
             label = diagnosis.earlier.label if diagnosis.earlier else None
             texts = [text[:_OPENING_KEPT] for text in turn.texts[:1]]
-        turn.label = turn.head.label = label or Label(model_id or "prompt", self.places, texts, prompt.span)
+        if label is None or label.caller != prompt.span:
+            label = Label(model_id or "prompt", self.places, texts, prompt.span)
+        turn.label = turn.head.label = label
         return turn.label
 
     def _settings(self, label: Label, prompt_name: str | None, ignored: tuple[str, ...]) -> Config:

@@ -1,6 +1,7 @@
 """The names of live prompts. Nothing is looked up until a name is read."""
 
 import encodings.utf_8_sig  # noqa: F401  These two load now, as a fork must not find a search in mid-import.
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -26,7 +27,7 @@ class Places:
         self._texts: dict[Path, ProjectTexts] = {}
         self._homes: dict[str, Home] = {}
         self._searches = Counter[Span | None]()
-        self._caller_names: dict[Span, str] = {}
+        self._names: dict[tuple[Span, str], str] = {}
 
     def texts(self, caller: Span | None) -> ProjectTexts:
         """Of the project around the working directory, unless the calling line is in another."""
@@ -46,10 +47,10 @@ class Places:
             self._homes[home.name] = home
         return home
 
-    def name_of(self, caller: Span) -> str:
-        if caller not in self._caller_names:
-            self._caller_names[caller] = self.texts(caller).name_of(caller)
-        return self._caller_names[caller]
+    def name_of(self, caller: Span, home: Home | None) -> str:
+        if (key := (caller, home.name if home else "")) not in self._names:
+            self._names[key] = self.texts(caller).name_of(caller, home)
+        return self._names[key]
 
 
 def _is_project(folder: Path) -> bool:
@@ -58,12 +59,12 @@ def _is_project(folder: Path) -> bool:
 
 
 class Label:
-    """A prompt's name: that of the place where most of its text is written, else of its calling line."""
+    """A prompt's name: that of its calling line, else of the place where most of its text is written."""
 
     def __init__(
         self, fallback: str, places: Places | None = None, texts: Sequence[str] = (), caller: Span | None = None
     ) -> None:
-        self._places, self._caller = places, caller
+        self._places, self.caller = places, caller
         self._unsought: Sequence[str] | None = texts if places else None
         self._name = fallback
         self._home: Home | None = None
@@ -84,8 +85,10 @@ class Label:
 
     def settings(self, config: Config, given: str | None) -> Config:
         """`config` with the budgets of `[prompts]` that name the prompt's text, its calling line or its given name."""
-        names = [self.name, *([self._places.name_of(self._caller)] if self._places and self._caller else [])]
-        places = [name.partition(SEPARATOR)[::2] for name in names]
+        path, _, full = self.name.partition(SEPARATOR)
+        # A name covers its `#` and `@` forms.
+        places = [(path, re.sub(ending, "", full)) for ending in ("$", "@.*", r"#\d+", "[#@].*")]
+        places += [self._home.name.partition(SEPARATOR)[::2]] if self._home else []
         budget = config.budget
         for pattern, own in config.prompts.items():
             if pattern == given or any(covers_prompt(pattern, path, [scope], [path]) for path, scope in places):
@@ -95,9 +98,9 @@ class Label:
     def _look_up(self) -> None:
         if (texts := self._unsought) is None or self._places is None:
             return
-        self._home = self._places.home_of("\n".join(texts), self._caller)
-        if self._home:
+        self._home = self._places.home_of("\n".join(texts), self.caller)
+        if self.caller:
+            self._name = self._places.name_of(self.caller, self._home)
+        elif self._home:
             self._name = self._home.name
-        elif self._caller:
-            self._name = self._places.name_of(self._caller)
         self._unsought = None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from promptflight.config.patterns import SEPARATOR
 from promptflight.core.span import Span
 from promptflight.runtime.places.fragments import Passage, normalised, passages
-from promptflight.runtime.places.names import scope_at
+from promptflight.runtime.places.names import MODULE, Outline, reached_from
 from promptflight.runtime.places.slots import Difference
 from promptflight.static.source.discovery import walk
 
@@ -102,8 +102,22 @@ class ProjectTexts:
         known = tuple(phrase for phrase in phrases if phrase in written)
         return Home(span, self._name(span, file.text), _size(lines), known)
 
-    def name_of(self, span: Span) -> str:
-        return self._name(span, _read(span.path))
+    def name_of(self, caller: Span, home: Home | None = None) -> str:
+        """Of the prompt that a line sends. If that line's function is handed the text, `@` and its name follow."""
+        path, source = self.relative(caller.path), _read(caller.path)
+        if home and not source:
+            return home.name
+        if caller.path.suffix.lower() not in _PYTHON:
+            return path
+        outline = Outline(source)
+        name = f"{path}{SEPARATOR}{outline.call_at(caller.line)}"
+        if home is None or home.name == f"{path}{SEPARATOR}{outline.scope_at(caller.line)}":
+            return name
+        written, scopes = home.span.path, home.name.partition(SEPARATOR)[2].removeprefix(MODULE).split(".")
+        outlines = [outline, *([Outline(_read(written))] if scopes[0] and written != caller.path else [])]
+        reached = reached_from(outline.words_of(outline.scope_at(caller.line)), outlines)
+        is_its_own = reached.issuperset(re.findall(r"\w+", scopes[-1] or written.stem))
+        return name if is_its_own else f"{name}@{scopes[0] or written.name}"
 
     def relative(self, path: Path) -> str:
         """A file outside the project goes by its last name, which is the same on every machine."""
@@ -111,7 +125,9 @@ class ProjectTexts:
 
     def _name(self, span: Span, source: str) -> str:
         path = self.relative(span.path)
-        return f"{path}{SEPARATOR}{scope_at(source, span.line)}" if span.path.suffix.lower() in _PYTHON else path
+        return (
+            f"{path}{SEPARATOR}{Outline(source).scope_at(span.line)}" if span.path.suffix.lower() in _PYTHON else path
+        )
 
     def _holding(self, probes: Iterable[str]) -> Iterator[_File]:
         if self._paths is None:
