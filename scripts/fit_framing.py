@@ -14,6 +14,7 @@ import gzip
 import json
 import math
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from promptflight.apis.usage import read_bill
 from promptflight.config import Config
 from promptflight.core.estimate import Estimate
 from promptflight.core.prompt import Prompt
+from promptflight.knowledge import key_of, validated
 from promptflight.pricing import Model, resolve_model
 from promptflight.rule_files import RULES
 from promptflight.tokens import estimate
@@ -47,7 +49,7 @@ Family = tuple[str, str, str]
 
 
 def row_of(profile: Profile) -> dict[str, Any]:
-    return {name.replace("_", "-"): value for name, value in profile.model_dump().items()}
+    return {key_of(name): value for name, value in asdict(profile).items()}
 
 
 class Recording(NamedTuple):
@@ -135,7 +137,7 @@ class Problem:
         for place in self.used[family]:
             table, key = self.constants[place].place(facts)
             table[key] = float(values[place])
-        counter = Counter(profile.model_validate(facts), self.recordings[members[0]].model.known)
+        counter = Counter(validated(Profile, facts), self.recordings[members[0]].model.known)
         return [estimate_with(self.recordings[index].prompt, counter) for index in members]
 
     def tokens(self, family: Family, values: np.ndarray) -> np.ndarray:

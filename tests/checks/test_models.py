@@ -159,7 +159,7 @@ def test_bedrocks_marker_counts_in_a_frameworks_messages():
 
 @pytest.mark.parametrize("model", ["gpt-4-turbo", "my-deployment"])
 def test_a_budget_for_the_cacheable_share_is_not_checked_without_a_known_cache(model):
-    config = Config.model_validate({"budget": {"min-cacheable": 0.9}, "ignore": ["unknown-model"]})
+    config = Config(budget={"min-cacheable": 0.9}, ignore=["unknown-model"])
     (finding,) = promptflight.check(chat(POLICY, user("a"), model=model), config=config).findings
     assert finding.severity == "note" and "no known cache" in finding.message
 

@@ -1,4 +1,6 @@
+from dataclasses import FrozenInstanceError
 from decimal import Decimal
+from types import MappingProxyType
 
 import pytest
 
@@ -120,3 +122,14 @@ def test_a_mistake_in_keywords_is_explained_as_in_a_file():
 def test_settings_that_are_no_config_are_refused(name, config):
     with pytest.raises(ConfigError, match=r"config must be a promptflight\.Config"):
         getattr(promptflight, name)("Hello", config=config)
+
+
+def test_a_table_may_be_any_mapping():
+    assert Config(budget=MappingProxyType({"max_tokens": 3})) == Config(budget={"max-tokens": 3})
+
+
+def test_a_copy_with_other_settings_leaves_the_first_as_it_was():
+    config = Config(model="gpt-5.4", exclude=["./old"])
+    assert config.replaced(model=None) == Config(exclude=["./old"]) != config
+    with pytest.raises(FrozenInstanceError):
+        config.model = None

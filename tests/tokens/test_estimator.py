@@ -6,6 +6,7 @@ from token_support import CLAUDE_WEATHER, WEATHER, user
 from promptflight import Config, count
 from promptflight.apis import read_request
 from promptflight.core.holes import Hole, Text
+from promptflight.knowledge import validated
 from promptflight.pricing import resolve_model
 from promptflight.rule_files import RULES, read_toml
 from promptflight.tokens import estimate
@@ -142,6 +143,6 @@ def test_an_unknown_model_gets_a_cautious_count_in_a_wide_range(model):
 
 @pytest.mark.parametrize("path", sorted(RULES.glob("providers/*/tokens.toml")), ids=lambda path: path.parent.name)
 def test_every_row_of_constants_is_valid(path):
-    rows = [Profile.model_validate({k: v for k, v in row.items() if k != "match"}) for row in read_toml(path)["models"]]
+    rows = [validated(Profile, {k: v for k, v in row.items() if k != "match"}) for row in read_toml(path)["models"]]
     assert rows[0].sources
     assert all("auto" in row.image_limits for row in rows)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from promptflight.core.holes import UNSEEN_KEYS
 from promptflight.core.prompt import Api
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 
@@ -39,4 +39,4 @@ def known_fields(api: Api) -> KnownFields:
 
 @cache
 def _tables() -> list[_Table]:
-    return [_Table.model_validate(table) for table in read_toml(RULES / "providers" / "fields.toml")["fields"]]
+    return [validated(_Table, table) for table in read_toml(RULES / "providers" / "fields.toml")["fields"]]

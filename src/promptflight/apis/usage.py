@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any
+from typing import Annotated, Any
 
 from promptflight.core.errors import InputError
 from promptflight.core.usage import Usage
-from promptflight.knowledge import Data
+from promptflight.knowledge import Bounds, Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 _DEEPEST_WRAPPING = 4  # A batch result: response, body, usage.
@@ -22,7 +22,7 @@ class _LabelledList(Data):
     count: str
 
 
-_Split = _LabelledList | dict[str, str]
+_Split = Annotated[_LabelledList | dict[str, str], Bounds(mode="left_to_right")]
 
 
 class _Shape(Data):
@@ -81,7 +81,7 @@ class Bill:
 
 @cache
 def _shapes() -> _Shapes:
-    return _Shapes.model_validate(read_toml(RULES / "providers" / "usage.toml"))
+    return validated(_Shapes, read_toml(RULES / "providers" / "usage.toml"))
 
 
 def read_bill(response_or_usage: object) -> Bill:

@@ -1,6 +1,7 @@
 """How each model caches, as `rules/providers/*/cache.toml` states it."""
 
 import re
+from dataclasses import field
 from enum import StrEnum
 from functools import lru_cache
 from typing import Literal
@@ -65,24 +66,24 @@ class CacheRules(Data):
     rejects_bad_markers: bool = False
     merges_turns: bool = False
     """Whether adjacent messages of one role are read as one."""
-    lifetimes: dict[str, int] = {"5m": 300}  # noqa: RUF012
+    lifetimes: dict[str, int] = field(default_factory=lambda: {"5m": 300})
     """Seconds, by the name that a request uses. The first is the default."""
     lifetime_setting: str = ""
-    refused_lifetimes: dict[Api, tuple[str, ...]] = {}  # noqa: RUF012
+    refused_lifetimes: dict[Api, tuple[str, ...]] = field(default_factory=dict)
     expires_on_time: bool = False
     """False where an entry may outlive its lifetime."""
     mode_setting: str = ""
     """The setting that, when "explicit", turns the provider's own breakpoints off."""
     settings: tuple[SettingRule, ...] = ()
-    defaults: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    defaults: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For a model whose defaults are not its family's, by the name of the setting."""
     system_level_tools: tuple[str, ...] = ()
     """How the types of the built-in tools begin that are rendered with the system text rather than with the tools."""
     media_switches: bool = False
     """Whether turning citations on loses the system text, and a first image loses the messages."""
-    trailer: dict[Api, tuple[str, ...]] = {}  # noqa: RUF012
+    trailer: dict[Api, tuple[str, ...]] = field(default_factory=dict)
     """The fields of a request that the model reads behind the messages, where nothing is cached."""
-    edited_prefix: dict[Api, Literal["rejected", "drops-reasoning"]] = {}  # noqa: RUF012
+    edited_prefix: dict[Api, Literal["rejected", "drops-reasoning"]] = field(default_factory=dict)
     """What happens when reasoning is sent back behind a prefix that has changed since the model wrote it."""
     marked_apart: bool = False
     """Whether a request with a marker caches by other rules: those of the id followed by " marked"."""

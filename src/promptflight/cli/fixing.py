@@ -81,7 +81,7 @@ class Fixing(NamedTuple):
         from promptflight.fixes.fixing import Fixer
 
         config, applies = scope.config, self.fix or self.diff
-        every_rule = replace(scope, config=config.model_copy(update={"select": None, "ignore": ()}))
+        every_rule = replace(scope, config=config.replaced(select=None, ignore=()))
         fixer = Fixer(workspace, partial(lint, every_rule))
 
         def is_enabled(finding: Finding) -> bool:

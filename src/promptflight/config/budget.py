@@ -1,5 +1,6 @@
 """The `[budget]` section, and each of `[prompts]`."""
 
+from dataclasses import replace
 from decimal import Decimal
 from typing import Annotated
 
@@ -21,7 +22,7 @@ class Budget(Data):
     """Of each prompt. Turns costs per call into costs per month."""
 
     def overlaid(self, other: "Budget") -> "Budget":
-        return self.model_copy(update=other.model_dump(exclude_defaults=True))
+        return replace(self, **{name: limit for name, limit in vars(other).items() if limit is not None})
 
     def monthly(self, dollars_per_1000_calls: Decimal | None) -> Decimal | None:
         if dollars_per_1000_calls is None or self.calls_per_month is None:

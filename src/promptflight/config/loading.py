@@ -31,7 +31,7 @@ def with_options(config: Config, **options: Any) -> Config:
         if value is not None and (tuple(value) if isinstance(value, list) else value) != getattr(config, key)
     }
     valid = Config(**changed)
-    return config.model_copy(update={key: getattr(valid, key) for key in changed})
+    return config.replaced(**{key: getattr(valid, key) for key in changed})
 
 
 def config_for_call(given: Config | None) -> Config:

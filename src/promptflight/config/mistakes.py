@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, get_args
 
 from promptflight.core.wording import suggestion
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, key_of
 
 if TYPE_CHECKING:
-    from pydantic_core import ValidationError
+    from pydantic import ValidationError
 
 _TOML_WORDS = {
     "tuple_type": "should be a list, in square brackets",
     "dict_type": "should be a table",
+    "dataclass_type": "should be a table",
     "missing": "is missing",
     "string_too_short": "should not be empty",
 }
@@ -28,7 +30,7 @@ def explain(error: "ValidationError", schema: type[Data]) -> Iterator[str]:
         location, kind = [step for step in mistake["loc"] if step != "[key]"], mistake["type"]
         if location[:1] in (["prompts"], ["per-file-ignores"]) and isinstance(mistake["input"], dict):
             problem = f"should not be a table; {_QUOTE_IT}"
-        elif kind == "extra_forbidden":
+        elif kind == "unexpected_keyword_argument":
             problem = f"unknown key; {_key_advice(schema, location)}"
         elif kind == "string_type" and isinstance(mistake["input"], dict):
             problem = f"should be a string; {_QUOTE_IT}"
@@ -58,8 +60,8 @@ def _key_advice(schema: type[Data], location: Location) -> str:
     return suggestion(key, list(here))
 
 
-def _keys(schema: type[Data]) -> dict[str, Any]:
-    return {field.key: field.annotation for field in schema.model_fields.values()}
+def _keys(schema: type) -> dict[str, Any]:
+    return {key_of(field.name): field.type for field in fields(schema)}
 
 
 def _table_in(annotation: Any) -> type[Data] | None:

@@ -1,5 +1,6 @@
 """The `[models.<name>]` sections: models that the user adds, and figures that the user overrides."""
 
+from dataclasses import fields
 from decimal import Decimal
 from typing import Annotated
 
@@ -24,13 +25,16 @@ class Prices(Data):
     """US dollars per million tokens."""
 
     def given(self) -> dict[str, Decimal]:
-        return {kind: rate for kind in Prices.model_fields if (rate := getattr(self, kind)) is not None}
+        return {kind: rate for kind in PRICE_KINDS if (rate := getattr(self, kind)) is not None}
+
+
+PRICE_KINDS = tuple(each.name for each in fields(Prices))
 
 
 class TierSettings(Prices):
     above: Count
 
-    def model_check(self) -> None:
+    def __post_init__(self) -> None:
         if not self.given():
             raise ValueError("a tier needs a price, such as input or output")
 

@@ -1,7 +1,8 @@
 """The top-level settings."""
 
+from copy import copy
 from dataclasses import field
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from promptflight.config.budget import Budget
 from promptflight.config.mistakes import explain
@@ -13,7 +14,7 @@ from promptflight.config.sources import SourceRow
 from promptflight.core.errors import ConfigError
 from promptflight.core.finding import Severity
 from promptflight.core.wording import suggestion
-from promptflight.knowledge import After, Before, Bounds, Data
+from promptflight.knowledge import After, Before, Bounds, Data, validated
 from promptflight.rule_files import rule_names
 
 
@@ -33,7 +34,7 @@ ModelName = Annotated[str, Bounds(strip_whitespace=True, min_length=1)]
 ModelKey = Annotated[ModelName, Before(_folded)]
 
 
-class Config(Data):
+class Settings(Data):
     """`[tool.promptflight]` of pyproject.toml, or all of promptflight.toml."""
 
     model: ModelName | None = None
@@ -71,19 +72,33 @@ class Config(Data):
     sources: tuple[SourceRow, ...] = ()
     """More calls that give changing values. They override the built-in ones."""
 
-    @classmethod
-    def model_validate(cls, table: object) -> Self:
-        """Raises ConfigError."""
-        from pydantic_core import ValidationError
 
-        try:
-            return super().model_validate(table)
-        except ValidationError as error:
-            raise ConfigError("\n".join(explain(error, cls))) from None
+def _valid(table: dict[str, object]) -> Settings:
+    from pydantic import ValidationError
+
+    try:
+        return validated(Settings, table)
+    except ValidationError as error:
+        raise ConfigError("\n".join(explain(error, Settings))) from None
+
+
+class Config(Settings):
+    """The settings, as keywords with underscores. A mistake raises ConfigError."""
+
+    if not TYPE_CHECKING:  # Type checkers would no longer know the keywords.
+
+        def __init__(self, /, **settings):
+            vars(self).update(vars(_valid(settings) if settings else Settings()))
+
+    def replaced(self, **valid: object) -> Self:
+        """Like `dataclasses.replace`, which would validate all the settings again."""
+        changed = copy(self)
+        vars(changed).update(valid)
+        return changed
 
     def enables(self, rule: str) -> bool:
         return rule not in self.ignore and (self.select is None or rule in self.select)
 
     def __hash__(self) -> int:
-        # The inherited hash would fail on the tables.
+        # A dataclass's own hash would fail on the tables.
         return hash((self.model, self.select, self.ignore))

@@ -44,7 +44,7 @@ class SourceRow(Data):
     unless_arguments_fixed: bool = False
     unless_after: Patterns = ()
 
-    def model_check(self) -> None:
+    def __post_init__(self) -> None:
         if not (self.calls or self.methods or self.values):
             raise ValueError("say where the value comes from, with `calls`, `methods` or `values`")
         if any(path.endswith(")") for path in (*self.calls, *self.methods)):

@@ -1,11 +1,12 @@
 """The code that fixes write for each API, as `rules/fixes.toml` states it."""
 
+from dataclasses import field
 from functools import cache
 from string import Template
 
 from promptflight.cache import Style
 from promptflight.core.prompt import Api
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 
@@ -26,7 +27,7 @@ class ApiShape(Data):
     takes_late_instructions: bool = False
     """Whether a system message may follow the turns."""
     takes_no_parts: tuple[str, ...] = ()
-    markers: dict[Style, MarkerShape] = {}  # noqa: RUF012 - pydantic copies it
+    markers: dict[Style, MarkerShape] = field(default_factory=dict)
 
     def message_of(self, text: str, role: str = "user") -> str:
         return Template(self.message).substitute(text=text, role=f'"{role}"')
@@ -61,4 +62,4 @@ class Shapes(Data):
 
 @cache
 def shapes() -> Shapes:
-    return Shapes.model_validate(read_toml(RULES / "fixes.toml"))
+    return validated(Shapes, read_toml(RULES / "fixes.toml"))

@@ -5,7 +5,6 @@ from functools import cache
 from string import Template
 
 import libcst as cst
-from pydantic import Field
 
 from promptflight.core.finding import Finding
 from promptflight.core.site import Site
@@ -15,7 +14,7 @@ from promptflight.fixes.imports import import_of, importing
 from promptflight.fixes.layout import added_after
 from promptflight.fixes.requests import Requests
 from promptflight.fixes.workspace import Workspace
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 
@@ -29,13 +28,13 @@ class Switch(Data):
     value: str
     needs: str = ""
     for_history: bool = False
-    with_: tuple[str, ...] = Field(default=(), alias="with")
+    with_: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
 
 
 @cache
 def _switches() -> list[Switch]:
-    return list(map(Switch.model_validate, read_toml(RULES / "switches.toml")["switches"]))
+    return [validated(Switch, row) for row in read_toml(RULES / "switches.toml")["switches"]]
 
 
 def switched(finding: Finding, site: Site, workspace: Workspace) -> Iterator[Fix]:

@@ -8,12 +8,12 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
-from pydantic_core import ValidationError
+from pydantic import ValidationError
 
 from promptflight.apis import read_request
 from promptflight.cache import arrange, trailer_tokens
 from promptflight.config import Config, config_for_call
-from promptflight.config.models import ModelSettings, Prices
+from promptflight.config.models import PRICE_KINDS, ModelSettings
 from promptflight.core.errors import InputError
 from promptflight.core.moments import moment_of
 from promptflight.core.wording import suggestion
@@ -22,6 +22,7 @@ from promptflight.forecasting.result import Forecast, Inputs
 from promptflight.forecasting.script import Script, even_script, saved_script
 from promptflight.forecasting.simulation import Simulation
 from promptflight.forecasting.strategies import STRATEGIES, ContextLimits
+from promptflight.knowledge import validated
 from promptflight.pricing import STANDARD, Model, resolve_model, service_of, service_tier_named, unknown_model_advice
 from promptflight.pricing.overrides import overridden
 from promptflight.tokens import estimate
@@ -139,10 +140,10 @@ def _seconds(gap: timedelta | float | str) -> float:
 
 def _priced(model: Model, prices: Mapping[str, object] | None, service: str) -> Model:
     for kind in prices or ():
-        if kind not in Prices.model_fields:
-            raise InputError(f"there is no price for {kind!r}; {suggestion(kind, list(Prices.model_fields))}")
+        if kind not in PRICE_KINDS:
+            raise InputError(f"there is no price for {kind!r}; {suggestion(kind, PRICE_KINDS)}")
     try:
-        model = overridden(model, ModelSettings.model_validate(prices)) if prices else model
+        model = overridden(model, validated(ModelSettings, prices)) if prices else model
     except ValidationError as error:
         kind = str(error.errors()[0]["loc"][0]).replace("_", " ")
         raise InputError(f"the {kind} price must be a number of dollars per million tokens, and not negative") from None

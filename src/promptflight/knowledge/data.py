@@ -1,116 +1,87 @@
-"""The base of every schema for rule data and settings.
+"""Settings and rule data are frozen dataclasses, which pydantic validates.
 
-It stands in for pydantic's `BaseModel`, whose import and classes take longer than the rest of a short run. The same
-engine, pydantic-core, validates it, and is loaded only when there is something to validate.
+Importing pydantic takes longer than the rest of a check after an edit, so it waits for a table to validate.
+For that reason `Before`, `After` and `Bounds` are written in `Annotated` where pydantic's own markers would be.
 """
 
-import dataclasses
 from collections.abc import Callable, Mapping
-from inspect import get_annotations
-from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
 
-REQUIRED = object()
+if TYPE_CHECKING:
+    from pydantic import ConfigDict, GetCoreSchemaHandler, TypeAdapter
+
+
+def key_of(field_name: str) -> str:
+    """As a file spells it: `max_tokens` is `max-tokens`, and `with_` is `with`."""
+    return field_name.rstrip("_").replace("_", "-")
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
+class Data:
+    """Each subclass is a frozen dataclass. Calling it validates nothing; `validated` does."""
+
+    __pydantic_config__: ClassVar["ConfigDict"] = {
+        "extra": "forbid",
+        "alias_generator": key_of,
+        "populate_by_name": True,
+    }
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: "GetCoreSchemaHandler") -> object:
+        """A table may be any mapping, where pydantic takes only a dict for a dataclass."""
+        as_dict = Before(lambda table: dict(table) if isinstance(table, Mapping) else table)
+        return as_dict.__get_pydantic_core_schema__(source, handler)
+
+
+Schema = TypeVar("Schema", bound=Data)
+
+
+def validated(schema: type[Schema], table: object) -> Schema:
+    """Raises pydantic's ValidationError."""
+    kind: type = schema
+    record: Schema = _adapter(kind).validate_python(table)
+    return record
+
+
+@cache
+def _adapter(schema: type) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(schema)
 
 
 class Before(NamedTuple):
-    """In `Annotated`: changes a value ahead of its validation. It refuses one by raising ValueError."""
+    """Changes a value ahead of its validation. It refuses one by raising ValueError."""
 
     function: Callable[[Any], Any]
+
+    def __get_pydantic_core_schema__(self, source: object, handler: "GetCoreSchemaHandler") -> object:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_before_validator_function(self.function, handler(source))
 
 
 class After(NamedTuple):
-    """In `Annotated`: like `Before`, for a value that is of the right type."""
+    """Like `Before`, for a value that is of the right type."""
 
     function: Callable[[Any], Any]
 
+    def __get_pydantic_core_schema__(self, source: object, handler: "GetCoreSchemaHandler") -> object:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(self.function, handler(source))
+
 
 class Bounds:
-    """In `Annotated`: options of the type's core schema, such as `gt`, `min_length` and `strict`."""
+    """Options of the type's core schema, such as `gt`, `min_length` and `strict`."""
 
     def __init__(self, **options: object) -> None:
         self.options = options
 
-
-class Field(NamedTuple):
-    key: str
-    """As a file spells it."""
-    annotation: Any
-    default: Any
-
-
-@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(dataclasses.field,))
-class Data:
-    """A frozen record whose fields are its annotations. Unknown keys are errors, and keys are spelt with dashes."""
-
-    model_fields: ClassVar[dict[str, Field]]
-    _defaults: ClassVar[dict[str, object]]
-
-    def __init_subclass__(cls) -> None:
-        cls.model_fields = {
-            name: Field(name.rstrip("_").replace("_", "-"), annotation, _default(getattr(cls, name, REQUIRED)))
-            for base in reversed(cls.__mro__)
-            if base is not Data
-            for name, annotation in get_annotations(base).items()
-        }
-        cls._defaults = {name: each.default for name, each in cls.model_fields.items() if each.default is not REQUIRED}
-
-    def __init__(self, /, **values: Any) -> None:
-        is_valid = not values and len(self._defaults) == len(self.model_fields)
-        vars(self).update(self._defaults if is_valid else vars(self.model_validate(values)))
-
-    @classmethod
-    def model_validate(cls, table: object) -> Self:
-        """Raises pydantic-core's ValidationError."""
-        from promptflight.knowledge.validation import validated
-
-        return validated(cls, table)
-
-    @classmethod
-    def model_construct(cls, values: Mapping[str, object]) -> Self:
-        """From values that are known to be valid."""
-        record = object.__new__(cls)
-        vars(record).update(cls._defaults, **values)
-        return record
-
-    def model_copy(self, *, update: Mapping[str, object]) -> Self:
-        return self.model_construct({**self.model_values(), **update})
-
-    def model_values(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.model_fields}
-
-    def model_dump(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
-        """With new tables in place of records, at every depth."""
-
-        def plain(value: object) -> object:
-            if isinstance(value, Data):
-                return value.model_dump(exclude_defaults=exclude_defaults)
-            if isinstance(value, dict):
-                return {key: plain(item) for key, item in value.items()}
-            return tuple(map(plain, value)) if isinstance(value, tuple) else value
-
-        left_out = self._defaults if exclude_defaults else {}
-        values = self.model_values().items()
-        return {name: plain(value) for name, value in values if value != left_out.get(name, REQUIRED)}
-
-    def model_check(self) -> None:
-        """Raises ValueError if fields that are each valid do not fit together."""
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Data) and type(other) is type(self) and self.model_values() == other.model_values()
-
-    def __hash__(self) -> int:
-        return hash(tuple(self.model_values().values()))
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.model_values().items())})"
-
-
-def _default(written: Any) -> object:
-    """Records never change, so they can share what a `field(default_factory=...)` gives."""
-    factory = getattr(written, "default_factory", None)
-    if callable(factory):
-        return factory()
-    return written.default if hasattr(written, "default_factory") else written
+    def __get_pydantic_core_schema__(self, source: object, handler: "GetCoreSchemaHandler") -> object:
+        return {**handler(source), **self.options}

@@ -2,12 +2,10 @@
 
 import re
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-from promptflight.knowledge.data import Data
+from promptflight.knowledge.data import Schema, validated
 from promptflight.rule_files import RULES, read_toml
-
-Schema = TypeVar("Schema", bound=Data)
 
 
 @cache
@@ -25,4 +23,4 @@ def model_facts(topic: str, model_id: str, schema: type[Schema]) -> Schema:
         if re.search(row["match"], model_id):
             facts |= row
     facts.pop("match", None)
-    return schema.model_validate(facts)
+    return validated(schema, facts)

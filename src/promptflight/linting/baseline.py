@@ -13,7 +13,7 @@ from promptflight.config.patterns import SEPARATOR
 from promptflight.core.errors import InputError
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.span import Span
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.linting.identity import Identity, identify
 from promptflight.linting.resemblance import Resemblance
 from promptflight.settings_file import baseline_file
@@ -92,10 +92,10 @@ def _read(path: Path) -> list[Entry]:
         raise InputError(f"{path}: not a baseline, as it has no valid version; {_START_AFRESH}")
     if version > VERSION:
         raise InputError(f"{path}: its format is version {version}, and this promptflight reads {VERSION}; upgrade it")
-    from pydantic_core import ValidationError
+    from pydantic import ValidationError
 
     try:
-        rows = _Document.model_validate(document).findings
+        rows = validated(_Document, document).findings
     except ValidationError as error:
         raise InputError(f"{path}: {next(explain(error, _Document))}; {_START_AFRESH}") from None
     lines = (number for number, line in enumerate(text.split("\n"), 1) for _ in re.finditer(r'"rule"\s*:', line))

@@ -6,7 +6,7 @@ from datetime import date, time
 from decimal import Decimal
 from functools import cache, cached_property
 
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.pricing.limits import Limits
 from promptflight.rule_files import RULES, read_toml
 
@@ -102,4 +102,4 @@ class ModelFacts(Data, Limits):
 
 @cache
 def catalog_facts() -> CatalogFacts:
-    return CatalogFacts.model_validate(read_toml(RULES / "providers" / "catalog.toml"))
+    return validated(CatalogFacts, read_toml(RULES / "providers" / "catalog.toml"))

@@ -5,7 +5,7 @@ from dataclasses import field
 from functools import cache
 from typing import Literal
 
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 Paths = tuple[str, ...]
@@ -90,4 +90,4 @@ def layout() -> Layout:
         span | each | {"failed": span["failed"] | each.get("failed", {})} if each.get("is-span") else each
         for each in data["formats"]
     ]
-    return Layout.model_validate(data | {"span-ids": span["span"]})
+    return validated(Layout, data | {"span-ids": span["span"]})

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 
@@ -15,4 +15,4 @@ class LogLayout(Data):
 
 @cache
 def log_layout() -> LogLayout:
-    return LogLayout.model_validate(read_toml(RULES / "guard_log.toml"))
+    return validated(LogLayout, read_toml(RULES / "guard_log.toml"))

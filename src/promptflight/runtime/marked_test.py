@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 from promptflight.config import load_config, with_options
@@ -36,7 +37,7 @@ class MarkedTest:
             project,
             fail_on=fail_on,
             ignore=(*project.ignore, *([ignore] if isinstance(ignore, str) else ignore)),
-            budget=project.budget.model_values() | {key: limit for key, limit in limits.items() if limit is not None},
+            budget=asdict(project.budget) | {key: limit for key, limit in limits.items() if limit is not None},
         )
         self.root, self.guard = root, AuditingGuard(config, root, quote_text=True)
         self.problems: list[str] = []

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Annotated, Any
 
 from promptflight.core.prompt import Api
-from promptflight.knowledge import Before, Data
+from promptflight.knowledge import Before, Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 Keys = Annotated[tuple[str, ...], Before(lambda dotted: dotted.split("."))]
@@ -24,7 +24,7 @@ class StreamFields(Data):
 
 @cache
 def _fields() -> dict[Api, StreamFields]:
-    return {Api(api): StreamFields.model_validate(row) for api, row in read_toml(RULES / "streams.toml").items()}
+    return {Api(api): validated(StreamFields, row) for api, row in read_toml(RULES / "streams.toml").items()}
 
 
 class StreamBill:

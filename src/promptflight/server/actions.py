@@ -73,7 +73,7 @@ def fix_all(snapshot: Snapshot, root: Path, path: Path) -> list[types.CodeAction
 
 
 def _every_rule(snapshot: Snapshot, scope: Scope) -> Lint:
-    config = scope.config.model_copy(update={"select": None, "ignore": ()})
+    config = scope.config.replaced(select=None, ignore=())
     return partial(lint_scope, snapshot, replace(scope, config=config))
 
 

@@ -50,7 +50,7 @@ class Snapshot:
     def scope(self, root: Path, more: Sequence[Path] = ()) -> Scope:
         """A project's open files and `more`. To open a file is not to ask for it, so what `check` skips is left out."""
         config = read_config(self.config_file) if self.config_file else load_config(root)
-        config = config.model_copy(update={"force_exclude": True})
+        config = config.replaced(force_exclude=True)
         members = set(select([], config, root).project)
         paths = dict.fromkeys([*self.by_root().get(root, ()), *more])
         return Scope([path for path in paths if path in members or not path.exists()], config, root)

@@ -61,7 +61,7 @@ class NamedPrompt:
         budget = config.budget
         for pattern in self.patterns:
             budget = budget.overlaid(config.prompts[pattern])
-        return config.model_copy(update={"budget": budget}) if self.patterns else config
+        return config.replaced(budget=budget) if self.patterns else config
 
 
 def named_prompts(analysis: Analysis, config: Config) -> Iterator[NamedPrompt]:

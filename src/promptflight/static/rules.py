@@ -10,7 +10,7 @@ from itertools import product
 from promptflight.config import Config
 from promptflight.config.sinks import CallRow, Made, Sinks
 from promptflight.config.sources import RateName, SourceRow
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml, sink_tables
 
 Patterns = tuple[str, ...]
@@ -166,8 +166,8 @@ class Library(Sinks):
 
 @cache
 def built_in() -> tuple[Sources, list[Library]]:
-    libraries = list(map(Library.model_validate, sink_tables()))
-    return Sources.model_validate(read_toml(RULES / "sources.toml")), libraries
+    libraries = [validated(Library, table) for table in sink_tables()]
+    return validated(Sources, read_toml(RULES / "sources.toml")), libraries
 
 
 class Rules:

@@ -1,5 +1,6 @@
 """How one family of models is billed through one API: the schema of `rules/providers/*/tokens.toml`."""
 
+from dataclasses import field
 from typing import Literal
 
 from promptflight.knowledge import Data, model_facts
@@ -13,7 +14,7 @@ class Profile(Data):
     """The keys of its row that `scripts/fit_framing.py` sets. Where no recording tells, they keep what they inherit."""
 
     vocabulary: Literal["o200k_base", "cl100k_base"] = "o200k_base"
-    text_weights: dict[str, float] = {"token": 1.1}  # noqa: RUF012
+    text_weights: dict[str, float] = field(default_factory=lambda: {"token": 1.1})
     """By feature of `features.py`. Empty when the vocabulary is the model's own."""
     opens_word: bool = False
     """Whether a text's first word costs the same as one that follows a space."""
@@ -49,12 +50,12 @@ class Profile(Data):
     schema_node: float = 0
     """For each property, item or alternative in a tool's schema."""
     nested_object: float = 0
-    schema_keys: dict[str, float] = {}  # noqa: RUF012
+    schema_keys: dict[str, float] = field(default_factory=dict)
     """For each use of a key in a tool's schema. The tool's own description counts as one."""
     deferred_tools: float = 0
     added_tools: float = 0
     """For each run of tools that are added in mid-conversation."""
-    builtin_tools: dict[str, float] = {}  # noqa: RUF012
+    builtin_tools: dict[str, float] = field(default_factory=dict)
     """By the start of their type."""
     builtin_tool: float = 300
     """One that is not listed."""
@@ -96,7 +97,7 @@ class Profile(Data):
     image_unit: float = 1
     """The cost of one tile, patch or crop."""
     patch: int = 28
-    image_limits: dict[str, tuple[int, int]] = {"auto": (1568, 1568)}  # noqa: RUF012
+    image_limits: dict[str, tuple[int, int]] = field(default_factory=lambda: {"auto": (1568, 1568)})
     """By level of detail: the longest edge in pixels, and the most patches."""
     document: float = 10
     page: float = 800
@@ -105,7 +106,7 @@ class Profile(Data):
     """Whether a PDF's text is billed beside its pages."""
     pages_need_citations: bool = False
     """Whether only the text of a PDF is sent unless citations are on."""
-    detail_scale: dict[str, float] = {}  # noqa: RUF012
+    detail_scale: dict[str, float] = field(default_factory=dict)
     """What a level of detail does to the cost of a page."""
     citations: float = 0
     cited_text: float = 1

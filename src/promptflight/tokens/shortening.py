@@ -6,7 +6,7 @@ from typing import Any
 
 from promptflight.apis.values import Fields, fields, items
 from promptflight.core.prompt import Prompt
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 
@@ -34,7 +34,7 @@ class _Shortening(Data):
 
 @cache
 def shortening() -> _Shortening:
-    return _Shortening.model_validate(read_toml(RULES / "providers" / "compaction.toml"))
+    return validated(_Shortening, read_toml(RULES / "providers" / "compaction.toml"))
 
 
 def edits(prompt: Prompt, kind: str = "") -> Iterator[tuple[str, Fields]]:

@@ -1,5 +1,7 @@
 """Whatever a framework's calls are given, we do not fail."""
 
+from dataclasses import fields, is_dataclass
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -19,6 +21,10 @@ VALUES = st.sampled_from(
 
 def _words(data):
     """Every name in a row, as any of them may be an argument or a method."""
+    if is_dataclass(data):
+        data = {
+            each.name: value for each in fields(data) if (value := getattr(data, each.name)) and value != each.default
+        }
     if isinstance(data, str):
         return {data} if data.isidentifier() and data != "from" else set()
     children = [*data, *data.values()] if isinstance(data, dict) else data if isinstance(data, tuple) else ()
@@ -31,7 +37,7 @@ def programs(draw):
     others = st.sampled_from(library.made)
     lines = ["made = q"]
     for each in (draw(others), draw(others), row):
-        words = st.sampled_from(sorted(_words(each.model_dump(exclude_defaults=True)) | {*library.pipes, "agents"}))
+        words = st.sampled_from(sorted(_words(each) | {*library.pipes, "agents"}))
         arguments = st.builds(
             lambda plain, named: ", ".join([*plain, *map("=".join, named.items())]),
             st.lists(VALUES, max_size=2),

@@ -80,7 +80,7 @@ def command(
     from promptflight.replay import gates, replay
 
     config, service = settings(config_file), service_tier_named(service_tier) if service_tier else None
-    config = config.model_copy(update={"model": model}) if model else config
+    config = config.replaced(model=model) if model else config
     with closing(Bar()) as bar:
 
         def progress(what: str, done: int, whole: int) -> None:

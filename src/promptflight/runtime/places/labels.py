@@ -93,7 +93,7 @@ class Label:
         for pattern, own in config.prompts.items():
             if pattern == given or any(covers_prompt(pattern, path, [scope], [path]) for path, scope in places):
                 budget = budget.overlaid(own)
-        return config.model_copy(update={"budget": budget})
+        return config.replaced(budget=budget)
 
     def _look_up(self) -> None:
         if (texts := self._unsought) is None or self._places is None:

@@ -80,7 +80,7 @@ def _encoded(value: Any) -> Any:
 
 @cache
 def _field_names(kind: Any) -> list[str]:
-    return list(kind.model_fields) if issubclass(kind, Data) else [each.name for each in fields(kind)]
+    return [each.name for each in fields(kind)]
 
 
 @cache
@@ -89,9 +89,9 @@ def _builder(tag: str) -> Callable[[list[Any]], Any]:
         return _BUILDERS[tag]
     module, _, name = tag.partition(":")
     kind: Any = getattr(import_module(module), name) if module.startswith(_MODULES) else None
-    is_data = isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, Enum | tuple | Data))
+    is_data = isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, Enum | tuple))
     if not is_data or kind.__module__ != module:
         raise ValueError(f"{tag} is not a record of ours")
     if issubclass(kind, Data):
-        return lambda items: kind.model_construct(dict(zip(kind.model_fields, items, strict=True)))
+        return lambda items: kind(**dict(zip(_field_names(kind), items, strict=True)))
     return lambda items: kind(*items)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, get_args
 
 from promptflight.config.sinks import Syntax, TemplateRow
@@ -94,7 +95,7 @@ class Template(Piped[TemplateRow]):
 
     def _whole(self) -> "Template":
         """Its text is now a list of templates, which have their own roles."""
-        self.row = self.row.model_copy(update={"role": None})
+        self.row = replace(self.row, role=None)
         return self
 
     @property

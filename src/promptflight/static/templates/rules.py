@@ -5,7 +5,7 @@ from typing import Literal
 
 from promptflight.config.sources import RateName
 from promptflight.core.change import Rate, Source
-from promptflight.knowledge import Data
+from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml
 from promptflight.static.rules import Patterns
 
@@ -50,4 +50,4 @@ class TemplateRules(Data):
 
 @cache
 def template_rules() -> TemplateRules:
-    return TemplateRules.model_validate(read_toml(RULES / "templates.toml"))
+    return validated(TemplateRules, read_toml(RULES / "templates.toml"))
