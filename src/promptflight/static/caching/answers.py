@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import count
 from typing import Any, NamedTuple
 
 from promptflight.static.caching import codec
@@ -17,9 +18,11 @@ class Kept(NamedTuple):
 
 
 def written(answers: Mapping[Any, Kept]) -> str:
-    numbers: dict[tuple[Any, ...], int] = {}
-    asked = [[numbers.setdefault((*row,), len(numbers)) for row in kept.dependencies] for kept in answers.values()]
-    head = codec.dumps([list(answers), list(map(list, numbers))]), json.dumps(asked, separators=(",", ":"))
+    """Equal look-ups are expected to be one object, as to hash their paths is slow."""
+    rows = {id(row): row for kept in answers.values() for row in kept.dependencies}
+    numbers = dict(zip(rows, count()))
+    asked = [[numbers[id(row)] for row in kept.dependencies] for kept in answers.values()]
+    head = codec.dumps([list(answers), list(rows.values())]), json.dumps(asked, separators=(",", ":"))
     return "\n".join([*head, *(kept.answer for kept in answers.values())])
 
 
