@@ -82,6 +82,24 @@ def test_the_diff_is_what_fix_would_do(app, ending):
     assert run("check", "--diff", "--unsafe-fixes").exit_code == 0
 
 
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--fix", "--diff"], "Would fix 1 finding"),
+        (["--add-ignore", "--diff"], "Would add 1 suppression"),
+        (["--fix", "--stdin-filename", "app.py"], "Fixed 1 finding"),
+        (["--add-ignore", "--stdin-filename", "app.py"], "Added 1 suppression"),
+    ],
+)
+def test_a_run_that_prints_code_says_what_the_baseline_holds(app, options, said):
+    app(BUG)
+    run("check", "--write-baseline")
+    text = app(BUG + UNSORTED).read_text()
+    assert "; the baseline holds 1." in run("check").stdout
+    assert run("check", *options, stdin=text).stderr == f"{said}; the baseline holds 1.\n"
+    assert "baseline" not in run("check", *options, "--no-baseline", stdin=text).stderr
+
+
 def test_standard_input_is_fixed_to_standard_output(app):
     path = app("")
     result = run("check", *BOTH, "--stdin-filename", "app.py", stdin=program(BUG))

@@ -142,21 +142,24 @@ def fixing_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _tell_what_would_be_done(result: LintResult) -> None:
+    from promptflight.output.summary import held_by_baseline
+
+    held = held_by_baseline(result)
     if result.ignores_added is None:
         more = f" With --unsafe-fixes, {result.fixable:,} more." if result.fixable else ""
-        click.echo(f"Would fix {counted(result.fixed or 0, 'finding')}.{more}", err=True)
+        click.echo(f"Would fix {counted(result.fixed or 0, 'finding')}{held}.{more}", err=True)
     else:
-        click.echo(f"Would add {counted(result.ignores_added, 'suppression')}.", err=True)
+        click.echo(f"Would add {counted(result.ignores_added, 'suppression')}{held}.", err=True)
 
 
 def _tell_what_is_left(result: LintResult) -> None:
-    from promptflight.output.summary import fixes_made, write_one_line
+    from promptflight.output.summary import fixes_made, held_by_baseline, write_one_line
     from promptflight.output.terminal import Terminal
 
     terminal = Terminal(sys.stderr)
     for finding in result.findings:
         write_one_line(finding, finding.title, terminal)
-    terminal.line(fixes_made(result))
+    terminal.line(fixes_made(result, held_by_baseline(result)))
 
 
 def _write_diff(workspace: "Workspace", changed: Mapping[Path, bytes]) -> None:

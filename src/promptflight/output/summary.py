@@ -66,10 +66,11 @@ def model_hint(prompts: int) -> str:
     )
 
 
-def fixes_made(result: LintResult) -> str:
+def fixes_made(result: LintResult, held: str = "") -> str:
+    """`held` is for a report that has no verdict to carry that clause."""
     if result.ignores_added is not None:
-        return f"Added {counted(result.ignores_added, 'suppression')}."
-    fixed = "" if result.fixed is None else f"Fixed {counted(result.fixed, 'finding')}."
+        return f"Added {counted(result.ignores_added, 'suppression')}{held}."
+    fixed = "" if result.fixed is None else f"Fixed {counted(result.fixed, 'finding')}{held}."
     if not result.fixable:
         return fixed or ("No finding can be fixed." if result.fixable == 0 and result.findings else "")
     return f"{fixed} {result.fixable:,}{' more' * bool(result.fixed)} can be fixed with --fix --unsafe-fixes.".strip()
@@ -81,11 +82,16 @@ def verdict(result: LintResult) -> str:
     return found or ("No new findings" if result.baselined else "No findings")
 
 
+def held_by_baseline(result: LintResult) -> str:
+    """A clause to end a sentence with."""
+    return f"; the baseline holds {result.baselined:,}" if result.baselined else ""
+
+
 def coverage(result: LintResult, hint: str = "") -> str:
     """What follows the verdict."""
     if result.requests is not None:
         return f". Checked {counted(result.requests, 'request')} of {counted(result.prompts, 'prompt')}."
-    held = f"; the baseline holds {result.baselined:,}" if result.baselined else ""
+    held = held_by_baseline(result)
     partly = f"; {len(result.partly_resolved):,} only partly resolved{hint}" if result.partly_resolved else ""
     unused = f"; {counted(len(result.unused_texts), 'prompt text')} not checked" if result.unused_texts else ""
     return f"{held}. Checked {counted(result.prompts, 'prompt')} in {counted(result.files, 'file')}{partly}{unused}."
