@@ -14,6 +14,13 @@ from openai import OpenAI
 def ask(q):
     return OpenAI().responses.create(model="gpt-5", instructions=time.ctime() + open("policy.md").read(), input=q)
 """
+IN_ONE_PRICE_PERIOD = """\
+from promptflight.static.caching import results
+results.PRICE_PERIOD = 10**12
+from promptflight.__main__ import run
+run()
+"""
+"""Else an outcome would expire between two checks that stand on either side of a half hour."""
 EDITS = {
     "code": ("inner/app.py", APP.replace("time.ctime() + ", "")),
     "a prompt file": ("inner/policy.md", "Be brief."),
@@ -34,17 +41,17 @@ def check(tmp_path, monkeypatch):
     (root / "inner/policy.md").write_text("Follow the rules of the shop with care. " * 300)
 
     def run(*options):
-        command = [sys.executable, "-X", "importtime", "-m", "promptflight", "check", "--output-format", "json"]
+        command = [sys.executable, "-X", "importtime", "-c", IN_ONE_PRICE_PERIOD, "check", "--output-format", "json"]
         done = subprocess.run([*command, *options], cwd=root, capture_output=True, text=True, check=False)
-        return (done.returncode, json.loads(done.stdout)), "pydantic" in done.stderr
+        return (done.returncode, json.loads(done.stdout)), "promptflight.linting.run" in done.stderr
 
     run.root = root
     return run
 
 
 def test_an_unchanged_project_is_not_analysed_again(check):
-    first, _ = check()
-    assert first[0] == 1
+    first, was_analysed = check()
+    assert (first[0], was_analysed) == (1, True)
     assert check() == (first, False)
     assert check("--ignore", "volatile-prefix")[0][0] == 0
 

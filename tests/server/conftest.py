@@ -3,9 +3,12 @@
 import asyncio
 import io
 import sys
+from pathlib import Path
 
+import pytest
 import pytest_asyncio
 from lsprotocol import types
+from pygls.exceptions import JsonRpcMethodNotFound
 from pytest_lsp import client_capabilities, make_test_lsp_client
 
 DEADLINE = 120
@@ -51,6 +54,18 @@ class Editor:
     async def checked(self, name):
         await self.until(lambda: self.latest(name) and self.latest(name).version == self.versions[name])
         return self.shown(name)
+
+    async def all_read(self):
+        """The server reads messages in order, and refuses an unknown request without waiting for a check."""
+        with pytest.raises(JsonRpcMethodNotFound):
+            await self.client.protocol.send_request_async("unknown", None)
+
+    def worker_id(self):
+        """Of the process that checks, while no lens or fix has been asked for."""
+        if sys.platform != "linux":
+            pytest.skip("finds the worker in /proc")
+        server = self.client._server.pid
+        return int(Path(f"/proc/{server}/task/{server}/children").read_text())
 
     async def open(self, name, text=None):
         self.texts[name] = (self.root / name).read_bytes().decode() if text is None else text

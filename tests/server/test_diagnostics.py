@@ -1,7 +1,5 @@
 import os
 import signal
-import sys
-from pathlib import Path
 
 import pytest
 from ci_support import HEAD, bug, document, run, sender
@@ -138,11 +136,16 @@ async def test_a_file_that_is_opened_again_gets_its_diagnostics_again(editing):
 async def test_superseded_versions_get_no_answer(editing):
     editor = await editing(HEAD + sender("answer"))
     await editor.open("app.py")
-    for number in range(50):
-        editor.type("app.py", HEAD + bug() + "\n" * number)
-    editor.type("app.py", HEAD + sender("answer"))
+    os.kill(worker := editor.worker_id(), signal.SIGSTOP)  # So that no check can end between two edits.
+    try:
+        for number in range(50):
+            editor.type("app.py", HEAD + bug() + "\n" * number)
+        editor.type("app.py", HEAD + sender("answer"))
+        await editor.all_read()
+    finally:
+        os.kill(worker, signal.SIGCONT)
     assert await editor.checked("app.py") == []
-    assert len(editor.published) < 25
+    assert [each.version for each in editor.published] == [1, 52]
 
 
 async def test_the_projects_modules_are_never_imported(editing):
@@ -152,12 +155,10 @@ async def test_the_projects_modules_are_never_imported(editing):
     assert not (editor.root / "imported").exists()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="finds the worker in /proc")
 async def test_it_outlives_its_worker(editing):
     editor = await editing(HEAD + bug())
     await editor.open("app.py")
-    server = editor.client._server.pid
-    os.kill(int(Path(f"/proc/{server}/task/{server}/children").read_text()), signal.SIGKILL)
+    os.kill(editor.worker_id(), signal.SIGKILL)
     await editor.replace("app.py", "It is", "Now it is")
     await editor.replace("app.py", "Now it is", "It is")
     assert editor.rules("app.py") == ["volatile-prefix"]
