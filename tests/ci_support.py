@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def run(*arguments, stdin=None):
     return CliRunner().invoke(main, list(map(str, arguments)), input=stdin, catch_exceptions=False)
 
 
+def without_price_warning(stderr):
+    """What another process wrote, whatever the day. Its prices age, unlike those of the tests' own process."""
+    return re.sub(r"(?m)^the prices from .* may be out of date; upgrade .*\n", "", stderr)
+
+
 def document(*arguments, stdin=None):
     result = run(*arguments, "--output-format", "json", stdin=stdin)
     assert result.exit_code < 2, result.stderr
@@ -62,7 +68,9 @@ def line_of(name, text):
 
 def git(*arguments):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments]
+    # Maintenance goes on in the background after a commit, and writes in .git while the test reads it.
+    settings = "user.name=Test", "user.email=test@example.com", "maintenance.auto=false"
+    command = ["git", *(word for setting in settings for word in ("-c", setting)), *arguments]
     environment["GIT_CONFIG_GLOBAL"] = os.devnull
     return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout.strip()
 

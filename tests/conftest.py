@@ -18,10 +18,12 @@ if "mix_stderr" in inspect.signature(CliRunner).parameters:  # Click 8.1 keeps t
 POLICY = "".join(f"Rule {number}: a refund needs the receipt and is paid within five days.\n" for number in range(400))
 
 
-@pytest.fixture(autouse=True)
-def prices_never_age(monkeypatch):
-    """Else the tests would depend on the day on which they run."""
-    monkeypatch.setattr("promptflight.pricing.price_data.STALE_AFTER_DAYS", 10**6)
+@pytest.fixture(autouse=True, scope="session")
+def prices_never_age():
+    """Else the tests would depend on the day on which they run. For another process, see `without_price_warning`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("promptflight.pricing.price_data.STALE_AFTER_DAYS", 10**6)
+        yield
 
 
 @pytest.fixture

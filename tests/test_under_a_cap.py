@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from bad_inputs import CYCLE, HARD, HUNGRY, TEMPLATES, UNREADABLE, beside_a_bug
+from ci_support import without_price_warning
 
 from promptflight.static.faults import OWN_FAULT
 
@@ -29,7 +30,7 @@ def capped(folder, *arguments):
 def checked(root):
     """The files of each rule's findings."""
     run = capped(root, "promptflight", "check", "--output-format", "json")
-    assert (run.returncode, run.stderr) == (1, "")
+    assert (run.returncode, without_price_warning(run.stderr)) == (1, "")
     assert OWN_FAULT not in run.stdout
     findings = json.loads(run.stdout)["findings"]
     return lambda rule: {finding["path"] for finding in findings if finding["rule"] == rule}

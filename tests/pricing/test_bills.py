@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import genai_prices
@@ -16,7 +16,7 @@ from promptflight.apis.usage import read_bill
 from promptflight.config import Config
 from promptflight.core.prompt import Api
 from promptflight.pricing import resolve_model
-from promptflight.pricing.price_data import price_data
+from promptflight.pricing.price_data import STALE_AFTER_DAYS, price_data
 from promptflight.runtime.billing import charge
 from promptflight.runtime.streams import StreamBill
 
@@ -105,18 +105,19 @@ def test_the_hosts_price_stands_when_the_answer_names_the_same_model():
 def test_an_update_made_with_genai_prices_is_followed():
     openai = copy.deepcopy(next(provider for provider in get_snapshot().providers if provider.id == "openai"))
     openai.find_model("gpt-4.1").prices = ModelPrice(input_mtok=Decimal(70), output_mtok=Decimal(80))
-    set_custom_snapshot(DataSnapshot([openai], from_auto_update=True))
+    set_custom_snapshot(snapshot := DataSnapshot([openai], from_auto_update=True))
     try:
         updated = promptflight.cost(TOKENS, "gpt-4.1")
     finally:
         set_custom_snapshot(None)
-    assert (updated.total, updated.price_date) == (7, date.today())
+    assert (updated.total, updated.price_date) == (7, snapshot.timestamp.date())
     assert updated.price_source == f"genai-prices {genai_prices.__version__}, updated"
     assert total(TOKENS, "gpt-4.1") == Decimal("0.2")
 
 
 def test_old_prices_are_noted_and_warned_of_once(caplog, monkeypatch):
-    monkeypatch.undo()  # Lets the prices age.
+    # The value was imported before `prices_never_age` replaced it.
+    monkeypatch.setattr("promptflight.pricing.price_data.STALE_AFTER_DAYS", STALE_AFTER_DAYS)
 
     def notes_after(days, model):
         with time_machine.travel(price_data().published + timedelta(days=days)):

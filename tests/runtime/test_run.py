@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from ci_support import without_price_warning
 from guard_support import POLICY
 
 RUN = [sys.executable, "-m", "promptflight", "run", "--also-write", "json=report.json"]
@@ -168,7 +169,7 @@ def test_the_program_keeps_its_streams_arguments_and_failure(app):
     app(BY_HAND, "import sys\nask()\nprint(input(), *sys.argv[1:])\nprint('oops', file=sys.stderr)\nsys.exit(7)")
     done = run(program=[sys.executable, "app.py", "--dry-run", "-v"], input="typed\n")
     assert (done.returncode, done.stdout) == (7, "typed --dry-run -v\n")
-    assert done.stderr.startswith("oops\nNo findings. Checked 1 request of 1 prompt.")
+    assert without_price_warning(done.stderr).startswith("oops\nNo findings. Checked 1 request of 1 prompt.")
     assert "app.py::ask" in done.stderr
 
 

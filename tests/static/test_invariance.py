@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from ci_support import without_price_warning
 
 from promptflight.config import load_config
 from promptflight.inventory.listing import take_inventory
@@ -152,7 +153,7 @@ def test_two_processes_give_what_one_does(app):
         for least in (10**9, 0)
     )
     assert "sliding-window" in one.stdout
-    assert (two.stdout, two.stderr) == (one.stdout, "")
+    assert (two.stdout, without_price_warning(two.stderr)) == (one.stdout, "")
 
 
 def test_unrelated_code_changes_nothing(app):
