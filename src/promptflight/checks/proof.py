@@ -77,7 +77,7 @@ def prove(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change])
     lost = _what_is_lost(layout, change, loss, changes)
     cause = change.cause
     is_inferred = not (cause.proven or cause.source is Source.CLOCK)
-    if not cause.is_weak and (is_inferred or _is_in_a_turn(layout, change)):
+    if is_inferred or _is_in_a_turn(layout, change):
         lost = _unless_lost_already(lost, change, changes)
     proof = proof_of(layout, cause, lost)
     return proof if _needs_no_exact_path(layout, change) else _unless_path_is_guessed(proof, cause)
@@ -190,7 +190,7 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
         and block.section is not Section.MESSAGES
         and has_fixed_text_behind(layout, change, changes)
     )
-    is_fresh = cause.rate > Rate.DAILY if cause.source is Source.CLOCK else cause.rate is Rate.CALL and cause.is_sent
+    is_fresh = cause.rate is Rate.CALL and (cause.source is Source.CLOCK or cause.is_sent)
     if (
         heads_fixed_text
         and is_sure

@@ -76,7 +76,9 @@ def _call_entry(ev: Evaluator, question: Question) -> None:
         classes.watch_constructor(ev, instance)
     else:
         tools.note_served(ev, function)
-        entry_points.call_blind(ev, function, Rate.CALL, as_request=True, wants_result=False)
+        is_a_set_up = matches(ev.rules.parameters.set_ups, function.node.name.lstrip("_"))
+        phase = Rate.CONVERSATION if is_a_set_up and ev.plan(function).send is None else Rate.CALL
+        entry_points.call_blind(ev, function, phase, as_request=True, wants_result=False)
 
 
 def _call_leftovers(ev: Evaluator) -> None:

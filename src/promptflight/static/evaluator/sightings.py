@@ -46,7 +46,8 @@ class Sighting:
     is_a_side_call: bool = False
     set_up_until: int = 0
     """Values born before this tick were made once, for all the calls of a closure."""
-    is_a_repair: bool = False
+    only_if: str = ""
+    """What keeps it from being sent under the project's defaults."""
     has_many_branches: bool = False
     is_for_any_provider: bool = False
     """It goes through a gateway, which passes cache markers on."""
@@ -221,5 +222,5 @@ def _sighting(ev: "Evaluator", request: Value, api: Api | None, span: Span, cert
         is_a_side_call=any(matches(ev.rules.parameters.side_calls, f"{module} {name}") for module, name in way),
         has_many_branches=ev.undecided > FEW_BRANCHES,
         set_up_until=ev.run.set_up_until,
-        is_a_repair=any(matches(ev.rules.parameters.repairs, name) for _, name in way),
+        only_if="an answer has to be repaired" * any(matches(ev.rules.parameters.repairs, name) for _, name in way),
     )

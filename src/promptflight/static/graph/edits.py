@@ -34,7 +34,7 @@ def _what_was_asked(project: Project, path: str, record: FileRecord, footprint: 
     members = [
         (getattr(holder, "name", ""), *pair) for holder in holders for pair in holder.members.already_asked().items()
     ]
-    sites = symbols.calls_named, symbols.decorators_named, symbols.stores_named
+    sites = symbols.calls_named, symbols.decorators_named, symbols.stores_named, symbols.mentions
     found = {
         *symbols.signed,
         *(unit for traits in footprint["traits"] for unit in symbols.having(int(traits))),
@@ -58,6 +58,7 @@ def _what_was_asked(project: Project, path: str, record: FileRecord, footprint: 
         module.starred,
         symbols.aliases.already_asked(),
         symbols.importers.already_asked(),
+        symbols.exporters.already_asked(),
         [symbols.functions_about(noun) for noun in sorted(footprint["nouns"])],
         facts | {"offers": [name for name, _ in record.offers], "models": list(map(tuple, record.models))},
     ]

@@ -200,6 +200,20 @@ class Symbols:
         return self._table("calls", pairs)
 
     @cached_property
+    def mentions(self) -> Table[list[Site]]:
+        """Where a name is read or called, also as a step of a longer path."""
+        sites = (Site(unit, index) for unit in self._units for index in range(len(unit.uses)))
+        pairs = ((name, site) for site in sites for name in site.unit.uses[site.use].path.split("."))
+        return self._table("mentions", pairs)
+
+    @cached_property
+    def exporters(self) -> Table[list[str]]:
+        """The packages that import a name, and so offer it."""
+        packages = ((path, record) for path, record in self._records.items() if path.endswith("__init__.py"))
+        pairs = ((name.rpartition(".")[2], path) for path, record in packages for name in record.imports.values())
+        return self._table("exporters", pairs)
+
+    @cached_property
     def decorators_named(self) -> Table[list[Site]]:
         sites = (Site(unit, index) for unit in self._units for index in unit.used_by(unit.decorators))
         return self._table("decorators", ((site.unit.uses[site.use].name, site) for site in sites))

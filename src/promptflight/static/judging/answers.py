@@ -11,7 +11,7 @@ from promptflight.static.evaluator.machine import Evaluator, Shared
 from promptflight.static.evaluator.questions import evaluate
 from promptflight.static.evaluator.sightings import Sighting, is_for_claude
 from promptflight.static.faults import contained
-from promptflight.static.judging.forms import Answer, Form
+from promptflight.static.judging.forms import Answer, Form, may_lose
 from promptflight.static.judging.likeness import distinct
 from promptflight.static.judging.lowering import Lowering
 from promptflight.static.judging.models import with_model
@@ -45,7 +45,7 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
                     has_callers=has_callers,
                     guess_of=guess_of,
                 )
-                for form in lowered(with_model(ev, sighting), ev.rules, partial(_markers_ahead, ev, question, sighting))
+                for form in _forms_of(ev, question, sighting)
             ]
     in_prompts, astray = set().union(*(form.files for form in forms)), list[Form]()
     for path in sorted(record.results.keys() - in_prompts):
@@ -57,6 +57,16 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
             astray += [replace(form, files=record.with_relatives(form.files)) for form in lowerings]
     made, used, problems = frozenset(ev.ledger.made), frozenset(ev.ledger.used), list(record.problems.values())
     return Answer(forms, failures, made, used, frozenset(record.rendered), astray, problems)
+
+
+def _forms_of(ev: Evaluator, question: Question, sighting: Sighting) -> list[Form]:
+    """Only where there may be a finding is it asked who uses the code, as more edits bear on that answer."""
+    markers_ahead, sighting = partial(_markers_ahead, ev, question, sighting), with_model(ev, sighting)
+    forms = list(lowered(sighting, ev.rules, markers_ahead))
+    if not any(map(may_lose, forms)) or not (name := ev.guide.unused_name(*question.unit)):
+        return forms
+    unused = replace(sighting, only_if=f"some code uses `{name}`")
+    return [replace(form, is_unused=True) for form in lowered(unused, ev.rules, markers_ahead)]
 
 
 def _markers_ahead(ev: Evaluator, question: Question, sighting: Sighting, seen: Lowering) -> tuple[Step, ...] | None:

@@ -73,16 +73,10 @@ def history_gaps(
     markers_ahead: tuple[Step, ...] | None,
 ) -> list[Gap]:
     trail = (Step(limit[1], "the history may grow to this size"),) if limit else ()
-    grows = Hole(
-        Cause(
-            "the history",
-            Rate.CONVERSATION,
-            Source.HISTORY,
-            trail=trail + (markers_ahead or ()),
-            is_unmarked=markers_ahead is not None,
-        ),
-        high=limit[0] if limit else math.inf,
-    )
+    growth = Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail)
+    if markers_ahead is not None:
+        growth = evidence.on_its_path(replace(growth, trail=trail + markers_ahead, is_unmarked=True))
+    grows = Hole(growth, high=limit[0] if limit else math.inf)
     causes = {cause.kind: evidence.on_its_path(cause) for cause in _rewrites(repeat, before, after, evidence)}
     if evidence.sighting.is_a_side_call and not repeat.log.stored:
         causes = {

@@ -69,7 +69,7 @@ class Evidence:
         on_error = off_by_default(guard for guard in sighting.when if guard in ON_ERROR)
         return replace(
             cause,
-            only_if=cause.only_if or on_error or "an answer has to be repaired" * sighting.is_a_repair,
+            only_if=cause.only_if or on_error or sighting.only_if,
             is_sent=sighting.certainty is Certainty.SENT and sighting.entry is not None,  # A lone template has none.
             has_many_branches=sighting.has_many_branches,
         )

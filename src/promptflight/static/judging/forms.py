@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from promptflight.core.certainty import Certainty
-from promptflight.core.change import Cause
+from promptflight.core.change import Cause, Rate, Source
 from promptflight.core.errors import InputError
 from promptflight.core.holes import holes_in, holes_of, is_unknown
 from promptflight.core.prompt import Api, Kind, Prompt, Section
@@ -31,6 +31,8 @@ class Form:
     is_model_guessed: bool = False
     entry: Place | None = None
     has_callers: bool = False
+    is_unused: bool = False
+    """Nothing uses its entry."""
     guess_of: Span | None = None
     """Set if no code was seen to run the framework's object that is made there."""
 
@@ -108,11 +110,14 @@ def fullest(forms: Iterable[Form]) -> list[Form]:
         reverse=True,
     ):
         if seen.certainty is Certainty.SENT:
-            is_part = any(_repeats(seen, other) for other in at_site[seen.span])
+            is_part = any(
+                _repeats(seen, other) for other in at_site[seen.span] if seen.is_unused or not other.is_unused
+            )
         else:
             spans = [mark for mark in seen.marks if isinstance(mark, Span)]
             if spans:
-                is_part = any(seen.marks <= other.marks for other in min(map(holding.__getitem__, spans), key=len))
+                others = min(map(holding.__getitem__, spans), key=len)
+                is_part = any(seen.marks <= other.marks for other in others if seen.is_unused or not other.is_unused)
             else:  # With no text of its own, it tells only what its file does to a history.
                 is_part = not _is_unmarked(seen) or any(
                     other.span.path == seen.span.path and _is_unmarked(other) for other in holding["history"]
@@ -139,6 +144,13 @@ def _length(seen: Form) -> int:
 
 def _causes(form: Form) -> set[Cause]:
     return {hole.cause for hole in holes_in(form.request) if hole.cause}
+
+
+def may_lose(form: Form) -> bool:
+    """Whether anything in it changes, other than a history that only grows."""
+    return any(
+        cause.is_unmarked or cause.rate is Rate.CALL or cause.source is not Source.HISTORY for cause in _causes(form)
+    )
 
 
 def _is_unmarked(form: Form) -> bool:

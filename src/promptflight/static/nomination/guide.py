@@ -8,6 +8,7 @@ from operator import or_
 from promptflight.static.graph.calls import CallGraph
 from promptflight.static.graph.summaries import Summaries
 from promptflight.static.graph.symbols import ClassSymbol, Site, Symbols, Variable
+from promptflight.static.graph.unused import unused_name
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileFacts, FileRecord, Flow, Unit
 from promptflight.static.nomination.leads import Leads, Marks
@@ -91,6 +92,10 @@ class Guide:
     @looked_up_once
     def has_callers(self, path: str, line: int) -> bool:
         return bool((unit := self._symbols.unit_at(path, line)) and self._calls.callers(unit))
+
+    @looked_up_once
+    def unused_name(self, path: str, line: int) -> str:
+        return unused_name(self._symbols, unit) if (unit := self._symbols.unit_at(path, line)) else ""
 
     @looked_up_once
     def arriving(self, path: str, line: int, parameter: str) -> int:

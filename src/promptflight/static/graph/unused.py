@@ -1,0 +1,48 @@
+"""Tells the functions of an application that nothing uses. In doubt, a function is used."""
+
+from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, Symbols
+from promptflight.static.index.records import WEB_REQUEST, Unit
+
+_START = "main"
+
+
+def unused_name(symbols: Symbols, unit: Unit) -> str:
+    """The name of the function, or of its class, if no code mentions it. Else empty."""
+    cls = symbols.class_of(unit)
+    if not unit.name or unit.name == _START or unit.decorators or _is_called_from_outside(symbols, unit, cls):
+        return ""
+    if cls and not any(_is_mentioned(symbols, each.name, unit) for each in (cls, *symbols.descendants(cls))):
+        name = cls.name
+    else:
+        name = "" if unit.name.startswith("__") or _is_mentioned(symbols, unit.name, unit) else unit.name
+    # A plug-in or a script is found by its file, and a library is there to be called by others.
+    return name if name and _is_module_in_use(symbols, unit) and _is_an_application(symbols, unit) else ""
+
+
+def _is_called_from_outside(symbols: Symbols, unit: Unit, cls: ClassSymbol | None) -> bool:
+    """As what a package offers is, and any method of a library's base class."""
+    lineage = symbols.lineage(cls) if cls else ()
+    bases = (
+        symbols.find(each.module, base)[0] for each in lineage for base in each.bases if base and base != "abc.ABC"
+    )
+    names = [each.name for each in (cls, *symbols.descendants(cls))] if cls else [unit.name]
+    return FOREIGN in bases or any(name in symbols.exporters for name in names)
+
+
+def _is_mentioned(symbols: Symbols, name: str, unit: Unit) -> bool:
+    sites = symbols.mentions.get(name.rpartition(".")[2], ())
+    return any(site.unit is not unit and (site.unit.path, site.unit.owner) != (unit.path, name) for site in sites)
+
+
+def _is_module_in_use(symbols: Symbols, unit: Unit) -> bool:
+    module = symbols.modules[unit.path]
+    sites = (site for name in module.members for site in symbols.mentions.get(name, ()) if site.unit.path != unit.path)
+    uses = ((symbols.modules[site.unit.path], site.unit.uses[site.use]) for site in sites)
+    own = [*module.members.values()]
+    has_handlers = any(each.path == unit.path for each in symbols.having(WEB_REQUEST))
+    return has_handlers or any(not use.base and symbols.find(user, use.path)[0] in own for user, use in uses)
+
+
+def _is_an_application(symbols: Symbols, unit: Unit) -> bool:
+    starts = [*(site.unit for site in symbols.mentions.get(_START, ())), *symbols.having(WEB_REQUEST)]
+    return any(symbols.components[each.path] == symbols.components[unit.path] for each in starts)
