@@ -122,3 +122,65 @@ def test_a_clock_is_said_to_change_as_often_as_it_does(linted, pattern, often):
     code = f'def ask():\n    return send(f"{{datetime.now():{pattern}}} {{POLICY}}")  # <- error volatile-prefix\n'
     [finding] = assert_findings(linted, code).findings
     assert finding.title.startswith(f"the current time changes {often},")
+
+
+UNFOLLOWED = {
+    "the decorator `stamped`": """
+        def stamped(function):
+            def wrapper(system):
+                system = f"{time.time()} {system}"
+                return function(system)
+            return wrapper
+
+        @stamped
+        def ask(system):
+            return send(system)
+
+        def answer():
+            return ask(POLICY)
+    """,
+    "`PARTS` is given a changing value": {
+        "app.py": 'PARTS = []\n\ndef ask():\n    return send("".join(PARTS) + POLICY)\n',
+        "other.py": "import app, time\n\ndef note():\n    app.PARTS.append(str(time.time()))\n",
+    },
+}
+
+
+@pytest.mark.parametrize("reason", UNFOLLOWED)
+def test_a_change_that_is_not_followed_is_not_passed_as_clean(linted, reason):
+    [step] = assert_findings(linted, UNFOLLOWED[reason]).partly_resolved
+    assert step.label.startswith(reason)
+
+
+@pytest.mark.parametrize(("called", "severity"), [("old_answer", "error"), ("answer", "note")])
+def test_a_prompt_that_no_code_of_an_application_uses_is_a_note(linted, called, severity):
+    files = {
+        "app.py": f"""
+            def answer():
+                return send(POLICY)
+
+            def old_answer():
+                return send(f"{{time.time()}} {{POLICY}}")  # <- {severity} volatile-prefix
+        """,
+        "cli.py": f"from app import {called}\n\ndef main():\n    {called}()\n\nmain()\n",
+    }
+    assert_findings(linted, files)
+
+
+@pytest.mark.parametrize(("method", "severity"), [("reply", "warning"), ("set_persona", "note")])
+def test_a_value_that_a_set_up_stores_is_not_new_on_every_call(linted, method, severity):
+    code = f"""
+        def {method}(chat):
+            chat.system_prompt = f"{{uuid.uuid4()}} {{'Be kind to all. ' * 40}}"  # <- {severity} volatile-prefix
+    """
+    assert_findings(linted, code)
+
+
+def test_a_setter_that_a_loop_calls_changes_the_text_ahead_of_the_history(linted):
+    code = """
+        def run(chat, base):
+            while chat.is_open():
+                chat.update_system_prompt(f"{base} It is {time.time()}.")  # <- warning volatile-prefix
+                chat.step()
+    """
+    assert_findings(linted, code)

@@ -17,7 +17,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from promptflight.cache import Benefit, Layout, Loss, Style, why_no_saving
-from promptflight.cache.layout import is_request_value
+from promptflight.cache.layout import is_history, is_request_value
 from promptflight.checks.fixed_text import has_fixed_text_behind
 from promptflight.core.change import Cause, Change, ChangeKind, Rate, Source
 from promptflight.core.finding import Severity
@@ -42,8 +42,8 @@ _A_PARAGRAPH = 100
 """Tokens."""
 _MARGIN_OF_A_GUESS = 1.25
 """Times the cache minimum. An inferred change, ahead of text that only just counts, is two doubts."""
-_WORTH_AN_UNSENT_GUESS = 2_000
-"""Tokens. Where no call is in sight either, that is a third."""
+_WORTH_A_GUESS = 2_000
+"""Tokens. Where nothing shows the change, or the call, a smaller stake is seldom worth anyone's time to look."""
 
 
 class Standing(IntEnum):
@@ -77,10 +77,10 @@ def prove(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change])
     lost = _what_is_lost(layout, change, loss, changes)
     cause = change.cause
     is_inferred = not (cause.proven or cause.source is Source.CLOCK)
-    if is_inferred or _is_in_a_turn(layout, change):
+    if not cause.is_weak and (is_inferred or _is_in_a_turn(layout, change)):
         lost = _unless_lost_already(lost, change, changes)
     proof = proof_of(layout, cause, lost)
-    return proof if _needs_no_exact_path(layout, change) else _unless_path_is_guessed(proof, cause)
+    return proof if _needs_no_exact_path(cause) else _unless_path_is_guessed(proof, cause)
 
 
 def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
@@ -93,11 +93,10 @@ def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Seque
     return _unless_path_is_guessed(proof, change.cause)
 
 
-def _needs_no_exact_path(layout: Layout, change: Change) -> bool:
-    """A clock in the system text, or a caller's value ahead of long text, stands there whichever branches run."""
-    cause = change.cause
-    is_a_clock = cause.source is Source.CLOCK and layout.blocks[change.position.block].section is not Section.MESSAGES
-    return cause.kind is ChangeKind.VALUE and (is_a_clock or (cause.is_weak and cause.source is Source.REQUEST))
+def _needs_no_exact_path(cause: Cause) -> bool:
+    """A clock, or a caller's value ahead of long text, costs whichever other branches run."""
+    is_a_callers = cause.is_weak and cause.source is Source.REQUEST
+    return cause.kind is ChangeKind.VALUE and (cause.source is Source.CLOCK or is_a_callers)
 
 
 def _unless_path_is_guessed(proof: Proof, cause: Cause) -> Proof:
@@ -167,12 +166,12 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
     ):
         return Part(Standing.OPEN, "this model caches nothing until a marker is set")
     if (tokens := _fixed_tokens(layout, change, loss, changes)) >= minimum:
-        needed = max(_MARGIN_OF_A_GUESS * minimum, _WORTH_AN_UNSENT_GUESS * (not cause.is_sent))
+        needed = max(_MARGIN_OF_A_GUESS * minimum, _WORTH_A_GUESS * (not (cause.is_sent and cause.proven)))
         is_a_guess = (
             cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER) or _is_in_a_turn(layout, change)
         )
         if is_a_guess and tokens < needed:
-            return Part(Standing.OPEN, f"the {counted(tokens, 'token')} behind it barely reach the cache minimum")
+            return Part(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, and the loss is not certain")
         return Part(Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}")
     is_sure = cause.source in (Source.CLOCK, Source.RANDOM) and not cause.is_weak and cause.kind is ChangeKind.VALUE
     may_be_long = layout.estimate.high >= layout.rules.minimum
@@ -190,7 +189,7 @@ def _what_is_lost(layout: Layout, change: Change, loss: Loss, changes: Sequence[
         and block.section is not Section.MESSAGES
         and has_fixed_text_behind(layout, change, changes)
     )
-    is_fresh = cause.rate is Rate.CALL and (cause.source is Source.CLOCK or cause.is_sent)
+    is_fresh = cause.rate > Rate.DAILY if cause.source is Source.CLOCK else cause.rate is Rate.CALL and cause.is_sent
     if (
         heads_fixed_text
         and is_sure
@@ -246,10 +245,10 @@ def _fixed_tokens(layout: Layout, change: Change, loss: Loss, changes: Sequence[
 
 
 def _is_in_a_turn(layout: Layout, change: Change) -> bool:
-    """In source, in the last message, which is expected to differ from call to call."""
-    block = layout.blocks[change.position.block]
-    is_last = block.section is Section.MESSAGES and block.message == layout.blocks[-1].message
-    return is_last and change.setting is None and bool(holes_of(block.text))
+    """In source, in a message that no history follows. Such a one is expected to differ from call to call."""
+    index = change.position.block
+    is_a_turn = layout.blocks[index].section is Section.MESSAGES and not any(map(is_history, layout.blocks[index:]))
+    return is_a_turn and change.setting is None and bool(holes_of(layout.blocks[index].text))
 
 
 def _is_marked(blocks: Sequence[Block]) -> bool:

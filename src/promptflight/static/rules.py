@@ -116,6 +116,7 @@ class Builders(Data):
     never: Patterns
     askers: Patterns
     overriders: frozenset[str]
+    system_setters: frozenset[str]
     model_hooks: frozenset[str]
     offered: Patterns
     tool_makers: Patterns

@@ -43,9 +43,11 @@ def note_named_texts(ev: "Evaluator", function: Func) -> None:
             ev.run.watch.saw_text(ev, role, value, span)
 
 
-def note_keywords(ev: "Evaluator", callee: str, call: Call) -> None:
+def note_arguments(ev: "Evaluator", callee: str, call: Call) -> None:
     """Middleware that hands on a changed request runs on every turn of a conversation."""
     is_edit = callee in ev.rules.builders.overriders
+    if call.args and callee in ev.rules.builders.system_setters:  # And so does a setter that a loop calls.
+        ev.run.watch.saw_text(ev, "system", call.args[0], call.span, has_history=bool(ev.frame.loops))
     for name, value in call.kwargs.items():
         if role := ev.rules.role_named(name):
             text = value.entries.known.get("content", value) if isinstance(value, DictObj) else value

@@ -61,8 +61,8 @@ def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) 
             call.kwargs = {key: value for key, value in entries.known.items() if isinstance(key, str)}
             call.more_kwargs = entries.rest
     ev.note_named(call.kwargs)
-    if call.kwargs and ev.frame.in_focus:
-        builders.note_keywords(ev, last_name(node.func), call)
+    if ev.frame.in_focus:
+        builders.note_arguments(ev, last_name(node.func), call)
     if type(callee) is Unknown and not callee.imported:
         callee = _resolved(ev, callee, node) or callee
     result = call_value(ev, callee, call)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.evaluator import builders, descents, entry_points, goals, side_calls
+from promptflight.static.evaluator import builders, decorators, descents, entry_points, goals, side_calls
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import (
     MAX_CALL_DEPTH,
 )
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.slicing import Need
-from promptflight.static.source.syntax import last_name, returns_built_text
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import is_nothing, merge, options_of, or_else
 from promptflight.static.values.sequences import derived
@@ -27,8 +27,6 @@ from promptflight.static.values.types import (
     Entries,
     Func,
     FunctionNode,
-    Method,
-    Modelled,
     Str,
     Unknown,
     Value,
@@ -49,27 +47,6 @@ def define(ev: "Evaluator", node: FunctionNode) -> Func:
     if ev.run.entry and ev.frame.in_focus and goals.lines_of(ev, function):
         ev.run.callbacks.append(function)
     return function
-
-
-def modelled_decorator(ev: "Evaluator", node: ast.expr) -> Value | None:
-    """What to call with the function, if a library that we model registers it. Other decorators are passed over."""
-    target = node.func if isinstance(node, ast.Call) else node
-    if not isinstance(target, ast.Attribute):
-        return None
-    method = ev.eval(target)
-    return ev.eval(node) if isinstance(method, Method) and isinstance(method.receiver, Modelled) else None
-
-
-def decorated(ev: "Evaluator", function: Func, decorators: list[ast.expr]) -> Value:
-    """Apply the project's own decorators that build text. Others are taken to leave a function as it is."""
-    result: Value = function
-    for node in reversed(decorators):
-        target = node.func if isinstance(node, ast.Call) else node
-        decorator = ev.eval(target) if isinstance(target, ast.Name) else None
-        if isinstance(decorator, Func) and returns_built_text(decorator.node):
-            wrapper = ev.call(ev.eval(node), Call([result], {}, ev.span(node)))
-            result = wrapper if isinstance(wrapper, Func) else result
-    return result
 
 
 def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = False) -> Value:
@@ -119,6 +96,7 @@ def run(ev: "Evaluator", function: Func, arguments: Call, in_focus: bool = False
     frame = Frame(Scope(function.module, function.closure), phase, function, Junction(ev.journal), ceiling=need)
     frame.in_focus = in_focus
     with ev.inside(frame):
+        frame.blind_spot = decorators.blind_spot(ev) if in_focus else ""
         left_out = _bind(ev, function, arguments)
         if isinstance(node, ast.Lambda):
             _make_up(ev, function, arguments, frame.scope.names)

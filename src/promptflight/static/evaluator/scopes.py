@@ -80,6 +80,8 @@ class Frame:
     result_whens: list[When] = field(default_factory=list)
     in_focus: bool = False
     """It is evaluated for the prompts that it leads to, not only for its result."""
+    blind_spot: str = ""
+    """Why a prompt that it leads to may not be all that is sent."""
 
     @property
     def node(self) -> ast.AST | None:

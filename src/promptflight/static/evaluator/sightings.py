@@ -110,6 +110,7 @@ class Watch:
         self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty, unread: str = ""
     ) -> None:
         if ev.run.entry:
+            unread = unread or max(frame.blind_spot for frame in ev.frames)
             self.sightings.append(replace(_sighting(ev, request, api, span, certainty), unread=unread))
             markers.note_kept(ev, self.sightings[-1].request)
             for value in entries_of(request).known.values():

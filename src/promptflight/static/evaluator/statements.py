@@ -10,6 +10,7 @@ from promptflight.static.evaluator import (
     calls,
     classes,
     conditions,
+    decorators,
     functions,
     imports,
     loops,
@@ -139,9 +140,9 @@ def _with(ev: "Evaluator", node: ast.With | ast.AsyncWith) -> bool:
 def _define_function(ev: "Evaluator", node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
     function = functions.define(ev, node)
     for decorator in node.decorator_list:
-        if registrar := functions.modelled_decorator(ev, decorator):
+        if registrar := decorators.registrar(ev, decorator):
             ev.call(registrar, Call([function], {}, ev.span(decorator)))
-    names.write(ev, node.name, functions.decorated(ev, function, node.decorator_list))
+    names.write(ev, node.name, decorators.applied(ev, function, node.decorator_list))
 
 
 HANDLERS: dict[type[ast.stmt], Callable[["Evaluator", Any], bool | None]] = {

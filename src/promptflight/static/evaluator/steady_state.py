@@ -20,7 +20,7 @@ from promptflight.static.source.syntax import FUNCTIONS
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
 from promptflight.static.values.sequences import repeats
-from promptflight.static.values.taint import Log, Taint
+from promptflight.static.values.taint import Log
 from promptflight.static.values.text import text_of
 from promptflight.static.values.types import (
     Call,
@@ -103,9 +103,11 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     if rewriters and ev.rules.state.noun_in(name) and not matches(ev.rules.state.not_values, name.lower()):
         taint = ev.taint(f"`{name}`", _span(ev, rewriters[0]), label="the project rewrites it here")
         rewritten = taint.but(rate=Rate.CALL, proven=False)
+    is_fed = any(writer.traits & records.CHANGING for writer in grows)
+    unfollowed = f"`{name}` is given a changing value elsewhere, which was not followed" if is_fed else None
     containers = [option for option in options_of(value) if isinstance(option, (ListObj, DictObj))] if value else []
     for container in containers if grows or assigns or trims else ():
-        _open_up(ev, container, name, rewritten)
+        _open_up(ev, container, Unknown(name, rewritten, reason=None if rewritten else unfollowed))
         is_a_set = isinstance(container, ListObj) and container.kind == "set"
         if is_a_set and not any(isinstance(item, Shuffle) for item in items_of(container)):
             order = sets.order_of_a_set(ev, _span(ev, writers[0]), "the set is filled here")
@@ -138,12 +140,14 @@ def _span(ev: "Evaluator", writer: Writer) -> Span:
     return ev.project.python(Path(writer.path)).line_span(writer.line)
 
 
-def _open_up(ev: "Evaluator", container: ListObj | DictObj, name: str, taint: Taint | None) -> None:
-    log = Log(name, since=ev.run.call_started)
+def _open_up(ev: "Evaluator", container: ListObj | DictObj, added: Unknown) -> None:
+    """`added` stands for what other calls have put into it."""
+    log = Log(added.path, since=ev.run.call_started)
     if isinstance(container, DictObj):
-        container.content = replace(container.entries, rest=container.entries.rest or Unknown(name, taint))
-    elif not any(repeat.log.name == name for repeat in repeats(container.items)):
-        container.content = (*container.items, Repeat((Unknown(f"{name}[]", taint, log=log),), log, container.window))
+        container.content = replace(container.entries, rest=container.entries.rest or added)
+    elif not any(repeat.log.name == log.name for repeat in repeats(container.items)):
+        item = replace(added, path=f"{log.name}[]", log=log)
+        container.content = (*container.items, Repeat((item,), log, container.window))
 
 
 def _run(

@@ -9,24 +9,21 @@ _START = "main"
 def unused_name(symbols: Symbols, unit: Unit) -> str:
     """The name of the function, or of its class, if no code mentions it. Else empty."""
     cls = symbols.class_of(unit)
-    if not unit.name or unit.name == _START or unit.decorators or _is_called_from_outside(symbols, unit, cls):
+    if not unit.name or unit.name == _START or unit.decorators or (cls and _extends_a_library(symbols, cls)):
         return ""
-    if cls and not any(_is_mentioned(symbols, each.name, unit) for each in (cls, *symbols.descendants(cls))):
-        name = cls.name
-    else:
-        name = "" if unit.name.startswith("__") or _is_mentioned(symbols, unit.name, unit) else unit.name
+    classes = [each.name for each in (cls, *symbols.descendants(cls))] if cls else []
+    is_made = any(_is_mentioned(symbols, name, unit) for name in classes)
+    names = [unit.name] if is_made or not cls else classes
+    if any(name in symbols.exporters or name.startswith("__") or _is_mentioned(symbols, name, unit) for name in names):
+        return ""
     # A plug-in or a script is found by its file, and a library is there to be called by others.
-    return name if name and _is_module_in_use(symbols, unit) and _is_an_application(symbols, unit) else ""
+    return names[0] if _is_module_in_use(symbols, unit) and _is_an_application(symbols, unit) else ""
 
 
-def _is_called_from_outside(symbols: Symbols, unit: Unit, cls: ClassSymbol | None) -> bool:
-    """As what a package offers is, and any method of a library's base class."""
-    lineage = symbols.lineage(cls) if cls else ()
-    bases = (
-        symbols.find(each.module, base)[0] for each in lineage for base in each.bases if base and base != "abc.ABC"
-    )
-    names = [each.name for each in (cls, *symbols.descendants(cls))] if cls else [unit.name]
-    return FOREIGN in bases or any(name in symbols.exporters for name in names)
+def _extends_a_library(symbols: Symbols, cls: ClassSymbol) -> bool:
+    """Then the library may call any of its methods."""
+    bases = ((each.module, base) for each in symbols.lineage(cls) for base in each.bases)
+    return any(symbols.find(module, base)[0] is FOREIGN for module, base in bases if base and base != "abc.ABC")
 
 
 def _is_mentioned(symbols: Symbols, name: str, unit: Unit) -> bool:

@@ -85,7 +85,7 @@ def _function(node: Function, owner: str, record: FileRecord, vocabulary: Vocabu
     walker, rules = _Statements(unit, record, vocabulary), vocabulary.rules
     unit.decorators = walker.all_of(node.decorator_list)
     defaults = walker.defaults(node)
-    from_the_web = r.WEB_REQUEST * (not decorators.isdisjoint(rules.parameters.handlers))
+    from_the_web = walker.trait(r.WEB_REQUEST * (not decorators.isdisjoint(rules.parameters.handlers)))
     for position, arg in enumerate(args):
         own, declared = 1 << (r.FIRST_PARAMETER + position), walker.annotation(arg.annotation)
         unit.annotated |= own if declared or isinstance(arg.annotation, ast.Name) else 0

@@ -130,6 +130,8 @@ class Signs:
             self.sign(node, r.RUNNABLE, owner)
         if callee.may_be_model and whole:
             self.sign(node, r.ASKED, whole)
+        if arguments and last_name(node.func) in self.vocabulary.rules.builders.system_setters:
+            self.sign(node, r.SYSTEM, arguments[0])
         if "tools" in keywords and last_name(node.func) in self.vocabulary.rules.builders.overriders:
             self.sign(node, r.REQUEST, whole | r.TOOL)
         role = callee.role or (role_spelt(node.args[0]) if len(node.args) > 1 else None)
