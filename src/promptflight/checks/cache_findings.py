@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 from promptflight.cache import Benefit, Layout, Loss
-from promptflight.checks.proof import Proof, Standing, how_often, prove
+from promptflight.checks.claim import Standing
+from promptflight.checks.proof import Proof, how_often, prove
 from promptflight.checks.reasoning_loss import reasoning_loss
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Position, Rate

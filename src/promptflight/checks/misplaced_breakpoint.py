@@ -12,7 +12,8 @@ from promptflight.checks.cache_findings import (
     marker_finding,
     tokens_and_price,
 )
-from promptflight.checks.proof import Part, Standing, proof_of
+from promptflight.checks.claim import Part, Standing
+from promptflight.checks.proof import proof_of
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
 from promptflight.core.finding import Finding, Severity

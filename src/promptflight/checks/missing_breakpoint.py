@@ -7,7 +7,8 @@ from promptflight.cache import Layout, Style, why_no_saving
 from promptflight.cache.breakpoints import is_explicit
 from promptflight.cache.layout import is_history, is_unseen
 from promptflight.checks.cache_findings import marker_finding, tokens_and_price
-from promptflight.checks.proof import Part, Standing, proof_of
+from promptflight.checks.claim import Part, Standing
+from promptflight.checks.proof import proof_of
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Cause, Position, Rate, Source
 from promptflight.core.finding import Finding, Severity

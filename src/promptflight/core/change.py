@@ -65,6 +65,11 @@ class Cause:
     has_many_branches: bool = False
     """On the way to the prompt, many tests could not be decided, and both their arms were followed."""
 
+    @property
+    def is_state(self) -> bool:
+        """State is rewritten now and then, where a clock never stands still."""
+        return self.source is Source.OTHER and self.rate is Rate.CALL and not self.proven and not self.is_weak
+
 
 class Position(NamedTuple):
     block: int

@@ -1,0 +1,159 @@
+"""The second part of a proof: whether a change loses something that is worth caching.
+
+That is known fixed text that reaches the model's minimum, or a history that the next turn sends again. The less sure
+the change, the plainer the loss must be. A clock counts ahead of a paragraph, a caller's value ahead of 2,000 tokens.
+"""
+
+import math
+from collections.abc import Sequence
+
+from promptflight.cache import Layout, Loss, Style
+from promptflight.cache.layout import is_history, is_request_value
+from promptflight.checks.claim import Part, Standing
+from promptflight.checks.fixed_text import has_fixed_text_behind
+from promptflight.core.change import Cause, Change, ChangeKind, Rate, Source
+from promptflight.core.holes import holes_of
+from promptflight.core.prompt import Section
+from promptflight.core.wording import counted
+
+_SENT_AGAIN = "the next turn sends the history again"
+_TOO_LITTLE = Part(Standing.FALSE, "too little follows it")
+_SHARE_OF_A_SPLIT = 0.25
+"""Of the cache minimum. Less than this behind a value is a closing line, which nobody would move."""
+_A_PARAGRAPH = 100
+"""Tokens."""
+_MARGIN_OF_A_GUESS = 1.25
+"""Times the cache minimum. A change that may not matter, ahead of text that only just counts, is two doubts."""
+_WORTH_A_GUESS = 2_000
+"""Tokens. Where nothing shows the change, or the call, a smaller stake is seldom worth anyone's time to look."""
+
+
+class Stake:
+    def __init__(self, layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> None:
+        self.layout, self.change, self.loss, self.changes = layout, change, loss, changes
+        self.cause = cause = change.cause
+        self.minimum, self.may_be_long = layout.rules.worth_caching, layout.estimate.high >= layout.rules.minimum
+        is_fresh_value = cause.source in (Source.CLOCK, Source.RANDOM) and cause.kind is ChangeKind.VALUE
+        self.is_sure = is_fresh_value and not cause.is_weak
+
+    def claim(self) -> Part:
+        cause = self.cause
+        if self.loss.start.block >= self.loss.end:
+            return Part(Standing.FALSE, "nothing from there on is cached")
+        lost = self._doubt_of_state() or self._long_text() or self._history() or self._less()
+        is_inferred = not (cause.proven or cause.source is Source.CLOCK)
+        return self._unless_lost_already(lost) if not cause.is_weak and (is_inferred or self._is_in_a_turn()) else lost
+
+    def claim_for_history(self) -> Part:
+        """For a change to the history itself."""
+        lost = self._deliberate_loss() if self.loss.start.block < self.loss.end and self.may_be_long else _TOO_LITTLE
+        return self._unless_lost_already(lost) if self.loss.unbounded else lost
+
+    def _doubt_of_state(self) -> Part | None:
+        layout = self.layout
+        if not self.cause.is_state:
+            return None
+        has_turns = layout.first_history < len(layout.blocks)
+        if self.cause.kind is ChangeKind.VALUE and not has_turns and self.loss.behind >= self.minimum:
+            return Part(Standing.OPEN, "it changes between turns, and this prompt is not seen to have any")
+        if layout.rules.style is Style.MARKERS and not layout.breakpoints and not layout.prompt.has_unseen_keys:
+            return Part(Standing.OPEN, "this model caches nothing until a marker is set")
+        return None
+
+    def _long_text(self) -> Part | None:
+        cause, minimum = self.cause, self.minimum
+        if (tokens := self._fixed_tokens()) < minimum:
+            return None
+        is_a_guess = cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER) or self._is_in_a_turn()
+        needed = max(_MARGIN_OF_A_GUESS * minimum, 0 if cause.is_sent and cause.proven else _WORTH_A_GUESS)
+        if is_a_guess and tokens < needed:
+            return Part(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, and the loss is not certain")
+        return Part(Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}")
+
+    def _fixed_tokens(self) -> int:
+        """A value that splits the fixed text loses both sides, if neither is long enough to be cached alone."""
+        cause, loss, minimum = self.cause, self.loss, self.minimum
+        if cause.kind is not ChangeKind.VALUE or self.change.setting is not None:
+            return loss.tokens
+        ahead, share = self.layout.steady_ahead(loss.start, cause.rate), _SHARE_OF_A_SPLIT * (2 if cause.is_weak else 1)
+        is_split = cause.proven and ahead < minimum and share * minimum <= loss.behind < minimum
+        return loss.behind + ahead * (is_split and not self._change_ahead())
+
+    def _history(self) -> Part | None:
+        cause, section = self.cause, self.layout.blocks[self.loss.start.block].section
+        if (
+            not self.loss.history
+            or not (self.may_be_long or self.is_sure)
+            or cause.rate is not Rate.CALL
+            or cause.is_weak
+        ):
+            return None
+        if section is Section.MESSAGES and cause.kind is ChangeKind.VALUE and not (cause.is_sent or self.is_sure):
+            return Part(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
+        if cause.proven and cause.source is Source.OTHER:  # Such as a count of the turns.
+            return self._deliberate_loss()
+        return Part(Standing.SHOWN if self.may_be_long else Standing.LIKELY, _SENT_AGAIN)
+
+    def _deliberate_loss(self) -> Part:
+        """A short history may be cheaper than a long cached one, so the cache must be seen to be in use."""
+        layout = self.layout
+        is_asked_for = layout.prompt.automatic or any(block.marker for block in layout.blocks)
+        if is_asked_for or not math.isinf(layout.estimate.high) or layout.estimate.tokens >= self.minimum:
+            return Part(Standing.SHOWN, _SENT_AGAIN)
+        return Part(Standing.OPEN, "nothing shows that this prompt grows long enough to be cached")
+
+    def _less(self) -> Part:
+        """Short text, text of unknown size, or a history that is lost only now and then."""
+        layout, cause, loss = self.layout, self.cause, self.loss
+        lost = layout.blocks[loss.start.block : loss.end]
+        is_an_order = cause.kind is ChangeKind.ORDER and loss.unbounded
+        if is_an_order and any(block.marker for block in lost):
+            return Part(Standing.LIKELY, "it is marked for caching, so it is expected to be long enough")
+        is_in_the_head = self.change.setting is None and lost[0].section is not Section.MESSAGES
+        heads_fixed_text = is_in_the_head and has_fixed_text_behind(layout, self.change, self.changes)
+        if heads_fixed_text and self._is_fresh() and not self._change_ahead() and self._is_worth_moving():
+            return Part(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
+        if is_an_order and lost[0].section is Section.TOOLS:
+            standing = Standing.LIKELY if cause.proven and not cause.is_sent else Standing.OPEN
+            return Part(standing, "the tools head the prompt, and how much follows them is not known")
+        if loss.history and self.may_be_long and cause.rate is not Rate.CONVERSATION:
+            return Part(Standing.OPEN, "only the history stands behind it")
+        opens = layout.steady_ahead(loss.start, cause.rate) < loss.behind
+        if heads_fixed_text and (self.is_sure or (opens and is_request_value(self.change))):
+            small = f"the {counted(loss.behind, 'token')} known to follow it are under the cache minimum"
+            return Part(Standing.OPEN, f"{small} of {self.minimum:,}, so this starts to cost when they grow")
+        return _TOO_LITTLE
+
+    def _is_fresh(self) -> bool:
+        cause = self.cause
+        is_often = (
+            cause.rate > Rate.DAILY if cause.source is Source.CLOCK else cause.rate is Rate.CALL and cause.is_sent
+        )
+        return self.is_sure and is_often
+
+    def _is_worth_moving(self) -> bool:
+        """A few lines behind a value count only if the request is sent, and nothing unknown may differ ahead of it."""
+        layout, position = self.layout, self.change.position
+        if self.loss.unbounded and layout.steady_ahead(position, self.cause.rate) < _A_PARAGRAPH:
+            return True  # The instructions are not ahead of it, so they are the unknown text behind it.
+        blocks = enumerate(layout.blocks[: position.block + 1])
+        holes = ((index, offset) for index, block in blocks for offset, hole in holes_of(block.text) if hole.high)
+        return self.loss.behind >= _A_PARAGRAPH or (self.cause.is_sent and all(at >= position for at in holes))
+
+    def _is_in_a_turn(self) -> bool:
+        """In source, in a message that no history follows. Such a one is expected to differ from call to call."""
+        rest = self.layout.blocks[self.change.position.block :]
+        if self.change.setting is not None or rest[0].section is not Section.MESSAGES:
+            return False
+        return bool(holes_of(rest[0].text)) and not any(map(is_history, rest))
+
+    def _unless_lost_already(self, lost: Part) -> Part:
+        if lost.standing > Standing.OPEN and (earlier := self._change_ahead()):
+            return Part(Standing.OPEN, f"mending it saves nothing while {earlier.what} stands ahead of it")
+        return lost
+
+    def _change_ahead(self) -> Cause | None:
+        """The first value that changes at least as often, and loses all that this change does."""
+        ahead = (each.cause for each in self.changes if each.position < self.change.position and each.setting is None)
+        values = (cause for cause in ahead if cause.kind is ChangeKind.VALUE and not (cause.is_weak or cause.only_if))
+        return next((cause for cause in values if cause.rate >= self.cause.rate), None)
