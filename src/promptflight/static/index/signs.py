@@ -41,7 +41,7 @@ class Signs:
     def _text(self, node: ast.expr, text: str) -> Flow:
         if text.endswith(_PROMPT_SUFFIXES) and " " not in text:
             return self.trait(r.FILE | r.LONG_TEXT * (text.endswith(_TEMPLATE_SUFFIXES) or "prompt" in text))
-        length = len(text) if text.isascii() else len(text.encode())
+        length = len(text) if text.isascii() else len(text.encode(errors="replace"))
         if length < _PROSE or (text.count(" ") < 3 and text.isascii()):
             return 0
         if length >= _PARAGRAPH and self.vocabulary.rules.builders.not_prose.match(text):
