@@ -9,7 +9,7 @@ import pytest
 from ci_support import document, edit
 
 from promptflight.config import load_config
-from promptflight.linting.baseline import Comparison, read_baseline
+from promptflight.linting.baseline import BaselineMatch, read_baseline
 from promptflight.linting.run import Baseline, lint
 from promptflight.static.source.project import Project
 
@@ -64,7 +64,7 @@ def test_it_holds_wherever_on_its_way_a_finding_is_placed(root):
     findings = lint([root], load_config(root), root, baseline=Baseline.IGNORE).findings
     held = [
         each.findings[0]
-        for each in Comparison(findings, entries, project, set(project.paths)).occurrences
+        for each in BaselineMatch(findings, entries, project, set(project.paths)).occurrences
         if each.entry
     ]
     moved = [
@@ -75,7 +75,7 @@ def test_it_holds_wherever_on_its_way_a_finding_is_placed(root):
     ]
     assert len(moved) > 40
     for finding in moved:
-        assert Comparison([finding], entries, project, set(project.paths)).occurrences[0].entry, finding
+        assert BaselineMatch([finding], entries, project, set(project.paths)).occurrences[0].entry, finding
 
 
 def test_the_settings_still_apply():

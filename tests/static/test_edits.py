@@ -15,8 +15,8 @@ from promptflight.config import Config
 from promptflight.static.caching import codec
 from promptflight.static.caching.moves import moved
 from promptflight.static.caching.store import Store, opened
+from promptflight.static.interpreter import with_deep_stack
 from promptflight.static.judging import answers
-from promptflight.static.room import with_room
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.survey import Survey
@@ -159,7 +159,7 @@ def edited(text, rng, names=NAMES, modules=MODULES):
     return result
 
 
-@with_room
+@with_deep_stack
 def surveyed(root, store):
     survey = Survey(Project(root, sorted(root.glob("*.py"))), Config(), store)
     answer = survey.answer
@@ -263,7 +263,7 @@ def test_only_the_questions_that_read_a_changed_part_are_evaluated(app, monkeypa
     assert [lines[line - 1].split("(")[0].strip() for line in asked] == ["def ask"]
 
 
-@with_room
+@with_deep_stack
 def asked_of_the_graph(root):
     """Every look-up with its result, without lines."""
     survey = Survey(Project(root, sorted(root.glob("*.py"))), Config(), Store(None))

@@ -7,7 +7,7 @@ from typing import Any
 from promptflight.apis.known_fields import known_fields
 from promptflight.apis.payloads import Payload, without_payloads
 from promptflight.apis.rendering import plain, to_json, to_text, with_holes_of
-from promptflight.apis.transcript import Place, Transcript
+from promptflight.apis.transcript import Transcript, TranscriptPlace
 from promptflight.apis.values import Fields, as_hole, fields, is_absent, items, present, word
 from promptflight.core.change import Rate, Source
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Text, holes_in, holes_of, is_unknown
@@ -155,8 +155,8 @@ class Row:
             if self._beyond_blocks() != before or not transcript.add(given[index], self.blocks[first:], self._place()):
                 transcript = None
 
-    def _place(self) -> Place:
-        return Place(self.prompt.api, self.section, self.role, self.message)
+    def _place(self) -> TranscriptPlace:
+        return TranscriptPlace(self.prompt.api, self.section, self.role, self.message)
 
     def _beyond_blocks(self) -> tuple[object, ...]:
         """What a message may do besides adding blocks, which a transcript would not repeat."""

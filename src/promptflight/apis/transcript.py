@@ -10,7 +10,7 @@ from promptflight.core.change import Rate
 from promptflight.core.prompt import Api, Block, Section
 
 
-class Place(NamedTuple):
+class TranscriptPlace(NamedTuple):
     """All that reading a message depends on, besides the message."""
 
     api: Api
@@ -20,7 +20,7 @@ class Place(NamedTuple):
 
 
 class _End(NamedTuple):
-    place: Place
+    place: TranscriptPlace
     blocks: int
     size: int
 
@@ -51,7 +51,7 @@ class Transcript:
         """About the bytes that it keeps alive."""
         return self._ends[-1].size if self._ends else 0
 
-    def resume(self, place: Place, messages: Sequence[object]) -> tuple[Place, list[Block]]:
+    def resume(self, place: TranscriptPlace, messages: Sequence[object]) -> tuple[TranscriptPlace, list[Block]]:
         """Forget all from the first message that differs. Gives the place behind the rest, and their blocks."""
         if not self._ends or self._ends[0].place != place:
             self._copies, self._ends = [], [_End(place, 0, 0)]
@@ -64,7 +64,7 @@ class Transcript:
             block.rate = unknown
         return end.place, self._blocks
 
-    def add(self, message: object, blocks: list[Block], place: Place) -> bool:
+    def add(self, message: object, blocks: list[Block], place: TranscriptPlace) -> bool:
         """Whether it could be kept."""
         try:
             copy = Copy(message)

@@ -10,7 +10,7 @@ _RIVALS = 8
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class CacheEntry:
     used: float
     lifetime: int
     billed: int | None = None
@@ -27,22 +27,22 @@ class Entry:
         return 1 + len(self.chunks) // _CHUNKS_PER_SLOT
 
 
-class Entries:
+class CacheEntries:
     """Forgets the least recently used first. Expired entries stay until then, to explain a miss."""
 
     def __init__(self, capacity: int) -> None:
         self._room = capacity
-        self._entries: OrderedDict[int, Entry] = OrderedDict()
-        self._by_opening: dict[int, list[Entry]] = {}
+        self._entries: OrderedDict[int, CacheEntry] = OrderedDict()
+        self._by_opening: dict[int, list[CacheEntry]] = {}
         self.get = self._entries.get
 
     def __len__(self) -> int:
         return len(self._entries)
 
-    def opening_alike(self, opening: int) -> list[Entry]:
+    def opening_alike(self, opening: int) -> list[CacheEntry]:
         return self._by_opening.get(opening, [])
 
-    def write(self, keys: Sequence[int], at: float, lifetime: int, new: Callable[[int], Entry]) -> None:
+    def write(self, keys: Sequence[int], at: float, lifetime: int, new: Callable[[int], CacheEntry]) -> None:
         """Restart the lifetime of each entry, and add `new(index)` for each that we lack.
 
         Only an entry that is written anew takes the new lifetime. The first key is the last to be forgotten.
@@ -60,7 +60,7 @@ class Entries:
                 entry.used = at
             move_to_end(key)
 
-    def add(self, key: int, entry: Entry) -> None:
+    def add(self, key: int, entry: CacheEntry) -> None:
         self._entries[key] = entry
         self._room -= entry.slots
         if entry.opening is not None:

@@ -8,7 +8,7 @@ from threading import RLock
 
 from promptflight.cache.benefit import Benefit, benefit_of
 from promptflight.cache.breakpoints import Breakpoint, breakpoints, looked_up, request_ttl
-from promptflight.cache.entries import Entries, Entry
+from promptflight.cache.entries import CacheEntries, CacheEntry
 from promptflight.cache.prefixes import CHUNK, PrefixKeys, chunk_hashes, fingerprint, held_tokens, prefix_keys
 from promptflight.cache.rules import Style, rules_for
 from promptflight.cache.use import CacheUse, Miss, MissReason, Receipt
@@ -24,7 +24,7 @@ class CacheStore:
     """Holds hashes, never text, in 300 to 600 bytes for each unit of `capacity`. Safe under threads."""
 
     def __init__(self, capacity: int = 30_000) -> None:
-        self._entries = Entries(capacity)
+        self._entries = CacheEntries(capacity)
         self._lock = RLock()
 
     def __len__(self) -> int:
@@ -54,7 +54,7 @@ class CacheStore:
                 if billed.cache_write or not use.write:
                     entry.billed = cached
             else:
-                self._entries.add(keys[-1], Entry(at, lifetime, cached))
+                self._entries.add(keys[-1], CacheEntry(at, lifetime, cached))
 
 
 class Visit:
@@ -111,7 +111,7 @@ class Visit:
             else:
                 self._write_at_breakpoints()
             if self.prompt.trailer:
-                self.entries.write([self._trailer_key()], self.at, 0, lambda _: Entry(self.at, 0))
+                self.entries.write([self._trailer_key()], self.at, 0, lambda _: CacheEntry(self.at, 0))
 
     def _trailer_key(self) -> int:
         """The provider holds no such entry. Ours only shows that the text was sent before."""
@@ -146,7 +146,7 @@ class Visit:
             self._write_entry(point.block, self.rules.seconds(point.ttl))
 
     def _write_entry(self, index: int, lifetime: int) -> None:
-        self.entries.write([self.keys[index]], self.at, lifetime, lambda _: Entry(self.at, lifetime))
+        self.entries.write([self.keys[index]], self.at, lifetime, lambda _: CacheEntry(self.at, lifetime))
 
     def _read_in_steps(self) -> CacheUse:
         count = len(self.keys)
@@ -159,9 +159,9 @@ class Visit:
         return CacheUse(read, 0, unread, miss=miss)
 
     def _write_in_steps(self) -> None:
-        def entry(index: int) -> Entry:
+        def entry(index: int) -> CacheEntry:
             chunks = chunk_hashes(self.prompt.blocks[index].text)
-            return Entry(self.at, lifetime, None, self._opening(index) if chunks else None, chunks or ())
+            return CacheEntry(self.at, lifetime, None, self._opening(index) if chunks else None, chunks or ())
 
         if self.total >= self.rules.minimum:
             lifetime = self.rules.seconds(request_ttl(self.prompt, self.rules))

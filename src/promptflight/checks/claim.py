@@ -12,6 +12,6 @@ class Standing(IntEnum):
     SHOWN = 3
 
 
-class Part(NamedTuple):
+class Claim(NamedTuple):
     standing: Standing
     why: str

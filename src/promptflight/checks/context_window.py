@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from promptflight.checks.caps import cap_finding, tightest_cap
-from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing
+from promptflight.checks.sizes import Nearness, headroom, size_finding, size_of, standing
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
 from promptflight.tokens.shortening import is_compacted, is_truncated
@@ -22,7 +22,7 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _input_alone(subject: Subject) -> Iterator[Finding]:
     model, limit = subject.model, subject.model.input_limit
-    if limit is None or (where := standing(subject, limit)) is Standing.CLEAR:
+    if limit is None or (where := standing(subject, limit)) is Nearness.CLEAR:
         return
     past_window = model.window is not None and subject.estimate.low > model.window
     if is_truncated(subject.prompt):
@@ -32,7 +32,7 @@ def _input_alone(subject: Subject) -> Iterator[Finding]:
     elif model.limits_presumed and not past_window:
         refused, outcome = False, "this limit is presumed from the model's family"
     else:
-        refused, outcome = where is Standing.PAST, "past it, the provider refuses the request"
+        refused, outcome = where is Nearness.PAST, "past it, the provider refuses the request"
     yield size_finding(
         subject,
         RULE,
@@ -48,13 +48,13 @@ def _with_output(subject: Subject) -> Iterator[Finding]:
     model, reserved = subject.model, subject.prompt.max_output
     if not (reserved and model.window and model.output_in_window):
         return
-    if (where := standing(subject, model.window, reserved)) is Standing.CLEAR:
+    if (where := standing(subject, model.window, reserved)) is Nearness.CLEAR:
         return
     refuses = model.refuses_overflow and not (is_truncated(subject.prompt) or is_compacted(subject.prompt))
     yield size_finding(
         subject,
         RULE,
-        Severity.ERROR if refuses and where is Standing.PAST else _doubted(subject, model.window - reserved),
+        Severity.ERROR if refuses and where is Nearness.PAST else _doubted(subject, model.window - reserved),
         f"the prompt with its reserved output {where.value} {_limit_name(subject, model.window)}",
         f"{size_of(subject)} and the output {reserved:,}, which {headroom(subject, model.window, reserved)}",
         f"past it, {'the provider refuses the request' if refuses else 'a long answer is cut short'}",

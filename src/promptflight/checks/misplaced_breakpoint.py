@@ -12,7 +12,7 @@ from promptflight.checks.cache_findings import (
     marker_finding,
     tokens_and_price,
 )
-from promptflight.checks.claim import Part, Standing
+from promptflight.checks.claim import Claim, Standing
 from promptflight.checks.proof import proof_of
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
@@ -40,9 +40,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         return
     title = f"{changing(change)}, inside a cache entry that is then never read"
     remedy = f"keep what changes in a later block than the fixed text, and {layout.rules.remedies.marker}"
-    lost = Part(Standing.LIKELY, "the entry is written on every call, and never read")
+    lost = Claim(Standing.LIKELY, "the entry is written on every call, and never read")
     if severity is Severity.NOTE:
-        lost = Part(Standing.OPEN, "whether the provider stores the end of the message ahead of it is not known")
+        lost = Claim(Standing.OPEN, "whether the provider stores the end of the message ahead of it is not known")
     yield from loss_findings(RULE, subject, change, loss, title, remedy, proof_of(layout, change.cause, lost))
 
 

@@ -7,7 +7,7 @@ from promptflight.cache import Layout, Style, why_no_saving
 from promptflight.cache.breakpoints import is_explicit
 from promptflight.cache.layout import is_history, is_unseen
 from promptflight.checks.cache_findings import marker_finding, tokens_and_price
-from promptflight.checks.claim import Part, Standing
+from promptflight.checks.claim import Claim, Standing
 from promptflight.checks.proof import proof_of
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Cause, Position, Rate, Source
@@ -42,8 +42,8 @@ def _uncovered_history(subject: Subject, first: int) -> Finding | None:
         cause = Cause("the history", Rate.CONVERSATION, Source.HISTORY) if is_long else None
     if cause is None:
         return None
-    proof = proof_of(layout, cause, Part(Standing.SHOWN, "each call sends the whole history again, at the full price"))
-    proof = proof._replace(change=Part(Standing.LIKELY, "the history grows from call to call"))
+    proof = proof_of(layout, cause, Claim(Standing.SHOWN, "each call sends the whole history again, at the full price"))
+    proof = proof._replace(change=Claim(Standing.LIKELY, "the history grows from call to call"))
     tokens = sum(layout.steady_tokens(index, Rate.CALL) for index in range(first, turns[-1] + 1))
     price, amount = tokens_and_price(layout, tokens) if tokens >= layout.rules.minimum else ((), None)
     title = "the history grows behind the last cache marker" if first else "the history grows, and no marker caches it"

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from promptflight.cache import Benefit
 from promptflight.cache.steady import SteadyTraffic
-from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing, upper_end
+from promptflight.checks.sizes import Nearness, headroom, size_finding, size_of, standing, upper_end
 from promptflight.checks.subject import Subject
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.holes import holes_of
@@ -29,11 +29,11 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _tokens(subject: Subject, limit: int) -> Iterator[Finding]:
     where = standing(subject, limit)
-    if where in (Standing.PAST, Standing.STRADDLES):
+    if where in (Nearness.PAST, Nearness.STRADDLES):
         yield size_finding(
             subject,
             RULE,
-            Severity.ERROR if where is Standing.PAST else Severity.WARNING,
+            Severity.ERROR if where is Nearness.PAST else Severity.WARNING,
             f"the prompt {where.value} the budget of {limit:,} tokens",
             f"{size_of(subject)}, which {headroom(subject, limit)}",
             remedy="shorten the prompt, or raise the max-tokens setting",
@@ -61,7 +61,7 @@ def _dollars(subject: Subject, limit: Decimal) -> Iterator[Finding]:
             subject,
             RULE,
             Severity.ERROR if shown else Severity.WARNING,
-            f"the request {(Standing.PAST if shown else Standing.STRADDLES).value} {budget}",
+            f"the request {(Nearness.PAST if shown else Nearness.STRADDLES).value} {budget}",
             size_of(subject),
             f"uncached, the input costs {_between(least.total, most.fresh)} on {model.id}{output if reserved else ''}",
             remedy="shorten the prompt, lower the cap on output, use a cheaper model, or raise the max-cost setting",

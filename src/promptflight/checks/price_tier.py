@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from promptflight.checks.caps import cap_finding, tightest_cap
-from promptflight.checks.sizes import Standing, headroom, size_finding, size_of, standing
+from promptflight.checks.sizes import Nearness, headroom, size_finding, size_of, standing
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Source
 from promptflight.core.finding import Finding, Severity
@@ -25,8 +25,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     if not tiers:
         return
     standings = [(tier, standing(subject, tier.above)) for tier in tiers]
-    passed = [pair for pair in standings if pair[1] is Standing.PAST]
-    neared = [pair for pair in standings if pair[1] in (Standing.NEAR, Standing.STRADDLES)]
+    passed = [pair for pair in standings if pair[1] is Nearness.PAST]
+    neared = [pair for pair in standings if pair[1] in (Nearness.NEAR, Nearness.STRADDLES)]
     cap = tightest_cap(subject.prompt)
     if passed or neared:
         yield _at_threshold(subject, *(passed[-1] if passed else neared[0]))
@@ -41,8 +41,8 @@ def _name(subject: Subject, tier: Tier) -> str:
     return f"the {tier.above:,}-token price threshold of {subject.model.id}"
 
 
-def _at_threshold(subject: Subject, tier: Tier, where: Standing) -> Finding:
-    shown = where is Standing.PAST and not subject.model.tier_doubt
+def _at_threshold(subject: Subject, tier: Tier, where: Nearness) -> Finding:
+    shown = where is Nearness.PAST and not subject.model.tier_doubt
     finding = size_finding(
         subject,
         RULE,

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from promptflight.cache import Benefit, Layout, Loss, why_no_saving
-from promptflight.checks.claim import Part, Standing
+from promptflight.checks.claim import Claim, Standing
 from promptflight.checks.stake import Stake
 from promptflight.core.change import Cause, Change, ChangeKind, Rate, Source
 from promptflight.core.finding import Severity
@@ -34,12 +34,12 @@ _BY_VALUE = (ChangeKind.VALUE, ChangeKind.TOOL_SET)
 
 
 class Proof(NamedTuple):
-    change: Part
-    loss: Part
-    path: Part
+    change: Claim
+    loss: Claim
+    path: Claim
 
     @property
-    def weakest(self) -> Part:
+    def weakest(self) -> Claim:
         return min(self, key=lambda part: part.standing)
 
     @property
@@ -72,13 +72,13 @@ def _unless_path_is_guessed(proof: Proof, cause: Cause) -> Proof:
 
 
 def _in_doubt(proof: Proof, why: str) -> Proof:
-    return proof._replace(path=min(proof.path, Part(Standing.OPEN, why), key=lambda part: part.standing))
+    return proof._replace(path=min(proof.path, Claim(Standing.OPEN, why), key=lambda part: part.standing))
 
 
-def proof_of(layout: Layout, cause: Cause, loss: Part) -> Proof:
+def proof_of(layout: Layout, cause: Cause, loss: Claim) -> Proof:
     """For a check that knows better what is lost."""
     if loss.standing and (why := why_no_saving(layout.model)):
-        loss = Part(Standing.FALSE if layout.benefit is Benefit.NONE else Standing.OPEN, why)
+        loss = Claim(Standing.FALSE if layout.benefit is Benefit.NONE else Standing.OPEN, why)
     return Proof(_how_it_changes(cause), loss, _where_it_runs(cause))
 
 
@@ -87,27 +87,29 @@ def how_often(cause: Cause) -> str:
     return (cause.rate is Rate.CALL and within_a_conversation) or HOW_OFTEN[cause.rate]
 
 
-def _how_it_changes(cause: Cause) -> Part:
+def _how_it_changes(cause: Cause) -> Claim:
     often = how_often(cause)
     if cause.rate <= Rate.DAILY:
-        return Part(Standing.OPEN if cause.rate is Rate.DAILY else Standing.FALSE, f"it changes only {often}")
+        return Claim(Standing.OPEN if cause.rate is Rate.DAILY else Standing.FALSE, f"it changes only {often}")
     is_inferred = cause.source is Source.OTHER and (cause.is_weak or (not cause.proven and cause.kind in _BY_VALUE))
     if is_inferred and cause.rate is not Rate.CALL:
-        return Part(Standing.OPEN, "whether it differs between the calls that share this text is not known")
+        return Claim(Standing.OPEN, "whether it differs between the calls that share this text is not known")
     if cause.is_weak and cause.source is Source.OTHER and cause.kind is ChangeKind.TOOL_SET:
-        return Part(Standing.OPEN, "whether it differs between two calls that both succeed is not known")
+        return Claim(Standing.OPEN, "whether it differs between two calls that both succeed is not known")
     if cause.is_weak:
-        return Part(Standing.LIKELY, f"it may change {often}, though nothing shows that it does")
+        return Claim(Standing.LIKELY, f"it may change {often}, though nothing shows that it does")
     if not cause.proven:
-        return Part(Standing.LIKELY, f"it appears to change {often}")
+        return Claim(Standing.LIKELY, f"it appears to change {often}")
     if cause.kind is not ChangeKind.VALUE and cause.rate is Rate.CALL:
-        return Part(Standing.LIKELY, "it changes between calls, though not always between any two")
-    return Part(Standing.SHOWN if cause.rate is Rate.CALL else Standing.LIKELY, f"it changes {often}")
+        return Claim(Standing.LIKELY, "it changes between calls, though not always between any two")
+    return Claim(Standing.SHOWN if cause.rate is Rate.CALL else Standing.LIKELY, f"it changes {often}")
 
 
-def _where_it_runs(cause: Cause) -> Part:
+def _where_it_runs(cause: Cause) -> Claim:
     if cause.only_if:
-        return Part(Standing.OPEN, f"this happens only if {cause.only_if}")
+        return Claim(Standing.OPEN, f"this happens only if {cause.only_if}")
     if not cause.is_sent:
-        return Part(Standing.LIKELY, "the prompt is built under the defaults, but the call that sends it was not found")
-    return Part(Standing.SHOWN, "the request is sent under the project's defaults")
+        return Claim(
+            Standing.LIKELY, "the prompt is built under the defaults, but the call that sends it was not found"
+        )
+    return Claim(Standing.SHOWN, "the request is sent under the project's defaults")

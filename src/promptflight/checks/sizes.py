@@ -15,7 +15,7 @@ _PARTS_SHOWN = 3
 _LEAST_SHARE_SHOWN = 0.05
 
 
-class Standing(Enum):
+class Nearness(Enum):
     """The values are the verbs that findings use."""
 
     CLEAR = "is clear of"
@@ -24,16 +24,16 @@ class Standing(Enum):
     PAST = "is past"
 
 
-def standing(subject: Subject, limit: int, reserved: int = 0) -> Standing:
+def standing(subject: Subject, limit: int, reserved: int = 0) -> Nearness:
     """Where the input, with `reserved` tokens on top, stands to the most that `limit` allows."""
     if subject.estimate.low + reserved > limit:
-        return Standing.PAST
+        return Nearness.PAST
     if subject.estimate.known_high + reserved < limit * subject.config.warn_at:
-        return Standing.CLEAR
+        return Nearness.CLEAR
     high = upper_end(subject) + reserved
     if high > limit:
-        return Standing.STRADDLES
-    return Standing.NEAR if high >= limit * subject.config.warn_at else Standing.CLEAR
+        return Nearness.STRADDLES
+    return Nearness.NEAR if high >= limit * subject.config.warn_at else Nearness.CLEAR
 
 
 def upper_end(subject: Subject) -> int:

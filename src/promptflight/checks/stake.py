@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from promptflight.cache import Layout, Loss, Style
 from promptflight.cache.layout import is_history, is_request_value
-from promptflight.checks.claim import Part, Standing
+from promptflight.checks.claim import Claim, Standing
 from promptflight.checks.fixed_text import has_fixed_text_behind
 from promptflight.core.change import Cause, Change, ChangeKind, Rate, Source
 from promptflight.core.holes import holes_of
@@ -17,7 +17,7 @@ from promptflight.core.prompt import Section
 from promptflight.core.wording import counted
 
 _SENT_AGAIN = "the next turn sends the history again"
-_TOO_LITTLE = Part(Standing.FALSE, "too little follows it")
+_TOO_LITTLE = Claim(Standing.FALSE, "too little follows it")
 _SHARE_OF_A_SPLIT = 0.25
 """Of the cache minimum. Less than this behind a value is a closing line, which nobody would move."""
 _A_PARAGRAPH = 100
@@ -36,39 +36,41 @@ class Stake:
         is_fresh_value = cause.source in (Source.CLOCK, Source.RANDOM) and cause.kind is ChangeKind.VALUE
         self.is_sure = is_fresh_value and not cause.is_weak
 
-    def claim(self) -> Part:
+    def claim(self) -> Claim:
         cause = self.cause
         if self.loss.start.block >= self.loss.end:
-            return Part(Standing.FALSE, "nothing from there on is cached")
+            return Claim(Standing.FALSE, "nothing from there on is cached")
         lost = self._doubt_of_state() or self._long_text() or self._history() or self._less()
         is_inferred = not (cause.proven or cause.source is Source.CLOCK)
         return self._unless_lost_already(lost) if not cause.is_weak and (is_inferred or self._is_in_a_turn()) else lost
 
-    def claim_for_history(self) -> Part:
+    def claim_for_history(self) -> Claim:
         """For a change to the history itself."""
         lost = self._deliberate_loss() if self.loss.start.block < self.loss.end and self.may_be_long else _TOO_LITTLE
         return self._unless_lost_already(lost) if self.loss.unbounded else lost
 
-    def _doubt_of_state(self) -> Part | None:
+    def _doubt_of_state(self) -> Claim | None:
         layout = self.layout
         if not self.cause.is_state:
             return None
         has_turns = layout.first_history < len(layout.blocks)
         if self.cause.kind is ChangeKind.VALUE and not has_turns and self.loss.behind >= self.minimum:
-            return Part(Standing.OPEN, "it changes between turns, and this prompt is not seen to have any")
+            return Claim(Standing.OPEN, "it changes between turns, and this prompt is not seen to have any")
         if layout.rules.style is Style.MARKERS and not layout.breakpoints and not layout.prompt.has_unseen_keys:
-            return Part(Standing.OPEN, "this model caches nothing until a marker is set")
+            return Claim(Standing.OPEN, "this model caches nothing until a marker is set")
         return None
 
-    def _long_text(self) -> Part | None:
+    def _long_text(self) -> Claim | None:
         cause, minimum = self.cause, self.minimum
         if (tokens := self._fixed_tokens()) < minimum:
             return None
         is_a_guess = cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER) or self._is_in_a_turn()
         needed = max(_MARGIN_OF_A_GUESS * minimum, 0 if cause.is_sent and cause.proven else _WORTH_A_GUESS)
         if is_a_guess and tokens < needed:
-            return Part(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, and the loss is not certain")
-        return Part(Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}")
+            return Claim(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, and the loss is not certain")
+        return Claim(
+            Standing.SHOWN, f"{counted(tokens, 'known token')} could be cached, and the minimum is {minimum:,}"
+        )
 
     def _fixed_tokens(self) -> int:
         """A value that splits the fixed text loses both sides, if neither is long enough to be cached alone."""
@@ -79,7 +81,7 @@ class Stake:
         is_split = cause.proven and ahead < minimum and share * minimum <= loss.behind < minimum
         return loss.behind + ahead * (is_split and not self._change_ahead())
 
-    def _history(self) -> Part | None:
+    def _history(self) -> Claim | None:
         cause, section = self.cause, self.layout.blocks[self.loss.start.block].section
         if (
             not self.loss.history
@@ -89,39 +91,39 @@ class Stake:
         ):
             return None
         if section is Section.MESSAGES and cause.kind is ChangeKind.VALUE and not (cause.is_sent or self.is_sure):
-            return Part(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
+            return Claim(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
         if cause.proven and cause.source is Source.OTHER:  # Such as a count of the turns.
             return self._deliberate_loss()
-        return Part(Standing.SHOWN if self.may_be_long else Standing.LIKELY, _SENT_AGAIN)
+        return Claim(Standing.SHOWN if self.may_be_long else Standing.LIKELY, _SENT_AGAIN)
 
-    def _deliberate_loss(self) -> Part:
+    def _deliberate_loss(self) -> Claim:
         """A short history may be cheaper than a long cached one, so the cache must be seen to be in use."""
         layout = self.layout
         is_asked_for = layout.prompt.automatic or any(block.marker for block in layout.blocks)
         if is_asked_for or not math.isinf(layout.estimate.high) or layout.estimate.tokens >= self.minimum:
-            return Part(Standing.SHOWN, _SENT_AGAIN)
-        return Part(Standing.OPEN, "nothing shows that this prompt grows long enough to be cached")
+            return Claim(Standing.SHOWN, _SENT_AGAIN)
+        return Claim(Standing.OPEN, "nothing shows that this prompt grows long enough to be cached")
 
-    def _less(self) -> Part:
+    def _less(self) -> Claim:
         """Short text, text of unknown size, or a history that is lost only now and then."""
         layout, cause, loss = self.layout, self.cause, self.loss
         lost = layout.blocks[loss.start.block : loss.end]
         is_an_order = cause.kind is ChangeKind.ORDER and loss.unbounded
         if is_an_order and any(block.marker for block in lost):
-            return Part(Standing.LIKELY, "it is marked for caching, so it is expected to be long enough")
+            return Claim(Standing.LIKELY, "it is marked for caching, so it is expected to be long enough")
         is_in_the_head = self.change.setting is None and lost[0].section is not Section.MESSAGES
         heads_fixed_text = is_in_the_head and has_fixed_text_behind(layout, self.change, self.changes)
         if heads_fixed_text and self._is_fresh() and not self._change_ahead() and self._is_worth_moving():
-            return Part(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
+            return Claim(Standing.LIKELY, "the fixed text behind it can never be cached, however long it grows")
         if is_an_order and lost[0].section is Section.TOOLS:
             standing = Standing.LIKELY if cause.proven and not cause.is_sent else Standing.OPEN
-            return Part(standing, "the tools head the prompt, and how much follows them is not known")
+            return Claim(standing, "the tools head the prompt, and how much follows them is not known")
         if loss.history and self.may_be_long and cause.rate is not Rate.CONVERSATION:
-            return Part(Standing.OPEN, "only the history stands behind it")
+            return Claim(Standing.OPEN, "only the history stands behind it")
         opens = layout.steady_ahead(loss.start, cause.rate) < loss.behind
         if heads_fixed_text and (self.is_sure or (opens and is_request_value(self.change))):
             small = f"the {counted(loss.behind, 'token')} known to follow it are under the cache minimum"
-            return Part(Standing.OPEN, f"{small} of {self.minimum:,}, so this starts to cost when they grow")
+            return Claim(Standing.OPEN, f"{small} of {self.minimum:,}, so this starts to cost when they grow")
         return _TOO_LITTLE
 
     def _is_fresh(self) -> bool:
@@ -147,9 +149,9 @@ class Stake:
             return False
         return bool(holes_of(rest[0].text)) and not any(map(is_history, rest))
 
-    def _unless_lost_already(self, lost: Part) -> Part:
+    def _unless_lost_already(self, lost: Claim) -> Claim:
         if lost.standing > Standing.OPEN and (earlier := self._change_ahead()):
-            return Part(Standing.OPEN, f"mending it saves nothing while {earlier.what} stands ahead of it")
+            return Claim(Standing.OPEN, f"mending it saves nothing while {earlier.what} stands ahead of it")
         return lost
 
     def _change_ahead(self) -> Cause | None:

@@ -16,13 +16,13 @@ from promptflight.cli.failures import FINDINGS
 from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.wording import counted
-from promptflight.static.room import with_room
+from promptflight.static.interpreter import with_deep_stack
 
 if TYPE_CHECKING:
     from promptflight.fixes.workspace import Workspace
-    from promptflight.linting.projects import Scope
+    from promptflight.linting.projects import ProjectScope
 
-Lint = Callable[["Scope", Mapping[Path, bytes]], LintResult]
+Lint = Callable[["ProjectScope", Mapping[Path, bytes]], LintResult]
 """Lints a project with other content for some files."""
 Results = dict[Path, LintResult]
 """By the root of each project."""
@@ -51,8 +51,8 @@ class Fixing(NamedTuple):
     def __bool__(self) -> bool:
         return self.fix or self.unsafe_fixes or self.diff or self.add_ignore
 
-    @with_room
-    def run(self, lint: Lint, scopes: Sequence["Scope"], root: Path, unsaved: Mapping[Path, bytes]) -> Results:
+    @with_deep_stack
+    def run(self, lint: Lint, scopes: Sequence["ProjectScope"], root: Path, unsaved: Mapping[Path, bytes]) -> Results:
         """What is left to report. Exits if standard output was used for a diff or for the fixed standard input."""
         from promptflight.fixes.ignores import add_ignores
         from promptflight.fixes.workspace import Workspace
@@ -77,7 +77,7 @@ class Fixing(NamedTuple):
         workspace.save(changed)
         return results
 
-    def _fixed(self, workspace: "Workspace", lint: Lint, scope: "Scope") -> tuple[LintResult, dict[Path, bytes]]:
+    def _fixed(self, workspace: "Workspace", lint: Lint, scope: "ProjectScope") -> tuple[LintResult, dict[Path, bytes]]:
         from promptflight.fixes.fixing import Fixer
 
         config, applies = scope.config, self.fix or self.diff
@@ -96,7 +96,7 @@ class Fixing(NamedTuple):
 
 
 def with_fixes_counted(
-    results: Results, lint: Lint, scopes: Sequence["Scope"], root: Path, unsaved: Mapping[Path, bytes]
+    results: Results, lint: Lint, scopes: Sequence["ProjectScope"], root: Path, unsaved: Mapping[Path, bytes]
 ) -> Results:
     """A fix is promised only once it has been tried, which is worth a short wait if the run fails."""
     from promptflight.fixes.candidates import is_worth_trying
@@ -107,7 +107,7 @@ def with_fixes_counted(
         if any(scope.fails_on(finding) and is_worth_trying(finding) for finding in results[scope.root].findings)
     ]
 
-    def while_there_is_time(scope: "Scope", contents: Mapping[Path, bytes]) -> LintResult:
+    def while_there_is_time(scope: "ProjectScope", contents: Mapping[Path, bytes]) -> LintResult:
         if time.process_time() > _MOST_SECONDS:
             raise TimeoutError
         return lint(scope, contents)
@@ -118,7 +118,7 @@ def with_fixes_counted(
     return results
 
 
-def fails(scopes: Sequence["Scope"], results: Results) -> bool:
+def fails(scopes: Sequence["ProjectScope"], results: Results) -> bool:
     return any(scope.fails_on(finding) for scope in scopes for finding in results[scope.root].findings)
 
 

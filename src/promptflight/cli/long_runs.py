@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from promptflight.core import progress
-from promptflight.static.room import seldom_collecting
+from promptflight.static.interpreter import seldom_collecting
 
 if TYPE_CHECKING:
     from rich.progress import Progress

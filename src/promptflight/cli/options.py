@@ -10,7 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from promptflight.config import Config
-    from promptflight.linting.projects import Scope
+    from promptflight.linting.projects import ProjectScope
     from promptflight.output.terminal import Terminal
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -48,12 +48,12 @@ def project_of(paths: Sequence[Path]) -> tuple[list[Path], Path]:
 
 def scopes(
     paths: Sequence[Path], root: Path, config_file: Path | None, adjusted: Callable[["Config"], "Config"]
-) -> list["Scope"]:
+) -> list["ProjectScope"]:
     """Each project with its nearest settings, as the options adjust them. A file that is given holds for all."""
-    from promptflight.linting.projects import Scope, scopes_of
+    from promptflight.linting.projects import ProjectScope, scopes_of
 
     if config_file:
-        return [Scope(paths, adjusted(settings(config_file)), root)]
+        return [ProjectScope(paths, adjusted(settings(config_file)), root)]
     return scopes_of(paths, root, lambda own: adjusted(settings(None, own)))
 
 

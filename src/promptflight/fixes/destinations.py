@@ -16,7 +16,7 @@ from promptflight.fixes.flow import Way
 from promptflight.fixes.imports import import_of
 from promptflight.fixes.instructions import swapped
 from promptflight.fixes.layout import added_after, as_operand, wrapped
-from promptflight.fixes.requests import Item, Requests
+from promptflight.fixes.requests import RequestItem, Requests
 from promptflight.fixes.shapes import shapes
 from promptflight.static.rules import SYSTEM_ROLES, matches
 
@@ -221,7 +221,7 @@ class _Destinations:
         if role == "user" and is_remembered and site.cause and site.cause.source is not Source.RETRIEVED:
             yield from self._in_turn(last, is_stored)
 
-    def _is_made_here(self, item: Item) -> bool:
+    def _is_made_here(self, item: RequestItem) -> bool:
         """Whether the list that the item is appended to is made anew for each request."""
         variables = self._requests.variables
         match item.holder:
@@ -234,7 +234,7 @@ class _Destinations:
                 )
         return True
 
-    def _in_turn(self, turn: Item, is_stored: bool) -> Iterator[Destination]:
+    def _in_turn(self, turn: RequestItem, is_stored: bool) -> Iterator[Destination]:
         site, shape = self._site, self._shape
         content = self._requests.value(turn.value, shape.content)
         if content is not None and self._requests.is_text(content):
@@ -253,7 +253,7 @@ class _Destinations:
             yield self._beside(items[-1], self._shape.part_of, is_stored=is_stored)
 
     def _beside(
-        self, item: Item, make: Callable[[str], str], before: bool = False, is_stored: bool = False
+        self, item: RequestItem, make: Callable[[str], str], before: bool = False, is_stored: bool = False
     ) -> Destination:
         def edits(line: str) -> list[Edit] | None:
             return next(self._requests.beside(item, make(line), before=before), None)
@@ -267,7 +267,7 @@ class _Destinations:
             return self._shape.message_of(line, role)
 
         if isinstance(turns, Display) and turns.elements:
-            yield self._beside(Item(turns.elements[-1].value, turns.elements[-1]), message)
+            yield self._beside(RequestItem(turns.elements[-1].value, turns.elements[-1]), message)
         elif not self._grows_before_it_is_sent(turns):
             yield Destination(turns, lambda line: as_operand(self._code, turns, "[*", f", {message(line)}]"))
 

@@ -11,7 +11,7 @@ from promptflight.fixes.edits import Edit, Fix
 from promptflight.fixes.layout import without_member
 from promptflight.fixes.origins import Origin
 from promptflight.fixes.requests import members
-from promptflight.fixes.templates import Slot, Template
+from promptflight.fixes.templates import EditedTemplate, TemplateSlot
 from promptflight.fixes.texts import Atom, as_field
 from promptflight.fixes.variables import variables_of
 from promptflight.fixes.workspace import Workspace
@@ -24,7 +24,9 @@ class _Given(NamedTuple):
     removal: list[Edit]
 
 
-def filled_origins(template: Template, trail: Sequence[Span], workspace: Workspace) -> Iterator[tuple[Code, Origin]]:
+def filled_origins(
+    template: EditedTemplate, trail: Sequence[Span], workspace: Workspace
+) -> Iterator[tuple[Code, Origin]]:
     """The filler is looked for in the functions that the value passes, the last one first."""
     assert template.slot and template.cut
     for span in reversed(trail):
@@ -37,7 +39,7 @@ def filled_origins(template: Template, trail: Sequence[Span], workspace: Workspa
             return
 
 
-def _origin(code: Code, template: Template, given: _Given) -> Origin | None:
+def _origin(code: Code, template: EditedTemplate, given: _Given) -> Origin | None:
     assert template.cut
     line, removal = list[Atom | str](), list[Edit]()
     around = code.statement(given.filler)
@@ -56,7 +58,7 @@ def _origin(code: Code, template: Template, given: _Given) -> Origin | None:
     return Origin(filler, line, removal, template.cut.has_words, in_template) if filler else None
 
 
-def _given(code: Code, outer: cst.CSTNode, slot: Slot) -> Iterator[_Given]:
+def _given(code: Code, outer: cst.CSTNode, slot: TemplateSlot) -> Iterator[_Given]:
     for node in code.inside(outer):
         parent = code.parent(node)
         match node:

@@ -6,16 +6,16 @@ import libcst as cst
 
 from promptflight.fixes.code import Code, Display, last_name, string_value
 from promptflight.fixes.edits import Fix
-from promptflight.fixes.templates import Region, Template, literal_region
+from promptflight.fixes.templates import EditedTemplate, Region, literal_region
 
 _USER = ("user", "human")
 
 
-def to_its_end(template: Template) -> Iterator[Fix]:
+def to_its_end(template: EditedTemplate) -> Iterator[Fix]:
     yield from _moved(template, template.region)
 
 
-def to_its_last_turn(template: Template) -> Iterator[Fix]:
+def to_its_last_turn(template: EditedTemplate) -> Iterator[Fix]:
     """For a list of message templates, such as LangChain's, which are all filled from the same values."""
     literal = template.region.literal
     if literal is None:
@@ -38,6 +38,6 @@ def _user_template(code: Code, message: cst.CSTNode) -> Region | None:
     return None
 
 
-def _moved(template: Template, region: Region) -> Iterator[Fix]:
+def _moved(template: EditedTemplate, region: Region) -> Iterator[Fix]:
     if added := region.appended(template.written, template.removed):
         yield Fix(region.path, (*template.region.without(template.removed), *added))

@@ -8,7 +8,7 @@ from promptflight.core.site import Site
 from promptflight.fixes.code import Code, Display
 from promptflight.fixes.edits import Edit, Fix
 from promptflight.fixes.layout import added_after, without_member, wrapped
-from promptflight.fixes.requests import Item, Requests, members
+from promptflight.fixes.requests import RequestItem, Requests, members
 from promptflight.fixes.shapes import MarkerShape, shapes
 from promptflight.fixes.workspace import Workspace
 
@@ -46,7 +46,7 @@ class _Marking:
         self._code, self._request, self._marker = code, request, marker
         self._shape, self._requests = shapes().apis[site.api], Requests(code)
 
-    def _follow(self, path: str) -> Item | None:
+    def _follow(self, path: str) -> RequestItem | None:
         """Only what is written in the request's own function: other requests may share the rest."""
         item = self._requests.follow(self._request, path)
         return item if item and self._is_own(item.value) else None

@@ -21,7 +21,7 @@ from promptflight.fixes.layout import line_before
 from promptflight.fixes.markers import marking_system
 from promptflight.fixes.origins import Origin, Origins, filler
 from promptflight.fixes.sentences import MAX_MOVED
-from promptflight.fixes.templates import Template, template_at
+from promptflight.fixes.templates import EditedTemplate, template_at
 from promptflight.fixes.texts import Atom, expression
 from promptflight.fixes.variables import variables_of
 from promptflight.fixes.workspace import Workspace
@@ -77,7 +77,7 @@ def _holds_long_text(code: Code, returned: cst.CSTNode) -> bool:
     return sum(len(code.source(text)) for text in texts) > MAX_MOVED
 
 
-def _from_template(template: Template, site: Site, cause: Cause, workspace: Workspace) -> Iterator[Fix]:
+def _from_template(template: EditedTemplate, site: Site, cause: Cause, workspace: Workspace) -> Iterator[Fix]:
     if not (cause.source in _STAMPS or (template.cut and template.cut.has_words)):
         return
     if cause.rate is Rate.CALL and not site.needs_turns_as_sent:
@@ -90,7 +90,7 @@ def _from_template(template: Template, site: Site, cause: Cause, workspace: Work
             yield from _Mover(code, site, cause, workspace).fixes(origin)
 
 
-def _is_shared(template: Template, workspace: Workspace) -> bool:
+def _is_shared(template: EditedTemplate, workspace: Workspace) -> bool:
     """Whether it is a constant that has several users, of which the analysis may have seen only one."""
     literal = template.region.literal
     if literal is None:

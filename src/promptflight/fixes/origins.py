@@ -12,7 +12,7 @@ from promptflight.fixes.flow import agent_of
 from promptflight.fixes.layout import without_member
 from promptflight.fixes.requests import members
 from promptflight.fixes.sentences import Cut, cut_out
-from promptflight.fixes.texts import Atom, Text, is_whole
+from promptflight.fixes.texts import Atom, WrittenText, is_whole
 from promptflight.fixes.variables import variables_of
 
 _PLAIN_KEYS = {"role", "content", "type", "text"}
@@ -64,16 +64,16 @@ class Origins:
     def __iter__(self) -> Iterator[Origin]:
         for node in filter(self._changes, self._texts):
             text = self._template(node) if isinstance(node, cst.Call) and _is_format(node) else None
-            cut = cut_out(text := text or Text(self._code, node), self._changes)
+            cut = cut_out(text := text or WrittenText(self._code, node), self._changes)
             if cut and (removal := self._removal(node, text, cut)):
                 yield Origin(node, cut.moved, removal, cut.has_words)
 
-    def _template(self, call: cst.Call) -> Text | None:
+    def _template(self, call: cst.Call) -> WrittenText | None:
         """A template may lose a line only if nothing else fills it."""
         assert isinstance(call.func, cst.Attribute)
         name, template = dotted(call.func.value), self._variables.resolved(call.func.value)
         is_private = not name or len(self._variables.reads(name, call)) == 1
-        return Text(self._code, template, call) if isinstance(template, Strings) and is_private else None
+        return WrittenText(self._code, template, call) if isinstance(template, Strings) and is_private else None
 
     def _is_item(self, node: cst.CSTNode) -> bool:
         """Whether it is put in a list, where lines are joined."""
@@ -86,7 +86,7 @@ class Origins:
                 return parts_lines and is_value and (is_appended or isinstance(parent, cst.Element))
         return False
 
-    def _removal(self, node: cst.CSTNode, text: Text, cut: Cut) -> list[Edit] | None:
+    def _removal(self, node: cst.CSTNode, text: WrittenText, cut: Cut) -> list[Edit] | None:
         code, parent = self._code, self._code.parent(node)
         if cut.rest.strip():
             return text.without(cut.removed)

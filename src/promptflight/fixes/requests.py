@@ -20,7 +20,7 @@ Field = cst.Arg | cst.DictElement
 
 
 @dataclass(frozen=True)
-class Item:
+class RequestItem:
     """One item of a list, as it is written."""
 
     value: cst.BaseExpression
@@ -125,20 +125,20 @@ class Requests:
             or matches(shapes().list_names, last_name(node).lower())
         )
 
-    def items(self, node: cst.BaseExpression, depth: int = 0) -> list[Item]:
+    def items(self, node: cst.BaseExpression, depth: int = 0) -> list[RequestItem]:
         """What a list holds where `node` is evaluated."""
         if isinstance(node, Display):
             return [item for element in node.elements for item in self._of_element(element, depth)]
         if isinstance(node, cst.BinaryOperation) and isinstance(node.operator, cst.Add) and depth < 8:
             return self.items(node.left, depth + 1) + self.items(node.right, depth + 1)
-        return self._of_variable(node, depth + 1) if dotted(node) and depth < 8 else [Item(node, node, True)]
+        return self._of_variable(node, depth + 1) if dotted(node) and depth < 8 else [RequestItem(node, node, True)]
 
-    def _of_element(self, element: cst.BaseElement, depth: int) -> list[Item]:
+    def _of_element(self, element: cst.BaseElement, depth: int) -> list[RequestItem]:
         is_starred = isinstance(element, cst.StarredElement)
-        return self.items(element.value, depth + 1) if is_starred else [Item(element.value, element)]
+        return self.items(element.value, depth + 1) if is_starred else [RequestItem(element.value, element)]
 
-    def _of_variable(self, node: cst.BaseExpression, depth: int) -> list[Item]:
-        code, unknown = self.code, Item(node, node, True)
+    def _of_variable(self, node: cst.BaseExpression, depth: int) -> list[RequestItem]:
+        code, unknown = self.code, RequestItem(node, node, True)
         if (value := self.variables.resolved(node)) is not node and isinstance(value, cst.BaseExpression):
             return self.items(value, depth)
         items = [unknown]
@@ -148,16 +148,16 @@ class Requests:
             if write.value is None or not self.variables.always_precedes(write.node, node):
                 items = [*items, unknown] if write.how in ("append", "extend", "+=") else [unknown]
             elif write.how == "append":
-                items.append(Item(write.value, write.node))
+                items.append(RequestItem(write.value, write.node))
             elif write.how in ("=", "extend", "+="):
                 items = items * (write.how != "=") + self.items(write.value, depth)
             elif write.how == "insert" and code.source(members(write.node)[0].value) == "0":
-                items.insert(0, Item(write.value, write.node))
+                items.insert(0, RequestItem(write.value, write.node))
             else:
                 items = [unknown]
         return items
 
-    def follow(self, request: cst.CSTNode, path: str) -> Item | None:
+    def follow(self, request: cst.CSTNode, path: str) -> RequestItem | None:
         """What is written for a path such as `messages[0].content`."""
         item = None
         for step in re.findall(r"\w+", path):
@@ -166,12 +166,12 @@ class Requests:
                 ahead = self.items(node)[: int(step) + 1]
                 item = ahead[-1] if len(ahead) > int(step) and not any(each.is_run for each in ahead) else None
             else:
-                item = Item(value, value) if (value := self.value(node, step)) else None
+                item = RequestItem(value, value) if (value := self.value(node, step)) else None
             if item is None:
                 break
         return item
 
-    def beside(self, item: Item, text: str, *, before: bool = False) -> Iterator[list[Edit]]:
+    def beside(self, item: RequestItem, text: str, *, before: bool = False) -> Iterator[list[Edit]]:
         """The edits that put another item next to this one, if there are any."""
         code, holder = self.code, item.holder
         if isinstance(holder, cst.BaseElement):

@@ -9,7 +9,7 @@ import libcst as cst
 
 from promptflight.fixes.code import last_name
 from promptflight.fixes.shapes import shapes
-from promptflight.fixes.texts import Atom, Text, known_text
+from promptflight.fixes.texts import Atom, WrittenText, known_text
 from promptflight.static.rules import matches
 
 MAX_MOVED = 400
@@ -54,7 +54,7 @@ class Cut:
     has_words: bool
 
 
-def cut_out(text: Text, changes: Callable[[cst.CSTNode], bool]) -> Cut | None:
+def cut_out(text: WrittenText, changes: Callable[[cst.CSTNode], bool]) -> Cut | None:
     return (
         cut_row([each for atom in text.atoms for each in _shown(text, atom, changes)]) if text.is_understood else None
     )
@@ -96,7 +96,7 @@ def cut_row(row: Sequence[tuple[str, Atom | None]]) -> Cut | None:
     )
 
 
-def _shown(text: Text, atom: Atom, changes: Callable[[cst.CSTNode], bool]) -> list[tuple[str, Atom | None]]:
+def _shown(text: WrittenText, atom: Atom, changes: Callable[[cst.CSTNode], bool]) -> list[tuple[str, Atom | None]]:
     """A value is shown with the line ends that its own text starts and ends with."""
     if atom.value is None:
         return [(" " if _CHANGING <= atom.character <= _LONG else atom.character, atom)]

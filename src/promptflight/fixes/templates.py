@@ -15,7 +15,7 @@ from promptflight.fixes.code import Code, Strings
 from promptflight.fixes.edits import Edit, insertion
 from promptflight.fixes.layout import wrapped
 from promptflight.fixes.sentences import Cut, StandIn, cut_row, stand_in_for
-from promptflight.fixes.texts import Atom, Text, escaped, expression, is_whole
+from promptflight.fixes.texts import Atom, WrittenText, escaped, expression, is_whole
 from promptflight.fixes.workspace import Workspace
 
 _SLOT = re.compile(
@@ -29,7 +29,7 @@ _CLOSES = re.compile(r"\{%[-+]? *end|\{\{/")
 _NO_NODE = cst.Name("template")
 
 
-class Slot(NamedTuple):
+class TemplateSlot(NamedTuple):
     written: str
     """Such as `{{ now }}`."""
     name: str
@@ -44,7 +44,7 @@ class Region:
     path: Path
     source: str
     atoms: Sequence[Atom]
-    literal: Text | None = None
+    literal: WrittenText | None = None
 
     def without(self, gone: Sequence[Atom]) -> list[Edit]:
         if self.literal:
@@ -79,7 +79,7 @@ class Region:
         return re.sub(r"\n(?=.)", f"\n{margin}", text)
 
 
-class Template:
+class EditedTemplate:
     def __init__(self, region: Region, start: int, end: int) -> None:
         """The value enters between these two offsets of the file."""
         self.region = region
@@ -89,11 +89,14 @@ class Template:
         place = next((place for place in self._slots if entered and place[0] <= entered[0] < place[1]), None)
         if place is None and entered and "\0" not in (written := self._text[entered[0] : entered[-1] + 1]):
             # A placeholder of the project's own, for `str.replace`.
-            others = {match.span(): Slot(written, written, "") for match in re.finditer(re.escape(written), self._text)}
+            others = {
+                match.span(): TemplateSlot(written, written, "")
+                for match in re.finditer(re.escape(written), self._text)
+            }
             self._slots, place = others, (entered[0], entered[-1] + 1)
         self.slot = self._slots.get(place) if place else None
         self._parts: dict[Atom, Sequence[Atom]] = {}
-        self._slot_at: dict[Atom, Slot] = {}
+        self._slot_at: dict[Atom, TemplateSlot] = {}
         self.cut = self._cut(self.slot.name) if self.slot else None
 
     def _cut(self, name: str) -> Cut | None:
@@ -117,7 +120,7 @@ class Template:
         return len(_OPENS.findall(self._text, 0, at)) > len(_CLOSES.findall(self._text, 0, at))
 
     @property
-    def line(self) -> list[str | Slot]:
+    def line(self) -> list[str | TemplateSlot]:
         pieces = self.cut.moved if self.cut else ()
         return [each if isinstance(each, str) else self._slot_at.get(each) or each.character for each in pieces]
 
@@ -138,13 +141,13 @@ class Template:
         return "\0" in rest or any(re.search(rf"\b({re.escape(name)}|include|import)\b", each) for each in syntax)
 
 
-def _slot(match: re.Match[str]) -> Slot:
+def _slot(match: re.Match[str]) -> TemplateSlot:
     inside = match[match.lastgroup or 0]
     name = re.split(r"\W", inside)[0]
-    return Slot(match[0], name, inside[len(name) :])
+    return TemplateSlot(match[0], name, inside[len(name) :])
 
 
-def template_at(span: Span, workspace: Workspace) -> Template | None:
+def template_at(span: Span, workspace: Workspace) -> EditedTemplate | None:
     text = workspace.text(span.path)
     if not text or span.end_line != span.line or not span.end_column:
         return None
@@ -155,13 +158,13 @@ def template_at(span: Span, workspace: Workspace) -> Template | None:
         region = literal_region(code, node)
     else:
         region = None if code else next(_file_regions(span.path, text, start), None)
-    template = region and Template(region, start, start + span.end_column - span.column)
-    return template if isinstance(template, Template) and template.cut and template.cut.rest.strip() else None
+    template = region and EditedTemplate(region, start, start + span.end_column - span.column)
+    return template if isinstance(template, EditedTemplate) and template.cut and template.cut.rest.strip() else None
 
 
 def literal_region(code: Code, literal: cst.CSTNode) -> Region | None:
     whole = next((outer for outer in code.outwards(literal) if is_whole(code, outer)), literal)
-    text = Text(code, whole)
+    text = WrittenText(code, whole)
     is_plain = isinstance(whole, Strings | cst.BinaryOperation) and text.is_understood
     return Region(code.path, code.text, text.atoms, text) if is_plain else None
 

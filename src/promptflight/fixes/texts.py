@@ -82,7 +82,7 @@ def is_whole(code: Code, node: cst.CSTNode) -> bool:
     return (isinstance(node, Strings) or len(_operands(node)) > 1) and not isinstance(parent, cst.ConcatenatedString)
 
 
-class Text:
+class WrittenText:
     def __init__(self, code: Code, node: cst.CSTNode, filled_by: cst.Call | None = None) -> None:
         """`filled_by` is the call of `format` for which `node` is the template."""
         self.code, self.node, self.filled_by = code, node, filled_by
@@ -166,10 +166,10 @@ class Text:
             yield from (Edit(atom.start, atom.start + 1) for atom in kept if self.code.text[atom.start] in "{}")
 
 
-def known_text(code: Code, value: cst.CSTNode) -> Text | None:
+def known_text(code: Code, value: cst.CSTNode) -> WrittenText | None:
     """The literal or sum that a value is, where the file shows it."""
     node = variables_of(code).resolved(value)
-    return Text(code, node) if isinstance(node, Strings) or len(_operands(node)) > 1 else None
+    return WrittenText(code, node) if isinstance(node, Strings) or len(_operands(node)) > 1 else None
 
 
 def operand(value: cst.BaseExpression, source: str) -> str:

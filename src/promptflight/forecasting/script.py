@@ -10,7 +10,7 @@ from promptflight.core.estimate import Estimate
 from promptflight.core.prompt import Prompt, Section
 
 
-class Turn(NamedTuple):
+class ScriptedTurn(NamedTuple):
     first: int
     end: int
     """Its own messages, which follow the last reply, are `first` up to `end`."""
@@ -25,7 +25,7 @@ class Script:
     """The tokens that open every request: tools and system text."""
     ahead: tuple[int, ...]
     """The tokens ahead of each message, then those of them all. The head is not among them."""
-    turns: tuple[Turn, ...]
+    turns: tuple[ScriptedTurn, ...]
     trailer: int = 0
     """The tokens that close every request, and are never cached."""
 
@@ -38,7 +38,7 @@ def even_script(turns: int, system: int, per_turn: int, output: int) -> Script:
     reply = min(output, per_turn)
     messages = [0, *(reply, per_turn - reply) * (turns - 1)]
     ahead = tuple(accumulate(messages, initial=0))
-    return Script(system, ahead, tuple(Turn(2 * index, 2 * index + 1, output, 0) for index in range(turns)))
+    return Script(system, ahead, tuple(ScriptedTurn(2 * index, 2 * index + 1, output, 0) for index in range(turns)))
 
 
 def saved_script(prompt: Prompt, estimate: Estimate, turns: int | None, output: int | None) -> Script:
@@ -47,11 +47,11 @@ def saved_script(prompt: Prompt, estimate: Estimate, turns: int | None, output: 
     head = sum(tokens for block, tokens in sized if block.section is not Section.MESSAGES)
     said = [(block, tokens) for block, tokens in sized if block.section is Section.MESSAGES]
     messages: list[int] = []
-    found: list[Turn] = []
+    found: list[ScriptedTurn] = []
     for is_reply, run in groupby(said, key=lambda pair: pair[0].role == "assistant"):
         sizes = [sum(size for _, size in same) for _, same in groupby(run, key=lambda pair: pair[0].message)]
         if not is_reply:
-            found.append(Turn(len(messages), len(messages) + len(sizes), 0, sum(sizes)))
+            found.append(ScriptedTurn(len(messages), len(messages) + len(sizes), 0, sum(sizes)))
             messages += sizes
         else:
             messages.append(sum(sizes))
@@ -66,6 +66,6 @@ def saved_script(prompt: Prompt, estimate: Estimate, turns: int | None, output: 
         found[-1] = found[-1]._replace(output=reply)
         messages.append(reply)
     while len(found) < (turns or 0):
-        found.append(Turn(len(messages), len(messages) + 1, reply, question))
+        found.append(ScriptedTurn(len(messages), len(messages) + 1, reply, question))
         messages += [question, reply]
     return Script(head, tuple(accumulate(messages, initial=0)), tuple(found[:turns]))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from promptflight.cache import fingerprint
-from promptflight.checks.sizes import Standing
+from promptflight.checks.sizes import Nearness
 from promptflight.core.holes import Text
 from promptflight.core.prompt import Section
 from promptflight.core.span import Span, Step
@@ -20,7 +20,7 @@ from promptflight.inventory.listing import Inventory
 from promptflight.inventory.pairing import likeness, paired, settings_of
 from promptflight.inventory.projects import inventory_of
 from promptflight.inventory.revision import copy_of
-from promptflight.linting.projects import Scope
+from promptflight.linting.projects import ProjectScope
 
 
 class GrowthLimit(NamedTuple):
@@ -80,10 +80,10 @@ class Difference:
     @property
     def neared(self) -> list[Limit]:
         """The limits that the prompt stands worse to than it did."""
-        order = list(Standing).index
+        order = list(Nearness).index
         was = {limit[:2]: limit.standing for limit in self.before.limits} if self.before else {}
         limits = self.after.limits if self.after else []
-        return [limit for limit in limits if order(limit.standing) > order(was.get(limit[:2], Standing.CLEAR))]
+        return [limit for limit in limits if order(limit.standing) > order(was.get(limit[:2], Nearness.CLEAR))]
 
     @cached_property
     def cold_start(self) -> ColdStart | None:
@@ -134,7 +134,7 @@ class Comparison:
 
 
 def compare(
-    inventory: Inventory, revision: str, scopes: Sequence[Scope], root: Path, limit: GrowthLimit | None
+    inventory: Inventory, revision: str, scopes: Sequence[ProjectScope], root: Path, limit: GrowthLimit | None
 ) -> Comparison:
     """Both sides are read with today's settings and prices, so that only the edits show."""
     needed = {span.path for item in inventory.items for span in (item.span, *item.texts)}

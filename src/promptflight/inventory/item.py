@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from promptflight.cache import Layout
 from promptflight.cache.steady import SteadyTraffic
-from promptflight.checks.sizes import Standing, standing, upper_end
+from promptflight.checks.sizes import Nearness, standing, upper_end
 from promptflight.checks.subject import Subject
 from promptflight.config.patterns import SEPARATOR
 from promptflight.core.holes import Hole, Text, holes_of
@@ -27,7 +27,7 @@ class Limit(NamedTuple):
     """`tier` or `window`."""
     tokens: int
     headroom: int
-    standing: Standing
+    standing: Nearness
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from promptflight.inventory.item import Item
 from promptflight.inventory.listing import Inventory, take_inventory
-from promptflight.linting.projects import Scope
+from promptflight.linting.projects import ProjectScope
 
 
-def inventory_of(scopes: Sequence[Scope], root: Path) -> Inventory:
+def inventory_of(scopes: Sequence[ProjectScope], root: Path) -> Inventory:
     """Prompts are named from `root`. Where two projects see one call, the outer one saw more of it."""
     parts = [
         take_inventory(scope.paths, scope.config, scope.root, scope.nested, None, scope.original) for scope in scopes

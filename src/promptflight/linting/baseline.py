@@ -132,7 +132,7 @@ class Occurrence:
         return is_same_loss or self.entry.severity.reaches(self.severity)
 
 
-class Comparison:
+class BaselineMatch:
     """Pairs findings with entries. An entry answers for one occurrence only."""
 
     def __init__(

@@ -52,7 +52,7 @@ NONE_NESTED = Nested()
 
 
 @dataclass(frozen=True)
-class Scope:
+class ProjectScope:
     """What a run covers of one project."""
 
     paths: Sequence[Path]
@@ -62,7 +62,7 @@ class Scope:
     original: Path | None = None
     """For a copy, the root that it is a copy of."""
 
-    def moved(self, root: Path, copy: Path) -> "Scope":
+    def moved(self, root: Path, copy: Path) -> "ProjectScope":
         """The same share of a copy of `root`, as far as the copy has it."""
 
         def there(path: Path) -> Path:
@@ -70,27 +70,27 @@ class Scope:
 
         paths = [there(path) for path in self.paths if path.is_relative_to(root) and there(path).exists()]
         nested = Nested({there(folder): config for folder, config in self.nested.configs.items()})
-        return Scope(paths, self.config, there(self.root), nested, self.root)
+        return ProjectScope(paths, self.config, there(self.root), nested, self.root)
 
     def fails_on(self, finding: Finding) -> bool:
         config = self.nested.settings_at(finding.span.path, self.config) if finding.span else self.config
         return finding.severity.reaches(config.fail_on)
 
 
-def scopes_of(paths: Sequence[Path], root: Path, settings: Callable[[Path], "Config"]) -> list[Scope]:
+def scopes_of(paths: Sequence[Path], root: Path, settings: Callable[[Path], "Config"]) -> list[ProjectScope]:
     """Each project that `paths` touch, inner ones first. `root` holds them all, and `settings` reads a root's."""
     settings, asked = cache(settings), dict[Path, list[Path]]()
     for path in paths:
         own = find_root(path)
         asked.setdefault(own if is_root(own) and path.is_relative_to(own) else root, []).append(path)
-    scopes: dict[Path, Scope] = {}
+    scopes: dict[Path, ProjectScope] = {}
     while asked:
         outer = min(asked)  # A folder sorts ahead of what it holds.
         own_paths, config = list(dict.fromkeys(asked.pop(outer))), settings(outer)
         reached = _reached(own_paths, config, outer)
         for folder in reached:
             asked.setdefault(folder, []).append(folder)
-        scopes[outer] = Scope(own_paths, config, outer, Nested({folder: settings(folder) for folder in reached}))
+        scopes[outer] = ProjectScope(own_paths, config, outer, Nested({folder: settings(folder) for folder in reached}))
     return list(scopes.values())[::-1]
 
 

@@ -11,7 +11,7 @@ from promptflight.config import Config
 from promptflight.core.finding import Finding
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Step
-from promptflight.linting.baseline import Comparison, Entry, read_baseline, write_baseline
+from promptflight.linting.baseline import BaselineMatch, Entry, read_baseline, write_baseline
 from promptflight.linting.findings import (
     at_a_shared_call,
     findings_of,
@@ -79,7 +79,7 @@ def _result(
     with opened() as store:
         findings, leftovers = _judge(analysis, prompts, config, nested, config_file or config_file_in(root), store)
 
-    comparison = Comparison(findings, entries, project, analysis.targets)
+    comparison = BaselineMatch(findings, entries, project, analysis.targets)
     stale = [entry for entry in comparison.unmatched if _was_looked_for(entry, analysis, config, paths, nested)]
     if baseline is Baseline.WRITE:
         for occurrence in comparison.occurrences:

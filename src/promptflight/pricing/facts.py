@@ -11,7 +11,7 @@ from promptflight.pricing.limits import Limits
 from promptflight.rule_files import RULES, read_toml
 
 
-class Route(Data):
+class NameRoute(Data):
     """A way of spelling a name that says who serves the model."""
 
     prefix: re.Pattern[str]
@@ -22,7 +22,7 @@ class Route(Data):
     """The program that serves it on the user's own machines."""
 
 
-class Rewrite(Data):
+class NameRewrite(Data):
     match: re.Pattern[str]
     to: str = ""
 
@@ -44,8 +44,8 @@ class CatalogFacts(Data):
     service_settings: tuple[str, ...]
     kinds: dict[str, str]
     fees: dict[str, str]
-    routes: tuple[Route, ...]
-    rewrites: tuple[Rewrite, ...]
+    routes: tuple[NameRoute, ...]
+    rewrites: tuple[NameRewrite, ...]
     services: dict[str, Service]
 
     @cached_property

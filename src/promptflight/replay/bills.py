@@ -10,7 +10,7 @@ from promptflight.core.usage import Usage
 from promptflight.replay.exchange import Exchange
 from promptflight.replay.layout import Counts, Paths, layout
 from promptflight.replay.values import first
-from promptflight.runtime.answers import Answer
+from promptflight.runtime.answers import ProviderAnswer
 from promptflight.runtime.streams import StreamBill
 
 _MOST_TOKENS = 10**15
@@ -25,7 +25,7 @@ def read_responses(exchange: Exchange, responses: Iterable[object]) -> str:
             if isinstance(response, InputError):
                 raise response
             if not isinstance(response, list):
-                exchange.answer = Answer(read_bill(response), word(fields(response).get("id")))
+                exchange.answer = ProviderAnswer(read_bill(response), word(fields(response).get("id")))
             elif exchange.request is not None:
                 _read_stream(exchange, response)
         except InputError as error:
@@ -44,7 +44,7 @@ def _read_stream(exchange: Exchange, events: list[object]) -> None:
         stream.see(event)
     bill = read_bill(stream.usage) if stream.usage else None
     if bill and stream.is_final:
-        exchange.answer = Answer(bill, stream.response_id)
+        exchange.answer = ProviderAnswer(bill, stream.response_id)
     else:
         exchange.events = events
 
@@ -69,7 +69,7 @@ def read_counts(exchange: Exchange, block: Fields, names: Counts) -> None:
     usage = next((usage for usage in possible if _total(usage) == total), possible[0])
     if total > _total(usage):
         exchange.problem = f"counted without {total - _total(usage):,} tokens of its total, whose kind is not known"
-    exchange.answer, exchange.events = Answer(read_bill(usage)), None
+    exchange.answer, exchange.events = ProviderAnswer(read_bill(usage)), None
     exchange.states_cache = bool(write) or first(block, (*names.cache_read, *names.cache_write)) is not None
 
 

@@ -8,8 +8,8 @@ from promptflight.cache import Break, break_of, strip_of
 from promptflight.core.usage import Usage
 from promptflight.pricing import Cost, Model, PriceList, price, provenance
 from promptflight.replay.exchange import Exchange
-from promptflight.replay.result import Example, Loss, PromptAccount, Replay, TierAccount
-from promptflight.runtime.answers import Answer
+from promptflight.replay.result import CacheLoss, Example, PromptAccount, Replay, TierAccount
+from promptflight.runtime.answers import ProviderAnswer
 from promptflight.runtime.examining import Examined
 from promptflight.runtime.totals import OTHER_PROMPTS
 
@@ -31,11 +31,16 @@ class Bookkeeper:
         return prompts[name]
 
     def book(
-        self, prompt: PromptAccount, model: Model, answer: Answer, cost: Cost | None, losses: Mapping[str, Loss]
+        self,
+        prompt: PromptAccount,
+        model: Model,
+        answer: ProviderAnswer,
+        cost: Cost | None,
+        losses: Mapping[str, CacheLoss],
     ) -> None:
         result, usage, lost, wasted = self._result, answer.bill.usage, 0, _NOTHING
         for cause, loss in losses.items():
-            prompt.losses[cause] = loss.plus(prompt.losses.get(cause, Loss()))
+            prompt.losses[cause] = loss.plus(prompt.losses.get(cause, CacheLoss()))
             lost, wasted = lost + loss.tokens, wasted + loss.dollars.known
         (prompt.predicted if answer.is_estimated else prompt.billed).add(usage, cost, lost)
         result.curve.add(cost.total if cost else _NOTHING, wasted, usage.input)
@@ -46,13 +51,18 @@ class Bookkeeper:
             result.unpriced_models.add(model.name or "no model")
 
     def book_examined(
-        self, examined: Examined, exchange: Exchange, answer: Answer, cost: Cost | None, losses: Mapping[str, Loss]
+        self,
+        examined: Examined,
+        exchange: Exchange,
+        answer: ProviderAnswer,
+        cost: Cost | None,
+        losses: Mapping[str, CacheLoss],
     ) -> PromptAccount:
         result, report, usage = self._result, examined.report, answer.bill.usage
         prompt = self.prompt(examined.label.name, exchange)
         self.book(prompt, report.model, answer, cost, losses)
         if prompt.name != OTHER_PROMPTS:
-            for cause, loss in losses.items() or [(None, Loss())]:
+            for cause, loss in losses.items() or [(None, CacheLoss())]:
                 self._draw(prompt, cause, loss, examined, usage, exchange.place)
         if cost and answer.is_estimated and (most := examined.prompt.max_output):
             full = price(replace(usage, output=most), report.model, cost.service_tier)
@@ -60,7 +70,7 @@ class Bookkeeper:
         return prompt
 
     def _draw(
-        self, prompt: PromptAccount, cause: str | None, loss: Loss, examined: Examined, usage: Usage, place: str
+        self, prompt: PromptAccount, cause: str | None, loss: CacheLoss, examined: Examined, usage: Usage, place: str
     ) -> None:
         # By powers of two, so that a conversation that grows is drawn only a few times.
         report, layout = examined.report, examined.layout

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from promptflight.core.span import Span
-from promptflight.runtime.answers import Answer
+from promptflight.runtime.answers import ProviderAnswer
 
 
 class Skip(StrEnum):
@@ -34,7 +34,7 @@ class Exchange:
     api: str | None = None
     model: str | None = None
     at: datetime | None = None
-    answer: Answer | None = None
+    answer: ProviderAnswer | None = None
     events: list[object] | None = None
     """Those of a stream that ended without a bill."""
     states_cache: bool = True

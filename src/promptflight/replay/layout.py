@@ -34,7 +34,7 @@ class Counts(Data):
     total: Paths = ()
 
 
-class Format(Data):
+class LogFormat(Data):
     name: str
     source: str
     signs: tuple[Paths, ...]
@@ -68,7 +68,7 @@ class Format(Data):
     """What the request may have had although the row shows none."""
 
 
-class Layout(Data):
+class LogLayout(Data):
     sources: tuple[str, ...]
     log_names: re.Pattern[str]
     body_files: re.Pattern[str]
@@ -78,16 +78,16 @@ class Layout(Data):
     plain: PlainRow
     hosts: dict[str, str]
     counts: dict[str, Counts]
-    formats: tuple[Format, ...]
+    formats: tuple[LogFormat, ...]
     span_ids: Paths
 
 
 @cache
-def layout() -> Layout:
+def layout() -> LogLayout:
     data = dict(read_toml(RULES / "logs.toml"))
     span = data.pop("span")
     data["formats"] = [
         span | each | {"failed": span["failed"] | each.get("failed", {})} if each.get("is-span") else each
         for each in data["formats"]
     ]
-    return validated(Layout, data | {"span-ids": span["span"]})
+    return validated(LogLayout, data | {"span-ids": span["span"]})

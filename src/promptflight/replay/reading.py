@@ -9,7 +9,7 @@ from promptflight.replay.files import LogFile
 from promptflight.replay.folders import Logs
 from promptflight.replay.result import Replay
 from promptflight.replay.rows import exchange_of
-from promptflight.replay.spool import Spool
+from promptflight.replay.spool import RowSpool
 
 Progress = Callable[[str, int, int], None]
 """Takes what is being done, how much of it is, and how much there is."""
@@ -17,7 +17,7 @@ Progress = Callable[[str, int, int], None]
 PROGRESS_EVERY = 50
 
 
-def read_logs(logs: Logs, spool: Spool, result: Replay, untimed_at: datetime, progress: Progress) -> None:
+def read_logs(logs: Logs, spool: RowSpool, result: Replay, untimed_at: datetime, progress: Progress) -> None:
     done, whole = 0, sum(logs.sizes)
     for name, size in zip(logs.files, logs.sizes, strict=True):
         file = LogFile(name)

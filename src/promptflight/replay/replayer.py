@@ -21,8 +21,8 @@ from promptflight.replay.result import PromptAccount, Replay
 from promptflight.replay.sampling import Sampler
 from promptflight.replay.short_calls import ShortCalls
 from promptflight.replay.sources import Sources
-from promptflight.replay.spool import Spool
-from promptflight.runtime.answers import Answer, answer_of
+from promptflight.replay.spool import RowSpool
+from promptflight.runtime.answers import ProviderAnswer, answer_of
 from promptflight.runtime.billing import charge
 from promptflight.runtime.examining import Examined
 from promptflight.runtime.tally import Seen
@@ -50,7 +50,7 @@ def replay(
     found = find_logs(logs)
     sources = Sources(root, found.files)
     replayer = _Replayer(result, sources, config, start, service_tier, quote_text)
-    with Spool(sum(found.sizes)) as spool:
+    with RowSpool(sum(found.sizes)) as spool:
         try:
             read_logs(found, spool, result, start, progress)
         except (OSError, sqlite3.OperationalError) as error:
@@ -135,7 +135,9 @@ class _Replayer:
             self._short_calls.learn(key, examined, prompt)
         return report.service_tier
 
-    def _book(self, exchange: Exchange, answer: Answer, prompt: PromptAccount, name: str | None, service: str) -> None:
+    def _book(
+        self, exchange: Exchange, answer: ProviderAnswer, prompt: PromptAccount, name: str | None, service: str
+    ) -> None:
         at = exchange.at or self._start
         model = resolve_model(name, self._config, at)
         self._bookkeeper.book(prompt, model, answer, charge(answer.bill, model, service, self._config, at), {})

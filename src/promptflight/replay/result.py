@@ -13,7 +13,7 @@ from promptflight.core.estimate import Estimate
 from promptflight.core.finding import Finding
 from promptflight.core.usage import KINDS, Usage
 from promptflight.pricing import Cost
-from promptflight.runtime.answers import Answer
+from promptflight.runtime.answers import ProviderAnswer
 from promptflight.runtime.tally import Seen
 
 UNEXPLAINED = "unexplained-miss"
@@ -93,15 +93,15 @@ class Account:
         )
 
 
-class Loss(NamedTuple):
+class CacheLoss(NamedTuple):
     """What one cause wasted."""
 
     requests: int = 0
     tokens: int = 0
     dollars: Amount = Amount()
 
-    def plus(self, other: "Loss") -> "Loss":
-        return Loss(self.requests + other.requests, self.tokens + other.tokens, self.dollars.plus(other.dollars))
+    def plus(self, other: "CacheLoss") -> "CacheLoss":
+        return CacheLoss(self.requests + other.requests, self.tokens + other.tokens, self.dollars.plus(other.dollars))
 
 
 class Example(NamedTuple):
@@ -124,7 +124,7 @@ class PromptAccount:
     """False for the rows of a model that hold only a bill, whose waste is not known."""
     billed: Account = field(default_factory=Account)
     predicted: Account = field(default_factory=Account)
-    losses: dict[str, Loss] = field(default_factory=dict)
+    losses: dict[str, CacheLoss] = field(default_factory=dict)
     examples: dict[str | None, Example] = field(default_factory=dict)
     """Both are by cause. The example under None loses nothing."""
 
@@ -145,7 +145,7 @@ class PromptAccount:
         return min(self.losses, key=lambda cause: worst_first(self.losses[cause]), default=None)
 
 
-def worst_first(loss: Loss) -> tuple[Decimal, int]:
+def worst_first(loss: CacheLoss) -> tuple[Decimal, int]:
     return -loss.dollars.known, -loss.tokens
 
 
@@ -165,7 +165,7 @@ class CountErrors:
     within_range: int = 0
     _thousandths: Counter[int] = field(default_factory=Counter)
 
-    def add(self, estimate: Estimate, answer: Answer) -> None:
+    def add(self, estimate: Estimate, answer: ProviderAnswer) -> None:
         billed = answer.bill.usage.input - answer.bill.usage.fed_back
         if not answer.shows_size or estimate.unknown or billed <= 0:
             return
@@ -244,10 +244,10 @@ class Replay:
         return reduce(Amount.plus, (prompt.wasted for prompt in self.prompts.values()), Amount())
 
     @cached_property
-    def worst_causes(self) -> list[tuple[str, Loss]]:
-        causes: dict[str, Loss] = {}
+    def worst_causes(self) -> list[tuple[str, CacheLoss]]:
+        causes: dict[str, CacheLoss] = {}
         for prompt in self.prompts.values():
-            causes |= {cause: loss.plus(causes.get(cause, Loss())) for cause, loss in prompt.losses.items()}
+            causes |= {cause: loss.plus(causes.get(cause, CacheLoss())) for cause, loss in prompt.losses.items()}
         return sorted(causes.items(), key=lambda pair: worst_first(pair[1]))
 
     @cached_property

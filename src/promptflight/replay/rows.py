@@ -21,7 +21,7 @@ from promptflight.replay.files import GZIP_MAGIC, LARGEST_ROW
 from promptflight.replay.layout import layout
 from promptflight.replay.traces import BodyFiles, traced_exchange
 from promptflight.replay.values import moment, parsed, passes
-from promptflight.runtime.answers import Answer
+from promptflight.runtime.answers import ProviderAnswer
 from promptflight.runtime.hooks.endpoints import endpoint_at
 from promptflight.runtime.traffic_log import BILL_OF, CALL
 
@@ -45,8 +45,8 @@ def _from_guard(row: Fields) -> Exchange:
 
 
 @cache
-def _answers() -> TypeAdapter[Answer]:
-    return TypeAdapter(Answer)
+def _answers() -> TypeAdapter[ProviderAnswer]:
+    return TypeAdapter(ProviderAnswer)
 
 
 def _from_plain(row: Fields) -> Exchange | Skip:

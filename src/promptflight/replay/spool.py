@@ -17,7 +17,7 @@ from promptflight.core.usage import Usage
 from promptflight.replay.exchange import Exchange
 from promptflight.replay.files import LogFile
 from promptflight.replay.values import parsed
-from promptflight.runtime.answers import Answer
+from promptflight.runtime.answers import ProviderAnswer
 
 _IN_MEMORY, _WEIGHT_OF_A_CALL = 40 * 2**20, 1000  # Bytes.
 _LONG_LINE = 8192  # Bytes. To read such a line again is quicker than to copy its request, and takes no room.
@@ -38,10 +38,10 @@ def _by_its_fields(kind: type) -> Callable[[Any], tuple[type, tuple[object, ...]
 class _Pickler(pickle.Pickler):
     """Three times as fast as the way in which a dataclass with slots pickles itself."""
 
-    dispatch_table = {kind: _by_its_fields(kind) for kind in (Exchange, Answer, Bill, Usage)}  # noqa: RUF012
+    dispatch_table = {kind: _by_its_fields(kind) for kind in (Exchange, ProviderAnswer, Bill, Usage)}  # noqa: RUF012
 
 
-class Spool(ExitStack):
+class RowSpool(ExitStack):
     """Its files have no name, so the prompts in them are gone when the process ends, in whatever way."""
 
     def __init__(self, size: int) -> None:

@@ -15,7 +15,7 @@ from promptflight.core.span import Span
 from promptflight.replay.bills import holds_counts, read_counts, read_responses
 from promptflight.replay.dialects import chat_message, chat_part, chat_tool, is_tool_definition, listed
 from promptflight.replay.exchange import Exchange, Skip, Trace
-from promptflight.replay.layout import Format, layout
+from promptflight.replay.layout import LogFormat, layout
 from promptflight.replay.spans import unfolded_span
 from promptflight.replay.values import at, decoded, each_at, first, moment, passes, text_at
 
@@ -50,7 +50,7 @@ def _first_signs() -> frozenset[str]:
     return frozenset(signs) | {sign.partition(".")[0] for sign in signs}
 
 
-def _exchange(row: Fields, form: Format, body_files: BodyFiles) -> Exchange:
+def _exchange(row: Fields, form: LogFormat, body_files: BodyFiles) -> Exchange:
     ids = (text_at(row, paths) for paths in (form.span, form.parent, form.trace, form.response_id))
     span, parent, trace, response = ids
     exchange = Exchange(model=_model(row, form), at=moment(first(row, form.time)), label=text_at(row, form.label))
@@ -68,7 +68,7 @@ def _exchange(row: Fields, form: Format, body_files: BodyFiles) -> Exchange:
     return exchange
 
 
-def _model(row: Fields, form: Format) -> str | None:
+def _model(row: Fields, form: LogFormat) -> str | None:
     model, host = text_at(row, form.model), layout().hosts.get(text_at(row, form.host).lower(), "")
     return (model if model.startswith(host) else host + model) if model else None
 
@@ -78,7 +78,7 @@ def _caller(code: Fields) -> Span | None:
     return Span(Path(path), int(line)) if path and line.isdecimal() else None
 
 
-def _read_bill(exchange: Exchange, row: Fields, form: Format) -> str:
+def _read_bill(exchange: Exchange, row: Fields, form: LogFormat) -> str:
     responses = [each for each in map(decoded, each_at(row, form.response)) if each and isinstance(each, dict | list)]
     problem = read_responses(exchange, responses)
     for name, paths in form.counts.items():
@@ -106,7 +106,7 @@ def _has_counts(block: object) -> bool:
     return any(inner.values()) if isinstance(inner := decoded(block), dict) else bool(inner)
 
 
-def _read_request(exchange: Exchange, row: Fields, form: Format, bodies: list[object]) -> str:
+def _read_request(exchange: Exchange, row: Fields, form: LogFormat, bodies: list[object]) -> str:
     """Give the exchange the first of the bodies that is a whole prompt. Else say what was wrong with them."""
     problem = ""
     for body in bodies:
@@ -121,7 +121,7 @@ def _read_request(exchange: Exchange, row: Fields, form: Format, bodies: list[ob
     return problem
 
 
-def _request(body: object, row: Fields, form: Format, model: str | None) -> tuple[Fields, Api] | None:
+def _request(body: object, row: Fields, form: LogFormat, model: str | None) -> tuple[Fields, Api] | None:
     """None for what is not a prompt, such as a template's variables, and for one whose text was withheld."""
     if isinstance(body := decoded(body), InputError):
         raise InputError(f"it is {body}")

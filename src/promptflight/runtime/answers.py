@@ -12,7 +12,7 @@ from promptflight.tokens import count_text
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ProviderAnswer:
     """Holds no text."""
 
     bill: Bill
@@ -33,23 +33,25 @@ class StreamedText:
     pieces: list[str]
 
 
-def answer_of(report: Report, api: Api, response: object) -> Answer:
+def answer_of(report: Report, api: Api, response: object) -> ProviderAnswer:
     """`response` may also be a usage block, a stream's events, an HTTP body, `StreamedText` or None."""
-    if isinstance(response, Answer):
+    if isinstance(response, ProviderAnswer):
         return response
     if isinstance(response, bytes):
         response = read_body(response, api)
     if response is None or isinstance(response, list | tuple | StreamedText):
         response = _gathered(response, api)
     if not isinstance(response, StreamBill):
-        return Answer(read_bill(response), word(fields(response).get("id")))
+        return ProviderAnswer(read_bill(response), word(fields(response).get("id")))
     if response.is_final and response.usage:
-        return Answer(read_bill(response.usage), response.response_id)
+        return ProviderAnswer(read_bill(response.usage), response.response_id)
     # The input as it was billed or else predicted, and the output that was seen.
     is_input_billed = bool(response.usage) and response.opens_with_usage
     bill = read_bill(response.usage if is_input_billed else report.cache.usage)
     output = max(bill.usage.output, count_text("".join(response.text), report.model))
-    return Answer(replace(bill, usage=replace(bill.usage, output=output)), response.response_id, True, is_input_billed)
+    return ProviderAnswer(
+        replace(bill, usage=replace(bill.usage, output=output)), response.response_id, True, is_input_billed
+    )
 
 
 def _gathered(seen: list[object] | tuple[object, ...] | StreamedText | None, api: Api) -> StreamBill:

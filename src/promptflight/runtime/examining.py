@@ -19,7 +19,7 @@ from promptflight.guessing.changes import guess_changes
 from promptflight.guessing.turns import mark_turns
 from promptflight.pricing import Model, resolve_model
 from promptflight.runtime import growth, learning
-from promptflight.runtime.diagnosis import Diagnosis, Memory, Row, Turn, diagnose
+from promptflight.runtime.diagnosis import Diagnosis, Memory, SentBlocks, Turn, diagnose
 from promptflight.runtime.diagnosis.texts import excerpt
 from promptflight.runtime.diagnosis.values import tick_of
 from promptflight.runtime.locking import LOCK
@@ -109,7 +109,7 @@ class Examiner:
             shared, rules = precedent.shared_with(prompt), rules_for(prompt, resolved.cache_id)
             counted = counted or estimate(prompt, resolved, precedent.subtotal, shared)
             key, chain = _chain_of(request, prompt)
-            row = Row.of(prompt, resolved.id, rules, (name, chain), test, precedent.row, shared)
+            row = SentBlocks.of(prompt, resolved.id, rules, (name, chain), test, precedent.row, shared)
             earlier = self.memory.turn(chain_key(chain)) if chain else None
             is_named = name is not None and not chain
             diagnosis = diagnose(
@@ -170,7 +170,9 @@ class Examiner:
                 examined.diagnosis.turn.is_unanswered = True
                 self.memory.add(examined.diagnosis.turn)
 
-    def _guesses(self, row: Row, diagnosis: Diagnosis, model: Model, size: Estimate, at: datetime) -> list[Change]:
+    def _guesses(
+        self, row: SentBlocks, diagnosis: Diagnosis, model: Model, size: Estimate, at: datetime
+    ) -> list[Change]:
         known, blocks = self.memory.head(row.head.key), row.prompt.blocks
         # Calls that follow each other quickly, as those of a test do, show the same time.
         if known and at.timestamp() < known.clock_ticks_by and not self.memory.was_refused(row.head):
@@ -183,7 +185,7 @@ class Examiner:
                 row.head.clock_ticks_by = at.timestamp() + tick_of(stamp)
         return guesses
 
-    def _label(self, row: Row, diagnosis: Diagnosis, model_id: str) -> Label:
+    def _label(self, row: SentBlocks, diagnosis: Diagnosis, model_id: str) -> Label:
         turn, prompt = diagnosis.turn, row.prompt
         if self.places is None:
             return Label(diagnosis.family.name)
@@ -237,7 +239,7 @@ def _chain_of(request: object, prompt: Prompt) -> tuple[str, str]:
     return key, word(value) or word(fields(value).get("id"))
 
 
-def _may_guess(row: Row, diagnosis: Diagnosis) -> bool:
+def _may_guess(row: SentBlocks, diagnosis: Diagnosis) -> bool:
     """The scan reads only what stands ahead of the history, and that is often known to have stayed the same."""
     return diagnosis.compared < (row.start if row.last_reply() else len(row.prompt.blocks))
 
@@ -252,7 +254,7 @@ def _learnt(counted: Estimate, diagnosis: Diagnosis) -> Estimate:
     return learning.rescaled(counted, basis)
 
 
-def _in_chain(counted: Estimate, row: Row, diagnosis: Diagnosis, earlier: Turn | None, key: str) -> Estimate:
+def _in_chain(counted: Estimate, row: SentBlocks, diagnosis: Diagnosis, earlier: Turn | None, key: str) -> Estimate:
     if earlier is None or earlier.basis is None or not row.keys:
         return counted
     first = row.prompt.blocks[row.start]

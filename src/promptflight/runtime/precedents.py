@@ -10,7 +10,7 @@ from promptflight.apis.reading import TURN_KEYS
 from promptflight.apis.transcript import Transcript
 from promptflight.cache.prefixes import PrefixKeys
 from promptflight.core.prompt import Prompt
-from promptflight.runtime.diagnosis import Row
+from promptflight.runtime.diagnosis import SentBlocks
 from promptflight.tokens.estimator import Subtotal
 
 _STEP = 8
@@ -29,7 +29,7 @@ class Precedent:
     key: int | None = None
     transcript: Transcript | None = None
     subtotal: Subtotal | None = None
-    row: Row | None = None
+    row: SentBlocks | None = None
     prefix_keys: PrefixKeys | None = None
     size: int = _LEAST_BYTES
 
@@ -69,7 +69,7 @@ class Precedents:
                 return precedent
         return Precedent(own)
 
-    def give_back(self, precedent: Precedent, row: Row, prefix_keys: PrefixKeys) -> None:
+    def give_back(self, precedent: Precedent, row: SentBlocks, prefix_keys: PrefixKeys) -> None:
         transcript = precedent.transcript
         if precedent.key is None or (transcript is not None and not transcript.is_whole):
             return

@@ -15,7 +15,7 @@ from promptflight.apis.reading import unpack
 from promptflight.apis.rendering import plain
 from promptflight.core.errors import ConfigError
 from promptflight.core.prompt import Api
-from promptflight.runtime.answers import Answer
+from promptflight.runtime.answers import ProviderAnswer
 from promptflight.runtime.examining import Examined
 from promptflight.runtime.log_layout import log_layout
 
@@ -47,7 +47,7 @@ class TrafficLog:
         row["request"] = _without_secrets({key: plain(value) for key, value in body.items() if key in kept})
         return call, _line(row)
 
-    def append_bill(self, call: str, answer: Answer) -> None:
+    def append_bill(self, call: str, answer: ProviderAnswer) -> None:
         self.append(_line({BILL_OF: call, **asdict(answer)}))
 
     def append(self, line: bytes) -> None:

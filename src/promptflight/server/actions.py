@@ -16,11 +16,11 @@ from promptflight.fixes.edits import insertion
 from promptflight.fixes.fixing import Fixer, Lint
 from promptflight.fixes.ignores import add_ignores
 from promptflight.fixes.workspace import Workspace
-from promptflight.linting.projects import Scope
+from promptflight.linting.projects import ProjectScope
 from promptflight.server.diagnostics import Marked, lint_scope
 from promptflight.server.places import Ranges
 from promptflight.server.snapshot import Snapshot
-from promptflight.static.room import with_room
+from promptflight.static.interpreter import with_deep_stack
 
 FIX_ALL = "source.fixAll.promptflight"
 _TEMPLATE_COMMENTS = ("{# promptflight: ignore[%s] #}", "{{! promptflight: ignore[%s] }}")
@@ -28,7 +28,7 @@ _TEMPLATE_COMMENTS = ("{# promptflight: ignore[%s] #}", "{{! promptflight: ignor
 Files = Mapping[Path, bytes]
 
 
-@with_room
+@with_deep_stack
 def quick_fixes(snapshot: Snapshot, root: Path, marked: Marked) -> list[types.CodeAction]:
     """They may change any file that the finding shows."""
     if (finding := marked.finding) is None:
@@ -59,7 +59,7 @@ def quick_fixes(snapshot: Snapshot, root: Path, marked: Marked) -> list[types.Co
     return actions
 
 
-@with_room
+@with_deep_stack
 def fix_all(snapshot: Snapshot, root: Path, path: Path) -> list[types.CodeAction]:
     """The safe fixes in one file, which editors can apply on saving."""
     scope = snapshot.scope(root)
@@ -72,7 +72,7 @@ def fix_all(snapshot: Snapshot, root: Path, path: Path) -> list[types.CodeAction
     return [types.CodeAction("Apply promptflight's safe fixes", FIX_ALL, edit=_edit(snapshot, workspace.changed))]
 
 
-def _every_rule(snapshot: Snapshot, scope: Scope) -> Lint:
+def _every_rule(snapshot: Snapshot, scope: ProjectScope) -> Lint:
     config = scope.config.replaced(select=None, ignore=())
     return partial(lint_scope, snapshot, replace(scope, config=config))
 

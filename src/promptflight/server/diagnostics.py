@@ -9,7 +9,7 @@ from lsprotocol import types
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Span, Step
-from promptflight.linting.projects import Scope
+from promptflight.linting.projects import ProjectScope
 from promptflight.linting.run import lint
 from promptflight.server.places import Ranges
 from promptflight.server.snapshot import Snapshot
@@ -30,7 +30,7 @@ class Marked(NamedTuple):
     finding: Finding | None = None
 
 
-def lint_scope(snapshot: Snapshot, scope: Scope, contents: Mapping[Path, bytes]) -> LintResult:
+def lint_scope(snapshot: Snapshot, scope: ProjectScope, contents: Mapping[Path, bytes]) -> LintResult:
     return lint(scope.paths, scope.config, scope.root, config_file=snapshot.config_file, unsaved=contents)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from promptflight.config import load_config, read_config
-from promptflight.linting.projects import Scope
+from promptflight.linting.projects import ProjectScope
 from promptflight.settings_file import find_root
 from promptflight.static.source.selection import select
 
@@ -47,10 +47,10 @@ class Snapshot:
     def unsaved(self, root: Path) -> dict[Path, bytes]:
         return {path: file.data for path, file in self.files.items() if path.is_relative_to(root)}
 
-    def scope(self, root: Path, more: Sequence[Path] = ()) -> Scope:
+    def scope(self, root: Path, more: Sequence[Path] = ()) -> ProjectScope:
         """A project's open files and `more`. To open a file is not to ask for it, so what `check` skips is left out."""
         config = read_config(self.config_file) if self.config_file else load_config(root)
         config = config.replaced(force_exclude=True)
         members = set(select([], config, root).project)
         paths = dict.fromkeys([*self.by_root().get(root, ()), *more])
-        return Scope([path for path in paths if path in members or not path.exists()], config, root)
+        return ProjectScope([path for path in paths if path in members or not path.exists()], config, root)

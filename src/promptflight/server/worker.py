@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 
 from promptflight.core.errors import InputError
 from promptflight.static.caching.store import is_enabled
-from promptflight.static.room import seldom_collecting
+from promptflight.static.interpreter import seldom_collecting
 
 Result = TypeVar("Result")
 _SIZE_BYTES = 8

@@ -14,8 +14,8 @@ from promptflight.static.caching.dependencies import Dependencies, noted, of_fil
 from promptflight.static.caching.results import kept, price_period
 from promptflight.static.caching.store import Store, opened
 from promptflight.static.faults import OWN_FAULT, contained
+from promptflight.static.interpreter import with_deep_stack
 from promptflight.static.judging.forms import Answer, Form, blind_spot
-from promptflight.static.room import with_room
 from promptflight.static.source.project import Project
 from promptflight.static.source.selection import Selection, select
 from promptflight.static.survey import Survey
@@ -63,7 +63,7 @@ class Analysis:
         return [*self.surveyed, *of_files(noted(project.lookups, list(project.lookups.results)))]
 
 
-@with_room
+@with_deep_stack
 def analyse(
     paths: Sequence[Path],
     config: Config,

@@ -73,7 +73,7 @@ class Clock(Data):
     members: dict[RateName, frozenset[str]]
 
 
-class Flow(Data):
+class FlowRules(Data):
     pure: Patterns
     forwarders: dict[str, int]
     transparent: Patterns
@@ -135,7 +135,7 @@ class Builders(Data):
     prompt_words: re.Pattern[str]
 
 
-class State(Data):
+class StateRules(Data):
     nouns: frozenset[str]
     readers: Patterns
     writers: Patterns
@@ -153,13 +153,13 @@ class State(Data):
         return next((word for word in re.findall("[a-z]+", path.lower()) if word in self.nouns), None)
 
 
-class Sources(Data):
+class SourceRules(Data):
     sources: tuple[SourceRow, ...]
     clock: Clock
-    flow: Flow
+    flow: FlowRules
     parameters: Parameters
     builders: Builders
-    state: State
+    state: StateRules
 
 
 class Library(Sinks):
@@ -167,15 +167,15 @@ class Library(Sinks):
 
 
 @cache
-def built_in() -> tuple[Sources, list[Library]]:
+def built_in() -> tuple[SourceRules, list[Library]]:
     libraries = [validated(Library, table) for table in sink_tables()]
-    return validated(Sources, read_toml(RULES / "sources.toml")), libraries
+    return validated(SourceRules, read_toml(RULES / "sources.toml")), libraries
 
 
 class Rules:
     """What we know, after what the project declares."""
 
-    def __init__(self, config: Config, ours: tuple[Sources, list[Library]] | None = None) -> None:
+    def __init__(self, config: Config, ours: tuple[SourceRules, list[Library]] | None = None) -> None:
         known, libraries = ours or built_in()
         self.clock, self.flow, self.parameters = known.clock, known.flow, known.parameters
         self.builders, self.state = known.builders, known.state

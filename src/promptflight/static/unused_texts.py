@@ -33,11 +33,11 @@ def unused_texts(survey: Survey, targets: Set[Path], forms: Iterable[Form]) -> l
 
 
 def _is_a_prompt_file(survey: Survey, path: Path) -> bool:
-    from promptflight.static.templates.recognition import Standing, standing_of
+    from promptflight.static.templates.recognition import Likelihood, standing_of
 
     project = survey.project
     if (
-        standing_of(path, project.root) not in (Standing.LIKELY, Standing.CERTAIN)
+        standing_of(path, project.root) not in (Likelihood.LIKELY, Likelihood.CERTAIN)
         or project.size(path) not in _LONG_FILE
     ):
         return False

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from promptflight.apis.definitions import Definition
+from promptflight.apis.definitions import ToolDefinition
 from promptflight.tokens.references import References
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None", "object": "dict"}
@@ -11,7 +11,7 @@ _RECURSION = 5
 """How often a schema that contains itself is spelt out, going by the one recording that has one."""
 
 
-def stub(tool: Definition) -> str:
+def stub(tool: ToolDefinition) -> str:
     renderer = _Renderer(tool.schema)
     members = renderer.members(tool.schema, tool.name)
     signature = "".join(f"    {member},\n" for member in members)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from promptflight.apis.definitions import Definition, parse_json, parse_schema, parse_tool
+from promptflight.apis.definitions import ToolDefinition, parse_json, parse_schema, parse_tool
 from promptflight.tokens.profile import Profile
 from promptflight.tokens.python_stubs import stub
 from promptflight.tokens.text import CountText
@@ -39,12 +39,12 @@ class Structured:
             size += self.count(tool.name) + self.count(tool.description) + self.outline(nodes)
         return max(0, round(size + self.beside_parameters(tool)))
 
-    def beside_parameters(self, tool: Definition) -> int:
+    def beside_parameters(self, tool: ToolDefinition) -> int:
         """The grammar of a custom tool, and the schema of what a tool returns."""
         grammar = parse_json(tool.schema.get("grammar")) or tool.schema
         size = self.count(grammar["definition"]) if isinstance(grammar.get("definition"), str) else 0
         returned = parse_json(tool.rest.get("output_schema"))
-        return size + (self.count(declaration(Definition("", "", returned, {}))) if returned else 0)
+        return size + (self.count(declaration(ToolDefinition("", "", returned, {}))) if returned else 0)
 
     def schema(self, text: str) -> int:
         profile, output = self.profile, parse_schema(text)

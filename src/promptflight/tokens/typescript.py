@@ -3,14 +3,14 @@
 import json
 from typing import Any
 
-from promptflight.apis.definitions import Definition
+from promptflight.apis.definitions import ToolDefinition
 from promptflight.tokens.references import References
 
 _TYPES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 _KINDS = {*_TYPES, "object", "array"}
 
 
-def declaration(tool: Definition) -> str:
+def declaration(tool: ToolDefinition) -> str:
     parameters = ""
     if tool.schema.get("properties"):
         parameters = f"_: {_comment(tool.schema.get('description'))}{_Renderer(tool.schema).type(tool.schema)}"

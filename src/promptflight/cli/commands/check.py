@@ -28,7 +28,7 @@ from promptflight.settings_file import baseline_file
 
 if TYPE_CHECKING:
     from promptflight.config import Config
-    from promptflight.linting.projects import Scope
+    from promptflight.linting.projects import ProjectScope
     from promptflight.static.analysis import Analysis
 
 
@@ -103,7 +103,9 @@ def command(
         flags = {Baseline.WRITE: write_baseline, Baseline.PRUNE: prune_baseline, Baseline.IGNORE: no_baseline}
         baseline = next((use for use, is_given in flags.items() if is_given), Baseline.USE)
 
-        def run(scope: "Scope", contents: Mapping[Path, bytes], kept: list["Analysis"] | None = None) -> LintResult:
+        def run(
+            scope: "ProjectScope", contents: Mapping[Path, bytes], kept: list["Analysis"] | None = None
+        ) -> LintResult:
             if kept and kept[-1].project.forget_trees_past(0):  # Or the projects of a monorepo would add up in memory.
                 gc.collect()
             return lint(

@@ -15,7 +15,7 @@ from promptflight.cli.long_runs import Bar
 from promptflight.cli.options import DAY, config_option, format_option, settings, standard_output
 from promptflight.core.errors import InputError
 from promptflight.core.finding import Severity
-from promptflight.static.room import seldom_collecting
+from promptflight.static.interpreter import seldom_collecting
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 

@@ -11,7 +11,7 @@ from promptflight.output.html.charts import AxisLabel, Chart, Line, Point, line_
 from promptflight.output.html.page import render_page
 from promptflight.replay import PromptAccount, Replay
 from promptflight.replay.groups import grouped_findings
-from promptflight.replay.result import UNEXPLAINED, Loss, worst_first
+from promptflight.replay.result import UNEXPLAINED, CacheLoss, worst_first
 
 _MISS = Finding(
     UNEXPLAINED,
@@ -92,12 +92,12 @@ def _figures(result: Replay) -> Iterator[tuple[str, str, str]]:
         yield "top cause", cause, _about(loss)
 
 
-def _about(loss: Loss) -> str:
+def _about(loss: CacheLoss) -> str:
     amount = counted(loss.tokens, "token") if loss.dollars.or_none is None else sheet.money(loss.dollars)
     return f"wasted {amount} in {counted(loss.requests, 'request')}"
 
 
-def _cause(result: Replay, name: str, loss: Loss, placed: dict[tuple[str, str], Finding]) -> _Cause:
+def _cause(result: Replay, name: str, loss: CacheLoss, placed: dict[tuple[str, str], Finding]) -> _Cause:
     prompts = [prompt for prompt in result.worst_prompts if name in prompt.losses]
     prompts.sort(key=lambda prompt: worst_first(prompt.losses[name]))
     about = f"{_about(loss)} of {counted(len(prompts), 'prompt')}"

@@ -3,6 +3,6 @@
 from promptflight.runtime.diagnosis.diagnose import diagnose
 from promptflight.runtime.diagnosis.memory import Memory
 from promptflight.runtime.diagnosis.result import Diagnosis
-from promptflight.runtime.diagnosis.turn import Family, Row, Turn
+from promptflight.runtime.diagnosis.turn import Family, SentBlocks, Turn
 
-__all__ = ["Diagnosis", "Family", "Memory", "Row", "Turn", "diagnose"]
+__all__ = ["Diagnosis", "Family", "Memory", "SentBlocks", "Turn", "diagnose"]

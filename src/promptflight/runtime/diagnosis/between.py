@@ -7,7 +7,7 @@ from promptflight.cache import CacheRules, Style
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, Source
 from promptflight.runtime.diagnosis.blocks import ALIKE, WORTH_CACHING, BlockDiff
 from promptflight.runtime.diagnosis.result import Diagnosis, head_changes, partitions
-from promptflight.runtime.diagnosis.turn import Family, Row, Turn
+from promptflight.runtime.diagnosis.turn import Family, SentBlocks, Turn
 from promptflight.runtime.diagnosis.values import PERSON, ROLE
 
 # An application's own few prompts all show up as it starts. The values of users and requests keep coming.
@@ -18,7 +18,7 @@ _GROWING = Cause("the end of a block that only grows", Rate.CALL, Source.REQUEST
 _QUESTION = Cause("the last user turn", Rate.CALL, Source.REQUEST)
 
 
-def vary_head(diagnosis: Diagnosis, row: Row, sibling: Turn, rules: CacheRules, at: float) -> None:
+def vary_head(diagnosis: Diagnosis, row: SentBlocks, sibling: Turn, rules: CacheRules, at: float) -> None:
     changes, system = head_changes(diagnosis, sibling.head, row)
     is_growing = _keeps_growing(diagnosis, sibling, system)
     same_question = (
@@ -39,7 +39,7 @@ def vary_head(diagnosis: Diagnosis, row: Row, sibling: Turn, rules: CacheRules, 
 
 
 def vary_opening(
-    diagnosis: Diagnosis, row: Row, sibling: tuple[Turn, BlockDiff] | None, rules: CacheRules, at: float
+    diagnosis: Diagnosis, row: SentBlocks, sibling: tuple[Turn, BlockDiff] | None, rules: CacheRules, at: float
 ) -> None:
     """The head is known, and the messages continue nothing."""
     blocks, family, messages = row.prompt.blocks, diagnosis.family, sibling[1] if sibling else None
@@ -69,7 +69,9 @@ def _keeps_growing(diagnosis: Diagnosis, sibling: Turn, comparison: BlockDiff) -
     return diagnosis.turn.growths >= _GROWTHS
 
 
-def _will_vary(cause: Cause, diagnosis: Diagnosis, row: Row, shared: BlockDiff, what: Hashable, at: float) -> bool:
+def _will_vary(
+    cause: Cause, diagnosis: Diagnosis, row: SentBlocks, shared: BlockDiff, what: Hashable, at: float
+) -> bool:
     """Whether a difference between two conversations comes from more than an application's own few prompts."""
     family, is_value = diagnosis.family, cause.kind is ChangeKind.VALUE
     if cause.proven or cause.what == PERSON.what:

@@ -10,12 +10,19 @@ from promptflight.runtime.diagnosis.between import vary_head, vary_opening
 from promptflight.runtime.diagnosis.lineage import Link
 from promptflight.runtime.diagnosis.memory import Memory
 from promptflight.runtime.diagnosis.result import Diagnosis
-from promptflight.runtime.diagnosis.turn import Row, Turn
+from promptflight.runtime.diagnosis.turn import SentBlocks, Turn
 from promptflight.runtime.diagnosis.within import continue_conversation
 
 
 def diagnose(
-    row: Row, memory: Memory, rules: CacheRules, model_id: str, at: float, *, is_named: bool, earlier: Turn | None
+    row: SentBlocks,
+    memory: Memory,
+    rules: CacheRules,
+    model_id: str,
+    at: float,
+    *,
+    is_named: bool,
+    earlier: Turn | None,
 ) -> Diagnosis:
     """`earlier` is the turn that the provider continues, for a request that does not hold its history."""
     turn, known = row.turn(rules), memory.head(row.head.key)
@@ -52,6 +59,6 @@ def diagnose(
     return diagnosis
 
 
-def _placed(change: Change, row: Row) -> Change:
+def _placed(change: Change, row: SentBlocks) -> Change:
     span = row.prompt.span
     return replace(change, cause=replace(change.cause, trail=(Step(span, "is sent here"),))) if span else change

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate
 from promptflight.runtime.diagnosis.blocks import BlockDiff, compare_blocks
-from promptflight.runtime.diagnosis.turn import Head, Row
+from promptflight.runtime.diagnosis.turn import Head, SentBlocks
 
 
 def compare_system(old: Head, new: Head, first: int = 0) -> BlockDiff:
@@ -25,7 +25,7 @@ def setting_changes(old: Head, new: Head) -> Iterator[Change]:
             yield Change(cause, Position(0), setting=key)
 
 
-def tool_changes(old: Head, row: Row) -> Iterator[Change]:
+def tool_changes(old: Head, row: SentBlocks) -> Iterator[Change]:
     new = row.head
     tools = compare_blocks(old.tools, old.tool_texts, new.tools, new.tool_texts)
     if not tools.changes:

@@ -6,7 +6,7 @@ from promptflight.core.change import Cause, Change, ChangeKind, Position, Rate, 
 from promptflight.core.wording import counted
 from promptflight.runtime.diagnosis.blocks import compare_blocks
 from promptflight.runtime.diagnosis.lineage import Link
-from promptflight.runtime.diagnosis.turn import Row
+from promptflight.runtime.diagnosis.turn import SentBlocks
 
 _KEPT_BY_AN_EDIT = 0.7  # A history that keeps less of its text has been compacted.
 
@@ -17,7 +17,7 @@ class Rewrite(NamedTuple):
     """It looks like a compaction, or is weakly shown, so it counts only when it comes again soon."""
 
 
-def rewrite_of(row: Row, link: Link, turns: int) -> Rewrite | None:
+def rewrite_of(row: SentBlocks, link: Link, turns: int) -> Rewrite | None:
     """`turns` lie between the two. Over several, one large cut looks just like a small one on each."""
     old, kept = link.turn, link.kept
     if kept == old.count:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from promptflight.runtime.diagnosis.heads import likeness
 from promptflight.runtime.diagnosis.memory import Memory
-from promptflight.runtime.diagnosis.turn import Row, Turn
+from promptflight.runtime.diagnosis.turn import SentBlocks, Turn
 from promptflight.runtime.diagnosis.values import without_stamps
 
 _TAIL_BLOCKS = 3
@@ -37,7 +37,7 @@ class Link(NamedTuple):
         return self.kept + sum(match.size for match in self.matches)
 
 
-def anchors(row: Row, turn: Turn, *, is_named: bool) -> Iterator[int]:
+def anchors(row: SentBlocks, turn: Turn, *, is_named: bool) -> Iterator[int]:
     if turn.count:
         yield row.prefixes[-1]
         for key in {*row.keys[-_TAIL_BLOCKS:], row.keys[max(0, turn.last_reply_end - 1)]}:
@@ -48,7 +48,7 @@ def anchors(row: Row, turn: Turn, *, is_named: bool) -> Iterator[int]:
         yield row.scope
 
 
-def find_earlier(row: Row, memory: Memory, *, is_named: bool) -> Link | None:
+def find_earlier(row: SentBlocks, memory: Memory, *, is_named: bool) -> Link | None:
     counts = range(len(row.keys), 0, -1)
     exact = next((Link(turn, count, count) for count in counts if (turn := memory.turn(row.key(count)))), None)
     if exact and exact.end >= row.last_reply().start:
@@ -68,7 +68,7 @@ def find_earlier(row: Row, memory: Memory, *, is_named: bool) -> Link | None:
     return exact or _restamped(row, memory)
 
 
-def _restamped(row: Row, memory: Memory) -> Link | None:
+def _restamped(row: SentBlocks, memory: Memory) -> Link | None:
     """An earlier turn that shares no message with this one, only because each has been given a new time."""
     count = row.last_reply().start
     if count < 2:
@@ -82,19 +82,19 @@ def _restamped(row: Row, memory: Memory) -> Link | None:
     return None
 
 
-def _sought(row: Row, floor: int) -> Iterator[int]:
+def _sought(row: SentBlocks, floor: int) -> Iterator[int]:
     places = range(len(row.keys) - 1, max(floor - _TAIL_BLOCKS, 0) - 1, -1)[:_BLOCKS_SEARCHED]
     yield from (row.prefixes[place] for place in places if place)
     yield from (hash((row.scope, row.keys[place])) for place in places)
     yield row.scope
 
 
-def _kept(row: Row, turn: Turn) -> int:
+def _kept(row: SentBlocks, turn: Turn) -> int:
     pairs = enumerate(zip(turn.keys, row.keys, strict=False))
     return next((index for index, (old, new) in pairs if old != new), min(turn.count, len(row.keys)))
 
 
-def _link(row: Row, turn: Turn) -> Link | None:
+def _link(row: SentBlocks, turn: Turn) -> Link | None:
     if not turn.keys:
         return None
     kept = _kept(row, turn)
@@ -115,6 +115,6 @@ def _link(row: Row, turn: Turn) -> Link | None:
     return Link(turn, end, kept, matches, _is_weak(row, matched))
 
 
-def _is_weak(row: Row, matched: Iterable[int]) -> bool:
+def _is_weak(row: SentBlocks, matched: Iterable[int]) -> bool:
     blocks = row.prompt.blocks
     return not any(row.is_reply(index) or len(blocks[row.start + index].text) >= _TELLING_LENGTH for index in matched)

@@ -6,7 +6,7 @@ from promptflight.cache import CacheRules
 from promptflight.core.change import Change
 from promptflight.runtime.diagnosis.blocks import BlockDiff
 from promptflight.runtime.diagnosis.heads import compare_system, setting_changes, tool_changes
-from promptflight.runtime.diagnosis.turn import Family, Head, Row, Turn
+from promptflight.runtime.diagnosis.turn import Family, Head, SentBlocks, Turn
 
 
 @dataclass(slots=True)
@@ -33,7 +33,7 @@ class Diagnosis:
     """How many turns it is on from `earlier`."""
 
 
-def head_changes(diagnosis: Diagnosis, old: Head, row: Row) -> tuple[list[Change], BlockDiff]:
+def head_changes(diagnosis: Diagnosis, old: Head, row: SentBlocks) -> tuple[list[Change], BlockDiff]:
     system = compare_system(old, row.head, row.system_start)
     had = set(old.tools)
     diagnosis.new_shares |= system.new_shares

@@ -4,12 +4,12 @@ from promptflight.runtime.diagnosis.blocks import WORTH_CACHING, BlockDiff, comp
 from promptflight.runtime.diagnosis.heads import likeness
 from promptflight.runtime.diagnosis.memory import Memory
 from promptflight.runtime.diagnosis.texts import sketch
-from promptflight.runtime.diagnosis.turn import Row, Turn
+from promptflight.runtime.diagnosis.turn import SentBlocks, Turn
 
 _CANDIDATES = 4
 
 
-def head_anchors(row: Row) -> list[int]:
+def head_anchors(row: SentBlocks) -> list[int]:
     head = row.head
     marks = [hash(tuple(head.system)), *sketch(max(head.system_texts, key=len))] if head.system else []
     if head.tools:
@@ -17,13 +17,13 @@ def head_anchors(row: Row) -> list[int]:
     return [hash((row.model, mark)) for mark in (*marks, row.prompt.span)]
 
 
-def opening_anchors(row: Row) -> list[int]:
+def opening_anchors(row: SentBlocks) -> list[int]:
     longest = max((block.text for block in row.prompt.blocks[row.start :]), key=len, default="")
     marks = (*sketch(longest), row.prompt.span) if len(longest) >= WORTH_CACHING else ()
     return [hash((row.head.key, mark)) for mark in marks]
 
 
-def find_by_head(row: Row, memory: Memory, anchors: list[int]) -> Turn | None:
+def find_by_head(row: SentBlocks, memory: Memory, anchors: list[int]) -> Turn | None:
     new = row.head
     ranked = [(likeness(turn.head, new), turn) for turn in memory.anchored(anchors, _CANDIDATES)]
     related = [
@@ -34,7 +34,7 @@ def find_by_head(row: Row, memory: Memory, anchors: list[int]) -> Turn | None:
     return max(related, key=lambda pair: pair[0])[1] if related else None
 
 
-def find_by_opening(row: Row, memory: Memory, anchors: list[int]) -> tuple[Turn, BlockDiff] | None:
+def find_by_opening(row: SentBlocks, memory: Memory, anchors: list[int]) -> tuple[Turn, BlockDiff] | None:
     """Among the requests with the same head, compare with the one whose messages are most like these."""
     texts = [block.text for block in row.prompt.blocks[row.start :]]
     # The last anchor is the calling line. Those that share only that are as a rule unrelated, and slow to compare.

@@ -92,7 +92,7 @@ class Turn:
 
 
 @dataclass(slots=True)
-class Row:
+class SentBlocks:
     """A new request, hashed for looking up."""
 
     prompt: Prompt
@@ -119,7 +119,7 @@ class Row:
         rules: CacheRules,
         conversation: Hashable,
         test: str = "",
-        earlier: "Row | None" = None,
+        earlier: "SentBlocks | None" = None,
         shared: int = 0,
     ) -> Self:
         """The first `shared` blocks are those of `earlier`."""

@@ -8,12 +8,12 @@ from promptflight.runtime.diagnosis.blocks import ALIKE
 from promptflight.runtime.diagnosis.history import rewrite_of
 from promptflight.runtime.diagnosis.lineage import Link
 from promptflight.runtime.diagnosis.result import Diagnosis, head_changes, partitions
-from promptflight.runtime.diagnosis.turn import Family, Row
+from promptflight.runtime.diagnosis.turn import Family, SentBlocks
 
 _SOON = 3  # Turns. What comes again within them is no rare event.
 
 
-def continue_conversation(diagnosis: Diagnosis, row: Row, link: Link, rules: CacheRules) -> None:
+def continue_conversation(diagnosis: Diagnosis, row: SentBlocks, link: Link, rules: CacheRules) -> None:
     earlier, turn = link.turn, diagnosis.turn
     is_retry = earlier.key == turn.key
     family, turns = diagnosis.family, _turns_between(row, link, diagnosis.family)
@@ -52,7 +52,7 @@ def continue_conversation(diagnosis: Diagnosis, row: Row, link: Link, rules: Cac
             ]
 
 
-def _turns_between(row: Row, link: Link, family: Family) -> int:
+def _turns_between(row: SentBlocks, link: Link, family: Family) -> int:
     """1 for the next turn. Each reply that is new to us was the answer to a request."""
     if link.is_by_name:
         return _SOON + 1 if family.has_gaps or family.is_continued else 1

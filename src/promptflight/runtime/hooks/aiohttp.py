@@ -12,7 +12,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
 from promptflight.runtime.hooks import scope, wire
-from promptflight.runtime.hooks.call import Call, ending_with, shield
+from promptflight.runtime.hooks.call import HookedCall, ending_with, shield
 from promptflight.runtime.hooks.proxy import Proxy
 
 _READERS = ("read", "readany", "readline", "readuntil", "readexactly", "readchunk")
@@ -50,7 +50,7 @@ async def _send(aiohttp: Any, given: dict[str, Any], send: Callable[[], Awaitabl
 class _ReaderTap(Proxy):
     """A response's reader, which keeps what the caller reads."""
 
-    def __init__(self, reader: Any, call: Call) -> None:
+    def __init__(self, reader: Any, call: HookedCall) -> None:
         super().__init__(reader)
         chunks: list[bytes] = []
         self._chunks, self._end = chunks, ending_with(self, lambda: call.finish(b"".join(chunks)))

@@ -8,7 +8,7 @@ from typing import Any
 import wrapt
 
 from promptflight.runtime.hooks import wire
-from promptflight.runtime.hooks.call import Call, ending_with, shield
+from promptflight.runtime.hooks.call import HookedCall, ending_with, shield
 from promptflight.runtime.hooks.endpoints import providers
 
 _COUNTS = {
@@ -43,7 +43,7 @@ def _call(plain: Any, client: Any, args: Any, kwargs: Any) -> Any:
     return answer
 
 
-def _follow(call: Call, operation: Any, answer: dict[str, Any]) -> None:
+def _follow(call: HookedCall, operation: Any, answer: dict[str, Any]) -> None:
     key = "body" if "body" in answer else "stream"
     if operation.has_event_stream_output:
         _tap(call, answer[key])
@@ -55,7 +55,7 @@ def _follow(call: Call, operation: Any, answer: dict[str, Any]) -> None:
         call.finish(answer)
 
 
-def _tap(call: Call, stream: Any) -> None:
+def _tap(call: HookedCall, stream: Any) -> None:
     """Keep the events that the caller reads. The stream stays the object that botocore made."""
     events: list[object] = []
     end = ending_with(stream, lambda: call.finish(events))

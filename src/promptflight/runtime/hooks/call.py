@@ -46,7 +46,7 @@ Watcher = Callable[[Outgoing], Flight | None]
 """Checks a request, and raises to refuse it."""
 
 
-class Call:
+class HookedCall:
     """A call that was checked. It ends once, whichever of `finish` and `drop` comes first."""
 
     def __init__(self, outgoing: Outgoing, watchers: Iterable[Watcher]) -> None:

@@ -4,13 +4,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 
 from promptflight.runtime.answers import StreamedText
-from promptflight.runtime.hooks.call import Call, Outgoing, Watcher, shield
+from promptflight.runtime.hooks.call import HookedCall, Outgoing, Watcher, shield
 from promptflight.runtime.locking import LOCK
 
 _MOST_OPEN_CALLS = 10_000
 
 
-class OpenCall(Call):
+class OpenCall(HookedCall):
     def __init__(self, outgoing: Outgoing, watcher: Watcher) -> None:
         super().__init__(outgoing, [watcher])
         self.text = StreamedText([])

@@ -12,7 +12,7 @@ from typing import Any
 import wrapt
 
 from promptflight.runtime.hooks import wire
-from promptflight.runtime.hooks.call import Call, ending_with, shield
+from promptflight.runtime.hooks.call import HookedCall, ending_with, shield
 from promptflight.runtime.hooks.proxy import Proxy
 
 
@@ -72,7 +72,7 @@ def _followed(httpx: Any, exchange: wire.HttpCall, response: Any, tap: type["_Re
     return response
 
 
-def _finish(httpx: Any, call: Call, chunks: list[bytes], encoding: str) -> None:
+def _finish(httpx: Any, call: HookedCall, chunks: list[bytes], encoding: str) -> None:
     body = b""
     with suppress(httpx.DecodingError):
         body = httpx.Response(200, headers={"content-encoding": encoding}, content=b"".join(chunks)).content

@@ -8,7 +8,7 @@ from typing import Any
 import wrapt
 
 from promptflight.runtime.hooks import wire
-from promptflight.runtime.hooks.call import Call, ending_with, shield
+from promptflight.runtime.hooks.call import HookedCall, ending_with, shield
 from promptflight.runtime.hooks.proxy import Proxy
 
 
@@ -40,7 +40,7 @@ def _send(requests: Any, plain: Any, session: Any, args: Any, kwargs: Any) -> An
 class _ResponseTap(Proxy):
     """urllib3's response, which keeps what `iter_content` reads."""
 
-    def __init__(self, raw: Any, call: Call) -> None:
+    def __init__(self, raw: Any, call: HookedCall) -> None:
         super().__init__(raw)
         chunks: list[bytes] = []
         self._chunks, self._end = chunks, ending_with(self, lambda: call.finish(b"".join(chunks)))

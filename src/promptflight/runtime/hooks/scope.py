@@ -16,13 +16,13 @@ _ATTRIBUTE = "_promptflight"
 
 
 @dataclass(eq=False)
-class Mark:
+class ScopeMark:
     """A guard on one object. Its copies and clones share the mark, and the object that it is a copy of does not."""
 
     watcher: Watcher | None
     owner: int
 
-    def __deepcopy__(self, memo: object) -> "Mark":
+    def __deepcopy__(self, memo: object) -> "ScopeMark":
         return self
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -30,7 +30,7 @@ class Mark:
 
 
 class CallContext(NamedTuple):
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[ScopeMark, ...] = ()
     caller: Span | None = None
     """The line that entered a framework."""
     is_in_sdk: bool = False
@@ -44,7 +44,7 @@ class Refusal(BaseException):
 
 
 installed: dict[Watcher, None] = {}
-all_marks: WeakSet[Mark] = WeakSet()
+all_marks: WeakSet[ScopeMark] = WeakSet()
 current = ContextVar("promptflight_scope", default=CallContext())  # noqa: B039  It is immutable.
 conversation: ContextVar[Hashable] = ContextVar("promptflight_conversation", default=None)
 prompt: ContextVar[str | None] = ContextVar("promptflight_prompt", default=None)
@@ -60,12 +60,12 @@ def setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
             variable.reset(token)
 
 
-def marks_of(subject: object) -> tuple[Mark, ...]:
+def marks_of(subject: object) -> tuple[ScopeMark, ...]:
     marks = getattr(subject, "__dict__", {}).get(_ATTRIBUTE)
     return tuple(each for each in marks if each and each.watcher) if marks else ()
 
 
-def set_marks(subject: object, marks: tuple[Mark, ...]) -> None:
+def set_marks(subject: object, marks: tuple[ScopeMark, ...]) -> None:
     if marks:
         vars(subject)[_ATTRIBUTE] = marks
     else:
@@ -75,7 +75,7 @@ def set_marks(subject: object, marks: tuple[Mark, ...]) -> None:
 def mark(subject: object, watcher: Watcher) -> None:
     marks = marks_of(subject)
     if not any(each.watcher == watcher and each.owner == id(subject) for each in marks):
-        all_marks.add(new := Mark(watcher, id(subject)))
+        all_marks.add(new := ScopeMark(watcher, id(subject)))
         set_marks(subject, (*marks, new))
 
 

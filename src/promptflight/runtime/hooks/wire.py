@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from promptflight.core.errors import InputError
 from promptflight.runtime.hooks import scope
-from promptflight.runtime.hooks.call import Call, Outgoing, shield
+from promptflight.runtime.hooks.call import HookedCall, Outgoing, shield
 from promptflight.runtime.hooks.endpoints import endpoint_at
 
 
@@ -18,7 +18,7 @@ class Reply(NamedTuple):
     content: bytes
 
 
-class StandIn(Protocol):
+class StandInReply(Protocol):
     """Answers in the provider's place. Both methods raise to refuse."""
 
     def answer(self, outgoing: Outgoing, url: str) -> Reply: ...
@@ -27,14 +27,14 @@ class StandIn(Protocol):
         """Judge a request that sends no prompt."""
 
 
-stand_in: StandIn | None = None
+stand_in: StandInReply | None = None
 _sending: ContextVar[tuple[str, object] | None] = ContextVar("promptflight_sending", default=None)
 
 
 class HttpCall:
     """A model call. The hook sends it within `sending`, unless it has a `reply` already."""
 
-    def __init__(self, call: Call, url: str, body: object, reply: Reply | None) -> None:
+    def __init__(self, call: HookedCall, url: str, body: object, reply: Reply | None) -> None:
         self.call, self.reply, self._request = call, reply, (url, body)
 
     @contextmanager
@@ -81,7 +81,7 @@ def begin(method: str, url: object, read_body: Callable[[], object], client: obj
                 stand_in.admit(method, str(url))
             return None
         reply = stand_in.answer(outgoing, str(url)) if stand_in else None
-        call = Call(outgoing, watchers)
+        call = HookedCall(outgoing, watchers)
     except Exception as error:
         raise scope.refusal(error) from None
     if reply:

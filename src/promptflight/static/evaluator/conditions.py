@@ -9,7 +9,7 @@ from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.copying import changed
-from promptflight.static.values.guards import TRUTHY, Guard, When, overridden
+from promptflight.static.values.guards import TRUTHY, PathCondition, When, overridden
 from promptflight.static.values.merging import by_default, is_nothing, merge, options_of
 from promptflight.static.values.sequences import derived, nodes, repeats
 from promptflight.static.values.taint import DECIDES, Taint, strongest
@@ -95,7 +95,7 @@ def guards(ev: "Evaluator", node: ast.expr, outcome: Value) -> tuple[When, When]
     passes, fails = _guards(ev, node)
     usual, only_if = by_default(outcome)
     if only_if and (verdict := truth(usual)) is not None:
-        off = (Guard(None, only_if=only_if),)
+        off = (PathCondition(None, only_if=only_if),)
         return (passes, fails + off) if verdict else (passes + off, fails)
     return passes, fails
 
@@ -108,7 +108,7 @@ def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
         every = tuple(guard for operand in node.values for guard in _guards(ev, operand)[is_or])
         return ((), every) if is_or else (every, ())
     if matches(ev.rules.parameters.capabilities, last_name(node).lower()):
-        return (), (Guard(None, only_if="the model lacks a feature"),)
+        return (), (PathCondition(None, only_if="the model lacks a feature"),)
     if (option := _option_in(node)) and matches(ev.rules.parameters.options, option) and _is_unset(ev, node, option):
         return overridden(option), ()
     compared: object = TRUTHY
@@ -128,7 +128,7 @@ def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
     subject = subject if isinstance(subject, Unknown | Choice) else None
     if subject is None and not isinstance(compared, str):
         return (), ()
-    return (Guard(subject, compared, not is_negated),), (Guard(subject, compared, is_negated),)
+    return (PathCondition(subject, compared, not is_negated),), (PathCondition(subject, compared, is_negated),)
 
 
 def _option_in(node: ast.expr) -> str:
@@ -147,7 +147,7 @@ def with_default(outcome: Value, verdict: bool | None, only_if: str) -> Value:
     """The outcome of a test, which is known to be `verdict` unless a setting is changed."""
     if verdict is None or not only_if:
         return outcome
-    return merge([TRUE if verdict else FALSE, outcome], whens=[(), (Guard(None, only_if=only_if),)])
+    return merge([TRUE if verdict else FALSE, outcome], whens=[(), (PathCondition(None, only_if=only_if),)])
 
 
 def equal(left: Value, right: Value) -> bool | None:

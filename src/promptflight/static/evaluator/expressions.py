@@ -9,7 +9,7 @@ from promptflight.static.evaluator import calls, comprehensions, conditions, fun
 from promptflight.static.library import dicts, formatting, history, markers, sets, sources
 from promptflight.static.rules import MARKER_KEYS, matches
 from promptflight.static.values.concrete import constant
-from promptflight.static.values.guards import Guard, When
+from promptflight.static.values.guards import PathCondition, When
 from promptflight.static.values.merging import by_default, guarded, merge
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
@@ -107,7 +107,7 @@ def _boolean(ev: "Evaluator", node: ast.BoolOp) -> Value:
             break
         tests += [value] if truth is None else []
         usual, only_if = by_default(value)
-        passed += (Guard(None, only_if=only_if),) if only_if and conditions.truth(usual) is stops_on else ()
+        passed += (PathCondition(None, only_if=only_if),) if only_if and conditions.truth(usual) is stops_on else ()
     else:
         last = ev.eval(node.values[-1])
         if conditions.truth(last) is stops_on and not stops_on:

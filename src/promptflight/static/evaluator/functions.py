@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.evaluator import builders, decorators, descents, entry_points, goals, side_calls
+from promptflight.static.evaluator import builders, decorators, entry_points, goals, inlining, side_calls
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import (
     MAX_CALL_DEPTH,
@@ -55,7 +55,7 @@ def call(ev: "Evaluator", function: Func, arguments: Call, must_run: bool = Fals
         return unseen(function, arguments, "calls are nested too deeply")
     if must_run:
         return run(ev, function, arguments, in_focus=function.node is ev.run.entry or ev.frame.in_focus)
-    if ev.frame.in_focus and (result := descents.call(ev, function, arguments)):
+    if ev.frame.in_focus and (result := inlining.call(ev, function, arguments)):
         return result
     return _returned(side_calls.call(ev, function, arguments), arguments.span)
 

@@ -58,7 +58,7 @@ def may_construct(ev: "Evaluator", constructor: Func, instance: Instance) -> boo
 
 
 def lines_of(ev: "Evaluator", function: Func) -> tuple[int, ...]:
-    """Where it shows a sign of a prompt, or leads to one."""
+    """Where it shows a sink, or leads to one."""
     first, last = function.node.lineno, function.node.end_lineno or 0
     return tuple(line for line in ev.plan(function).lines if first <= line <= last)
 

@@ -10,8 +10,8 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator import assignment, conditions, statements
 from promptflight.static.evaluator.journal import Junction, merge_contents
 from promptflight.static.evaluator.limits import MAX_UNROLLED
+from promptflight.static.evaluator.prompt_sites import role_of_message
 from promptflight.static.evaluator.scopes import Loop
-from promptflight.static.evaluator.sightings import role_of_message
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import history
 from promptflight.static.rules import SYSTEM_ROLES, matches

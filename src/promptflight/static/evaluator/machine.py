@@ -21,10 +21,10 @@ from promptflight.static.evaluator.limits import (
     MAX_TEXT_HELD,
     OutOfFuelError,
 )
+from promptflight.static.evaluator.prompt_sites import Watch
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
-from promptflight.static.evaluator.sightings import Watch
 from promptflight.static.evaluator.slicing import slice_of
-from promptflight.static.frameworks.ledger import Ledger
+from promptflight.static.frameworks.usage import ObjectUsage
 from promptflight.static.library.markers import Placed
 from promptflight.static.nomination.guide import Guide
 from promptflight.static.nomination.plans import Plan, Summary
@@ -124,7 +124,7 @@ class Evaluator:
         self.setup_depth = 0
         """How many frames wait for earlier code to finish. They do not count towards its depth."""
         self.templates = TemplateRecord(shared.project)
-        self.ledger = Ledger()
+        self.object_usage = ObjectUsage()
         self.too_costly: set[tuple[ast.AST, int]] = set()
         """The functions that ran out of some amount of fuel, and are not tried with it again."""
         self.markers: list[Placed] = []

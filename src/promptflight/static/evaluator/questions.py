@@ -9,8 +9,8 @@ from promptflight.core.span import Step
 from promptflight.static.evaluator import classes, entry_points, tools
 from promptflight.static.evaluator.limits import ENTRY_FUEL, OutOfFuelError
 from promptflight.static.evaluator.machine import Evaluator, Run
+from promptflight.static.evaluator.prompt_sites import PromptSite
 from promptflight.static.evaluator.scopes import Frame, Scope
-from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.faults import own_fault
 from promptflight.static.nomination.plans import Question
 from promptflight.static.rules import matches
@@ -24,7 +24,7 @@ _MOST_METHODS = 3
 
 @dataclass
 class Outcome:
-    sightings: list[Sighting]
+    prompt_sites: list[PromptSite]
     failure: Step | None = None
 
 
@@ -50,12 +50,12 @@ def evaluate(ev: Evaluator, question: Question) -> Outcome:
             else:
                 _run_statement(ev, node)
             _call_leftovers(ev)
-            ev.ledger.run_unused(ev, node)
+            ev.object_usage.run_unused(ev, node)
         except (OutOfFuelError, RecursionError):
             outcome.failure = Step(where, "its evaluation was cut short, as it is too long or too deeply nested")
         except Exception as error:
             outcome.failure = own_fault(where, error)
-        outcome.sightings += run.watch.everything(ev)
+        outcome.prompt_sites += run.watch.everything(ev)
     return outcome
 
 

@@ -9,7 +9,7 @@ from promptflight.config.sinks import CallRow
 from promptflight.core.certainty import Certainty
 from promptflight.core.change import Rate
 from promptflight.core.prompt import Api
-from promptflight.static.evaluator.sightings import CHAT_ROLES, role_of
+from promptflight.static.evaluator.prompt_sites import CHAT_ROLES, role_of
 from promptflight.static.library import dicts, history, sources
 from promptflight.static.rules import SYSTEM_ROLES, ends_with, matches
 from promptflight.static.source.syntax import last_name
@@ -60,7 +60,7 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
         api = api if "anthropic_version" in request.known else None
     ev.run.watch.saw(ev, fixed_dict(request), api, call.span, Certainty.SENT)
     if row.any_provider and ev.run.entry:
-        ev.run.watch.sightings[-1] = replace(ev.run.watch.sightings[-1], is_for_any_provider=True)
+        ev.run.watch.prompt_sites[-1] = replace(ev.run.watch.prompt_sites[-1], is_for_any_provider=True)
     return answer(ev, call)
 
 

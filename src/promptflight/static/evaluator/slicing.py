@@ -27,7 +27,7 @@ class Goal:
     builders: frozenset[str] = frozenset()
     """The names of the functions that hand back messages."""
     lines: tuple[int, ...] = ()
-    """Where the function itself shows a sign of a prompt, or calls what leads to one."""
+    """Where the function itself shows a sink, or calls what leads to one."""
     attributes: frozenset[str] = frozenset()
     helpers: frozenset[str] = frozenset()
     """The attributes of `self` whose changes matter, and the methods that are called to change them."""
@@ -117,7 +117,7 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
         seeds += function.affecting.get(goal.field, ())
     else:
         slicer.follow_forward(list(seeds), carrier_names)
-        # What a sign makes may be given more by decorators, as an agent is.
+        # What a sink makes may be given more by decorators, as an agent is.
         made = {name for fact in seeds for name in fact.writes}
         seeds += [fact for fact in facts if hasattr(fact.node, "decorator_list") and not made.isdisjoint(fact.changes)]
     results = [fact for fact in facts if goal.wants_result and (fact.yields or isinstance(fact.node, ast.Return))]

@@ -8,7 +8,7 @@ from promptflight.static.evaluator import conditions, sinks
 from promptflight.static.frameworks import inputs
 from promptflight.static.frameworks.parts import UnseenCall, arguments_of, first
 from promptflight.static.frameworks.piping import Piped
-from promptflight.static.frameworks.runs import Run, as_list
+from promptflight.static.frameworks.runs import AgentRun, as_list
 from promptflight.static.library import dicts
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.sequences import leaves
@@ -65,7 +65,7 @@ class Agent(Piped[AgentRow]):
             for agent in team[:1] if isinstance(call, UnseenCall) else team:
                 ev.spend()
                 agent.note_use(ev, call)
-                Run(ev, agent, given, call).send()
+                AgentRun(ev, agent, given, call).send()
         return sinks.answer(ev, call)
 
     def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:

@@ -55,7 +55,7 @@ class Runnable(Piped[ChainRow | AdaptedRow]):
             with inputs.running(ev, ev.frame.phase):
                 return self.run(ev, inputs.as_input(element_of(items_of(value)) if "batch" in name else value), call)
         if name == "assign":
-            more = Step(self.library, ASSIGN, dicts.of_keywords(call), call.span)
+            more = ChainStep(self.library, ASSIGN, dicts.of_keywords(call), call.span)
             return piped(ev, self.library, [self, more], call.span)
         return self if name.startswith("with_") else super().call_method(ev, name, call)
 
@@ -67,7 +67,7 @@ class Runnable(Piped[ChainRow | AdaptedRow]):
 ASSIGN = AdaptedRow(makers=("assign",), adapter="assign")
 
 
-class Step(Runnable):
+class ChainStep(Runnable):
     """It passes its input on, adds keys to it, or gives it to a function or to several steps."""
 
     def noted(self, ev: "Evaluator") -> Self:
@@ -86,10 +86,10 @@ class Step(Runnable):
 class Chain(Runnable):
     def run_unseen(self, ev: "Evaluator") -> None:
         sent = ev.run.watch.sent
-        used = set(ev.ledger.used)
+        used = set(ev.object_usage.used)
         super().run_unseen(ev)
         if ev.run.watch.sent == sent:
-            ev.ledger.used = used  # It ends before any model, so its templates still stand for themselves.
+            ev.object_usage.used = used  # It ends before any model, so its templates still stand for themselves.
 
     def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:
         row = self.row

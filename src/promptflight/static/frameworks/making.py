@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from promptflight.config import sinks as rows
 from promptflight.static.evaluator import sinks
 from promptflight.static.frameworks.agents import Agent
-from promptflight.static.frameworks.chains import Chain, Step
+from promptflight.static.frameworks.chains import Chain, ChainStep
 from promptflight.static.frameworks.crews import Crew, Task
 from promptflight.static.frameworks.graphs import Graph
 from promptflight.static.frameworks.histories import Keeper
@@ -40,7 +40,7 @@ def make(ev: "Evaluator", library: rows.Sinks, row: rows.Made, call: Call) -> Va
     if isinstance(row, rows.AdaptedRow):
         if row.adapter == "passthrough" and call.args:
             return call.args[0] if option(call.args[0], Str) else None
-        return _BY_ADAPTER.get(row.adapter, Step)(library, row, arguments, call.span).noted(ev)
+        return _BY_ADAPTER.get(row.adapter, ChainStep)(library, row, arguments, call.span).noted(ev)
     part = _BY_ROW[type(row)](library, row, arguments, call.span).noted(ev)
     if isinstance(row, rows.HistoryRow) and row.trims in known:
         return part.respond(ev, known[row.trims], call)

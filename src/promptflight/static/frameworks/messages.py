@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
-from promptflight.static.evaluator.sightings import role_of
+from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.judging.conversations import is_history
 from promptflight.static.values.concrete import fixed_dict, fixed_list, parts_of
 from promptflight.static.values.merging import is_nothing

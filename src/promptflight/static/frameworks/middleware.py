@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import Rate, Source
 from promptflight.core.span import Span
 from promptflight.static.frameworks import inputs
-from promptflight.static.frameworks.chains import Step
+from promptflight.static.frameworks.chains import ChainStep
 from promptflight.static.frameworks.histories import Keeper, note_trimming
 from promptflight.static.frameworks.messages import joined, listed, message, text_in
 from promptflight.static.frameworks.parts import first, option
@@ -65,13 +65,13 @@ class Request:
 
 
 def trims(hook: Value) -> bool:
-    return isinstance(hook, Keeper | Step) or inputs.is_function(hook)
+    return isinstance(hook, Keeper | ChainStep) or inputs.is_function(hook)
 
 
 def apply(ev: "Evaluator", hook: Value, request: Request) -> None:
     if isinstance(hook, Keeper):
         request.history = hook.trimmed(ev, request.history)
-    elif isinstance(hook, Step) and getattr(hook.row, "adapter", "") == "tool-picker":
+    elif isinstance(hook, ChainStep) and getattr(hook.row, "adapter", "") == "tool-picker":
         request.pick_tools(ev, hook.span)
     else:
         for kind, function in _functions(ev, hook):
@@ -104,7 +104,7 @@ def edit(ev: "Evaluator", function: Value, request: Request) -> None:
 
 
 def _functions(ev: "Evaluator", hook: Value) -> Iterator[tuple[str, Value]]:
-    if isinstance(hook, Step):
+    if isinstance(hook, ChainStep):
         hook = first(hook.arguments, hook.row.positional) or hook
     if isinstance(hook, Instance):
         for names in (_PRECEDES, _WRAPS):

@@ -7,7 +7,7 @@ from promptflight.config.sinks import ModelRow, Sinks
 from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.static.evaluator import conditions, sinks
-from promptflight.static.evaluator.sightings import role_of
+from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.frameworks.inputs import as_input
 from promptflight.static.frameworks.messages import as_messages
 from promptflight.static.frameworks.parts import Part, UnseenCall, arguments_of, first, option

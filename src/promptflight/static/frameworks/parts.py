@@ -88,9 +88,9 @@ class Part(Modelled, Generic[Row]):
 
     def noted(self, ev: "Evaluator") -> Self:
         self.born = ev.now()
-        ev.ledger.made.add(self.span)
+        ev.object_usage.made.add(self.span)
         if ev.run.entry:
-            ev.ledger.fresh.append(self)
+            ev.object_usage.fresh.append(self)
         return self
 
     def run(self, ev: "Evaluator", value: Value, call: Call) -> Value:
@@ -103,7 +103,9 @@ class Part(Modelled, Generic[Row]):
 
     def note_use(self, ev: "Evaluator", call: Call) -> None:
         if ev.run.entry:
-            ev.ledger.used |= {self.span, *self._origins} - ({call.span} if isinstance(call, UnseenCall) else set())
+            ev.object_usage.used |= {self.span, *self._origins} - (
+                {call.span} if isinstance(call, UnseenCall) else set()
+            )
 
     def respond(self, ev: "Evaluator", value: Value, call: Call) -> Value:
         return value

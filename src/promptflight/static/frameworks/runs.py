@@ -47,7 +47,7 @@ def as_list(value: Value | None) -> Items:
     return () if value is None else items_of(value) if option(value, ListObj) else (value,)
 
 
-class Run:
+class AgentRun:
     def __init__(self, ev: "Evaluator", agent: Part[AgentRow], given: Entries, call: Call) -> None:
         self.ev, self.agent, self.row, self.given, self.call = ev, agent, agent.row, given, call
         self.arguments = dicts.updated(agent.arguments, given)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, get_args
 
 from promptflight.config.sinks import Syntax, TemplateRow
 from promptflight.core.span import Span
-from promptflight.static.evaluator.sightings import has_long_text, role_of
+from promptflight.static.evaluator.prompt_sites import has_long_text, role_of
 from promptflight.static.frameworks import inputs
 from promptflight.static.frameworks.histories import Keeper
 from promptflight.static.frameworks.messages import as_messages, listed, message, pair_of

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from promptflight.static.graph.fixpoint import Fixpoint
-from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, ModuleSymbol, Site, Symbol, Symbols, Variable
-from promptflight.static.index.records import FIRST_PARAMETER, SELF, Flow, Store, Unit, Use
+from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, ModuleSymbol, Symbol, Symbols, UseSite, Variable
+from promptflight.static.index.records import FIRST_PARAMETER, SELF, Flow, Unit, Use, Write
 from promptflight.static.source.syntax import CONSTRUCTORS
 
 _MOST_NAMESAKES = 3
@@ -87,7 +87,7 @@ class CallGraph:
             steps.append(self._member_of_any(owners, name))
         return steps
 
-    def _named(self, site: Site) -> list[Objects]:
+    def _named(self, site: UseSite) -> list[Objects]:
         return self._steps(site.unit, site.unit.uses[site.use])
 
     def _member(self, owner: Symbol, name: str) -> Objects:
@@ -105,7 +105,7 @@ class CallGraph:
         found = (each.members.get(CONSTRUCTORS[0]) for each in self.symbols.lineage(cls))
         return next((each for each in found if type(each) is Unit), None)
 
-    def _targets(self, site: Site) -> tuple[Unit, ...]:
+    def _targets(self, site: UseSite) -> tuple[Unit, ...]:
         """The functions that a call may run, in source order."""
         steps, use = self.named(site), site.unit.uses[site.use]
         found = set[Symbol | None]()
@@ -135,11 +135,11 @@ class CallGraph:
         families = {[base for base in symbols.lineage(cls) if use.name in base.members][-1] for cls in classes}
         return near if len(families) <= _MOST_NAMESAKES else []
 
-    def _sites_named(self, name: str) -> Iterator[Site]:
+    def _sites_named(self, name: str) -> Iterator[UseSite]:
         for spelling in (name, *self.symbols.aliases.get(name, ())):
             yield from self.symbols.calls_named.get(spelling, ())
 
-    def _find_direct_calls(self, callee: Unit | ClassSymbol) -> list[Site]:
+    def _find_direct_calls(self, callee: Unit | ClassSymbol) -> list[UseSite]:
         """The calls that name a function, or a class or its subclasses, through imports alone."""
         named = [callee, *self.symbols.descendants(callee)] if type(callee) is ClassSymbol else [callee]
         return [
@@ -151,10 +151,10 @@ class CallGraph:
             and self.symbols.find(self.symbols.modules[site.unit.path], use.path) == (each, [])
         ]
 
-    def makers(self, cls: ClassSymbol) -> list[Site]:
+    def makers(self, cls: ClassSymbol) -> list[UseSite]:
         return self._direct_calls(cls)
 
-    def _callers(self, unit: Unit) -> list[Site]:
+    def _callers(self, unit: Unit) -> list[UseSite]:
         cls = self.symbols.class_of(unit) if unit.name == CONSTRUCTORS[0] else None
         sites = [*(self._direct_calls(cls) if cls else ()), *self._sites_named(unit.name)] if unit.name else []
         if cls:  # Of all the calls of `__init__`, only those in its subclasses can mean this one.
@@ -193,12 +193,12 @@ class CallGraph:
             _writer(unit, store)
             for unit, store in self.symbols.stores_named.get(variable.name, ())
             if (use := unit.uses[store.target]).base and (use.base != SELF or use.path != variable.name)
-            if variable in self.named(Site(unit, store.target))[-1]
+            if variable in self.named(UseSite(unit, store.target))[-1]
         ]
         return [*self._own_writers(variable), *foreign]
 
 
-def _writer(unit: Unit, store: Store) -> Writer:
+def _writer(unit: Unit, store: Write) -> Writer:
     return unit, store.how, store.line, store.value
 
 
@@ -210,7 +210,7 @@ def _accepts(unit: Unit, use: Use) -> bool:
     return is_open or all(key in names or key in ("*", "**") for key in use.keywords or ())
 
 
-def argument(site: Site, callee: Unit, position: int) -> Flow:
+def argument(site: UseSite, callee: Unit, position: int) -> Flow:
     """What a call gives to one parameter."""
     _, _, _, arguments, keywords = site.unit.uses[site.use]
     arguments, keywords, names = arguments or [], keywords or {}, callee.parameters

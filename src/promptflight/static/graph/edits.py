@@ -36,7 +36,7 @@ def _what_was_asked(project: Project, path: str, record: FileRecord, footprint: 
     ]
     sites = symbols.calls_named, symbols.decorators_named, symbols.stores_named, symbols.mentions
     found = {
-        *symbols.signed,
+        *symbols.with_sinks,
         *(unit for traits in footprint["traits"] for unit in symbols.having(int(traits))),
         *(site[0] for table in sites for named in table.already_asked().values() for site in named),
         *(unit for named in symbols.methods_named.already_asked().values() for unit in named),
@@ -66,14 +66,14 @@ def _what_was_asked(project: Project, path: str, record: FileRecord, footprint: 
 
 def _without_lines(unit: Unit) -> object:
     """Only their order is kept."""
-    lines = sorted({unit.line, *(each.line for rows in (unit.uses, unit.signs, unit.stores) for each in rows)})
+    lines = sorted({unit.line, *(each.line for rows in (unit.uses, unit.sinks, unit.stores) for each in rows)})
     ranks = {line: rank for rank, line in enumerate(lines)}
     plain = replace(
         unit,
         line=ranks[unit.line],
         end_line=0,
         uses=[use._replace(line=ranks[use.line]) for use in unit.uses],
-        signs=[sign._replace(line=ranks[sign.line]) for sign in unit.signs],
+        sinks=[sink._replace(line=ranks[sink.line]) for sink in unit.sinks],
         stores=[store._replace(line=ranks[store.line]) for store in unit.stores],
     )
     return attrgetter(*Unit.__slots__)(plain)

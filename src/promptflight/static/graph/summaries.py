@@ -8,7 +8,7 @@ from collections.abc import Container
 
 from promptflight.static.graph.calls import CallGraph, argument
 from promptflight.static.graph.fixpoint import Fixpoint
-from promptflight.static.graph.symbols import ClassSymbol, Site, Variable
+from promptflight.static.graph.symbols import ClassSymbol, UseSite, Variable
 from promptflight.static.index import records as r
 from promptflight.static.index.records import SELF, TRAITS, Flow, Unit
 from promptflight.static.source.syntax import CONSTRUCTORS
@@ -67,14 +67,14 @@ class Summaries:
             return self.carried(unit, unit.result) & ~_LOCAL
         if index == _CHANGES:
             return self._changes(unit)
-        site, use = Site(unit, index), unit.uses[index]
+        site, use = UseSite(unit, index), unit.uses[index]
         return self._read(site) if use.arguments is None else self._called(site)
 
     def _changes(self, unit: Unit) -> Flow:
         own = (1 << unit.first_use) - SELF
         found = unit.changes & own
         found |= self.carried(unit, unit.changes) & TRAITS if found else 0
-        for site in (Site(unit, index) for index in unit.used_by(unit.changes)):
+        for site in (UseSite(unit, index) for index in unit.used_by(unit.changes)):
             use = unit.uses[site.use]
             for callee in self.calls.targets(site) if use.arguments is not None else ():
                 changes = self.changes(callee)
@@ -83,7 +83,7 @@ class Summaries:
                     found |= (changed | changes & TRAITS) if (changed := self.carried(unit, flow) & own) else 0
         return found & ~_LOCAL
 
-    def _read(self, site: Site, skip_last: bool = False) -> Flow:
+    def _read(self, site: UseSite, skip_last: bool = False) -> Flow:
         """Of the last name of the path that the project defines, or else of what the path starts from."""
         unit, use = site.unit, site.unit.uses[site.use]
         base, steps = self.carried(unit, use.base), self.calls.named(site)
@@ -98,7 +98,7 @@ class Summaries:
             return base & (~TRAITS | _LOCAL)  # What an object was made from shows in its fields alone.
         return base if skip_last or "message" in use.path else base & ~_MESSAGES
 
-    def _called(self, site: Site) -> Flow:
+    def _called(self, site: UseSite) -> Flow:
         unit, use = site.unit, site.unit.uses[site.use]
         targets, found = self.calls.targets(site), 0
         is_made = any(type(each) is ClassSymbol for each in self.calls.named(site)[-1])

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from promptflight.static.graph.imports import Imports, components_of
-from promptflight.static.index.records import FRAMEWORK, SELF, FileFacts, FileRecord, Store, Unit
+from promptflight.static.index.records import FRAMEWORK, SELF, FileFacts, FileRecord, Unit, Write
 from promptflight.static.source.lookups import Footprint, Table
 from promptflight.static.source.project import Project
 
@@ -60,7 +60,7 @@ Symbol: TypeAlias = ModuleSymbol | ClassSymbol | Unit | Variable | Foreign
 _MOST_RE_EXPORTS = 16
 
 
-class Site(NamedTuple):
+class UseSite(NamedTuple):
     unit: Unit
     use: int
 
@@ -190,9 +190,9 @@ class Symbols:
         return self._table("bases", ((base.rpartition(".")[2], cls) for cls in self.classes for base in cls.bases))
 
     @cached_property
-    def calls_named(self) -> Table[list[Site]]:
+    def calls_named(self) -> Table[list[UseSite]]:
         pairs = (
-            (path[path.rfind(".") + 1 :], Site(unit, index))
+            (path[path.rfind(".") + 1 :], UseSite(unit, index))
             for unit in self._units
             for index, (path, _, _, arguments, _) in enumerate(unit.uses)
             if arguments is not None
@@ -200,9 +200,9 @@ class Symbols:
         return self._table("calls", pairs)
 
     @cached_property
-    def mentions(self) -> Table[list[Site]]:
+    def mentions(self) -> Table[list[UseSite]]:
         """Where a name is read or called, also as a step of a longer path."""
-        sites = (Site(unit, index) for unit in self._units for index in range(len(unit.uses)))
+        sites = (UseSite(unit, index) for unit in self._units for index in range(len(unit.uses)))
         pairs = ((name, site) for site in sites for name in site.unit.uses[site.use].path.split("."))
         return self._table("mentions", pairs)
 
@@ -214,12 +214,12 @@ class Symbols:
         return self._table("exporters", pairs)
 
     @cached_property
-    def decorators_named(self) -> Table[list[Site]]:
-        sites = (Site(unit, index) for unit in self._units for index in unit.used_by(unit.decorators))
+    def decorators_named(self) -> Table[list[UseSite]]:
+        sites = (UseSite(unit, index) for unit in self._units for index in unit.used_by(unit.decorators))
         return self._table("decorators", ((site.unit.uses[site.use].name, site) for site in sites))
 
     @cached_property
-    def stores_named(self) -> Table[list[tuple[Unit, Store]]]:
+    def stores_named(self) -> Table[list[tuple[Unit, Write]]]:
         pairs = ((unit.uses[store.target].name, (unit, store)) for unit in self._units for store in unit.stores)
         return self._table("stores", pairs)
 
@@ -245,9 +245,9 @@ class Symbols:
         return Table(dict(found), self._footprint["packages"])
 
     @cached_property
-    def signed(self) -> list[Unit]:
-        """Those that show a sign of a prompt, or store a framework's object."""
-        return [unit for unit in self._units if unit.signs or any(store.value & FRAMEWORK for store in unit.stores)]
+    def with_sinks(self) -> list[Unit]:
+        """Those that show a sink, or store a framework's object."""
+        return [unit for unit in self._units if unit.sinks or any(store.value & FRAMEWORK for store in unit.stores)]
 
     def _having(self, traits: int) -> list[Unit]:
         """The units with any of these."""

@@ -13,9 +13,9 @@ from operator import or_
 from typing import Any
 
 from promptflight.static.index import records as r
-from promptflight.static.index.records import FileRecord, Flow, Store, Unit, Use
-from promptflight.static.index.signs import Signs, role_spelt
-from promptflight.static.index.vocabulary import Kind, Vocabulary
+from promptflight.static.index.records import FileRecord, Flow, Unit, Use, Write
+from promptflight.static.index.sinks import SinkFinder, role_spelt
+from promptflight.static.index.vocabulary import CalleeKind, Vocabulary
 from promptflight.static.rules import MARKER_KEYS
 from promptflight.static.source.syntax import last_name
 
@@ -28,7 +28,7 @@ _ALSO_OF_CLASSES = frozenset({"get", "format", "add", "append"})
 _NO_NAMES = frozenset(dir(builtins))
 
 
-class Flows(Signs):
+class Flows(SinkFinder):
     def __init__(self, unit: Unit, record: FileRecord, vocabulary: Vocabulary) -> None:
         super().__init__(unit, record, vocabulary)
         self.variables: dict[str, Flow] = {}
@@ -61,7 +61,7 @@ class Flows(Signs):
         unit, value = self.unit, value & ~r.LOOP_VARIABLE
         for index in unit.used_by(target):
             use = unit.uses[index]
-            unit.stores.append(Store(index, how, line, value))
+            unit.stores.append(Write(index, how, line, value))
             target |= use.base
         if changed := target & ((1 << self._first_use) - r.SELF):
             # Only traits and uses say what is stored, so that the parameters here are those that change.
@@ -227,7 +227,7 @@ class Flows(Signs):
         while type(root) is ast.Attribute:
             root = root.value
         callee = self.vocabulary.callee(spelling, base is None and getattr(root, "id", "") in self.record.imports)
-        if callee.kind is Kind.IGNORED:
+        if callee.kind is CalleeKind.IGNORED:
             return 0
         name, given = spelling.rpartition(".")[2], node.args
         position = self.vocabulary.rules.flow.forwarders.get(name, 0 if name == "partial" else None)
@@ -259,12 +259,12 @@ class Flows(Signs):
         self.trait(callee.traits & r.RETRIEVAL)
         traits = callee.traits & ~r.RETRIEVAL | (self._entries(node, entries, whole) if entries else 0)
         self._note_written(node, name)
-        if callee.kind is Kind.NUMBER:
+        if callee.kind is CalleeKind.NUMBER:
             is_count = name in ("len", "sum")
             return whole & ((1 << self._first_use) - r.SELF | r.CHANGING | r.LOOP_VARIABLE) if is_count else whole
-        if callee.kind is Kind.STANDARD:
+        if callee.kind is CalleeKind.STANDARD:
             return whole | traits | r.TRIMMED * ("maxlen" in keywords)
-        if callee.kind is Kind.CONTAINER and isinstance(node.func, ast.Attribute):
+        if callee.kind is CalleeKind.CONTAINER and isinstance(node.func, ast.Attribute):
             traits |= self._container_call(node, node.func.value, base, path, whole)
             if name not in _ALSO_OF_CLASSES or base not in (None, r.SELF):
                 return traits
@@ -272,7 +272,7 @@ class Flows(Signs):
             self.use(Use(sys.intern(path), base or 0, node.lineno, arguments, keywords or None)) if base != 0 else whole
         )
         receiver = self.read(path.rpartition(".")[0], base or 0, node.lineno) if callee.is_run and "." in path else base
-        traits |= self._signs_of_call(node, callee, arguments, keywords, whole, receiver or 0)
+        traits |= self._sinks_of_call(node, callee, arguments, keywords, whole, receiver or 0)
         if traits & r.ANSWER:
             return r.ANSWER
         if is_for_effect:

@@ -58,7 +58,7 @@ def _index_body(body: Sequence[ast.stmt], owner: str, record: FileRecord, vocabu
         elif not isinstance(node, ast.Import | ast.ImportFrom | ast.Pass) and not _is_docstring(node):
             unit = Unit("", owner, node.lineno, node.end_lineno or node.lineno, [])
             _Statements(unit, record, vocabulary).walk([node])
-            record.units += [unit] if unit.uses or unit.signs else []
+            record.units += [unit] if unit.uses or unit.sinks else []
             _index_body(list(definitions_in(node)), owner, record, vocabulary)
 
 
@@ -99,9 +99,9 @@ def _function(node: Function, owner: str, record: FileRecord, vocabulary: Vocabu
     if unit.result & r.ANSWER:
         unit.result = r.ANSWER
     if unit.result and (role := vocabulary.role_of_name(node.name)):
-        walker.sign(node, role, unit.result)
+        walker.add_sink(node, role, unit.result)
     if not decorators.isdisjoint(rules.builders.tool_decorators) and any(defaults.values()):
-        walker.sign(node, r.SYSTEM, walker.all_of([*signature.defaults, *filter(None, signature.kw_defaults)]))
+        walker.add_sink(node, r.SYSTEM, walker.all_of([*signature.defaults, *filter(None, signature.kw_defaults)]))
     unit.result = unit.result & ~r.LOOP_VARIABLE | walker.annotation(node.returns)
     return unit
 
@@ -200,7 +200,7 @@ class _Statements(Flows):
             self.variables[arg.arg] = self.variables.get(arg.arg, 0) | flow
         self.walk(node.body)
         if self.unit.result and (role := self.vocabulary.role_of_name(node.name)):
-            self.sign(node, role, self.unit.result)
+            self.add_sink(node, role, self.unit.result)
         self.variables[node.name], self.unit.result = self.unit.result, outer
 
     def _assign(self, target: ast.expr, value: ast.expr, flow: Flow, how: str = "assigns") -> None:
@@ -221,7 +221,7 @@ class _Statements(Flows):
                 if (
                     key == "content" and self.loops and self.unit.traits & r.TRIMMED
                 ):  # It may rewrite the older messages.
-                    self.sign(target, r.REQUEST, r.TRIMMED)
+                    self.add_sink(target, r.REQUEST, r.TRIMMED)
                 if "state" in last_name(target.value):
                     self.note_state(key, value)
             else:

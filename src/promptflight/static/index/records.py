@@ -53,7 +53,7 @@ SELF = 1 << 20
 TRAITS = SELF - 1
 FIRST_PARAMETER = 21
 
-# What a sign takes a value for.
+# What a sink takes a value for.
 SEND = 1 << 0
 SYSTEM = 1 << 1
 TURN = 1 << 2
@@ -84,7 +84,7 @@ class Use(NamedTuple):
         return self.path.rpartition(".")[2]
 
 
-class Sign(NamedTuple):
+class Sink(NamedTuple):
     """A place where a value becomes part of a prompt, or may."""
 
     line: int
@@ -92,7 +92,7 @@ class Sign(NamedTuple):
     flow: Flow
 
 
-class Store(NamedTuple):
+class Write(NamedTuple):
     """A write to a global or an attribute."""
 
     target: int
@@ -118,8 +118,8 @@ class Unit:
     """In statements."""
     decorators: Flow = 0
     uses: list[Use] = field(default_factory=list)
-    signs: list[Sign] = field(default_factory=list)
-    stores: list[Store] = field(default_factory=list)
+    sinks: list[Sink] = field(default_factory=list)
+    stores: list[Write] = field(default_factory=list)
     result: Flow = 0
     changes: Flow = 0
     """The parameters that it changes in place, with what it puts into them."""
@@ -180,8 +180,8 @@ class FileRecord(FileFacts):
         units = data["units"] = [Unit(*row) for row in data["units"]]
         for unit in units:
             unit.uses = [Use(intern(use[0]), use[1], use[2], use[3], use[4]) for use in unit.uses]
-            unit.signs = list(map(Sign._make, unit.signs))
-            unit.stores = list(map(Store._make, unit.stores))
+            unit.sinks = list(map(Sink._make, unit.sinks))
+            unit.stores = list(map(Write._make, unit.stores))
         return cls(**data)
 
 

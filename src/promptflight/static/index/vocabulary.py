@@ -21,7 +21,7 @@ _recent = lru_cache(20_000)
 _SETS = frozenset({"builtins.set", "builtins.frozenset"})
 
 
-class Kind(Enum):
+class CalleeKind(Enum):
     UNKNOWN = auto()
     """It may be the project's own."""
     IGNORED = auto()
@@ -35,7 +35,7 @@ class Kind(Enum):
 
 
 class Callee(NamedTuple):
-    kind: Kind
+    kind: CalleeKind
     traits: int
     send: CallRow | None
     role: str | None
@@ -60,18 +60,20 @@ class Vocabulary:
         rules, (first, _, rest), name = self.rules, path.partition("."), path.rpartition(".")[2]
         if is_builtin := not is_imported and first in _BUILTINS:
             path, is_imported = f"builtins.{path}", True
-        kind = Kind.UNKNOWN
+        kind = CalleeKind.UNKNOWN
         if (is_builtin and first in _OPAQUE) or (name in _LOG_LEVELS and "log" in path.lower()):
-            kind = Kind.IGNORED
+            kind = CalleeKind.IGNORED
         elif is_builtin and first in _NUMBERS:
-            kind = Kind.NUMBER
+            kind = CalleeKind.NUMBER
         elif first != "super" and (is_builtin or (is_imported and first in sys.stdlib_module_names)):
-            kind = Kind.STANDARD
+            kind = CalleeKind.STANDARD
         elif name in _OF_CONTAINERS and (rest.count(".") or (rest and first != "self" and not is_imported)):
-            kind = Kind.CONTAINER
+            kind = CalleeKind.CONTAINER
         traits = records.FILE * matches(rules.flow.file_readers, path)
         traits |= records.TRIMMED * matches(rules.flow.trimmers, path)
-        is_state = kind is Kind.UNKNOWN and (rules.state.noun_in(path) or matches(rules.state.searches, name.lower()))
+        is_state = kind is CalleeKind.UNKNOWN and (
+            rules.state.noun_in(path) or matches(rules.state.searches, name.lower())
+        )
         if (source := rules.source_called(path, is_imported)) and source.kind is ChangeKind.VALUE and not source.weak:
             traits |= records.CHANGING | records.RETRIEVAL * (source.source is Source.RETRIEVED)
         elif source or is_state or path in _SETS:
@@ -79,8 +81,8 @@ class Vocabulary:
         made = rules.maker_called(path, is_imported)
         is_maker = made is not None and not isinstance(made[1], ModelRow)
         traits |= records.FRAMEWORK * (made is not None)
-        is_run = name in rules.run_methods and bool(rest) and kind is Kind.UNKNOWN
-        may_be_model = kind is Kind.UNKNOWN and rules.may_ask_a_model(path)
+        is_run = name in rules.run_methods and bool(rest) and kind is CalleeKind.UNKNOWN
+        may_be_model = kind is CalleeKind.UNKNOWN and rules.may_ask_a_model(path)
         return Callee(kind, traits, rules.sink_called(path), rules.message_role(path), is_maker, is_run, may_be_model)
 
     def _role_of_name(self, name: str) -> int:

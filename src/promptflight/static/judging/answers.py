@@ -8,8 +8,8 @@ from promptflight.config import Config
 from promptflight.core.certainty import Certainty
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.machine import Evaluator, Shared
+from promptflight.static.evaluator.prompt_sites import PromptSite, is_for_claude
 from promptflight.static.evaluator.questions import evaluate
-from promptflight.static.evaluator.sightings import Sighting, is_for_claude
 from promptflight.static.faults import contained
 from promptflight.static.judging.forms import Answer, Form, may_lose
 from promptflight.static.judging.likeness import distinct
@@ -18,7 +18,7 @@ from promptflight.static.judging.models import with_model
 from promptflight.static.judging.prompts import lowered
 from promptflight.static.library import markers
 from promptflight.static.nomination.plans import Question
-from promptflight.static.templates.alone import sighting_of
+from promptflight.static.templates.alone import site_of
 from promptflight.static.templates.conversation import message_of
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.taint import Given, Log
@@ -33,10 +33,10 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
     ev.templates.slots.declared = config.slots
     outcome, record = evaluate(ev, question), ev.templates
     failures, forms = [*filter(None, [outcome.failure])], list[Form]()
-    has_callers = bool(outcome.sightings) and shared.guide.has_callers(*question.unit)
-    for sighting in distinct(outcome.sightings):
-        with contained(sighting.span, failures.append):
-            guess_of = ev.ledger.guesses.get(sighting)
+    has_callers = bool(outcome.prompt_sites) and shared.guide.has_callers(*question.unit)
+    for site in distinct(outcome.prompt_sites):
+        with contained(site.span, failures.append):
+            guess_of = ev.object_usage.guesses.get(site)
             forms += [
                 replace(
                     form,
@@ -45,7 +45,7 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
                     has_callers=has_callers,
                     guess_of=guess_of,
                 )
-                for form in _forms_of(ev, question, sighting)
+                for form in _forms_of(ev, question, site)
             ]
     in_prompts, astray = set().union(*(form.files for form in forms)), list[Form]()
     for path in sorted(record.results.keys() - in_prompts):
@@ -53,35 +53,39 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
             "system" if _NAMES_A_SYSTEM_PROMPT.search(path.name) else "user", record.results[path], Span(path, 1)
         )
         with contained(Span(path, 1), failures.append):
-            lowerings = lowered(sighting_of((message,), None, Span(path, 1)), ev.rules)
+            lowerings = lowered(site_of((message,), None, Span(path, 1)), ev.rules)
             astray += [replace(form, files=record.with_relatives(form.files)) for form in lowerings]
-    made, used, problems = frozenset(ev.ledger.made), frozenset(ev.ledger.used), list(record.problems.values())
+    made, used, problems = (
+        frozenset(ev.object_usage.made),
+        frozenset(ev.object_usage.used),
+        list(record.problems.values()),
+    )
     return Answer(forms, failures, made, used, frozenset(record.rendered), astray, problems)
 
 
-def _forms_of(ev: Evaluator, question: Question, sighting: Sighting) -> list[Form]:
+def _forms_of(ev: Evaluator, question: Question, site: PromptSite) -> list[Form]:
     """Only where there may be a finding is it asked who uses the code, as more edits bear on that answer."""
-    markers_ahead, sighting = partial(_markers_ahead, ev, question, sighting), with_model(ev, sighting)
-    forms = list(lowered(sighting, ev.rules, markers_ahead))
+    markers_ahead, site = partial(_markers_ahead, ev, question, site), with_model(ev, site)
+    forms = list(lowered(site, ev.rules, markers_ahead))
     if not any(map(may_lose, forms)) or not (name := ev.guide.unused_name(*question.unit)):
         return forms
-    unused = replace(sighting, only_if=f"some code uses `{name}`")
+    unused = replace(site, only_if=f"some code uses `{name}`")
     return [replace(form, is_unused=True) for form in lowered(unused, ev.rules, markers_ahead)]
 
 
-def _markers_ahead(ev: Evaluator, question: Question, sighting: Sighting, seen: Lowering) -> tuple[Step, ...] | None:
+def _markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> tuple[Step, ...] | None:
     """None unless the history grows, and every marker that the project can set stands ahead of it."""
-    if not (sighting.certainty is Certainty.SENT or is_for_claude(sighting.request)) or sighting.unread:
+    if not (site.certainty is Certainty.SENT or is_for_claude(site.request)) or site.unread:
         return None
     logs, path = seen.evidence.facts.histories, question.unit[0]
-    rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in sighting.loops]
+    rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
     is_in_a_loop = any(log.is_tool_rounds for log in logs) or any(not cause.only_if for cause in rounds)
-    if not (is_in_a_loop or _serves_an_agent(ev, entries_of(sighting.request), logs, path)):
+    if not (is_in_a_loop or _serves_an_agent(ev, entries_of(site.request), logs, path)):
         return None
     # A line that sets a marker and was not evaluated may be the one that marks the history.
     evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}
     is_all_seen = evaluated.issuperset(ev.guide.marker_places(path))
-    ahead = markers.lines_outside_the_turns(sighting.request)
+    ahead = markers.lines_outside_the_turns(site.request)
     if not is_all_seen or any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
         return None
     return tuple(dict.fromkeys(Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers))

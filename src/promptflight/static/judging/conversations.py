@@ -11,7 +11,7 @@ from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import Gap, Hole
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.functions import defaults_of
-from promptflight.static.evaluator.sightings import role_of
+from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.judging.evidence import Evidence
 from promptflight.static.library.clocks import is_clock
 from promptflight.static.rules import Rules, matches
@@ -78,7 +78,7 @@ def history_gaps(
         growth = evidence.on_its_path(replace(growth, trail=trail + markers_ahead, is_unmarked=True))
     grows = Hole(growth, high=limit[0] if limit else math.inf)
     causes = {cause.kind: evidence.on_its_path(cause) for cause in _rewrites(repeat, before, after, evidence)}
-    if evidence.sighting.is_a_side_call and not repeat.log.stored:
+    if evidence.site.is_a_side_call and not repeat.log.stored:
         causes = {
             kind: replace(cause, only_if="the answer of this side call is stored") for kind, cause in causes.items()
         }
@@ -108,7 +108,7 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
     texts = [text for message in messages for key in _TEXT_KEYS if (text := message.entries.known.get(key))]
     for item in (part for text in contents(*texts) if isinstance(text, Str) for part in leaves(text.parts)):
         taint = item.taint if isinstance(item, Unknown) and item not in stand_ins else None
-        if taint and taint.born >= evidence.sighting.turn_started and taint.parameter is None and taint.loop is None:
+        if taint and taint.born >= evidence.site.turn_started and taint.parameter is None and taint.loop is None:
             cause = evidence.cause(replace(taint, otherwise=None))
             is_fresh = cause and (taint.log is not None or cause.source is Source.CLOCK)
             if cause and is_fresh and cause.rate is Rate.CALL and cause.proven:
@@ -164,7 +164,7 @@ def _cached_and_not_stored(repeat: Repeat, after: Sequence[object], evidence: Ev
         return []
     is_kept = any(isinstance(each, DictObj) and each.span == last.span for each in kept)
     is_timed = any(isinstance(each, Unknown) and is_clock(each.taint) for each in contents(last))
-    if is_kept or not is_timed or "cache_control" not in entries_of(evidence.sighting.request).known:
+    if is_kept or not is_timed or "cache_control" not in entries_of(evidence.site.request).known:
         return []
     trail = (Step(last.span, "automatic caching ends at this message, which is not stored"),)
     return [Gap(Hole(Cause("the last turn", Rate.CALL, Source.HISTORY, ChangeKind.EDIT, trail=trail), high=0))]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from promptflight.core.certainty import Certainty
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
-from promptflight.static.evaluator.sightings import Sighting
+from promptflight.static.evaluator.prompt_sites import PromptSite
 from promptflight.static.rules import Patterns, Rules, matches
 from promptflight.static.values.guards import ON_ERROR, off_by_default
 from promptflight.static.values.taint import DECIDES, PLACED, Log, Taint
@@ -34,7 +34,7 @@ class Facts:
 
 @dataclass(frozen=True)
 class Evidence:
-    sighting: Sighting
+    site: PromptSite
     facts: Facts
     rules: Rules
 
@@ -56,7 +56,7 @@ class Evidence:
         # A user's message belongs to the history that directly follows it. The system prompt stands ahead of them all.
         following = behind[:1] if self.facts.in_user_message else behind
         came_first = all(taint.born < log.since or log in self.facts.replies for log in following)
-        is_held = taint.born < self.sighting.set_up_until
+        is_held = taint.born < self.site.set_up_until
         is_stored = is_held or (behind and (self.facts.passed or is_the_turn or came_first))
         if is_stored and cause.rate >= Rate.PROCESS and taint.born:
             # It was made once for this conversation, and is sent again as it is.
@@ -65,20 +65,20 @@ class Evidence:
 
     def on_its_path(self, cause: Cause) -> Cause:
         """With what is known of the way to this prompt."""
-        sighting = self.sighting
-        on_error = off_by_default(guard for guard in sighting.when if guard in ON_ERROR)
+        site = self.site
+        on_error = off_by_default(guard for guard in site.when if guard in ON_ERROR)
         return replace(
             cause,
-            only_if=cause.only_if or on_error or sighting.only_if,
-            is_sent=sighting.certainty is Certainty.SENT and sighting.entry is not None,  # A lone template has none.
-            has_many_branches=sighting.has_many_branches,
+            only_if=cause.only_if or on_error or site.only_if,
+            is_sent=site.certainty is Certainty.SENT and site.entry is not None,  # A lone template has none.
+            has_many_branches=site.has_many_branches,
         )
 
     def _holds(self, taint: Taint, is_whole_field: bool) -> bool:
         if taint.log is not None:
             return taint.log in self.facts.histories
         if taint.loop is not None:
-            return taint.loop in self.sighting.loops
+            return taint.loop in self.site.loops
         if taint.parameter is None:
             return True
         patterns = self.rules.parameters

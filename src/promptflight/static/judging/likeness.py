@@ -1,8 +1,8 @@
-"""Tells cheaply that two sightings show the same thing, as most of those from one entry do."""
+"""Tells cheaply that two prompt sites show the same thing, as most of those from one entry do."""
 
 from collections.abc import Hashable, Iterable
 
-from promptflight.static.evaluator.sightings import Sighting
+from promptflight.static.evaluator.prompt_sites import PromptSite
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import (
@@ -25,9 +25,9 @@ _MOST_ITEMS = 3_000
 """A larger request is not compared."""
 
 
-def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
-    kept: dict[Hashable, Sighting] = {}
-    for each in sightings:
+def distinct(prompt_sites: Iterable[PromptSite]) -> list[PromptSite]:
+    kept: dict[Hashable, PromptSite] = {}
+    for each in prompt_sites:
         place = (each.span, each.certainty, each.api, each.when, len(each.loops), *each.token_limits)
         items = contents(each.request, limit=_MOST_ITEMS)
         kept.setdefault((place, *map(_outline, items)) if len(items) <= _MOST_ITEMS else each, each)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
 from promptflight.core.span import Span, Step
-from promptflight.static.evaluator.sightings import role_of
+from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.judging import conversations
 from promptflight.static.judging.evidence import Evidence, Parameters, entering
 from promptflight.static.library import markers
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, TURN_KEYS
-from promptflight.static.values.guards import Guard, When, off_by_default
+from promptflight.static.values.guards import PathCondition, When, off_by_default
 from promptflight.static.values.merging import options_of, present
 from promptflight.static.values.sequences import contents, leaves, nodes
 from promptflight.static.values.taint import Taint
@@ -41,7 +41,7 @@ from promptflight.static.values.types import (
 from promptflight.static.values.unknowns import entries_of, items_of
 
 
-class Field(Enum):
+class RequestField(Enum):
     SETTING = auto()
     TOOLS = auto()
     MESSAGES = auto()
@@ -49,11 +49,11 @@ class Field(Enum):
 
 
 _TURNS_SHOWN = 4
-FIELDS: dict[Hashable, Field] = {
-    **dict.fromkeys(TURN_KEYS, Field.MESSAGES),
-    **dict.fromkeys(("tools", "functions"), Field.TOOLS),
-    **dict.fromkeys(SYSTEM_KEYS, Field.CONTENT),
-    **dict.fromkeys(("model", "modelId", "cache_control", "prompt_cache_options"), Field.CONTENT),
+FIELDS: dict[Hashable, RequestField] = {
+    **dict.fromkeys(TURN_KEYS, RequestField.MESSAGES),
+    **dict.fromkeys(("tools", "functions"), RequestField.TOOLS),
+    **dict.fromkeys(SYSTEM_KEYS, RequestField.CONTENT),
+    **dict.fromkeys(("model", "modelId", "cache_control", "prompt_cache_options"), RequestField.CONTENT),
 }
 
 
@@ -105,23 +105,25 @@ class Lowering:
     """What turns on such an arm that was taken. It is known from the first pass, as it holds for the whole prompt."""
     markers_ahead: tuple[Step, ...] | None = None
     """Set if the history is known to grow, and no code puts a cache marker on it: where the other markers are set."""
-    _assumed: list[Guard] = field(default_factory=list)
+    _assumed: list[PathCondition] = field(default_factory=list)
     _parameters: Parameters = field(default_factory=dict)
 
-    def lower(self, value: Value, where: Field = Field.SETTING) -> Any:
+    def lower(self, value: Value, where: RequestField = RequestField.SETTING) -> Any:
         if isinstance(value, Choice):
             return self._choice(value, where)
         if isinstance(value, DictObj):
-            return self._dict(value.entries, Field.SETTING if where is Field.SETTING else Field.CONTENT)
+            return self._dict(
+                value.entries, RequestField.SETTING if where is RequestField.SETTING else RequestField.CONTENT
+            )
         if isinstance(value, ListObj):
             return self._list(value.items, where)
         if isinstance(value, Const):
             return value.value if isinstance(value.value, bool | int | float | None) else Text("", [(0, Hole())])
-        if isinstance(value, Func | Class) and where is Field.TOOLS:
+        if isinstance(value, Func | Class) and where is RequestField.TOOLS:
             return conversations.tool_of(value)
         if (
             isinstance(value, Unknown)
-            and where is Field.MESSAGES
+            and where is RequestField.MESSAGES
             and conversations.is_history(value, self.evidence.rules)
         ):
             return self._list(items_of(value), where)
@@ -129,25 +131,25 @@ class Lowering:
             value.parts if isinstance(value, Str) else (value if isinstance(value, Unknown) else Unknown(),), where
         )
 
-    def _choice(self, choice: Choice, where: Field) -> Any:
+    def _choice(self, choice: Choice, where: RequestField) -> Any:
         options, whens = present(choice)
-        cause = self.evidence.cause(choice.by) if where in (Field.SETTING, Field.TOOLS) else None
-        if where is Field.TOOLS and any(isinstance(option, ListObj) for option in options):
+        cause = self.evidence.cause(choice.by) if where in (RequestField.SETTING, RequestField.TOOLS) else None
+        if where is RequestField.TOOLS and any(isinstance(option, ListObj) for option in options):
             tools = self._list(items_of(choice), where)
             return [*self._tool_set(cause), *tools] if len(options) < len(choice.options) else tools
         are_dicts = bool(options) and all(isinstance(option, DictObj) for option in options)
-        if where is Field.SETTING and are_dicts and (len(options) == len(choice.options) or not cause):
+        if where is RequestField.SETTING and are_dicts and (len(options) == len(choice.options) or not cause):
             return self._dict(entries_of(choice), where)
-        if cause and where is Field.SETTING and not any(_holds_prompt(option) for option in options):
+        if cause and where is RequestField.SETTING and not any(_holds_prompt(option) for option in options):
             is_by_round = choice.by is not None and choice.by.loop is not None and not cause.is_weak
             only_if = cause.only_if or "the loop reaches a certain round" * is_by_round
             return Text("", [(0, Hole(self._at_request(replace(cause, kind=ChangeKind.SETTING, only_if=only_if))))])
-        if where is Field.MESSAGES and all(isinstance(option, ListObj) for option in options):
+        if where is RequestField.MESSAGES and all(isinstance(option, ListObj) for option in options):
             return self._list(items_of(choice), where)
         return self.lower(self._pick([(option,) for option in options], whens)[0], where) if options else None
 
     def _pick(self, arms: Sequence[Any], whens: Sequence[When]) -> Any:
-        whens, assumed = whens or [()] * len(arms), (*self.evidence.sighting.when, *self._assumed)
+        whens, assumed = whens or [()] * len(arms), (*self.evidence.site.when, *self._assumed)
         possible = [at for at, when in enumerate(whens) if not any(a.contradicts(b) for a in when for b in assumed)]
         worths = {at: self._worth(arms[at]) for at in possible or range(len(arms))}
         usual = [at for at in worths if not off_by_default(guard for guard in whens[at] if guard not in assumed)]
@@ -172,10 +174,12 @@ class Lowering:
             return Rate.CONSTANT, 1
         return max([cause.rate for cause in causes], default=Rate.CONSTANT), held.size
 
-    def _flat(self, items: Items, where: Field, is_text: bool = False) -> Iterator[Value | Repeat | Shuffle | Gap]:
+    def _flat(
+        self, items: Items, where: RequestField, is_text: bool = False
+    ) -> Iterator[Value | Repeat | Shuffle | Gap]:
         for item in items:
             if isinstance(item, Branch):
-                yield from self._tool_set(self.evidence.cause(item.by)) if where is Field.TOOLS else ()
+                yield from self._tool_set(self.evidence.cause(item.by)) if where is RequestField.TOOLS else ()
                 if is_text and self._switches(item.by):
                     yield Unknown(taint=item.by, high=0)
                 yield from self._flat(self._pick(item.arms, item.whens), where, is_text)
@@ -195,19 +199,19 @@ class Lowering:
         return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))]
 
     def _at_request(self, cause: Cause) -> Cause:
-        sighting = self.evidence.sighting
+        site = self.evidence.site
         if not cause.is_weak:  # A guess does not set a prompt apart from a fuller form of it.
             self.marks.update(step.span for step in cause.trail[:1])
-        placed = entering(cause, sighting.span)
+        placed = entering(cause, site.span)
         return self.evidence.on_its_path(replace(placed, only_if=cause.only_if or self.only_if))
 
-    def _dict(self, entries: Entries, where: Field) -> dict[str, Any]:
+    def _dict(self, entries: Entries, where: RequestField) -> dict[str, Any]:
         result: dict[str, Any] = {}
         if entries.order and (cause := self.evidence.cause(entries.order)):
             result[""] = Text("", [(0, Hole(self._at_request(cause), high=0))])
         for key, value in entries.known.items():
-            inner = FIELDS.get(key, where) if where is Field.SETTING else where
-            self._parameters = {} if inner is Field.MESSAGES else self._parameters
+            inner = FIELDS.get(key, where) if where is RequestField.SETTING else where
+            self._parameters = {} if inner is RequestField.MESSAGES else self._parameters
             if key in MARKER_KEYS:
                 self.markers += 1
                 self.has_optional_markers |= ABSENT in options_of(value)
@@ -218,13 +222,13 @@ class Lowering:
                 lowered.pop("ttl", None)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
                 result[str(key)] = lowered
-            if inner is Field.MESSAGES:
+            if inner is RequestField.MESSAGES:
                 self.evidence.facts.passed.clear()
                 self.evidence.facts.in_user_message = False
                 self.turn = self.turn if isinstance(lowered, list) else dict(self._parameters)
         return result | ({UNSEEN_KEYS: Text("", [(0, Hole())])} if entries.rest else {})
 
-    def _list(self, items: Items, where: Field) -> list[Any]:
+    def _list(self, items: Items, where: RequestField) -> list[Any]:
         result: list[Any] = []
         flat = list(self._flat(items, where))
         for index, item in enumerate(flat):
@@ -232,29 +236,38 @@ class Lowering:
                 result.append(item)
             elif isinstance(item, Shuffle):
                 # Messages of unknown number are a history, which keeps the order that it was given once.
-                is_stored = where is Field.MESSAGES and any(isinstance(each, Repeat) for each in flat[: index + 2])
+                is_stored = where is RequestField.MESSAGES and any(
+                    isinstance(each, Repeat) for each in flat[: index + 2]
+                )
                 cause = None if is_stored else self.evidence.cause(item.taint)
                 result += [Gap(Hole(self._at_request(cause), high=0))] if cause else []
             elif isinstance(item, Repeat):
                 result += self._repeat(item, where, flat[:index], flat[index + 1 :])
             else:
-                if where is Field.MESSAGES:
+                if where is RequestField.MESSAGES:
                     self._parameters, self.evidence.facts.in_user_message = {}, conversations.is_from_user(item)
                 result.append(
                     lowered := self.lower(
-                        item, where if where is Field.TOOLS or where is Field.SETTING else Field.CONTENT
+                        item,
+                        where if where is RequestField.TOOLS or where is RequestField.SETTING else RequestField.CONTENT,
                     )
                 )
                 is_a_turn = not isinstance(lowered, dict) or lowered.get("role", "user") == "user"
-                if where is Field.MESSAGES and is_a_turn and not conversations.stands_in_for_history(item, items):
+                if (
+                    where is RequestField.MESSAGES
+                    and is_a_turn
+                    and not conversations.stands_in_for_history(item, items)
+                ):
                     self.turn = self._parameters or self.turn
-                if where is Field.MESSAGES and is_unknown(lowered) and isinstance(item, Unknown) and item.log:
+                if where is RequestField.MESSAGES and is_unknown(lowered) and isinstance(item, Unknown) and item.log:
                     result[-1] = Gap(Hole())
         return result
 
-    def _repeat(self, repeat: Repeat, where: Field, before: Sequence[object], after: Sequence[object]) -> list[Any]:
+    def _repeat(
+        self, repeat: Repeat, where: RequestField, before: Sequence[object], after: Sequence[object]
+    ) -> list[Any]:
         whole = self.evidence.cause(repeat.log.taint)
-        if where is Field.MESSAGES and (whole is None or whole.source not in (Source.RETRIEVED, Source.RANDOM)):
+        if where is RequestField.MESSAGES and (whole is None or whole.source not in (Source.RETRIEVED, Source.RANDOM)):
             self.marks.add("history")
             if conversations.is_replies(repeat, self.evidence.rules):
                 self.evidence.facts.replies.add(repeat.log)
@@ -269,10 +282,10 @@ class Lowering:
             piles_up = repeat.log.keeps_markers and not repeat.log.rewrites
             self.piles_up_markers |= piles_up
             # A few turns on, the history holds as many markers as it has turns.
-            return [*gaps, *(self.lower(each, Field.CONTENT) for each in marked[:1] * _TURNS_SHOWN * piles_up)]
-        grows = where is Field.TOOLS and repeat.log.taint is not None and repeat.log.taint.loop is not None
+            return [*gaps, *(self.lower(each, RequestField.CONTENT) for each in marked[:1] * _TURNS_SHOWN * piles_up)]
+        grows = where is RequestField.TOOLS and repeat.log.taint is not None and repeat.log.taint.loop is not None
         cause = (whole if grows else None) or self._strongest(repeat)
-        if cause and where is Field.TOOLS and cause.kind is ChangeKind.VALUE:
+        if cause and where is RequestField.TOOLS and cause.kind is ChangeKind.VALUE:
             cause = replace(cause, kind=ChangeKind.TOOL_SET) if cause.source is not Source.REQUEST else None
         return [Gap(Hole(cause and self._at_request(cause)))]
 
@@ -285,30 +298,32 @@ class Lowering:
             self._parameters |= _parameter_of(taint)
         return max(filter(None, map(self.evidence.cause, taints)), key=lambda cause: cause.rate, default=None)
 
-    def _text(self, parts: Items, where: Field) -> Text:
+    def _text(self, parts: Items, where: RequestField) -> Text:
         known: list[str] = []
         holes: list[tuple[int, Hole]] = []
         origins: list[tuple[int, Span]] = []
         length = 0
-        flat = list(self._flat(parts, Field.CONTENT, is_text=where is not Field.SETTING))
+        flat = list(self._flat(parts, RequestField.CONTENT, is_text=where is not RequestField.SETTING))
         for part in flat:
             if isinstance(part, Lit):
                 if part.origin:
                     origins.append((length, part.origin))
-                    self.marks.update([part.origin] if where is not Field.SETTING and len(part.text) > 20 else [])
+                    self.marks.update(
+                        [part.origin] if where is not RequestField.SETTING and len(part.text) > 20 else []
+                    )
                 known.append(part.text)
                 length += len(part.text)
             elif isinstance(part, Unknown | Repeat | Shuffle):
                 holes.append((length, self._hole(part, where, is_alone=len(flat) == 1)))
         return Text("".join(known), holes, origins)
 
-    def _hole(self, part: Unknown | Repeat | Shuffle, where: Field, is_alone: bool) -> Hole:
+    def _hole(self, part: Unknown | Repeat | Shuffle, where: RequestField, is_alone: bool) -> Hole:
         if isinstance(part, Repeat):
             cause, high = self._strongest(part), math.inf
             self.unread += [leaf.reason for leaf in leaves(part.body) if isinstance(leaf, Unknown) and leaf.reason]
         else:
-            cause = self.evidence.cause(part.taint, is_alone and where is not Field.SETTING)
-            if cause and where is Field.SETTING and self.evidence.is_the_question(part.taint):
+            cause = self.evidence.cause(part.taint, is_alone and where is not RequestField.SETTING)
+            if cause and where is RequestField.SETTING and self.evidence.is_the_question(part.taint):
                 cause = replace(cause, source=Source.OTHER)  # Unlike a user's id, it is new on every call.
             high = part.high if isinstance(part, Unknown) else 0
             self._parameters |= _parameter_of(part.taint)

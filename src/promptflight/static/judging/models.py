@@ -8,7 +8,7 @@ from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import SOME_LOCAL_MODEL
 from promptflight.core.span import Span
 from promptflight.static.evaluator.machine import Evaluator
-from promptflight.static.evaluator.sightings import Sighting
+from promptflight.static.evaluator.prompt_sites import PromptSite
 from promptflight.static.library import data_files
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import by_default, options_of
@@ -23,25 +23,25 @@ _EXAMPLES = (".env.example", ".env.sample", ".env.template", "env.example", "exa
 _ROUTERS = ("litellm_config.yaml", "litellm.yaml", "config.yaml")
 
 
-def with_model(ev: Evaluator, sighting: Sighting) -> Sighting:
-    request = sighting.request
+def with_model(ev: Evaluator, site: PromptSite) -> PromptSite:
+    request = site.request
     if not isinstance(request, DictObj):
-        return sighting
+        return site
     entries = request.entries
     key = next((key for key in _KEYS if key in entries.known), _KEYS[0])
     given = entries.known.get(key) or (entries.rest and Unknown("model"))
     if given is None:
-        return sighting
-    name = _name_in(ev, given, sighting.span.path)
-    if name is None and _hosts_its_own(ev, str(sighting.span.path)):
+        return site
+    name = _name_in(ev, given, site.span.path)
+    if name is None and _hosts_its_own(ev, str(site.span.path)):
         name = SOME_LOCAL_MODEL
-    if name is None and (guess := _guessed(ev, given, sighting.span.path)):
-        fitting = ev.rules.builders.models_of_api.get(str(sighting.api))
-        is_open = sighting.is_for_any_provider or sighting.certainty is not Certainty.SENT or sighting.unread
+    if name is None and (guess := _guessed(ev, given, site.span.path)):
+        fitting = ev.rules.builders.models_of_api.get(str(site.api))
+        is_open = site.is_for_any_provider or site.certainty is not Certainty.SENT or site.unread
         name = guess if is_open or not fitting or fitting.search(guess) else None
-        sighting = replace(sighting, is_model_guessed=name is not None)
+        site = replace(site, is_model_guessed=name is not None)
     known = {**entries.known, key: Unknown("model") if name is None else literal(name)}
-    return replace(sighting, request=fixed_dict(Entries(known, entries.rest, entries.order), request.span))
+    return replace(site, request=fixed_dict(Entries(known, entries.rest, entries.order), request.span))
 
 
 def _hosts_its_own(ev: Evaluator, path: str) -> bool:

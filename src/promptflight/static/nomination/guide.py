@@ -7,7 +7,7 @@ from operator import or_
 
 from promptflight.static.graph.calls import CallGraph
 from promptflight.static.graph.summaries import Summaries
-from promptflight.static.graph.symbols import ClassSymbol, Site, Symbols, Variable
+from promptflight.static.graph.symbols import ClassSymbol, Symbols, UseSite, Variable
 from promptflight.static.graph.unused import unused_name
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileFacts, FileRecord, Flow, Unit
@@ -79,7 +79,7 @@ class Guide:
             next(sends, None),
             sum(max(each.size, _LEAST_WEIGHT) for each in reached),
             any(each.traits & r.REPLY for each in reached),
-            any(each.signs for each in reached),
+            any(each.sinks for each in reached),
         )
 
     @looked_up_once
@@ -121,7 +121,7 @@ class Guide:
         unit = self._symbols.unit_at(path, line)
         uses = enumerate(unit.uses if unit else ())
         sites = [index for index, use in uses if use.line == line and use.arguments is not None and use.name == name]
-        return tuple(map(_place, self._calls.targets(Site(unit, sites[0])))) if unit and sites else ()
+        return tuple(map(_place, self._calls.targets(UseSite(unit, sites[0])))) if unit and sites else ()
 
     @looked_up_once
     def class_returned(self, path: str, line: int) -> Place | None:
@@ -175,7 +175,7 @@ class Guide:
         return tuple(
             _place(unit)
             for unit, index in self._symbols.decorators_named.get(decorator.name if decorator else "", ())
-            if decorator in self._calls.named(Site(unit, index))[-1]
+            if decorator in self._calls.named(UseSite(unit, index))[-1]
         )
 
     @looked_up_once
@@ -220,11 +220,11 @@ class Guide:
         units = (unit for unit in self._symbols.having(r.MARKER) if unit.path in self._component(path))
         is_provider = any(unit.owner and unit.path == path for unit in self._symbols.having(r.ANSWER))
         return tuple(
-            (unit.path, sign.line)
+            (unit.path, sink.line)
             for unit in units
             if unit.name and not (is_provider and unit.owner and unit.path in sending)
-            for sign in unit.signs
-            if sign.flow & r.MARKER and sign.role == r.REQUEST
+            for sink in unit.sinks
+            if sink.flow & r.MARKER and sink.role == r.REQUEST
         )
 
     @looked_up_once

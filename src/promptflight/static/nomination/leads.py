@@ -1,6 +1,6 @@
-"""Follows each sign of a prompt backwards, from a function to its callers, with no limit of depth.
+"""Follows each sink backwards, from a function to its callers, with no limit of depth.
 
-A parameter is *wanted* if it reaches a sign, and a call that gives it something is a *lead*. A function becomes a
+A parameter is *wanted* if it reaches a sink, and a call that gives it something is a *lead*. A function becomes a
 *root*, which is evaluated, only if it adds something of its own to a prompt. One that merely passes values on is
 evaluated as part of its callers.
 """
@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from promptflight.static.graph.calls import argument
 from promptflight.static.graph.fixpoint import Fixpoint
 from promptflight.static.graph.summaries import Summaries
-from promptflight.static.graph.symbols import ClassSymbol, Site, Variable
+from promptflight.static.graph.symbols import ClassSymbol, UseSite, Variable
 from promptflight.static.index import records as r
 from promptflight.static.index.records import SELF, Flow, Unit
 from promptflight.static.source.syntax import CONSTRUCTORS
@@ -34,9 +34,9 @@ class Marks:
     """What is known of one unit."""
 
     lines: set[int] = field(default_factory=set)
-    """Of its signs and its leads."""
+    """Of its sinks and its leads."""
     wanted: dict[int, int] = field(default_factory=dict)
-    """The role of each parameter that reaches a sign."""
+    """The role of each parameter that reaches a sink."""
     sends: set[int] = field(default_factory=set)
     """The lines of its own calls to a model."""
     onward: set[Unit] = field(default_factory=set)
@@ -44,7 +44,7 @@ class Marks:
     builders: set[str] = field(default_factory=set)
     """The names of those that hand back messages."""
     fields: set[str] = field(default_factory=set)
-    """The members of `self` that reach a sign."""
+    """The members of `self` that reach a sink."""
     reaches_a_send: bool = False
     is_root: bool = False
 
@@ -58,8 +58,8 @@ class Leads:
         self._seen: set[tuple[Unit, int, int, Flow, bool]] = set()
         self._preparing: set[tuple[Unit, int]] = set()
         """Where a method stores something for a prompt in its own object."""
-        for unit in self._symbols.signed:
-            for line, role, flow in unit.signs:
+        for unit in self._symbols.with_sinks:
+            for line, role, flow in unit.sinks:
                 if role != r.ASKED or self._leaves_the_project(unit, line):
                     self._add(unit, line, r.TURN if role == r.ASKED else role, flow)
             for store in (
@@ -83,7 +83,7 @@ class Leads:
 
     def _leaves_the_project(self, unit: Unit, line: int) -> bool:
         calls = [index for index, use in enumerate(unit.uses) if use.line == line and use.arguments is not None]
-        return bool(calls) and not self._calls.targets(Site(unit, calls[-1]))
+        return bool(calls) and not self._calls.targets(UseSite(unit, calls[-1]))
 
     def _add(self, unit: Unit, line: int, role: int, flow: Flow, may_be_root: bool = True) -> None:
         if (task := (unit, line, role, flow, may_be_root)) not in self._seen:
@@ -92,7 +92,7 @@ class Leads:
 
     def _follow(self, unit: Unit, line: int, role: int, flow: Flow, may_be_root: bool) -> None:
         carried = self._summaries.carried(unit, flow)
-        is_own_send = any(sign.line == line and sign.role & r.SEND for sign in unit.signs)
+        is_own_send = any(sink.line == line and sink.role & r.SEND for sink in unit.sinks)
         if role == r.RUNNABLE and carried & r.FRAMEWORK:
             is_own_send = True
             for use in (each for each in unit.uses if each.line == line and each.arguments is not None):
@@ -133,7 +133,7 @@ class Leads:
                 self._add(site.unit, site.unit.uses[site.use].line, role, flow)
 
     def _want_receiver(self, unit: Unit, role: int, flow: Flow) -> None:
-        """What a constructor stores in a field that reaches a sign is wanted too."""
+        """What a constructor stores in a field that reaches a sink is wanted too."""
         cls, names = self._symbols.class_of(unit), self._members_read((unit, flow))
         self.marks[unit].fields |= names
         for name in names if cls else ():
@@ -196,7 +196,7 @@ class Leads:
     def subclasses_with_prompts(self, unit: Unit) -> list[ClassSymbol]:
         """A base class often leaves its prompt to subclasses."""
         cls, names = self._symbols.class_of(unit), self.marks[unit].fields
-        if cls is None or not names or not unit.signs:
+        if cls is None or not names or not unit.sinks:
             return []
         inherited = self._symbols.lineage(cls)
 

@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     """The statements on all the ways there."""
     has_history: bool = False
     builds: bool = False
-    """It, or what it leads to, has a sign of its own."""
+    """It, or what it leads to, has a sink of its own."""
 
 
 class Writer(NamedTuple):

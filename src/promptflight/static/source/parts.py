@@ -25,29 +25,31 @@ Outline = list[tuple[int, int, list[str], str]]
 """Each part with a digest of its text."""
 
 
-class Part(NamedTuple):
+class FilePart(NamedTuple):
     first: int
     last: int
     keys: list[str]
 
 
-def parts_of(node: ast.stmt, lines: Sequence[str], keys: list[str] | None = None, owner: str = "") -> Iterator[Part]:
+def parts_of(
+    node: ast.stmt, lines: Sequence[str], keys: list[str] | None = None, owner: str = ""
+) -> Iterator[FilePart]:
     """Of a top-level statement."""
     keys, last = keys or sorted(set(filter(None, names_touched(node)))) or [WHOLE_FILE], node.end_lineno or node.lineno
     if not isinstance(node, (*FUNCTIONS, ast.ClassDef)) or (owner and isinstance(node, ast.ClassDef)):
-        yield Part(first_line(node), last, keys)
+        yield FilePart(first_line(node), last, keys)
         return
     start = node.body[0]
-    yield Part(first_line(node), first_line(start) - 1 if has_its_own_lines(node.body, lines) else last, keys)
+    yield FilePart(first_line(node), first_line(start) - 1 if has_its_own_lines(node.body, lines) else last, keys)
     if isinstance(node, FUNCTIONS):
-        yield Part(first_line(start), last, [f"{owner}{node.name}()"])
+        yield FilePart(first_line(start), last, [f"{owner}{node.name}()"])
         return
     for member in node.body:
         own = [f"{node.name}.{member.name}", f"{node.name}.{EVERY_KEY}"] if isinstance(member, FUNCTIONS) else keys
         yield from parts_of(member, lines, own, f"{node.name}.")
 
 
-def outline_of(parts: Sequence[Part], lines: Sequence[str]) -> Outline:
+def outline_of(parts: Sequence[FilePart], lines: Sequence[str]) -> Outline:
     def digest(first: int, last: int) -> str:
         return hashlib.blake2b(
             "\n".join(lines[first - 1 : last]).encode(errors="backslashreplace"), digest_size=8
@@ -76,7 +78,7 @@ def new_lines(old: Outline | None, new: Outline | None) -> dict[int, int]:
     return lines
 
 
-def with_insides(read: Set[str], parts: Sequence[Part], ever_read: Set[str]) -> set[str]:
+def with_insides(read: Set[str], parts: Sequence[FilePart], ever_read: Set[str]) -> set[str]:
     """Questions share what is worked out from syntax. So who has a definition may use all that anyone read in it."""
     found = {*read, *(ever_read & {WHOLE_FILE})}
     found.update(key for name in read if (key := f"{name}.{EVERY_KEY}") in ever_read)

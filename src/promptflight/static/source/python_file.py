@@ -11,7 +11,7 @@ from pathlib import Path
 from promptflight.core.span import Span, Step
 from promptflight.static.source.bodies import watch
 from promptflight.static.source.lookups import Table
-from promptflight.static.source.parts import WHOLE_FILE, Outline, Part, outline_of, parts_of, with_insides
+from promptflight.static.source.parts import WHOLE_FILE, FilePart, Outline, outline_of, parts_of, with_insides
 from promptflight.static.source.syntax import (
     DEFINITIONS,
     FUNCTIONS,
@@ -133,7 +133,7 @@ class PythonFile:
         return "_tree" in vars(self)
 
     @cached_property
-    def _parts(self) -> list[Part]:
+    def _parts(self) -> list[FilePart]:
         """There are none if the tree is not of the file's own lines."""
         statements = self._tree.body
         return [part for node in statements for part in parts_of(node, self._lines)] if self._has_columns else []

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from promptflight.config import Config
 from promptflight.core import progress
 from promptflight.core.span import Span, Step
-from promptflight.static import room, workers
+from promptflight.static import interpreter, workers
 from promptflight.static.caching import codec
 from promptflight.static.caching.answers import Kept
 from promptflight.static.caching.dependencies import Dependencies, noted, of_files, of_parts
@@ -102,7 +102,9 @@ class Survey:
         missing = [question for question in questions if question not in kept]
         state.note(self.project.lookups.new_footprint())
         is_large = len(missing) > _MANY_QUESTIONS
-        evaluated = workers.mapped(room.tidily(self._evaluate) if is_large else self._evaluate, missing, is_large)
+        evaluated = workers.mapped(
+            interpreter.tidily(self._evaluate) if is_large else self._evaluate, missing, is_large
+        )
         distinct = {(*row,): row for each in found for row in kept[each].dependencies}
         for done, (question, (answer, rows, footprint)) in enumerate(zip(missing, evaluated, strict=True), 1):
             shared = [distinct.setdefault((*row,), row) for row in rows]

@@ -12,15 +12,15 @@ from promptflight.core.prompt import Api
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.limits import ENTRY_FUEL
 from promptflight.static.evaluator.machine import Evaluator, Run, Shared
+from promptflight.static.evaluator.prompt_sites import PromptSite
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
-from promptflight.static.evaluator.sightings import Sighting
 from promptflight.static.library import data_files, formatting
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.templates import recognition
 from promptflight.static.templates.conversation import Document, document_of, messages_of, request_of
 from promptflight.static.templates.in_data import prompts_in
 from promptflight.static.templates.loaders import Folders, Loader
-from promptflight.static.templates.recognition import FORMAT_FIELD, Standing, is_called, syntax_of_text
+from promptflight.static.templates.recognition import FORMAT_FIELD, Likelihood, is_called, syntax_of_text
 from promptflight.static.templates.rules import Syntax, template_rules
 from promptflight.static.templates.slots import Slots
 from promptflight.static.values.text import literal, origin_of, text_of
@@ -42,7 +42,7 @@ class Alone:
         ev.templates.slots = Slots(config.slots, guesses=True)
         return cls(ev)
 
-    def file(self, path: Path, text: str, standing: Standing) -> list[Sighting]:
+    def file(self, path: Path, text: str, standing: Likelihood) -> list[PromptSite]:
         known, suffix = template_rules().files, path.suffix.lower()
         if suffix in known.data:
             return self._data(path, text, standing)
@@ -55,7 +55,7 @@ class Alone:
         loader = Folders(folders, suffixes=("", path.suffix), prefixes=("", "_"))
         role = "user" if is_called(known.user_turns, path.name.partition(".")[0]) else "system"
         messages = self.messages(document.body, syntax and document.syntax(syntax), role, Span(path, 1), loader)
-        return [sighting_of(messages, document.model, Span(path, 1))]
+        return [site_of(messages, document.model, Span(path, 1))]
 
     def messages(
         self, text: Value, syntax: Syntax | None, role: str, span: Span, loader: Loader, variables: Entries = NO_ENTRIES
@@ -81,17 +81,17 @@ class Alone:
         ev.journal.log.clear()
         return messages
 
-    def _data(self, path: Path, text: str, standing: Standing) -> list[Sighting]:
+    def _data(self, path: Path, text: str, standing: Likelihood) -> list[PromptSite]:
         data = data_files.loaded(literal(text, Span(path, 1)), data_files.PARSERS[path.suffix.lower()])
         if isinstance(data, Unknown) and data.reason:
             why = re.sub("a data file( that it loads)?", "it", data.reason)
             self.ev.templates.problems.setdefault(path, Step(data_files.fault_in(path, text), why))
-        found = {each.span: each for each in prompts_in(data, is_likely=standing is not Standing.BY_CONTENT)}
+        found = {each.span: each for each in prompts_in(data, is_likely=standing is not Likelihood.BY_CONTENT)}
         if len(found) > _MOST_PROMPTS:
             beyond = Step(list(found)[_MOST_PROMPTS], f"only the first {_MOST_PROMPTS} templates of a file are read")
             self.ev.templates.problems.setdefault(path, beyond)
         return [
-            sighting_of(
+            site_of(
                 tuple(item for role, text in each.turns for item in self.messages(text, None, role, span, Loader())),
                 each.model,
                 span,
@@ -109,5 +109,5 @@ def _with_plain_braces_doubled(text: str) -> str:
     return "".join(pieces) + re.sub(r"[{}]", r"\g<0>\g<0>", text[end:])
 
 
-def sighting_of(messages: Items, model: Value | None, span: Span) -> Sighting:
-    return Sighting(request_of(messages, model), Api.OPENAI_CHAT, span, Certainty.SENT, frozenset(), 0, None, [])
+def site_of(messages: Items, model: Value | None, span: Span) -> PromptSite:
+    return PromptSite(request_of(messages, model), Api.OPENAI_CHAT, span, Certainty.SENT, frozenset(), 0, None, [])

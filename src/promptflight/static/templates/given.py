@@ -20,7 +20,7 @@ from promptflight.static.nomination.guide import Guide
 from promptflight.static.rules import Rules
 from promptflight.static.source.project import Project
 from promptflight.static.source.reading import UnreadableError
-from promptflight.static.templates.alone import Alone, sighting_of
+from promptflight.static.templates.alone import Alone, site_of
 from promptflight.static.templates.conversation import Document, document_of
 from promptflight.static.templates.loaders import Loader
 from promptflight.static.templates.recognition import syntax_of_text
@@ -65,8 +65,8 @@ def read_template(
     messages = alone.messages(document.body, _syntax(text), "system", span, Loader(), Entries(dict(values.items())))
     if problem := alone.ev.templates.problems.get(_PATH):
         raise InputError(f"line {problem.span.line} of the template: {problem.label}")
-    sighting = sighting_of(messages, literal(model) if model else document.model, span)
-    prompt = next(lowered(sighting, alone.ev.rules)).prompt()
+    site = site_of(messages, literal(model) if model else document.model, span)
+    prompt = next(lowered(site, alone.ev.rules)).prompt()
     if prompt is None:
         raise InputError("the template gives no prompt")
     return prompt, _changes(prompt)

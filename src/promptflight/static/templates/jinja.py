@@ -14,9 +14,9 @@ from promptflight.static.evaluator.scopes import Scope
 from promptflight.static.source.syntax import last_name
 from promptflight.static.templates import jinja_filters, jinja_syntax
 from promptflight.static.templates.jinja_expressions import arguments, evaluate, filtered, variables_in
-from promptflight.static.templates.jinja_objects import Environment, Template, loop_state
+from promptflight.static.templates.jinja_objects import Environment, JinjaTemplate, loop_state
 from promptflight.static.templates.loaders import load
-from promptflight.static.templates.renderer import UNDEFINED, Place, Renderer
+from promptflight.static.templates.renderer import UNDEFINED, Renderer, TemplatePlace
 from promptflight.static.templates.source import Tag
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.merging import each, options_of, or_else
@@ -39,7 +39,7 @@ _APART = " apart"
 class _Lineage:
     """A template and those that it extends."""
 
-    blocks: dict[str, list[tuple[Place, nodes.Block]]] = field(default_factory=dict)
+    blocks: dict[str, list[tuple[TemplatePlace, nodes.Block]]] = field(default_factory=dict)
     parent: Value | None = None
 
 
@@ -187,7 +187,7 @@ class Jinja(Renderer):
 
     def _loaded(self, node: nodes.Extends | nodes.Include | nodes.Import | nodes.FromImport) -> Value:
         def text(name: Value) -> Value:
-            if isinstance(name, Template):
+            if isinstance(name, JinjaTemplate):
                 return name.text
             return load(self.ev, self.loader, name, self.span_of(node), getattr(node, "ignore_missing", False))
 

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from promptflight.core.span import Span
 from promptflight.static.library import Model, dicts, helpers, paths
-from promptflight.static.templates.loaders import Folders, Function, Loader, Several, Table, folders_in, load, loader_of
+from promptflight.static.templates.loaders import (
+    Folders,
+    Function,
+    Loader,
+    Several,
+    TableLoader,
+    folders_in,
+    load,
+    loader_of,
+)
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import leaves
@@ -77,11 +86,11 @@ class Environment(Modelled):
             return None
         text = first if name == "from_string" else load(ev, self.loader, first, call.span)
         shared = call.get(1 if name == "from_string" else 2, "globals") or NONE
-        return Template(text, self, fixed_dict(entries_of(shared)))
+        return JinjaTemplate(text, self, fixed_dict(entries_of(shared)))
 
 
 @dataclass(eq=False)
-class Template(Modelled):
+class JinjaTemplate(Modelled):
     text: Value
     environment: Environment
     globals: DictObj = field(default_factory=_table)
@@ -141,7 +150,7 @@ def _in_package(ev: "Evaluator", call: Call) -> Value:
 
 
 def _from_text(ev: "Evaluator", call: Call) -> Value:
-    return Template(call.get(0, "source") or Unknown(), configured(ev, call))
+    return JinjaTemplate(call.get(0, "source") or Unknown(), configured(ev, call))
 
 
 def _flask(from_file: bool) -> Model:
@@ -149,7 +158,7 @@ def _flask(from_file: bool) -> Model:
         # The application's own globals and context processors are out of sight.
         environment = Environment(Folders([Unknown()]), globals=fixed_dict(Entries({}, Unknown())))
         text = load(ev, environment.loader, merge(call.args[:1]), call.span) if from_file else merge(call.args[:1])
-        return Template(text, environment).render(ev, dicts.of_keywords(call), call.span)
+        return JinjaTemplate(text, environment).render(ev, dicts.of_keywords(call), call.span)
 
     return render
 
@@ -161,8 +170,10 @@ def _starlette(ev: "Evaluator", call: Call) -> Value:
 _LOADERS: dict[str, Model] = {
     "FileSystemLoader": lambda ev, call: Folders(folders_in(call.get(0, "searchpath")), call.get(1, "encoding")),
     "PackageLoader": _in_package,
-    "DictLoader": lambda ev, call: Table(call.get(0, "mapping") or NONE),
-    "PrefixLoader": lambda ev, call: Table(call.get(0, "mapping") or NONE, text_of(call.get(1, "delimiter")) or "/"),
+    "DictLoader": lambda ev, call: TableLoader(call.get(0, "mapping") or NONE),
+    "PrefixLoader": lambda ev, call: TableLoader(
+        call.get(0, "mapping") or NONE, text_of(call.get(1, "delimiter")) or "/"
+    ),
     "ChoiceLoader": lambda ev, call: Several(leaves(items_of(call.get(0, "loaders") or NONE))),
     "FunctionLoader": lambda ev, call: Function(call.get(0, "load_func") or Unknown()),
     "BaseLoader": lambda ev, call: Loader(),

@@ -10,7 +10,7 @@ from promptflight.static.library import Model, paths
 from promptflight.static.templates import placeholders
 from promptflight.static.templates.conversation import document_of, messages_of, request_of
 from promptflight.static.templates.jinja_objects import variables_of
-from promptflight.static.templates.loaders import Folders, Loader, Several, Table, folders_in, load
+from promptflight.static.templates.loaders import Folders, Loader, Several, TableLoader, folders_in, load
 from promptflight.static.templates.mustache import Mustache
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import each
@@ -30,7 +30,7 @@ def _text(ev: "Evaluator", template: Value | None) -> Value:
 
 def _partials(table: Value | None, folders: Value | None, suffix: Value | None) -> Loader:
     on_disk = Folders(folders_in(folders or literal(".")), suffixes=[f".{text_of(suffix) or 'mustache'}"])
-    return Several([Table(table or NONE), on_disk])
+    return Several([TableLoader(table or NONE), on_disk])
 
 
 def _chevron(ev: "Evaluator", call: Call) -> Value:
@@ -72,7 +72,7 @@ class Handlebars(Modelled):
         given = entries_of(call.get(2, "partials") or NONE).known
         texts = fixed_dict(Entries({key: each.text for key, each in given.items() if isinstance(each, Handlebars)}))
         variables, helpers = variables_of(ev, call.get(0, "context")), entries_of(call.get(1, "helpers") or NONE)
-        return Mustache(ev, variables, call.span, Table(texts), helpers=helpers).render(self.text)
+        return Mustache(ev, variables, call.span, TableLoader(texts), helpers=helpers).render(self.text)
 
 
 @dataclass(eq=False)

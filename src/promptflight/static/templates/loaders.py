@@ -82,7 +82,7 @@ class Folders(Loader):
 
 
 @dataclass(eq=False)
-class Table(Loader):
+class TableLoader(Loader):
     """Texts by name, or with `delimiter`, loaders by the start of the name."""
 
     table: Value
@@ -125,4 +125,6 @@ def loader_of(value: Value | None) -> Loader:
     if len(options) != 1:
         return Several(options)
     only = options[0]
-    return only if isinstance(only, Loader) else Table(only) if isinstance(only, DictObj) else Folders([Unknown()])
+    return (
+        only if isinstance(only, Loader) else TableLoader(only) if isinstance(only, DictObj) else Folders([Unknown()])
+    )

@@ -54,7 +54,7 @@ def _compile(ev: "Evaluator", call: Call) -> _Pattern | None:
     shape = _SHAPE.fullmatch(text_of(call.get(0, "pattern")) or "")
     if shape is None or not re.search(r"\\w|\[|\.[*+]", shape[2]):
         return None
-    opening, closing = (re.escape(re.sub(r"\\(.)", r"\1", signs)) for signs in (shape[1], shape[3]))
+    opening, closing = (re.escape(re.sub(r"\\(.)", r"\1", sinks)) for sinks in (shape[1], shape[3]))
     blanks = " {0,8}" if closing and re.search(r"\\s| |\[\^|\.[*+]", shape[0]) else ""
     letters = r"[\w.]" if re.search(r"\.|\[\^", shape[2]) and closing else r"\w"
     name = (

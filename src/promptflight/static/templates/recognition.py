@@ -24,7 +24,7 @@ _REFERENCE = re.compile(
 )
 
 
-class Standing(Enum):
+class Likelihood(Enum):
     """What a file's path says."""
 
     NEVER = auto()
@@ -38,28 +38,28 @@ def is_called(patterns: Patterns, *names: str) -> bool:
     return any(matches(patterns, name.lower()) for name in names)
 
 
-def standing_of(path: Path, root: Path, is_asked_for: bool = False) -> Standing:
+def standing_of(path: Path, root: Path, is_asked_for: bool = False) -> Likelihood:
     known, suffix = template_rules().files, path.suffix.lower()
     is_template = suffix in known.templates or suffix in known.any_syntax
     is_listed = is_template or suffix in known.documents or suffix in known.texts or suffix in known.data
     if suffix in PYTHON_SUFFIXES or not (is_listed or is_asked_for):
-        return Standing.NEVER
+        return Likelihood.NEVER
     if suffix in known.documents:
-        return Standing.CERTAIN
+        return Likelihood.CERTAIN
     output = Path(path.stem) if is_template else path
     folders = path.parts[len(root.parts) : -1] if path.is_relative_to(root) else path.parts[-2:-1]
     if output.suffix.lower() in known.other_outputs or is_called(known.never_names, output.name):
-        return Standing.NEVER
+        return Likelihood.NEVER
     if is_asked_for and is_template:
-        return Standing.CERTAIN
+        return Likelihood.CERTAIN
     says_prompt = is_called(known.prompt_paths, output.stem.lstrip("_"), *folders[-3:])
     if any(is_called(known.never_folders, name) and not is_called(known.prompt_paths, name) for name in folders):
-        return Standing.NEVER
+        return Likelihood.NEVER
     if not is_template and is_called(known.documentation_folders, *folders):
-        return Standing.NEVER
+        return Likelihood.NEVER
     if is_asked_for and suffix not in known.data:
-        return Standing.CERTAIN
-    return Standing.LIKELY if says_prompt or is_asked_for else Standing.BY_CONTENT
+        return Likelihood.CERTAIN
+    return Likelihood.LIKELY if says_prompt or is_asked_for else Likelihood.BY_CONTENT
 
 
 def syntax_of_suffix(path: Path) -> Syntax | None:
@@ -80,16 +80,16 @@ def syntax_of_text(text: str) -> Syntax | None:
     return "jinja2" if doubles else None
 
 
-def reads_like_prompt(text: str, path: Path, standing: Standing) -> bool:
+def reads_like_prompt(text: str, path: Path, standing: Likelihood) -> bool:
     known = template_rules().files
-    if standing is Standing.CERTAIN:
+    if standing is Likelihood.CERTAIN:
         return True
     if path.suffix.lower() in known.data:
-        return standing is Standing.LIKELY or bool(
+        return standing is Likelihood.LIKELY or bool(
             _PROMPT_KEY.search(text) and (syntax_of_text(text) or HOME_MADE.search(text))
         )
     is_template = syntax_of_suffix(path) is not None or path.suffix.lower() in known.any_syntax
-    if standing is Standing.BY_CONTENT:
+    if standing is Likelihood.BY_CONTENT:
         # A page about prompts quotes one further down. A prompt starts as one.
         opening = text[:4_000] if is_template else text.lstrip("\n#- ")[:200].partition("```")[0]
         if not re.search(known.prompt_words, opening):

@@ -9,7 +9,13 @@ from typing import TypeVar
 from promptflight.core.span import Span, Step
 from promptflight.static.source.project import Project
 from promptflight.static.templates.slots import Slots
-from promptflight.static.templates.source import MAX_TEMPLATE_CHARACTERS, BrokenTemplateError, FileText, Source, Tag
+from promptflight.static.templates.source import (
+    MAX_TEMPLATE_CHARACTERS,
+    BrokenTemplateError,
+    FileText,
+    Tag,
+    TemplateSource,
+)
 from promptflight.static.values.types import Items, Lit, Str
 
 Tree = TypeVar("Tree")
@@ -29,7 +35,7 @@ class TemplateRecord:
         self.problems: dict[Path, Step] = {}
         self._project = project
         self._files: dict[Span, FileText] = {}
-        self._located: dict[Hashable, Source] = {}
+        self._located: dict[Hashable, TemplateSource] = {}
 
     def filled(self, spelling: str, parts: Items, origin: Span | None) -> Items:
         """What fills the placeholder spelt so, in the light of the settings."""
@@ -39,7 +45,7 @@ class TemplateRecord:
     def span_of(self, part: Lit, origin: Span, spelling: str, offset: int) -> Span:
         """Where the placeholder at `offset` of `part` is written."""
         if (key := (part, spelling)) not in self._located:
-            source = self._located[key] = Source(Str((part,)), origin)
+            source = self._located[key] = TemplateSource(Str((part,)), origin)
             tags = [match.span() for match in islice(re.finditer(re.escape(spelling), source.text), _MOST_LOCATED)]
             source.locate(tags, self._files, self._project)
         return self._located[key].span(offset)
@@ -50,9 +56,9 @@ class TemplateRecord:
 
     def parsed(
         self, template: Str, span: Span, parse: Callable[[str], tuple[Tree, Sequence[Tag]]]
-    ) -> tuple[Tree, Source]:
+    ) -> tuple[Tree, TemplateSource]:
         """Raises BrokenTemplateError, after noting where the fault is."""
-        source = Source(template, span)
+        source = TemplateSource(template, span)
         self.rendered.add(source.origin.path)
         try:
             if len(source.text) > MAX_TEMPLATE_CHARACTERS:

@@ -19,9 +19,9 @@ def render(
 ) -> Value:
     """`span` is that of the call that renders it. `loader` finds the templates that it includes."""
     if syntax == "jinja2":
-        from promptflight.static.templates.jinja_objects import Environment, Template
+        from promptflight.static.templates.jinja_objects import Environment, JinjaTemplate
 
-        return Template(template, Environment(loader or Loader())).render(ev, variables, span)
+        return JinjaTemplate(template, Environment(loader or Loader())).render(ev, variables, span)
     if syntax == "mustache":
         from promptflight.static.templates.mustache import Mustache
 

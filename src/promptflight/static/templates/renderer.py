@@ -15,7 +15,7 @@ from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.library import dicts, formatting
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.templates.loaders import Loader
-from promptflight.static.templates.source import BrokenTemplateError, Source, Tag
+from promptflight.static.templates.source import BrokenTemplateError, Tag, TemplateSource
 from promptflight.static.values.concrete import fixed_list
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import MAX_WEIGHT, derived, flat_map, leaves, map_structure
@@ -91,10 +91,10 @@ class _TemplateFile(PythonFile):
 
 
 @dataclass(frozen=True)
-class Place:
+class TemplatePlace:
     """Where in a template we are."""
 
-    source: Source
+    source: TemplateSource
     names: Scope
     within: tuple[object, ...] = ()
     """The templates that are being rendered, outermost first."""
@@ -114,7 +114,7 @@ class Renderer:
     def __post_init__(self) -> None:
         path = self.ev.frame.scope.module.path
         self.module = Module(path, _TemplateFile(self.span.path.with_suffix(".j2"), b""))
-        self.here = Place(Source(literal(""), self.span), Scope(self.module))
+        self.here = TemplatePlace(TemplateSource(literal(""), self.span), Scope(self.module))
         self._out: Cell[Items] = Cell(())
         self._files: set[Path] = set()
         self._depth, self._room = 0, MAX_CHARACTERS
@@ -154,7 +154,9 @@ class Renderer:
         try:
             tree, source = self.ev.templates.parsed(template, self.span, self.parse)
         except BrokenTemplateError as error:
-            return self.refuse(f"a template in `{Source(template, self.span).origin.path.name}` is broken: {error}")
+            return self.refuse(
+                f"a template in `{TemplateSource(template, self.span).origin.path.name}` is broken: {error}"
+            )
         self._files.add(source.origin.path)
         if source.key in self.here.within:
             return self.refuse(f"the template `{source.origin.path.name}` includes itself")
@@ -172,7 +174,7 @@ class Renderer:
         return True
 
     @contextmanager
-    def moved(self, to: Place | None = None, **changes: Any) -> Iterator[None]:
+    def moved(self, to: TemplatePlace | None = None, **changes: Any) -> Iterator[None]:
         outer, self.here = self.here, replace(to or self.here, **changes)
         try:
             yield

@@ -39,7 +39,7 @@ class FileText:
         return self._above + line, offset - self._starts[line - 1] + 1
 
 
-class Source:
+class TemplateSource:
     """What is not known of the string, such as the field of an f-string, is one private-use character of `text`."""
 
     def __init__(self, template: Str, fallback: Span) -> None:

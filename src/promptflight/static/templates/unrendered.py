@@ -18,7 +18,7 @@ from promptflight.static.source.selection import Selection
 from promptflight.static.templates.alone import Alone
 from promptflight.static.templates.recognition import (
     DOLLAR,
-    Standing,
+    Likelihood,
     reads_like_prompt,
     references,
     standing_of,
@@ -48,7 +48,7 @@ def unrendered(
     asked_for = set() if config.force_exclude else set(selection.named)
     reportable = set(selection.targets).difference(project.scripts)
     standings = {path: standing_of(path, project.root, path in asked_for) for path in sorted(reportable)}
-    wanted = {path for path, standing in standings.items() if standing is not Standing.NEVER} - taken
+    wanted = {path for path, standing in standings.items() if standing is not Likelihood.NEVER} - taken
     texts = _prompt_texts(project, {path: standings[path] for path in sorted(wanted)}, result.problems)
     if not selection.is_everything and any(path.suffix.lower() not in template_rules().files.data for path in wanted):
         # A partial is judged inside the templates that use it, also when those were not asked for.
@@ -59,8 +59,8 @@ def unrendered(
     for path, reached in _outermost(project, texts, taken):
         alone.ev.templates.slots.offered = cache(partial(offered, path))
         try:
-            sightings = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
-            lowerings = (lowered(sighting, shared.rules) for sighting in sightings)
+            prompt_sites = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])
+            lowerings = (lowered(site, shared.rules) for site in prompt_sites)
             result.forms += [replace(form, files=form.files | reached) for each in lowerings for form in each]
         except Exception as error:
             result.problems[path] = own_fault(Span(path, 1), error)
@@ -70,7 +70,7 @@ def unrendered(
             continue
         # Text that only looked like a template, and turns out not to be one, is no fault.
         is_data = path.suffix.lower() in template_rules().files.data
-        says_prompt = standings.get(path) in (Standing.LIKELY, Standing.CERTAIN) and (is_data or path in asked_for)
+        says_prompt = standings.get(path) in (Likelihood.LIKELY, Likelihood.CERTAIN) and (is_data or path in asked_for)
         if says_prompt or syntax_of_suffix(path):
             result.problems.setdefault(path, problem)
     result.problems = {path: problem for path, problem in result.problems.items() if path in reportable}
@@ -79,11 +79,11 @@ def unrendered(
 
 def _is_plain_data(path: Path, text: str, root: Path) -> bool:
     """Neither its path nor a slot makes it a template. It may still be a saved request, which is read later."""
-    is_data = path.suffix.lower() in template_rules().files.data and standing_of(path, root) is Standing.BY_CONTENT
+    is_data = path.suffix.lower() in template_rules().files.data and standing_of(path, root) is Likelihood.BY_CONTENT
     return is_data and not (syntax_of_text(text) or DOLLAR.search(text))
 
 
-def _astray(project: Project, code: Answer, standings: dict[Path, Standing], in_prompts: Set[Path]) -> list[Form]:
+def _astray(project: Project, code: Answer, standings: dict[Path, Likelihood], in_prompts: Set[Path]) -> list[Form]:
     """Prompt templates that code renders, and whose text was not seen to reach a call."""
     forms = [form for form in code.astray if form.span.path not in in_prompts]
     lost = {
@@ -104,15 +104,15 @@ def _outermost(project: Project, texts: dict[Path, str], taken: Set[Path]) -> It
             yield path, reached
 
 
-def _may_include(path: Path, standing: Standing) -> bool:
-    is_likely = standing is not Standing.BY_CONTENT or syntax_of_suffix(path) is not None
-    return is_likely and standing is not Standing.NEVER and path.suffix.lower() not in template_rules().files.data
+def _may_include(path: Path, standing: Likelihood) -> bool:
+    is_likely = standing is not Likelihood.BY_CONTENT or syntax_of_suffix(path) is not None
+    return is_likely and standing is not Likelihood.NEVER and path.suffix.lower() not in template_rules().files.data
 
 
-def _prompt_texts(project: Project, standings: dict[Path, Standing], problems: dict[Path, Step]) -> dict[Path, str]:
+def _prompt_texts(project: Project, standings: dict[Path, Likelihood], problems: dict[Path, Step]) -> dict[Path, str]:
     texts: dict[Path, str] = {}
     for path, standing in standings.items():
-        is_doubtful = standing is Standing.BY_CONTENT
+        is_doubtful = standing is Likelihood.BY_CONTENT
         try:
             if is_doubtful and project.size(path) > _LARGEST_UNASKED:
                 continue

@@ -1,4 +1,4 @@
-"""Keeps the prompts that one run comes across."""
+"""Keeps the prompt sites of one run: the places where a prompt is sent or built, each with the request there."""
 
 import ast
 from collections.abc import Hashable
@@ -29,7 +29,7 @@ CHAT_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Sighting:
+class PromptSite:
     request: Value
     api: Api | None
     span: Span
@@ -88,7 +88,7 @@ def has_long_text(*roots: Item) -> bool:
 
 @dataclass
 class Watch:
-    sightings: list[Sighting] = field(default_factory=list)
+    prompt_sites: list[PromptSite] = field(default_factory=list)
     token_limits: list[tuple[int, Span]] = field(default_factory=list)
     dumped: Value | None = None
     """What `json.dumps` was last given. The text that it makes no longer shows the keys."""
@@ -96,23 +96,23 @@ class Watch:
     _lists: dict[ListObj, None] = field(default_factory=dict)
     _sent: set[Span | None] = field(default_factory=set)
     """Where the messages that opened a sent prompt were made. Other lists that they open are scraps."""
-    _pieces: list[Sighting] = field(default_factory=list)
+    _pieces: list[PromptSite] = field(default_factory=list)
 
     @property
     def sent(self) -> int:
         """How many times a prompt has left the program."""
-        return len(self.sightings)
+        return len(self.prompt_sites)
 
     def forget_since(self, count: int) -> None:
-        del self.sightings[count:]
+        del self.prompt_sites[count:]
 
     def saw(
         self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty, unread: str = ""
     ) -> None:
         if ev.run.entry:
             unread = unread or max(frame.blind_spot for frame in ev.frames)
-            self.sightings.append(replace(_sighting(ev, request, api, span, certainty), unread=unread))
-            markers.note_kept(ev, self.sightings[-1].request)
+            self.prompt_sites.append(replace(_site(ev, request, api, span, certainty), unread=unread))
+            markers.note_kept(ev, self.prompt_sites[-1].request)
             for value in entries_of(request).known.values():
                 self._sent.update(first.span for each in options_of(value) if (first := _opening_message(each)))
 
@@ -133,7 +133,7 @@ class Watch:
             message = fixed_dict(Entries({"role": literal(role), "content": content}))
             turns = (history.of_unknown_length(ev, since=ev.run.call_started),) if has_history else ()
             request = _request(fixed_list((message, *turns)), model)
-            self._pieces.append(_sighting(ev, request, Api.OPENAI_CHAT, span, Certainty.MESSAGE))
+            self._pieces.append(_site(ev, request, Api.OPENAI_CHAT, span, Certainty.MESSAGE))
 
     def dict_made(self, made: DictObj) -> None:
         if "role" in made.entries.known or "messages" in made.entries.known or "model" in made.entries.known:
@@ -161,22 +161,20 @@ class Watch:
             ):
                 self.saw_text(ev, "user", value, call.span, call.get(None, "model"))
 
-    def everything(self, ev: "Evaluator") -> list[Sighting]:
+    def everything(self, ev: "Evaluator") -> list[PromptSite]:
         """What was sent, and what was built and is left at the end of the run."""
         built = []
         if ev.markers and (overflow := markers.too_many(ev)):
-            built.append(_sighting(ev, overflow[0], Api.OPENAI_CHAT, overflow[1], Certainty.MESSAGES))
+            built.append(_site(ev, overflow[0], Api.OPENAI_CHAT, overflow[1], Certainty.MESSAGES))
         for made in self._dicts:
             if made.span and _is_body(made):
-                built.append(_sighting(ev, made, None, made.span, Certainty.MESSAGES))
+                built.append(_site(ev, made, None, made.span, Certainty.MESSAGES))
             elif made.span and role_of_message(made) in SYSTEM_ROLES:
-                built.append(
-                    _sighting(ev, _request(fixed_list((made,))), Api.OPENAI_CHAT, made.span, Certainty.MESSAGE)
-                )
+                built.append(_site(ev, _request(fixed_list((made,))), Api.OPENAI_CHAT, made.span, Certainty.MESSAGE))
         for messages in self._lists:
             if (first := _opening_message(messages)) and first.span and first.span not in self._sent:
-                built.append(_sighting(ev, _request(messages), Api.OPENAI_CHAT, first.span, Certainty.MESSAGES))
-        return [*self.sightings, *self._pieces, *built]
+                built.append(_site(ev, _request(messages), Api.OPENAI_CHAT, first.span, Certainty.MESSAGES))
+        return [*self.prompt_sites, *self._pieces, *built]
 
 
 def is_for_claude(request: Value) -> bool:
@@ -205,12 +203,12 @@ def _request(messages: Value, model: Value | None = None) -> Value:
     return fixed_dict(Entries(known, Unknown()))
 
 
-def _sighting(ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> Sighting:
+def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> PromptSite:
     loops = [loop for frame in ev.frames for loop in frame.loops]
     started = loops[-1].turn_started if loops else ev.run.call_started
     focused = (frame for frame in ev.frames if frame.in_focus)
     way = [(frame.scope.module.path.stem.lower(), getattr(frame.node, "name", "").lower()) for frame in focused]
-    return Sighting(
+    return PromptSite(
         frozen(request),
         api,
         span,

@@ -43,7 +43,7 @@ def tidily(task: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     return run
 
 
-def with_room(work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def with_deep_stack(work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))

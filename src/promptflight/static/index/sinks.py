@@ -3,7 +3,7 @@
 import ast
 
 from promptflight.static.index import records as r
-from promptflight.static.index.records import FileRecord, Flow, Sign, Unit
+from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
 from promptflight.static.index.vocabulary import Callee, Vocabulary
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
 from promptflight.static.source.syntax import last_name
@@ -18,13 +18,13 @@ _TOOL_KEYS = frozenset({"input_schema", "parameters", "toolSpec", "function_decl
 _FILE_WRITERS = frozenset({"write_text", "write_bytes"})
 
 
-class Signs:
+class SinkFinder:
     def __init__(self, unit: Unit, record: FileRecord, vocabulary: Vocabulary) -> None:
         self.unit, self.record, self.vocabulary = unit, record, vocabulary
         self.loops = self.open_loops = 0
 
-    def sign(self, node: ast.AST, role: int, flow: Flow) -> None:
-        self.unit.signs.append(Sign(getattr(node, "lineno", self.unit.line), role, self._here(flow)))
+    def add_sink(self, node: ast.AST, role: int, flow: Flow) -> None:
+        self.unit.sinks.append(Sink(getattr(node, "lineno", self.unit.line), role, self._here(flow)))
 
     def _here(self, flow: Flow) -> Flow:
         """What a loop has built no longer changes with it once the loop is over."""
@@ -60,7 +60,7 @@ class Signs:
         elif "model" in entries and type(node) is ast.Dict and not entries.keys().isdisjoint(TURN_KEYS):
             self._send(node, {key: flow for key, (_, flow) in entries.items()}, whole)
         elif "messages" in entries and type(node) is ast.Dict and "system" in entries:
-            self.sign(node, r.REQUEST, whole)
+            self.add_sink(node, r.REQUEST, whole)
         return traits | r.TOOL * (len(entries) > 1 and not _TOOL_KEYS.isdisjoint(entries))
 
     def named(self, name: str, value: ast.expr, flow: Flow, is_key: bool = False) -> int:
@@ -74,10 +74,10 @@ class Signs:
         if vocabulary.names_an_option(name) and type(default := _literal_in(value)) is bool:
             self.record.options[name.lower()] = default or self.record.options.get(name.lower(), False)
         if name in MARKER_KEYS:
-            self.sign(value, r.REQUEST, flow | r.MARKER)
+            self.add_sink(value, r.REQUEST, flow | r.MARKER)
             return self.trait(r.MARKER)
         if flow and (role := vocabulary.role_of_name(name)) and (role == r.SYSTEM or not is_key):
-            self.sign(value, role, flow)
+            self.add_sink(value, role, flow)
         elif (
             vocabulary.names_a_model(name)
             and type(model := _literal_in(value)) is str
@@ -100,22 +100,22 @@ class Signs:
         if role is None:
             return 0
         if role in SYSTEM_ROLES:
-            self.sign(node, r.SYSTEM, flow | r.SYSTEM_MESSAGE)
+            self.add_sink(node, r.SYSTEM, flow | r.SYSTEM_MESSAGE)
             return self.trait(r.MESSAGE | r.SYSTEM_MESSAGE)
         if role in ("assistant", "tool"):
             self.trait(r.TOOL_LOOP * (role == "tool"))  # A result is made only to be sent back.
             return self.trait(r.MESSAGE | r.REPLY)
         if role:
-            self.sign(node, r.TURN, flow)
+            self.add_sink(node, r.TURN, flow)
         return self.trait(r.MESSAGE)
 
     def _send(self, node: ast.expr, given: dict[str, Flow], whole: Flow) -> None:
-        self.sign(node, r.SEND | r.REQUEST, whole)
+        self.add_sink(node, r.SEND | r.REQUEST, whole)
         for key, flow in given.items():
             if flow and (key in SYSTEM_KEYS or (key in TURN_KEYS and key != "messages")):
-                self.sign(node, r.SEND | (r.SYSTEM if key in SYSTEM_KEYS else r.TURN), flow)
+                self.add_sink(node, r.SEND | (r.SYSTEM if key in SYSTEM_KEYS else r.TURN), flow)
 
-    def _signs_of_call(
+    def _sinks_of_call(
         self, node: ast.Call, callee: Callee, arguments: list[Flow], keywords: dict[str, Flow], whole: Flow, owner: Flow
     ) -> int:
         if row := callee.send:
@@ -124,16 +124,16 @@ class Signs:
                 self._send(node, given, whole)
                 return self.trait(r.ANSWER)
         if callee.is_maker:
-            self.sign(node, r.SYSTEM, whole | r.SYSTEM_MESSAGE)
+            self.add_sink(node, r.SYSTEM, whole | r.SYSTEM_MESSAGE)
             return self.trait(r.FRAMEWORK)
         if (callee.is_run and owner != r.SELF) or (owner & r.FRAMEWORK and type(node.func) is ast.Name):
-            self.sign(node, r.RUNNABLE, owner)
+            self.add_sink(node, r.RUNNABLE, owner)
         if callee.may_be_model and whole:
-            self.sign(node, r.ASKED, whole)
+            self.add_sink(node, r.ASKED, whole)
         if arguments and last_name(node.func) in self.vocabulary.rules.builders.system_setters:
-            self.sign(node, r.SYSTEM, arguments[0])
+            self.add_sink(node, r.SYSTEM, arguments[0])
         if "tools" in keywords and last_name(node.func) in self.vocabulary.rules.builders.overriders:
-            self.sign(node, r.REQUEST, whole | r.TOOL)
+            self.add_sink(node, r.REQUEST, whole | r.TOOL)
         role = callee.role or (role_spelt(node.args[0]) if len(node.args) > 1 else None)
         return self._message(node, role, whole)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.span import Span
 from promptflight.static.evaluator import names
-from promptflight.static.evaluator.sightings import Sighting, Watch
+from promptflight.static.evaluator.prompt_sites import PromptSite, Watch
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -17,12 +17,12 @@ MAX_UNUSED = 40
 
 
 @dataclass
-class Ledger:
+class ObjectUsage:
     fresh: "list[AnyPart]" = field(default_factory=list)
     """What the present run has made."""
     made: set[Span] = field(default_factory=set)
     used: set[Span] = field(default_factory=set)
-    guesses: dict[Sighting, Span] = field(default_factory=dict)
+    guesses: dict[PromptSite, Span] = field(default_factory=dict)
     """The runs that no code was seen to make, each with where its object is made."""
 
     def run_unused(self, ev: "Evaluator", entry: ast.AST) -> None:
@@ -39,8 +39,8 @@ class Ledger:
         try:
             part.run_unseen(ev)
         finally:
-            self.guesses |= dict.fromkeys(run.watch.sightings, part.span)
-            watch.sightings += run.watch.sightings
+            self.guesses |= dict.fromkeys(run.watch.prompt_sites, part.span)
+            watch.prompt_sites += run.watch.prompt_sites
             run.watch = watch
 
 
