@@ -232,5 +232,5 @@ def test_a_link_out_of_the_project_is_reported_if_it_may_hold_a_prompt(tmp_path,
 
 def test_a_string_may_hold_half_of_a_surrogate_pair(linted):
     halves = 'SMILE = "A face that is written as two halves: \\ud83d\\ude00"\n'
-    (finding,) = linted({"app.py": halves + BUG.replace('f"', 'SMILE + f"', 1)}).findings
+    (finding,) = linted({"app.py": halves + BUG.replace("+ POLICY", "+ SMILE + POLICY")}).findings
     assert finding.rule == "volatile-prefix"

@@ -10,7 +10,7 @@ from promptflight.fixes.edits import Edit
 from promptflight.fixes.imports import import_of, importing
 from promptflight.fixes.origins import Origin
 from promptflight.fixes.texts import Atom, expression, operand
-from promptflight.fixes.variables import Write, variables_of
+from promptflight.fixes.variables import VariableWrite, variables_of
 
 _MOST_HOPS = 4
 
@@ -97,13 +97,13 @@ class Carried:
             self._note_local(writes[0], name, owner)
             return word
         match writes:
-            case [Write(how="=", value=cst.BaseExpression() as value) as write]:
+            case [VariableWrite(how="=", value=cst.BaseExpression() as value) as write]:
                 self._note_local(write, name, owner)
                 source = self._inlined(value, hops - 1)
                 return source if is_whole and not isinstance(value, cst.Dict | cst.Set) else operand(value, source)
         raise _StaysError
 
-    def _note_local(self, write: Write, name: cst.Name, owner: cst.CSTNode) -> None:
+    def _note_local(self, write: VariableWrite, name: cst.Name, owner: cst.CSTNode) -> None:
         statement = self._code.statement(write.node)
         names = self._code.all(cst.ImportAlias, statement)
         if owner is not self._code.module and len(names) < 2:

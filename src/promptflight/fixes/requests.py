@@ -13,7 +13,7 @@ from promptflight.fixes.edits import Edit
 from promptflight.fixes.layout import added_after, added_before, line_before
 from promptflight.fixes.shapes import shapes
 from promptflight.fixes.texts import is_text
-from promptflight.fixes.variables import Write, variables_of
+from promptflight.fixes.variables import VariableWrite, variables_of
 from promptflight.static.rules import Rules, matches
 
 Field = cst.Arg | cst.DictElement
@@ -58,11 +58,13 @@ class Requests:
     def _mapping(self, node: cst.CSTNode, key: str) -> cst.CSTNode | None:
         """A dict that is only given other keys afterwards is still the one that was written."""
         match self.variables.writes(dotted(node), node):
-            case [Write(how="=", value=value), *later] if later and {None, key}.isdisjoint(map(self._set_key, later)):
+            case [VariableWrite(how="=", value=value), *later] if later and {None, key}.isdisjoint(
+                map(self._set_key, later)
+            ):
                 return value
         return self.variables.resolved(node)
 
-    def _set_key(self, write: Write) -> str | None:
+    def _set_key(self, write: VariableWrite) -> str | None:
         match self.code.parent(write.node):
             case cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=key))]):
                 return string_value(key)

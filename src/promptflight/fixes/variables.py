@@ -16,7 +16,7 @@ _MOST_HOPS = 8
 
 
 @dataclass(frozen=True)
-class Write:
+class VariableWrite:
     node: cst.CSTNode
     """The assignment, the call of a method, or whatever else binds the name."""
     how: str
@@ -36,7 +36,7 @@ class Variables:
             if (name := dotted(node)) and not self._is_label(node)
         ]
         self._bound = {(name, self._scope(node)) for name, node, write in named if write and write.how not in _CHANGING}
-        self._writes: defaultdict[tuple[str, Scope], list[Write]] = defaultdict(list)
+        self._writes: defaultdict[tuple[str, Scope], list[VariableWrite]] = defaultdict(list)
         self._reads: defaultdict[tuple[str, Scope], list[cst.CSTNode]] = defaultdict(list)
         self._uses: defaultdict[str, list[cst.CSTNode]] = defaultdict(list)
         for name, node, write in named:
@@ -54,26 +54,26 @@ class Variables:
         parent = self.code.parent(node)
         return node is getattr(parent, "attr", None) or node is getattr(parent, "keyword", None)
 
-    def _write(self, node: cst.CSTNode) -> Write | None:
+    def _write(self, node: cst.CSTNode) -> VariableWrite | None:
         parent = self.code.parent(node)
         above = parent and self.code.parent(parent)
         match parent, above:
             case cst.AssignTarget(), cst.Assign(targets=[_]) as assignment:
-                return Write(assignment, "=", assignment.value)
+                return VariableWrite(assignment, "=", assignment.value)
             case cst.AnnAssign(target=target, value=value) as assignment, _ if target is node:
-                return Write(assignment, "=", value)
+                return VariableWrite(assignment, "=", value)
             case cst.AugAssign(target=target, value=value, operator=cst.AddAssign()) as change, _ if target is node:
-                return Write(change, "+=", value)
+                return VariableWrite(change, "+=", value)
             case cst.Attribute(attr=cst.Name(value=method)), cst.Call() as call if method in _CHANGING:
-                return Write(call, method, call.args[-1].value if call.args else None)
+                return VariableWrite(call, method, call.args[-1].value if call.args else None)
             case cst.Param(name=name) as parameter, _ if name is node:
-                return Write(parameter, "parameter")
+                return VariableWrite(parameter, "parameter")
             case cst.FunctionDef(name=name) | cst.ClassDef(name=name), _ if name is node:
-                return Write(node, "other")
+                return VariableWrite(node, "other")
         inner = node
         for outer in self.code.outwards(parent):
             if isinstance(outer, cst.AsName | cst.ImportAlias) or inner is getattr(outer, "target", None):
-                return Write(node, "other")
+                return VariableWrite(node, "other")
             is_part = isinstance(outer, cst.Subscript) and outer.value is inner
             if not is_part and not isinstance(outer, cst.BaseElement | cst.Tuple | cst.List):
                 break
@@ -92,7 +92,7 @@ class Variables:
         )
         return self.code.module if "." in name or name in self._shared else next(scopes, self.code.module)
 
-    def writes(self, name: str, node: cst.CSTNode) -> list[Write]:
+    def writes(self, name: str, node: cst.CSTNode) -> list[VariableWrite]:
         return self._writes[name, self.owner(name, node)]
 
     def reads(self, name: str, node: cst.CSTNode) -> list[cst.CSTNode]:
@@ -113,7 +113,7 @@ class Variables:
         """What a variable is given, if it is written only once. Any other expression is itself."""
         for _ in range(_MOST_HOPS):
             match self.writes(dotted(node), node):
-                case [Write(how="=", value=cst.BaseExpression() as value)]:
+                case [VariableWrite(how="=", value=cst.BaseExpression() as value)]:
                     node = value
                 case _:
                     break
@@ -122,7 +122,9 @@ class Variables:
     def annotation(self, node: cst.CSTNode) -> str:
         """As it is written, for a variable that is written only once."""
         match self.writes(dotted(node), node):
-            case [Write(node=cst.Param(annotation=cst.Annotation() as given) | cst.AnnAssign(annotation=given))]:
+            case [
+                VariableWrite(node=cst.Param(annotation=cst.Annotation() as given) | cst.AnnAssign(annotation=given))
+            ]:
                 return self.code.source(given.annotation).strip("'\"")
         return ""
 

@@ -68,7 +68,7 @@ class LogFormat(Data):
     """What the request may have had although the row shows none."""
 
 
-class LogLayout(Data):
+class LogRules(Data):
     sources: tuple[str, ...]
     log_names: re.Pattern[str]
     body_files: re.Pattern[str]
@@ -83,11 +83,11 @@ class LogLayout(Data):
 
 
 @cache
-def layout() -> LogLayout:
+def layout() -> LogRules:
     data = dict(read_toml(RULES / "logs.toml"))
     span = data.pop("span")
     data["formats"] = [
         span | each | {"failed": span["failed"] | each.get("failed", {})} if each.get("is-span") else each
         for each in data["formats"]
     ]
-    return validated(LogLayout, data | {"span-ids": span["span"]})
+    return validated(LogRules, data | {"span-ids": span["span"]})

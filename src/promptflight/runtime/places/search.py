@@ -10,7 +10,7 @@ from promptflight.config.patterns import SEPARATOR
 from promptflight.core.span import Span
 from promptflight.runtime.places.fragments import Passage, normalised, passages
 from promptflight.runtime.places.names import MODULE, Outline, reached_from
-from promptflight.runtime.places.slots import TextDifference
+from promptflight.runtime.places.slots import Surroundings
 from promptflight.static.source.discovery import walk
 
 MOST_FILES, MOST_FILE_BYTES = 50_000, 1_000_000
@@ -70,7 +70,7 @@ class ProjectTexts:
 
         Among places that fit alike, one in a file of `near` wins.
         """
-        difference, near = TextDifference(text, offset, length), set(near)
+        difference, near = Surroundings(text, offset, length), set(near)
         ranked = [
             ((fit.takes_value, file.is_original, *fit[1:], file.path in near), file, slot)
             for file in self._holding(difference.probes())

@@ -25,7 +25,7 @@ class Fit(NamedTuple):
     letters: int
 
 
-class TextDifference:
+class Surroundings:
     """The text on each side of the place where two requests differ."""
 
     def __init__(self, text: str, offset: int, length: int) -> None:
