@@ -47,6 +47,17 @@ PROGRAMS = {
         def complete(messages, tools):
             return {CLAUDE}, tools=tools)  # <- warning missing-breakpoint
     """,
+    "a body for a server that is not Claude's": """
+        import httpx
+
+        def complete(model, system, history, question, tools):
+            messages = [*history, {"role": "user", "content": question}]
+            httpx.post("/api/chat", json={"model": model, "system": system, "messages": messages, "tools": tools})
+    """,
+    "a limit that fills the turn": """
+        def ask(max_steps):
+            return send(f"Take at most {max_steps} steps. {POLICY}", f"Step 1 of {max_steps}.")
+    """,
     "a tool that only shapes the answer": f"""
         def complete(messages):
             return {CLAUDE}, tools=[{{"name": "answer", "input_schema": {{}}}}])

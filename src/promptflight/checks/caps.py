@@ -17,6 +17,8 @@ class Cap:
     tokens: int
     trail: tuple[Step, ...] = ()
     setting: str | None = None
+    is_a_guess: bool = False
+    """It was met on a long way, where it may well limit something else."""
 
 
 def history_caps(prompt: Prompt) -> Iterator[Hole]:
@@ -29,7 +31,11 @@ def history_caps(prompt: Prompt) -> Iterator[Hole]:
 
 
 def tightest_cap(prompt: Prompt) -> Cap | None:
-    in_code = [Cap(int(hole.high), hole.cause.trail) for hole in history_caps(prompt) if hole.cause]
+    in_code = [
+        Cap(int(hole.high), cause.trail, None, cause.has_many_branches)
+        for hole in history_caps(prompt)
+        if (cause := hole.cause)
+    ]
     in_settings = [Cap(tokens, setting=key) for key, tokens in compaction_thresholds(prompt)]
     return min(in_code + in_settings, key=lambda cap: cap.tokens, default=None)
 
@@ -38,9 +44,9 @@ def cap_finding(prompt: Prompt, cap: Cap, rule: str, limit: int, limit_name: str
     holder = cap.setting or "the limit on history"
     return Finding(
         rule,
-        Severity.WARNING,
+        Severity.NOTE if cap.is_a_guess else Severity.WARNING,
         f"{holder} lets the prompt grow to {cap.tokens:,} tokens, past {limit_name}",
-        details,
+        (*details, *["it is not certain that this limit is on the history"] * cap.is_a_guess),
         f"set that limit below {limit:,} tokens, with room for one more turn",
         span=prompt.span,
         label=f"may send {cap.tokens:,} tokens",

@@ -88,12 +88,7 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
         if severities.setdefault((finding.rule, finding.span), finding.severity) is not finding.severity:
             continue  # What else a slot may hold adds nothing to the worst that it can.
         cause = _cause(finding)
-        if (
-            said.setdefault(
-                (finding.span and finding.span[:2], finding.rule if finding.cause_span else finding.title), cause
-            )
-            != cause
-        ):
+        if said.setdefault((finding.span, finding.rule if finding.cause_span else finding.title), cause) != cause:
             continue  # Another way to the same place, such as a second caller or a second reading of the clock.
         worst = kept.setdefault(cause, finding)
         places = {(span.path, span.line) for span in filter(None, (worst.span, *(step.span for step in worst.related)))}

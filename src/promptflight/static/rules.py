@@ -96,6 +96,7 @@ class Parameters(Data):
     bundles: frozenset[str]
     application: frozenset[str]
     retries: Patterns
+    limits: Patterns
     set_ups: Patterns
     repairs: Patterns
     capabilities: Patterns

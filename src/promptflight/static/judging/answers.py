@@ -22,6 +22,7 @@ from promptflight.static.templates.alone import site_of
 from promptflight.static.templates.conversation import message_of
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.taint import Given, Log
+from promptflight.static.values.text import text_of
 from promptflight.static.values.types import Entries, Unknown
 from promptflight.static.values.unknowns import entries_of
 
@@ -77,6 +78,12 @@ def _markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lo
     """None unless the history grows, and every marker that the project can set stands ahead of it."""
     if not (site.certainty is Certainty.SENT or is_for_claude(site.request)) or site.unread:
         return None
+    if (
+        site.api is None
+        and not is_for_claude(site.request)
+        and not text_of(entries_of(site.request).known.get("model"))
+    ):
+        return None  # Other servers take a body with `system` too.
     logs, path = seen.evidence.facts.histories, question.unit[0]
     rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
     is_in_a_loop = any(log.is_tool_rounds for log in logs) or any(not cause.only_if for cause in rounds)

@@ -74,8 +74,9 @@ def history_gaps(
 ) -> list[Gap]:
     trail = (Step(limit[1], "the history may grow to this size"),) if limit else ()
     growth = Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail)
-    if markers_ahead is not None:
-        growth = evidence.on_its_path(replace(growth, trail=trail + markers_ahead, is_unmarked=True))
+    if markers_ahead is not None or limit:
+        growth = replace(growth, trail=trail + (markers_ahead or ()), is_unmarked=markers_ahead is not None)
+        growth = evidence.on_its_path(growth)
     grows = Hole(growth, high=limit[0] if limit else math.inf)
     causes = {cause.kind: evidence.on_its_path(cause) for cause in _rewrites(repeat, before, after, evidence)}
     if evidence.site.is_a_side_call and not repeat.log.stored:

@@ -86,7 +86,7 @@ class Evidence:
         if is_history and self.facts.histories:
             return False  # It is the conversation itself, of which only the end is new.
         is_in_turn = self._is_in_turn(taint.parameter)
-        if is_in_turn and len(self.facts.turn) == 1:
+        if is_in_turn and len(self.facts.turn) == 1 and not matches(patterns.limits, taint.parameter.lower()):
             return True
         if is_whole_field or is_setting:
             return False

@@ -18,7 +18,7 @@ from promptflight.static.values.guards import PathCondition, When, off_by_defaul
 from promptflight.static.values.merging import options_of, present
 from promptflight.static.values.sequences import contents, leaves, nodes
 from promptflight.static.values.taint import Taint
-from promptflight.static.values.text import CHARACTERS_PER_TOKEN
+from promptflight.static.values.text import CHARACTERS_PER_TOKEN, text_of
 from promptflight.static.values.types import (
     ABSENT,
     Branch,
@@ -215,7 +215,8 @@ class Lowering:
             if key in MARKER_KEYS:
                 self.markers += 1
                 self.has_optional_markers |= ABSENT in options_of(value)
-                if self.markers > self.most_markers:
+                is_stray = self.evidence.site.has_many_branches and text_of(entries.known.get("type")) == "thinking"
+                if self.markers > self.most_markers or is_stray:  # It may be meant for another arm's block.
                     continue
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
             if key in MARKER_KEYS and self.drops_lifetimes and isinstance(lowered, dict):
