@@ -236,3 +236,9 @@ def test_on_a_terminal_a_fix_is_promised_only_once_it_has_worked(app, monkeypatc
     with contextlib.redirect_stdout(screen):
         assert main(["check"], standalone_mode=False) == 1
     assert (said in screen.getvalue(), path.read_text()) == (True, before)
+
+
+def test_a_fix_that_finds_only_what_the_baseline_holds_says_how_to_reach_it(app):
+    app(BUG)
+    run("check", "--write-baseline")
+    assert "Fixed 0 findings. Add --no-baseline" in run("check", "--fix", "--unsafe-fixes").stdout

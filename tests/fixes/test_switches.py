@@ -118,9 +118,18 @@ def test_the_same_advice_is_shown_once(app):
 
 
 def test_every_example_is_python():
-    keys = re.compile(r"(per-call|per-conversation|prefix|history|instructions)(-boundaries|-markers|-trailer)?")
+    keys = re.compile(
+        r"(per-call|per-conversation|prefix|(stored-)?history|instructions)(-boundaries|-markers|-trailer)?"
+    )
     for library in read_toml(RULES / "advice.toml")["libraries"]:
         for key in library.keys() - {"calls", "apis", "imports", "like"}:
             # Lines of arguments stand without their call.
             source = re.sub(r"(?ms)^(\w+=.*)", r"call(\n\1\n)", library[key], count=1)
             assert keys.fullmatch(key) and ast.parse("async def example():\n" + textwrap.indent(source, "    "))
+
+
+def test_the_advice_is_to_store_a_last_message_that_is_made_for_one_request(app):
+    turns = 'messages=[*messages, {"role": "user", "content": f"It is {time.time()}."}]'
+    app(LOOP.format(ahead="", call=CLAUDE.replace("messages=messages", turns)))
+    [example] = examples()
+    assert "history.append(last_message)" in example

@@ -35,6 +35,8 @@ class Site:
     """Whether that field is fixed but for the cause, and the provider would not keep it if it were a message."""
     needs_turns_as_sent: bool = False
     """Whether the model rejects or drops its reasoning behind a turn that comes back without some of its text."""
+    ends_in_a_fresh_value: bool = False
+    """Whether the last message holds a clock or a random value, and so may be made for this request alone."""
 
     @property
     def is_per_call(self) -> bool:

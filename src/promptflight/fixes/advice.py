@@ -89,7 +89,9 @@ def _cases(finding: Finding, site: "Site") -> tuple[str, ...]:
     if finding.rule == "uncached-instructions":
         return ("instructions",)
     if finding.rule == "missing-breakpoint":
-        return ("history",) if site.has_history else ("prefix", "history")
+        if not site.has_history:
+            return "prefix", "history"
+        return ("stored-history", "history") if site.ends_in_a_fresh_value else ("history",)
     if finding.rule in ("volatile-prefix", "misplaced-breakpoint") and site.is_in_system:
         return ("per-call",) if site.is_per_call else ("per-conversation",)
     return ()

@@ -6,7 +6,7 @@ from itertools import takewhile
 from promptflight.cache.layout import is_history, is_unseen
 from promptflight.cache.rules import rules_for
 from promptflight.checks.subject import Subject
-from promptflight.core.change import Rate
+from promptflight.core.change import Rate, Source
 from promptflight.core.finding import Finding
 from promptflight.core.holes import holes_of
 from promptflight.core.prompt import Block, Kind, Section
@@ -42,6 +42,9 @@ def with_site(finding: Finding, subject: Subject) -> Finding:
         is_in_trailer=in_trailer is not None,
         can_open_with_trailer=len(changing) < 2 and None not in changing and not prompt.withheld,
         needs_turns_as_sent=has_history and prompt.api in rules.edited_prefix,
+        ends_in_a_fresh_value=any(
+            hole.cause and hole.cause.source in (Source.CLOCK, Source.RANDOM) for _, hole in holes_of(blocks[-1].text)
+        ),
     )
     return replace(finding, site=site)
 

@@ -71,6 +71,8 @@ def fixes_made(result: LintResult, held: str = "") -> str:
     if result.ignores_added is not None:
         return f"Added {counted(result.ignores_added, 'suppression')}{held}."
     fixed = "" if result.fixed is None else f"Fixed {counted(result.fixed, 'finding')}{held}."
+    if result.fixed == 0 and result.baselined and not result.findings:
+        return f"{fixed} Add --no-baseline to fix those that the baseline holds."
     if not result.fixable:
         return fixed or ("No finding can be fixed." if result.fixable == 0 and result.findings else "")
     return f"{fixed} {result.fixable:,}{' more' * bool(result.fixed)} can be fixed with --fix --unsafe-fixes.".strip()
