@@ -12,6 +12,7 @@ from promptflight.static.source.project import Project
 
 CALLS_G = "def f(): return g()\nfrom b import g\nimport c, d"
 CLOCK = "import time\ndef g(): return time.time()"
+MAIN = "import a\ndef main(): a.h()\nmain()"
 # The look-up, a.py, then b.py before and after.
 CASES = {
     "a call": (["has_callers", 1], "def f(): pass", "import a", "import a\ndef g(): a.f()"),
@@ -37,6 +38,7 @@ CASES = {
     ),
     "a trait": (["has_tool_loop"], "import b", "", "def g(reply):\n while True: reply.tool_calls"),
     "a package": (["imports_any", ("ollama",)], "import b", "", "import ollama"),
+    "a mention": (["unused_name", 1], "def f(): pass\ndef h(): pass", MAIN, f"{MAIN}\ndef g(): return [a.f]"),
     "a noun": (["functions_about", "memor"], "import b", "", "def save_memory(): pass"),
     "a fact": (["removes_markers"], "import b", "", "def g(block): block.pop('cache_control')"),
     "a link": (["is_stored", "x"], "", "def g(it): it.x = 1", "import a\ndef g(it): it.x = 1"),
