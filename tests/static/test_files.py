@@ -234,3 +234,12 @@ def test_a_string_may_hold_half_of_a_surrogate_pair(linted):
     halves = 'SMILE = "A face that is written as two halves: \\ud83d\\ude00"\n'
     (finding,) = linted({"app.py": halves + BUG.replace("+ POLICY", "+ SMILE + POLICY")}).findings
     assert finding.rule == "volatile-prefix"
+
+
+def test_a_cause_that_spoils_two_prompts_is_reported_at_one_place_whichever_file_is_named(linted):
+    files = {
+        "helper.py": "import time\n\ndef heading():\n    return time.ctime()\n",
+        "app.py": APP.replace("+ POLICY", "+ POLICY * 2"),
+        "other.py": APP,
+    }
+    assert places(linted(files, "other.py")) == places(linted(files)) == [("volatile-prefix", "app.py", 7)]

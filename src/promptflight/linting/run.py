@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from promptflight.config import Config
-from promptflight.core.finding import Finding
+from promptflight.core.finding import Finding, Severity
 from promptflight.core.lint_result import LintResult
 from promptflight.core.span import Step
 from promptflight.linting.baseline import BaselineMatch, Entry, read_baseline, write_baseline
@@ -113,7 +113,7 @@ def _result(
 def _beside_the_targets(analysis: Analysis) -> Analysis:
     """To name a prompt takes its file's tree, and the name depends only on the other prompts that are sent there."""
     places = [(found, found.prompt.span and found.prompt.span.path) for found in analysis.prompts]
-    near = {path for found, path in places if not analysis.targets.isdisjoint(found.files)}
+    near = {path for found, path in places if found.is_akin or not analysis.targets.isdisjoint(found.files)}
     return replace(analysis, prompts=[found for found, path in places if path in near])
 
 
@@ -136,19 +136,22 @@ def _judge(
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings that nothing silences, and the notes on comments and settings that do nothing."""
     project, used_budgets = analysis.project, set[str]()
-    findings, problems = list[Finding](), list(analysis.unreadable)
+    findings, akin, problems = list[Finding](), list[Finding](), list(analysis.unreadable)
     sent_from = Counter({named.name: named.span for named in prompts}.values())
     for named in prompts:
         found = named.found
         used_budgets.update(named.patterns)
-        if analysis.targets.isdisjoint(found.files):
+        if analysis.targets.isdisjoint(found.files) and not found.is_akin:
             continue
         own: list[Finding] = []
         with contained(named.span, problems.append):
             own = _findings_in(found, named.settings(nested.settings_at(named.span.path, config)), store)
         own = list(map(on_a_guessed_model, own)) if found.is_model_guessed and not config.as_model else own
         own = list(map(at_a_shared_call, own)) if sent_from[named.span] > 1 else own
-        findings += [replace(finding, span=finding.span or named.span) for finding in own]
+        (akin if found.is_akin else findings).extend(replace(each, span=each.span or named.span) for each in own)
+    # One cause gives one finding, at its worst place, whichever of its files is named.
+    causes = {(finding.rule, finding.cause_span) for finding in findings if finding.severity is not Severity.NOTE}
+    findings += [finding for finding in akin if finding.cause_span and (finding.rule, finding.cause_span) in causes]
     findings += map(unreadable, problems) if config.enables("unreadable-file") else []
     suppressions = Suppressions(project, config, (found.prompt for found in analysis.prompts), nested)
     findings = [finding for finding in findings if not suppressions.silence(finding)]

@@ -15,7 +15,7 @@ from promptflight.static.caching.results import kept, price_period
 from promptflight.static.caching.store import Store, opened
 from promptflight.static.faults import OWN_FAULT, contained
 from promptflight.static.interpreter import with_deep_stack
-from promptflight.static.judging.forms import Answer, Form, blind_spot
+from promptflight.static.judging.forms import Answer, Form, blind_spot, sharing_a_source
 from promptflight.static.source.project import Project
 from promptflight.static.source.selection import Selection, select
 from promptflight.static.survey import Survey
@@ -37,6 +37,8 @@ class FoundPrompt:
     """Its model is the default of a setting that only its name ties to the request."""
     request: dict[str, Any] | None = None
     """What the prompt was read from, if that was code or a template."""
+    is_akin: bool = False
+    """It touches no target, and holds a changing value of a prompt that does."""
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,17 @@ def analyse(
         needs_templates = targets != scripts or any(not targets.isdisjoint(form.files) for form in code.astray)
         forms, problems = _with_templates(survey, code, selection, config) if needs_templates else (code.forms, {})
         failures, prompts = list(code.failures), []
+        akin = sharing_a_source(forms, targets)
         for form in forms:
             with contained(form.span, failures.append):
-                form = form if targets.isdisjoint(form.files) else _without_a_poor_guess(form, config, store)
+                is_akin = form in akin
+                if is_akin or not targets.isdisjoint(form.files):
+                    form = _without_a_poor_guess(form, config, store)
                 if prompt := form.prompt():
                     blind = blind_spot(form, prompt)
-                    prompts.append(FoundPrompt(prompt, form.files, blind, (), form.is_model_guessed, form.request))
+                    prompts.append(
+                        FoundPrompt(prompt, form.files, blind, (), form.is_model_guessed, form.request, is_akin)
+                    )
     broken = [*filter(None, map(survey.problem_in, sorted(scripts)))]
     aside = [
         step

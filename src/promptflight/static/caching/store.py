@@ -114,7 +114,7 @@ def opened() -> Iterator[Store]:
     with suppress(OSError, RuntimeError, sqlite3.Error):
         if is_enabled.get():
             path = _private_file()
-            database = sqlite3.connect(path, _WAIT_SECONDS)
+            database = sqlite3.connect(path, timeout=_WAIT_SECONDS)
     store = Store(database)
     if database is None or path is None:
         yield store

@@ -155,3 +155,14 @@ def may_lose(form: Form) -> bool:
 
 def _is_unmarked(form: Form) -> bool:
     return any(cause.is_unmarked for cause in _causes(form))
+
+
+def sharing_a_source(forms: Sequence[Form], targets: frozenset[Path]) -> set[Form]:
+    """The forms outside the targets that hold a changing value which one inside them holds too."""
+
+    def sources(form: Form) -> set[Span]:
+        return {cause.trail[0].span for cause in _causes(form) if cause.trail}
+
+    outside = {form for form in forms if targets.isdisjoint(form.files)}
+    inside = {span for form in forms if form not in outside for span in sources(form)} if outside else set()
+    return {form for form in outside if not inside.isdisjoint(sources(form))} if inside else set()
