@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from promptflight.cache import Benefit, Layout, Loss
 from promptflight.checks.claim import Standing
-from promptflight.checks.proof import Proof, how_often, prove
+from promptflight.checks.proof import Proof, how_often, prove, prove_for_history
 from promptflight.checks.reasoning_loss import reasoning_loss
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Position, Rate
@@ -111,6 +111,14 @@ def loss_findings(
         trail=trail,
         proof=tuple(part.why for part in proof),
     )
+
+
+def history_findings(
+    rule: str, subject: Subject, change: Change, loss: Loss, title: str, remedy: str
+) -> Iterator[Finding]:
+    """As `loss_findings`, for a change to the history itself."""
+    proof = prove_for_history(subject.layout, change, loss, subject.changes)
+    return loss_findings(rule, subject, change, loss, title, remedy, proof)
 
 
 def marker_finding(

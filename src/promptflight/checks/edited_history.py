@@ -1,8 +1,7 @@
 """Earlier messages that are rewritten, restamped or inserted."""
 
 from promptflight.cache import Layout, Style
-from promptflight.checks.cache_findings import loss_findings, losses, one_per_cause
-from promptflight.checks.proof import prove_for_history
+from promptflight.checks.cache_findings import history_findings, losses, one_per_cause
 from promptflight.checks.reasoning_loss import reasoning_loss
 from promptflight.checks.subject import Subject
 from promptflight.core.change import Change, ChangeKind, Rate
@@ -18,15 +17,7 @@ def check(subject: Subject) -> list[Finding]:
         finding
         for change, loss in losses(subject, ChangeKind.EDIT, Rate.PROCESS)
         if not _loses_only_the_last_turn(subject.layout, change) or reasoning_loss(subject.layout, change)
-        for finding in loss_findings(
-            "edited-history",
-            subject,
-            change,
-            loss,
-            _TITLE,
-            _REMEDY,
-            prove_for_history(subject.layout, change, loss, subject.changes),
-        )
+        for finding in history_findings("edited-history", subject, change, loss, _TITLE, _REMEDY)
     )
 
 

@@ -1,7 +1,6 @@
 """History that is trimmed from the front on every turn, or nearly."""
 
-from promptflight.checks.cache_findings import loss_findings, losses, one_per_cause
-from promptflight.checks.proof import prove_for_history
+from promptflight.checks.cache_findings import history_findings, losses, one_per_cause
 from promptflight.checks.subject import Subject
 from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.finding import Finding
@@ -14,13 +13,5 @@ def check(subject: Subject) -> list[Finding]:
     return one_per_cause(
         finding
         for change, loss in losses(subject, ChangeKind.DROPPED_HEAD, Rate.CALL)
-        for finding in loss_findings(
-            "sliding-window",
-            subject,
-            change,
-            loss,
-            _TITLE,
-            _REMEDY,
-            prove_for_history(subject.layout, change, loss, subject.changes),
-        )
+        for finding in history_findings("sliding-window", subject, change, loss, _TITLE, _REMEDY)
     )

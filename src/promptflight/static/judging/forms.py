@@ -110,14 +110,12 @@ def fullest(forms: Iterable[Form]) -> list[Form]:
         reverse=True,
     ):
         if seen.certainty is Certainty.SENT:
-            is_part = any(
-                _repeats(seen, other) for other in at_site[seen.span] if seen.is_unused or not other.is_unused
-            )
+            is_part = any(_repeats(seen, other) for other in _may_stand_for(seen, at_site[seen.span]))
         else:
             spans = [mark for mark in seen.marks if isinstance(mark, Span)]
             if spans:
                 others = min(map(holding.__getitem__, spans), key=len)
-                is_part = any(seen.marks <= other.marks for other in others if seen.is_unused or not other.is_unused)
+                is_part = any(seen.marks <= other.marks for other in _may_stand_for(seen, others))
             else:  # With no text of its own, it tells only what its file does to a history.
                 is_part = not _is_unmarked(seen) or any(
                     other.span.path == seen.span.path and _is_unmarked(other) for other in holding["history"]
@@ -128,6 +126,11 @@ def fullest(forms: Iterable[Form]) -> list[Form]:
             for mark in seen.marks:
                 holding[mark].append(seen)
     return kept
+
+
+def _may_stand_for(seen: Form, others: list[Form]) -> Iterable[Form]:
+    """A form that no code uses must not hide one that is used."""
+    return (other for other in others if seen.is_unused or not other.is_unused)
 
 
 def _repeats(seen: Form, other: Form) -> bool:
