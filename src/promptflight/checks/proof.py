@@ -61,9 +61,10 @@ def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Seque
 
 
 def _needs_no_exact_path(cause: Cause) -> bool:
-    """A clock, or a caller's value ahead of long text, costs whichever other branches run."""
+    """A clock, an id, a counter, or a caller's value ahead of long text, costs whichever other branches run."""
     is_a_callers = cause.is_weak and cause.source is Source.REQUEST
-    return cause.kind is ChangeKind.VALUE and (cause.source is Source.CLOCK or is_a_callers)
+    is_made_anew = cause.proven and not cause.is_weak and cause.source in (Source.RANDOM, Source.OTHER)
+    return cause.kind is ChangeKind.VALUE and (cause.source is Source.CLOCK or is_a_callers or is_made_anew)
 
 
 def _unless_path_is_guessed(proof: Proof, cause: Cause) -> Proof:

@@ -130,6 +130,7 @@ class Builders(Data):
     models: Patterns
     model_names: re.Pattern[str]
     models_of_api: dict[str, re.Pattern[str]]
+    never_served: dict[str, re.Pattern[str]]
     not_chat_models: re.Pattern[str]
     topics: re.Pattern[str]
     not_prose: re.Pattern[str]
@@ -147,7 +148,7 @@ class StateRules(Data):
     recalled: frozenset[str]
     query_makers: Patterns
     saved_settings: Patterns
-    not_searched: frozenset[str]
+    not_searched: Patterns
     queries: Patterns
 
     def noun_in(self, path: str) -> str | None:
@@ -228,6 +229,9 @@ class Rules:
 
     def is_model(self, text: str) -> bool:
         return bool(self.builders.model_names.match(text)) and not self.builders.not_chat_models.search(text)
+
+    def is_opt_in_model(self, text: str) -> bool:
+        return self.is_model(text) and text[-1] != "-" and bool(self.builders.opt_in_models.search(text))
 
     def reads_like_a_prompt(self, text: str) -> bool:
         return self.builders.prompt_words.search(text, 0, 2_000) is not None

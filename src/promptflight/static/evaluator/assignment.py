@@ -4,6 +4,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import attributes, builders, names, subscripts
+from promptflight.static.index.sinks import sets_a_marker
 from promptflight.static.library import dicts, history, lists, markers
 from promptflight.static.rules import MARKER_KEYS
 from promptflight.static.values.merging import merge_entries, options_of
@@ -58,7 +59,7 @@ def _assign_item(ev: "Evaluator", target: ast.Subscript, value: Value) -> None:
         return
     key = ev.eval(target.slice)
     builders.note_stored(ev, target, text_of(key), value, span)
-    if text_of(key) in MARKER_KEYS:
+    if text_of(key) in MARKER_KEYS and sets_a_marker(getattr(ev.frame.statement, "value", None) or target.value):
         markers.note_set(ev, span)
     for owner in map(current, options_of(owners)):
         history.note_edit(ev, text_of(key), span)

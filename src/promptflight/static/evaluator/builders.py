@@ -7,7 +7,7 @@ from promptflight.core.certainty import Certainty
 from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
-from promptflight.static.evaluator import conditions
+from promptflight.static.evaluator import conditions, entry_points
 from promptflight.static.library import history
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import first_name
@@ -26,7 +26,10 @@ def note_named_texts(ev: "Evaluator", function: Func) -> None:
     frame, span = ev.frame, function.module.file.line_span(function.node.lineno)
     named = {name: cell.content for name, cell in frame.scope.names.items() if cell.content}
     if frame.results:
-        named[getattr(function.node, "name", "")] = merge(frame.results, frame.exit_by, frame.result_whens)
+        result, name = merge(frame.results, frame.exit_by, frame.result_whens), getattr(function.node, "name", "")
+        if isinstance(result, Func) and ev.rules.role_named(name) == "system":  # It is called for each request.
+            ev.run.watch.saw_text(ev, "system", entry_points.call_blind(ev, result, Rate.CALL), span, has_history=True)
+        named[name] = result
     for name, value in named.items():
         run = value.run if isinstance(value, Unknown) and Given.BY_CALLER in value.given else None
         is_rewritten = run and any(taint.cause.kind is ChangeKind.EDIT for taint in run.log.rewrites)

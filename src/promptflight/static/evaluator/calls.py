@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Source
 from promptflight.static import library
-from promptflight.static.evaluator import builders, classes, entry_points, expressions, functions, sinks, state
+from promptflight.static.evaluator import (
+    builders,
+    classes,
+    entry_points,
+    expressions,
+    functions,
+    inlining,
+    sinks,
+    state,
+)
 from promptflight.static.evaluator.limits import MAX_CALLEES
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, lists, paths, queries, sources, strings
@@ -65,6 +74,8 @@ def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) 
         builders.note_arguments(ev, last_name(node.func), call)
     if type(callee) is Unknown and not callee.imported:
         callee = _resolved(ev, callee, node) or callee
+    if ev.frame.in_focus and (deferred := inlining.deferred_send(ev, callee, call)):
+        callee, call = deferred, Call([], {}, call.span, wants_result=wants_result)
     result = call_value(ev, callee, call)
     return state.labelled(ev, node, call, result) if wants_result and ev.frame.need is Need.STRONG else result
 

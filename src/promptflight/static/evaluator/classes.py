@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 _SUBSTANCE = records.LONG_TEXT | records.CHANGING | records.MESSAGE | records.TOOL | records.FRAMEWORK
 _PROPERTIES = ("property", "cached_property")
+_DICTS = ("builtins.dict", "collections.UserDict", "collections.defaultdict")
 _FIELD_FACTORIES = ("field", "Field", "PrivateAttr")
 
 
@@ -130,7 +131,7 @@ def construct(ev: "Evaluator", cls: Class, call: Call) -> Value:
     lineage(ev, cls)
     if any(base.path.endswith("Enum") for base in cls.foreign_bases):
         return call.get(0) or Unknown()
-    if any(base.path.endswith("TypedDict") for base in cls.foreign_bases):
+    if any(base.path.endswith("TypedDict") for base in cls.foreign_bases) or _only_fills_gaps(cls):
         return ev.call(Unknown("builtins.dict", imported=True), call)
     instance = Instance(cls, ev.frame.phase, call, born=ev.now())
     if ev.run.entry and ev.frame.in_focus and call.span.line in ev.guide.plan(ev.here, call.span.line).lines:
@@ -141,6 +142,12 @@ def construct(ev: "Evaluator", cls: Class, call: Call) -> Value:
         )
         watch_constructor(ev, instance)
     return instance
+
+
+def _only_fills_gaps(cls: Class) -> bool:
+    """A dict with a `__missing__`, as `format_map` is given to leave other slots alone."""
+    is_a_dict = any(base.path.partition("[")[0] in _DICTS for base in cls.foreign_bases)
+    return is_a_dict and [*own_statements(cls)] == ["__missing__"]
 
 
 def positional(ev: "Evaluator", cls: Class) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from promptflight.static.evaluator import calls, comprehensions, conditions, functions, names, operators, subscripts
+from promptflight.static.index.sinks import sets_a_marker
 from promptflight.static.library import dicts, formatting, history, markers, sets, sources
 from promptflight.static.rules import MARKER_KEYS, matches
 from promptflight.static.values.concrete import constant
@@ -79,7 +80,7 @@ def _dict(ev: "Evaluator", node: ast.Dict) -> Value:
     for key, value in zip(node.keys, node.values, strict=True):
         if isinstance(key, ast.Constant):
             known[key.value] = ev.eval(value)
-            if key.value in MARKER_KEYS:
+            if key.value in MARKER_KEYS and sets_a_marker(value):
                 markers.note_set(ev, ev.span(key))
             elif None in node.keys:  # A copy of a message, with another text.
                 history.note_edit(ev, str(key.value), ev.span(node))

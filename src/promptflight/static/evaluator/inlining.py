@@ -58,6 +58,15 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value | None:
     return sinks.answer(ev, arguments) if plan.send and is_empty else result
 
 
+def deferred_send(ev: "Evaluator", callee: Value, call: Call) -> Func | None:
+    """In `retry(lambda: send(request))`, the closure. Such a helper only decides when it runs."""
+    closures = [each for each in call.values if type(each) is Func and each.closure and goals.lines_of(ev, each)]
+    if len(closures) != 1 or not isinstance(callee, Func) or goals.lines_of(ev, callee):
+        return None
+    signature = closures[0].node.args
+    return closures[0] if len(signature.args) <= len(signature.defaults) else None
+
+
 def _is_prepared(ev: "Evaluator", receiver: Instance, plan: Plan) -> bool:
     """Whether this question has put something into the object, which a prompt is then made from."""
     if not receiver.is_blind:

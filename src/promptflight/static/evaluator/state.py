@@ -61,7 +61,7 @@ def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
     if (
         not (recalls or matches(state.searches, name))
         or matches(state.query_makers, name)
-        or (name == "search" and last_name(getattr(node.func, "value", node.func)) in state.not_searched)
+        or (name == "search" and matches(state.not_searched, last_name(getattr(node.func, "value", node.func)).lower()))
     ):
         return None
     spelt = [(keyword.arg or "", keyword.value) for keyword in node.keywords] + [("", each) for each in node.args[:2]]

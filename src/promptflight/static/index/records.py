@@ -146,6 +146,8 @@ class FileFacts:
 
     models: list[tuple[str, str]] = field(default_factory=list)
     """The defaults that name a model, each with the name of its setting."""
+    opt_in_model: str = ""
+    """The first model that it names anywhere, of those that cache only on request."""
     keys: dict[str, bool] = field(default_factory=dict)
     """The keys under which it stores into a session's state, each with whether all its values are literals."""
     options: dict[str, bool] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
 from promptflight.static.index.vocabulary import Callee, Vocabulary
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
-from promptflight.static.source.syntax import last_name
+from promptflight.static.source.syntax import first_name, key_read, last_name
 
 _PROSE = 24
 """Characters from which a string with a few spaces in it may be part of a prompt."""
@@ -15,6 +15,7 @@ _LONG_PROMPT = 800
 _TEMPLATE_SUFFIXES = (".md", ".txt", ".j2", ".jinja", ".jinja2", ".prompt", ".prompty", ".tmpl", ".mustache", ".hbs")
 _PROMPT_SUFFIXES = (*_TEMPLATE_SUFFIXES, ".yaml", ".yml", ".toml", ".json")
 _TOOL_KEYS = frozenset({"input_schema", "parameters", "toolSpec", "function_declarations", "inputSchema"})
+_OWN_SETTINGS = ("self", "cls", "config", "settings", "kwargs", "params", "options")
 _FILE_WRITERS = frozenset({"write_text", "write_bytes"})
 
 
@@ -73,7 +74,7 @@ class SinkFinder:
             self.record.offers.append((name, value.lineno))
         if vocabulary.names_an_option(name) and type(default := _literal_in(value)) is bool:
             self.record.options[name.lower()] = default or self.record.options.get(name.lower(), False)
-        if name in MARKER_KEYS:
+        if name in MARKER_KEYS and sets_a_marker(value):
             self.add_sink(value, r.REQUEST, flow | r.MARKER)
             return self.trait(r.MARKER)
         if flow and (role := vocabulary.role_of_name(name)) and (role == r.SYSTEM or not is_key):
@@ -142,6 +143,12 @@ class SinkFinder:
             self.record.written.append(last_name(node.func.value))
         elif name == "open" and len(node.args) > 1 and str(getattr(node.args[1], "value", "r"))[:1] in "wa":
             self.record.written.append(last_name(node.args[0]))
+
+
+def sets_a_marker(value: ast.expr) -> bool:
+    """Of what a marker's key is given. To copy the marker of a block that is handed in sets none."""
+    is_copied = key_read(value) in MARKER_KEYS and first_name(getattr(value, "func", value)) not in _OWN_SETTINGS
+    return not is_copied and getattr(value, "value", value) is not None
 
 
 def role_spelt(node: ast.expr) -> str | None:

@@ -11,10 +11,10 @@ from promptflight.static.evaluator.machine import Evaluator, Shared
 from promptflight.static.evaluator.prompt_sites import PromptSite, is_for_claude
 from promptflight.static.evaluator.questions import evaluate
 from promptflight.static.faults import contained
-from promptflight.static.judging.forms import Answer, Form, may_lose
+from promptflight.static.judging.forms import Answer, Form, is_unmarked, may_lose
 from promptflight.static.judging.likeness import distinct
 from promptflight.static.judging.lowering import Lowering
-from promptflight.static.judging.models import with_model
+from promptflight.static.judging.models import with_model, with_opt_in_model
 from promptflight.static.judging.prompts import lowered
 from promptflight.static.library import markers
 from promptflight.static.nomination.plans import Question
@@ -68,6 +68,8 @@ def _forms_of(ev: Evaluator, question: Question, site: PromptSite) -> list[Form]
     """Only where there may be a finding is it asked who uses the code, as more edits bear on that answer."""
     markers_ahead, site = partial(_markers_ahead, ev, question, site), with_model(ev, site)
     forms = list(lowered(site, ev.rules, markers_ahead))
+    if any(map(is_unmarked, forms)) and (opted_in := with_opt_in_model(ev, site)):
+        site, forms = opted_in, list(lowered(opted_in, ev.rules, markers_ahead))
     if not any(map(may_lose, forms)) or not (name := ev.guide.unused_name(*question.unit)):
         return forms
     unused = replace(site, only_if=f"some code uses `{name}`")

@@ -78,12 +78,10 @@ def history_gaps(
         growth = replace(growth, trail=trail + (markers_ahead or ()), is_unmarked=markers_ahead is not None)
         growth = evidence.on_its_path(growth)
     grows = Hole(growth, high=limit[0] if limit else math.inf)
-    causes = {cause.kind: evidence.on_its_path(cause) for cause in _rewrites(repeat, before, after, evidence)}
-    if evidence.site.is_a_side_call and not repeat.log.stored:
-        causes = {
-            kind: replace(cause, only_if="the answer of this side call is stored") for kind, cause in causes.items()
-        }
-    gaps = [Gap(Hole(cause, high=0)) for cause in list(causes.values())[:1]]
+    first = next(_rewrites(repeat, before, after, evidence), None)
+    if first and evidence.site.is_a_side_call and not repeat.log.stored:
+        first = replace(first, only_if="the answer of this side call is stored")
+    gaps = [Gap(Hole(evidence.on_its_path(first), high=0))] if first else []
     last_turn = [] if gaps else _stored_otherwise(repeat, after) or _cached_and_not_stored(repeat, after, evidence)
     return [*gaps, Gap(grows), *last_turn]
 
@@ -93,10 +91,10 @@ def _views(items: Sequence[object], repeat: Repeat) -> list[Repeat]:
 
 
 def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object], evidence: Evidence) -> Iterator[Cause]:
+    stored = [taint for taint in repeat.log.rewrites if not taint.cause.only_if] or repeat.log.rewrites
     # The recent part of a history whose older part is sent too is no window.
-    if repeat.taint and not any(view.aged for view in _views(before, repeat)):
-        yield repeat.taint.cause
-    yield from (taint.cause for taint in repeat.log.rewrites)
+    viewed = [repeat.taint] if repeat.taint and not any(view.aged for view in _views(before, repeat)) else []
+    yield from (taint.cause for taint in (*viewed, *stored[-1:]))
     is_rebuilt = any(
         isinstance(item, Str) and item.text not in (None, "user", "assistant", "tool")
         for item in contents(*repeat.body)

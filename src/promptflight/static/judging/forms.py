@@ -117,8 +117,8 @@ def fullest(forms: Iterable[Form]) -> list[Form]:
                 others = min(map(holding.__getitem__, spans), key=len)
                 is_part = any(seen.marks <= other.marks for other in _may_stand_for(seen, others))
             else:  # With no text of its own, it tells only what its file does to a history.
-                is_part = not _is_unmarked(seen) or any(
-                    other.span.path == seen.span.path and _is_unmarked(other) for other in holding["history"]
+                is_part = not is_unmarked(seen) or any(
+                    other.span.path == seen.span.path and is_unmarked(other) for other in holding["history"]
                 )
         if not is_part:
             kept.append(seen)
@@ -136,7 +136,8 @@ def _may_stand_for(seen: Form, others: list[Form]) -> Iterable[Form]:
 def _repeats(seen: Form, other: Form) -> bool:
     """A call evaluated without its callers shows less than with them, but two callers may send two prompts."""
     if seen.entry != other.entry and seen.has_callers:
-        return seen.marks - {"history"} <= other.marks
+        is_as_sure = not is_unmarked(seen) or is_unmarked(other)
+        return seen.marks - {"history"} <= other.marks and is_as_sure
     return seen.marks == other.marks and seen.request == other.request and _causes(seen) <= _causes(other)
 
 
@@ -156,7 +157,7 @@ def may_lose(form: Form) -> bool:
     )
 
 
-def _is_unmarked(form: Form) -> bool:
+def is_unmarked(form: Form) -> bool:
     return any(cause.is_unmarked for cause in _causes(form))
 
 

@@ -55,7 +55,7 @@ def _outline(item: Item) -> Hashable:
     if type(item) is Branch:
         return *map(len, item.arms), _change(item.by)
     if type(item) is Repeat:
-        taints = (item.taint, item.aged, item.log.taint, *item.log.rewrites)
+        taints = (item.taint, item.aged, item.log.taint, *item.log.rewrites[-1:])
         return item.log.name, len(item.body), len(item.log.stored), *map(_change, taints)
     if type(item) is Shuffle:
         return _change(item.taint)

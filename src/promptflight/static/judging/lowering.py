@@ -164,15 +164,17 @@ class Lowering:
         self.only_if = self.only_if or (off_by_default(whens[taken]) if taken in optional else "")
         return arms[taken]
 
-    def _worth(self, arm: Items) -> tuple[Rate, int]:
+    def _worth(self, arm: Items) -> tuple[Rate, bool, int]:
         if (held := self.arms.get(arm)) is None:
             held = self.arms[arm] = _held_by(arm)
         self.has_optional_markers |= held.has_markers
         causes = [*filter(None, map(self.evidence.cause, held.taints))]
         if causes and len(arm) == 1 and isinstance(arm[0], Unknown) and causes[0].is_weak:
             # A mere guess at what an arm holds does not outrank an arm whose text we can read.
-            return Rate.CONSTANT, 1
-        return max([cause.rate for cause in causes], default=Rate.CONSTANT), held.size
+            return Rate.CONSTANT, False, 1
+        rate, is_sure = max(map(_strength, causes), default=(Rate.CONSTANT, False))
+        # Code tests for empty text before it uses it.
+        return rate, is_sure, held.size - all(isinstance(item, Str) and item.text == "" for item in arm)
 
     def _flat(
         self, items: Items, where: RequestField, is_text: bool = False
@@ -297,7 +299,7 @@ class Lowering:
         ]
         for taint in taints:
             self._parameters |= _parameter_of(taint)
-        return max(filter(None, map(self.evidence.cause, taints)), key=lambda cause: cause.rate, default=None)
+        return max(filter(None, map(self.evidence.cause, taints)), key=_strength, default=None)
 
     def _text(self, parts: Items, where: RequestField) -> Text:
         known: list[str] = []
@@ -332,6 +334,10 @@ class Lowering:
         if cause:
             cause = self._at_request(cause)
         return Hole(cause, high=high if math.isinf(high) else math.ceil(high / CHARACTERS_PER_TOKEN))
+
+
+def _strength(cause: Cause) -> tuple[Rate, bool]:
+    return cause.rate, cause.source in (Source.CLOCK, Source.RANDOM) and not cause.is_weak
 
 
 def _parameter_of(taint: Taint | None) -> Parameters:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from promptflight.core.certainty import Certainty
-from promptflight.core.prompt import SOME_LOCAL_MODEL
+from promptflight.core.prompt import SOME_LOCAL_MODEL, Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.prompt_sites import PromptSite
-from promptflight.static.library import data_files
+from promptflight.static.library import data_files, markers
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import by_default, options_of
 from promptflight.static.values.sequences import leaves
@@ -32,7 +32,7 @@ def with_model(ev: Evaluator, site: PromptSite) -> PromptSite:
     given = entries.known.get(key) or (entries.rest and Unknown("model"))
     if given is None:
         return site
-    name = _name_in(ev, given, site.span.path)
+    name = _name_in(ev, given, site)
     if name is None and _hosts_its_own(ev, str(site.span.path)):
         name = SOME_LOCAL_MODEL
     if name is None and (guess := _guessed(ev, given, site.span.path)):
@@ -49,14 +49,31 @@ def _hosts_its_own(ev: Evaluator, path: str) -> bool:
     return imports_any(path, known.local_packages) and not imports_any(path, known.hosted_packages)
 
 
-def _name_in(ev: Evaluator, given: Value, path: Path) -> str | None:
+def _name_in(ev: Evaluator, given: Value, site: PromptSite) -> str | None:
     options = (*options_of(by_default(given)[0]), *options_of(given))
     names = [name for name in map(text_of, options) if name and not _SENTENCE.search(name)]
+    if len(options) > 2 and (foreign := ev.rules.builders.never_served.get(str(site.api))):
+        names = [name for name in names if not foreign.search(name)]  # It is the default of another branch.
     # A placeholder such as "unknown" or "auto" has no digit, and is no model unless it is all that there is.
     if names and (len(options) == 2 or any(map(str.isdigit, "".join(names)))):
         name = next(filter(ev.rules.is_model, names), names[0])
-        return name if ev.rules.is_model(name) else _routed(ev, name, path) or name
+        return name if ev.rules.is_model(name) else _routed(ev, name, site.span.path) or name
     return None
+
+
+def with_opt_in_model(ev: Evaluator, site: PromptSite) -> PromptSite | None:
+    """The same call to a model that needs markers, if it is shown to serve one.
+
+    That takes a gateway and no default that says otherwise, or else markers of the project's own.
+    """
+    entries = entries_of(site.request)
+    name = text_of(entries.known.get("model"))
+    is_marked = bool(ev.markers) and (site.is_for_any_provider or markers.may_have_marker(site.request))
+    is_served = (name is None and site.is_for_any_provider) or (is_marked and (name is None or site.is_model_guessed))
+    if not is_served or site.api is not Api.OPENAI_CHAT or not (model := ev.guide.opt_in_model(str(site.span.path))):
+        return None
+    request = fixed_dict(Entries({**entries.known, "model": literal(model)}, entries.rest, entries.order))
+    return replace(site, request=request, is_model_guessed=True)
 
 
 def _guessed(ev: Evaluator, given: Value, path: Path) -> str | None:

@@ -24,7 +24,7 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import items_of
+from promptflight.static.values.unknowns import entries_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -103,7 +103,8 @@ def _default_dict(ev: "Evaluator", call: Call) -> Value:
     value = ev.call(call.args[0], Call([], {}, call.span)) if call.args else Unknown()
     if isinstance(value, ListObj):
         ev.set_items(value, (*value.items, replace(history.of_unknown_length(ev), taint=value.window)))
-    return ev.new_dict(Entries({}, value if isinstance(value, ListObj) else Unknown()))
+    given = dicts.updated(entries_of(call.get(1) or NONE), dicts.of_keywords(call))
+    return ev.new_dict(Entries(given.known, value if isinstance(value, ListObj) else Unknown()))
 
 
 def _environment(ev: "Evaluator", call: Call) -> Value:

@@ -31,6 +31,11 @@ def has_marker(*roots: Item) -> bool:
     return any(marker and not (isinstance(marker, Choice) and ABSENT in marker.options) for marker in markers)
 
 
+def may_have_marker(root: Item) -> bool:
+    tables = (item.entries.known for item in contents(root) if isinstance(item, DictObj))
+    return any(key in table for table in tables for key in MARKER_KEYS)
+
+
 def lines_outside_the_turns(request: Value) -> set[tuple[Path, int]]:
     """Those of the marked blocks in a request's system text and tools."""
     fields = (value for key, value in entries_of(request).known.items() if key not in TURN_KEYS)

@@ -1,5 +1,6 @@
 """All that the evaluator may ask of the flow graph. Every answer is plain data, and is noted as a look-up."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property, reduce
@@ -20,6 +21,7 @@ from promptflight.static.source.syntax import CONSTRUCTORS
 _FEW_SUBCLASSES = 3
 _LEAST_WEIGHT = 8
 """A call costs as much as this many statements."""
+_CONVERSATION = re.compile("messages|msgs|history|conversation|turns|request|kwargs|payload|body")
 _ASKS = frozenset({"run", "run_sync", "arun", "stream", "astream", "kickoff", "chat", "complete", "generate"})
 
 
@@ -214,6 +216,12 @@ class Guide:
         return ranked[0][0] if is_clear else None
 
     @looked_up_once
+    def opt_in_model(self, path: str) -> str | None:
+        """Of the models that cache only on request, the one that most files name."""
+        named = Counter(record.opt_in_model for record in self._records_near(path) if record.opt_in_model)
+        return next((name for name, _ in named.most_common(1)), None)
+
+    @looked_up_once
     def marker_places(self, path: str) -> tuple[Place, ...]:
         """The lines that set a cache marker which may reach this file's calls. A file that sends marks its own."""
         sending = {unit.path for unit in self._symbols.having(r.ANSWER)} - {path}
@@ -222,10 +230,17 @@ class Guide:
         return tuple(
             (unit.path, sink.line)
             for unit in units
-            if unit.name and not (is_provider and unit.owner and unit.path in sending)
+            if unit.name and not (is_provider and unit.owner and unit.path in sending) and self._may_mark_turns(unit)
             for sink in unit.sinks
             if sink.flow & r.MARKER and sink.role == r.REQUEST
         )
+
+    def _may_mark_turns(self, unit: Unit) -> bool:
+        """Not if it builds the opening of a prompt, and has no conversation at hand."""
+        if not any(sink.role & r.SYSTEM for sink in unit.sinks) or unit.traits & (r.REPLY | r.TRIMMED):
+            return True
+        names = (*unit.parameters, *(use.path for use in unit.uses if use.base and use.arguments is None))
+        return any(_CONVERSATION.search(name) for name in names)
 
     @looked_up_once
     def is_off(self, path: str, option: str) -> bool:

@@ -104,3 +104,10 @@ def _names_in(target: ast.expr) -> list[str]:
     if isinstance(target, (ast.Tuple, ast.List)):
         return [name for element in target.elts for name in _names_in(element)]
     return [first_name(target)]
+
+
+def key_read(node: ast.expr) -> object:
+    """The name in `a.name`, `a["name"]` or `a.get("name")`."""
+    if type(node) is ast.Call and type(node.func) is ast.Attribute and node.func.attr == "get" and node.args:
+        return getattr(node.args[0], "value", None)
+    return getattr(node.slice, "value", None) if type(node) is ast.Subscript else getattr(node, "attr", None)
