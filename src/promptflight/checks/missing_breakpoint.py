@@ -52,7 +52,7 @@ def _uncovered_history(subject: Subject, first: int) -> Finding | None:
     finding = marker_finding(RULE, proof.severity or Severity.NOTE, layout, turns[0], title, details, remedy)
     return replace(
         finding,
-        related=cause.trail if first else (),
+        related=tuple(step for step in cause.trail if step.span != finding.span),
         tokens_at_stake=tokens or None,
         dollars_per_1000_calls=amount,
         proof=tuple(part.why for part in proof),

@@ -125,6 +125,8 @@ class Builders(Data):
     local_packages: tuple[str, ...]
     hosted_packages: tuple[str, ...]
     opt_in_models: re.Pattern[str]
+    cache_switches: Patterns
+    gateways: Patterns
     tool_rounds: frozenset[str]
     tool_decorators: frozenset[str]
     models: Patterns

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import Rate
 from promptflight.static.evaluator import classes
 from promptflight.static.evaluator.slicing import Goal, Need
+from promptflight.static.index.records import ANSWER, CHANGING, TEXT
 from promptflight.static.rules import matches
 from promptflight.static.source.statement_facts import SELF, FunctionFacts
 from promptflight.static.source.syntax import CONSTRUCTORS
@@ -43,7 +44,9 @@ def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result:
     # What a builder returns is its prompt.
     wants_result = wants_result or (function.node is run.entry and bool(ev.rules.role_named(facts.name)))
     lines = lines_of(ev, function)
-    return Goal(wants_result, None, builders, lines, attributes, helpers, containers, plan.send is not None)
+    result = ev.summary(function).result
+    sends = plan.send is not None and bool(result & ANSWER or not result & (TEXT | CHANGING))
+    return Goal(wants_result, None, builders, lines, attributes, helpers, containers, sends)
 
 
 def may_construct(ev: "Evaluator", constructor: Func, instance: Instance) -> bool:

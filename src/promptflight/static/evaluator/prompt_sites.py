@@ -107,11 +107,19 @@ class Watch:
         del self.prompt_sites[count:]
 
     def saw(
-        self, ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty, unread: str = ""
+        self,
+        ev: "Evaluator",
+        request: Value,
+        api: Api | None,
+        span: Span,
+        certainty: Certainty,
+        unread: str = "",
+        is_for_any_provider: bool = False,
     ) -> None:
         if ev.run.entry:
             unread = unread or max(frame.blind_spot for frame in ev.frames)
-            self.prompt_sites.append(replace(_site(ev, request, api, span, certainty), unread=unread))
+            site = _site(ev, request, api, span, certainty)
+            self.prompt_sites.append(replace(site, unread=unread, is_for_any_provider=is_for_any_provider))
             markers.note_kept(ev, self.prompt_sites[-1].request)
             for value in entries_of(request).known.values():
                 self._sent.update(first.span for each in options_of(value) if (first := _opening_message(each)))

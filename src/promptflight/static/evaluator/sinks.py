@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from promptflight.config.sinks import CallRow
@@ -15,9 +14,10 @@ from promptflight.static.rules import SYSTEM_ROLES, ends_with, matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.sequences import leaves
+from promptflight.static.values.taint import Given
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import Call, Class, DictObj, Entries, Func, Instance, ListObj, Str, Unknown, Value
-from promptflight.static.values.unknowns import element_of, entries_of, items_of
+from promptflight.static.values.unknowns import element_of, entries_of, items_of, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -31,7 +31,7 @@ def when_called(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
     if made := ev.rules.maker_called(callee.path, callee.imported):
         from promptflight.static.frameworks.making import make
 
-        return make(ev, *made, call)
+        return make(ev, *made, callee.path.rpartition(".")[2], call)
     if callee.imported and matches(ev.rules.records, callee.path) and not call.args:
         return ev.new_dict(dicts.of_keywords(call), call.span, is_record=True)
     return _sent_to_unseen_model(ev, callee, call) or message(ev, callee.path, call)
@@ -42,6 +42,8 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
     if row.needs and given.keys().isdisjoint(row.needs) and not (call.more_kwargs and is_its_own):
         return None
     known: dict[Hashable, Value] = {row.rename.get(name, name): value for name, value in given.items()}
+    if isinstance(rest := call.more_kwargs, Unknown) and Given.BY_CALLER in rest.given and "messages" in row.needs:
+        known.setdefault("messages", member(rest, "['messages']"))  # A wrapper passes on all that it is given.
     request = Entries(known, call.more_kwargs)
     api: Api | None = row.api
     if row.opens_conversation:
@@ -58,9 +60,7 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
             return None  # An embedding, an image or a bare completion.
         request = dicts.updated(request, body)
         api = api if "anthropic_version" in request.known else None
-    ev.run.watch.saw(ev, fixed_dict(request), api, call.span, Certainty.SENT)
-    if row.any_provider and ev.run.entry:
-        ev.run.watch.prompt_sites[-1] = replace(ev.run.watch.prompt_sites[-1], is_for_any_provider=True)
+    ev.run.watch.saw(ev, fixed_dict(request), api, call.span, Certainty.SENT, is_for_any_provider=row.any_provider)
     return answer(ev, call)
 
 

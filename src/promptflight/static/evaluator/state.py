@@ -18,6 +18,7 @@ from promptflight.static.values.taint import Taint
 from promptflight.static.values.text import text_of
 from promptflight.static.values.types import (
     Call,
+    DictObj,
     Items,
     ListObj,
     Modelled,
@@ -116,6 +117,12 @@ def _tainted(ev: "Evaluator", value: Value, taint: Taint) -> Value:
         return value if value.text is not None else Str(flat_map(value.parts, mark))
     if isinstance(value, ListObj):
         return ev.new_list(flat_map(value.items, lambda item: (_tainted(ev, item, taint),)), value.kind)
+    if isinstance(value, DictObj) and "role" not in value.entries.known:  # A row of the result.
+        cells = {
+            key: _tainted(ev, cell, taint) if isinstance(cell, Str | Unknown) else cell
+            for key, cell in value.entries.known.items()
+        }
+        return ev.new_dict(changed(value.entries, known=cells), value.span, value.is_record)
     marked = mark(value)[0]
     return marked if isinstance(marked, Value) else value
 

@@ -30,7 +30,7 @@ _BY_ROW: dict[type[rows.Made], type[AnyPart]] = {
 _BY_ADAPTER: dict[str, type[AnyPart]] = {"crew": Crew, "graph": Graph, "pipeline": Pipeline, "task": Task}
 
 
-def make(ev: "Evaluator", library: rows.Sinks, row: rows.Made, call: Call) -> Value | None:
+def make(ev: "Evaluator", library: rows.Sinks, row: rows.Made, maker: str, call: Call) -> Value | None:
     arguments = arguments_of(library, call, row.positional)
     known = arguments.known
     if any(name not in known or (texts and text_of(known[name]) not in texts) for name, texts in row.only_if.items()):
@@ -42,6 +42,8 @@ def make(ev: "Evaluator", library: rows.Sinks, row: rows.Made, call: Call) -> Va
             return call.args[0] if option(call.args[0], Str) else None
         return _BY_ADAPTER.get(row.adapter, ChainStep)(library, row, arguments, call.span).noted(ev)
     part = _BY_ROW[type(row)](library, row, arguments, call.span).noted(ev)
+    if isinstance(part, ChatModel):
+        part.maker = maker
     if isinstance(row, rows.HistoryRow) and row.trims in known:
         return part.respond(ev, known[row.trims], call)
     return part

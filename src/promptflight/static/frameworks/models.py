@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from promptflight.config.sinks import ModelRow, Sinks
 from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
+from promptflight.core.span import Span, Step
 from promptflight.static.evaluator import conditions, sinks
 from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.frameworks.inputs import as_input
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 
 
 class ChatModel(Piped[ModelRow]):
+    maker = ""
+    """The name of its class."""
+
     @property
     def methods(self) -> Iterable[str]:
         return (*self.row.runs, *self.row.binds)
@@ -62,11 +66,14 @@ def send(
     messages: Items,
     library: Sinks,
     arguments: Entries = NO_ENTRIES,
-    has_rounds: bool = False,
+    agent: Span | None = None,
 ) -> Value:
-    """Note the request, in the one shape that serves every provider's model. `arguments` override the model's own."""
+    """Note the request, in the one shape that serves every provider's model. `arguments` override the model's own.
+
+    `agent` is where the agent is made, if it has tools and so calls the model round after round.
+    """
     is_complete = library.is_complete and text_of(model) is not None
-    marks_system = library.marks_system
+    marks_system, opts_in = library.marks_system, _opts_in(ev, option(model, ChatModel) or model or NONE)
     if chat := option(model, ChatModel):
         arguments = dicts.updated(chat.arguments, arguments)
         model = first(arguments, chat.row.name)
@@ -75,13 +82,12 @@ def send(
     is_complete = is_complete and arguments.rest is None
     if _is_on(arguments, marks_system):
         messages = _with_marked_system(messages)
-    if (
-        has_rounds
-        and is_complete
-        and any(ev.rules.builders.opt_in_models.search(text_of(each) or "") for each in options_of(model or NONE))
-    ):
+    if agent and is_complete and opts_in:
         rounds = history.of_unknown_length(ev)
-        rounds.log.is_tool_rounds = True
+        rounds.log.agent = (
+            Step(agent, "the agent is made here"),
+            *([Step(chat.span, "and its model here")] if chat else []),
+        )
         messages = (*messages, rounds)
     request: dict[Hashable, Value] = {"model": model} if model else {}
     for name, key in ({"tools": "tools"} | (chat.library.settings if chat else {}) | library.settings).items():
@@ -92,8 +98,23 @@ def send(
     request["messages"] = fixed_list(messages)
     certainty = Certainty.MESSAGES if isinstance(call, UnseenCall) else Certainty.SENT
     whole = fixed_dict(Entries(request, None if is_complete else Unknown()))
-    ev.run.watch.saw(ev, whole, Api.OPENAI_CHAT, call.span, certainty)
+    ev.run.watch.saw(ev, whole, Api.OPENAI_CHAT, call.span, certainty, is_for_any_provider=opts_in)
     return sinks.answer(ev, call)
+
+
+def _opts_in(ev: "Evaluator", model: Value) -> bool:
+    """Whether it caches only on request, as its name or its class says."""
+    names = [model.maker] if isinstance(model, ChatModel) else []
+    given = first(model.arguments, model.row.name) if isinstance(model, ChatModel) else model
+    names += filter(None, map(text_of, options_of(given or NONE)))
+    return any(map(ev.rules.builders.opt_in_models.search, names))
+
+
+def opt_in_alternative(ev: "Evaluator", model: Value | None) -> Value | None:
+    """Of the models that a factory picks from, the first is the one that is judged. Another may need markers."""
+    chats = [each for each in options_of(model or NONE) if isinstance(each, ChatModel)]
+    found = next((each for each in chats if _opts_in(ev, each)), None)
+    return found if found and found is not chats[0] else None
 
 
 def _is_on(arguments: Entries, switches: Iterable[str]) -> bool:

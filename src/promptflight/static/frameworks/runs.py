@@ -12,7 +12,7 @@ from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.frameworks import inputs, middleware
 from promptflight.static.frameworks.histories import Keeper, earlier_turns, windowed
 from promptflight.static.frameworks.messages import as_messages, joined, listed, message, text_in
-from promptflight.static.frameworks.models import send
+from promptflight.static.frameworks.models import opt_in_alternative, send
 from promptflight.static.frameworks.parts import Part, UnseenCall, first, option
 from promptflight.static.frameworks.templates import filled, with_names
 from promptflight.static.library import dicts
@@ -139,9 +139,13 @@ class AgentRun:
         )
         # A hook that is not a library's may add cache markers, and so may an agent that brings hooks of its own.
         is_seen = all(getattr(hook, "imported", False) or isinstance(hook, Part) for hook in self.hooks)
+        is_seen = is_seen or not (ev.guide.marker_places(ev.here) or ev.guide.names_a_cache_switch(ev.here))
         rest = arguments.rest if is_seen and library.is_complete and not row.has_own_hooks else Unknown()
         has_rounds = bool(request.tools) and conditions.truth(request.tools or FALSE) is not False
-        return send(ev, self.call, request.model, messages, library, Entries(known, rest), has_rounds)
+        looping = self.agent.span if has_rounds else None
+        if looping and (other := opt_in_alternative(ev, request.model)):
+            send(ev, self.call, other, messages, library, Entries(known, rest), looping)
+        return send(ev, self.call, request.model, messages, library, Entries(known, rest), looping)
 
     def _called(self, function: Value, argument: Value) -> Value:
         if isinstance(function, Part):

@@ -87,6 +87,8 @@ class Summaries:
         """Of the last name of the path that the project defines, or else of what the path starts from."""
         unit, use = site.unit, site.unit.uses[site.use]
         base, steps = self.carried(unit, use.base), self.calls.named(site)
+        if use.base & r.CHANGING:  # As in `now(zone).strftime(...)`, whatever `zone` may be.
+            return base
         for step in steps[bool(use.base) : -1 if skip_last else None][::-1]:
             known = [each for each in step if type(each) is Variable or type(each) is Unit]
             if known:

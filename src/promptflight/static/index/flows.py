@@ -114,10 +114,9 @@ class Flows(SinkFinder):
         if type(value) is not str:
             return r.TRUE if value is True else 0
         self._note_word(value)
+        self._note_name(value)
         if value in MARKER_KEYS:
             self.record.removes_markers = True  # Where the key is set, it is not evaluated as a value.
-        elif "-" in value and not self.record.opt_in_model and self.vocabulary.rules.is_opt_in_model(value):
-            self.record.opt_in_model = value
         return self._text(node, value) if len(value) > 2 else 0
 
     def f_string(self, node: ast.JoinedStr) -> Flow:

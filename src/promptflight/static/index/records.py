@@ -157,6 +157,10 @@ class FileFacts:
     offers: list[tuple[str, int]] = field(default_factory=list)
     """The keys and fields that are given a clock or a random value, which may fill a template's slot of that name."""
     removes_markers: bool = False
+    names_a_cache_switch: bool = False
+    """It may turn caching on by other means than a marker, such as a framework's setting."""
+    names_a_gateway: bool = False
+    """Such as OpenRouter, which takes OpenAI's SDK to any maker's models."""
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ import ast
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
 from promptflight.static.index.vocabulary import Callee, Vocabulary
-from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
+from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS, matches
 from promptflight.static.source.syntax import first_name, key_read, last_name
 
 _PROSE = 24
@@ -39,6 +39,15 @@ class SinkFinder:
         if self.open_loops and word in self.vocabulary.rules.builders.tool_rounds:
             self.trait(r.TOOL_LOOP)
 
+    def _note_name(self, text: str) -> None:
+        """Of a string that may name a model, a setting or a server."""
+        record, rules = self.record, self.vocabulary.rules
+        if len(text) < _PARAGRAPH and " " not in text:
+            record.names_a_cache_switch |= self.vocabulary.is_cache_switch(text)
+            record.names_a_gateway |= matches(rules.builders.gateways, text.lower())
+            if "-" in text and not record.opt_in_model and rules.is_opt_in_model(text):
+                record.opt_in_model = text
+
     def _text(self, node: ast.expr, text: str) -> Flow:
         if text.endswith(_PROMPT_SUFFIXES) and " " not in text:
             return self.trait(r.FILE | r.LONG_TEXT * (text.endswith(_TEMPLATE_SUFFIXES) or "prompt" in text))
@@ -67,6 +76,7 @@ class SinkFinder:
     def named(self, name: str, value: ast.expr, flow: Flow, is_key: bool = False) -> int:
         """Note what a name says of the value that it is given. Gives the traits that this adds to its holder."""
         vocabulary = self.vocabulary
+        self.record.names_a_cache_switch |= vocabulary.is_cache_switch(name)
         if type(value) is ast.Dict and "state" in name:
             for key, item in zip(value.keys, value.values, strict=True):
                 self.note_state(getattr(key, "value", None), item)

@@ -78,7 +78,11 @@ def _forms_of(ev: Evaluator, question: Question, site: PromptSite) -> list[Form]
 
 def _markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> tuple[Step, ...] | None:
     """None unless the history grows, and every marker that the project can set stands ahead of it."""
-    if not (site.certainty is Certainty.SENT or is_for_claude(site.request)) or site.unread:
+    logs, path = seen.evidence.facts.histories, question.unit[0]
+    is_an_agents = any(log.agent for log in logs)
+    if not (site.certainty is Certainty.SENT or is_for_claude(site.request) or is_an_agents):
+        return None
+    if site.unread and ev.guide.names_a_cache_switch(path):
         return None
     if (
         site.api is None
@@ -86,9 +90,8 @@ def _markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lo
         and not text_of(entries_of(site.request).known.get("model"))
     ):
         return None  # Other servers take a body with `system` too.
-    logs, path = seen.evidence.facts.histories, question.unit[0]
     rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
-    is_in_a_loop = any(log.is_tool_rounds for log in logs) or any(not cause.only_if for cause in rounds)
+    is_in_a_loop = is_an_agents or any(not cause.only_if for cause in rounds)
     if not (is_in_a_loop or _serves_an_agent(ev, entries_of(site.request), logs, path)):
         return None
     # A line that sets a marker and was not evaluated may be the one that marks the history.
@@ -97,7 +100,8 @@ def _markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lo
     ahead = markers.lines_outside_the_turns(site.request)
     if not is_all_seen or any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
         return None
-    return tuple(dict.fromkeys(Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers))
+    steps = [Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers]
+    return tuple(dict.fromkeys([*steps, *(step for log in logs for step in log.agent)]))
 
 
 def _serves_an_agent(ev: Evaluator, request: Entries, logs: list[Log], path: str) -> bool:

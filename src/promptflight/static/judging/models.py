@@ -68,8 +68,9 @@ def with_opt_in_model(ev: Evaluator, site: PromptSite) -> PromptSite | None:
     """
     entries = entries_of(site.request)
     name = text_of(entries.known.get("model"))
+    is_a_gateway = site.is_for_any_provider or ev.guide.names_a_gateway(str(site.span.path))
     is_marked = bool(ev.markers) and (site.is_for_any_provider or markers.may_have_marker(site.request))
-    is_served = (name is None and site.is_for_any_provider) or (is_marked and (name is None or site.is_model_guessed))
+    is_served = (name is None and is_a_gateway) or (is_marked and (name is None or site.is_model_guessed))
     if not is_served or site.api is not Api.OPENAI_CHAT or not (model := ev.guide.opt_in_model(str(site.span.path))):
         return None
     request = fixed_dict(Entries({**entries.known, "model": literal(model)}, entries.rest, entries.order))

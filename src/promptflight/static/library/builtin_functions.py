@@ -24,6 +24,7 @@ from promptflight.static.values.types import (
     Const,
     DictObj,
     Instance,
+    Item,
     Items,
     ListObj,
     Repeat,
@@ -35,6 +36,8 @@ from promptflight.static.values.unknowns import element_of, entries_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
+
+_ORDINARY_BASES = (".ABC", ".Generic", ".BaseModel", ".object")
 
 
 def _first_items(call: Call) -> Items:
@@ -155,16 +158,35 @@ def _type_name(value: Value) -> str | None:
 
 
 def _isinstance(ev: "Evaluator", call: Call) -> Value:
-    """Decided only for the plain types, which is how code tells text from a list of blocks."""
     if len(call.args) != 2:
         return Unknown()
     wanted = call.args[1].items if isinstance(call.args[1], ListObj) else call.args[1:]
-    paths = [each.path if isinstance(each, Unknown) else "" for each in wanted]
-    kinds = {_type_name(option) for option in options_of(call.args[0])}
-    if None in kinds or "builtins.object" in paths or not all(path.startswith("builtins.") for path in paths):
-        return Unknown()
-    verdicts = {f"builtins.{kind}" in paths for kind in kinds}
-    return Unknown() if len(verdicts) > 1 else TRUE if True in verdicts else FALSE
+    verdicts = set[bool | None]()
+    for option in options_of(call.args[0]):
+        fits = {_is_of_type(ev, option, each) for each in wanted}
+        verdicts.add(True if True in fits else None if None in fits else False)
+    return TRUE if verdicts == {True} else FALSE if verdicts == {False} else Unknown()
+
+
+def _is_of_type(ev: "Evaluator", value: Value, wanted: Item) -> bool | None:
+    """Decided for the plain types, by which code tells text from a list of blocks, and for the project's own."""
+    kind, path = _type_name(value), getattr(wanted, "path", "")
+    if isinstance(wanted, Class):
+        if isinstance(value, Instance) and any(each.node is wanted.node for each in classes.lineage(ev, value.cls)):
+            return True
+        is_known = kind or (isinstance(value, Instance) and not value.is_blind)
+        return False if is_known and _is_ordinary(ev, wanted) else None
+    if not path.startswith("builtins.") or path == "builtins.object":
+        return None
+    if isinstance(value, Instance):
+        return False if not value.is_blind and _is_ordinary(ev, value.cls) else None
+    return path == f"builtins.{kind}" if kind else None
+
+
+def _is_ordinary(ev: "Evaluator", cls: Class) -> bool:
+    """Its instances are no strings, lists or dicts to us, and only its subclasses are of its type."""
+    classes.lineage(ev, cls)
+    return all(base.path.partition("[")[0].endswith(_ORDINARY_BASES) for base in cls.foreign_bases)
 
 
 def _super(ev: "Evaluator", call: Call) -> Value | None:

@@ -21,7 +21,7 @@ from promptflight.static.source.syntax import CONSTRUCTORS
 _FEW_SUBCLASSES = 3
 _LEAST_WEIGHT = 8
 """A call costs as much as this many statements."""
-_CONVERSATION = re.compile("messages|msgs|history|conversation|turns|request|kwargs|payload|body")
+_CONVERSATION = re.compile("messages|msgs|history|conversation|turns|request|kwargs")
 _ASKS = frozenset({"run", "run_sync", "arun", "stream", "astream", "kickoff", "chat", "complete", "generate"})
 
 
@@ -231,13 +231,18 @@ class Guide:
             (unit.path, sink.line)
             for unit in units
             if unit.name and not (is_provider and unit.owner and unit.path in sending) and self._may_mark_turns(unit)
+            if not unused_name(self._symbols, unit)
             for sink in unit.sinks
             if sink.flow & r.MARKER and sink.role == r.REQUEST
         )
 
     def _may_mark_turns(self, unit: Unit) -> bool:
         """Not if it builds the opening of a prompt, and has no conversation at hand."""
-        if not any(sink.role & r.SYSTEM for sink in unit.sinks) or unit.traits & (r.REPLY | r.TRIMMED):
+        if (
+            not any(sink.role & r.SYSTEM for sink in unit.sinks)
+            or unit.traits & (r.REPLY | r.TRIMMED)
+            or any(unit.parameters_in(unit.changes))
+        ):
             return True
         names = (*unit.parameters, *(use.path for use in unit.uses if use.base and use.arguments is None))
         return any(_CONVERSATION.search(name) for name in names)
@@ -250,6 +255,14 @@ class Guide:
     @looked_up_once
     def imports_any(self, path: str, packages: tuple[str, ...]) -> bool:
         return any(not self._component(path).isdisjoint(self._symbols.importers.get(name, ())) for name in packages)
+
+    @looked_up_once
+    def names_a_cache_switch(self, path: str) -> bool:
+        return any(record.names_a_cache_switch for record in self._records_near(path))
+
+    @looked_up_once
+    def names_a_gateway(self, path: str) -> bool:
+        return path in self._symbols.modules and self._symbols.modules[path].record.names_a_gateway
 
     @looked_up_once
     def removes_markers(self, path: str) -> bool:

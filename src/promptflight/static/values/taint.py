@@ -45,8 +45,8 @@ class Log:
     """Each turn stores a cache marker, and no code takes any out."""
     is_copied: bool = False
     """The code makes a deep copy of it, and so need not change the stored items when it changes those that it sends."""
-    is_tool_rounds: bool = False
-    """A framework adds to it within one run, each time that the model calls a tool."""
+    agent: tuple[Step, ...] = ()
+    """Where the agent and its model are made, if a framework adds to it each time that the model calls a tool."""
     has_cursor: bool = False
     """The code keeps a place in it from which it sends, so a window beyond that is a last resort."""
 
