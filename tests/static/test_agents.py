@@ -35,6 +35,23 @@ def loop(system="POLICY", more="", mark=""):
     """
 
 
+def gateway(names, mark="", more=""):
+    return f"""
+        {names}
+        def complete(model, messages, tools):
+            return litellm.completion(model=model, messages=messages, tools=tools{more}){mark}
+    """
+
+
+def posting(name, mark=""):
+    return f"""
+        import httpx
+        CHOICES = ["anthropic/claude-sonnet-4.6"]
+        def {name}(url, model, messages, tools):
+            return httpx.post(url, json={{"model": model, "messages": messages, "tools": tools}}){mark}
+    """
+
+
 def trimming(limit, mark):
     return f"""
         turns = []
@@ -66,6 +83,107 @@ PROGRAMS = {
                     "messages": [convert(each) for each in messages]}
         def result(call, text):
             return {"role": "tool", "tool_call_id": call.id, "content": text}
+    """,
+    "a send that a helper tries again": f"""
+        def again(attempt):
+            while True:
+                return in_background(attempt)
+        def complete(messages, tools):
+            options = dict(model="claude-sonnet-4-6", max_tokens=9, messages=messages, tools=tools)
+            return again(lambda: anthropic.Anthropic().messages.create(**options)){UNCOVERED}
+    """,
+    "a gateway in a project that offers Claude": gateway('CHOICES = ["gpt-5", "claude-sonnet-4-6"]', UNCOVERED),
+    "a gateway in a project that names no Claude": gateway('CHOICES = ["gpt-5", "gemini-2.5-pro"]'),
+    "a gateway with another default": gateway('MODEL = "gpt-5"; CHOICES = ["claude-sonnet-4-6"]'),
+    "a gateway that is told to set markers": gateway(
+        'CHOICES = ["claude-sonnet-4-6"]; MORE = {"cache_control_injection_points": []}', more=", **extra()"
+    ),
+    "a wrapper that passes everything to a gateway": f"""
+        CHOICES = ["claude-sonnet-4-6"]
+        def complete(**request):
+            return litellm.completion(**request){UNCOVERED}
+        def result(call, text):
+            return {{"role": "tool", "tool_call_id": call.id, "content": text}}
+    """,
+    "a body that is posted to OpenRouter": posting("relay", UNCOVERED),
+    "a body that is posted to a local server": posting("ask_ollama"),
+    "a default for another provider's branch": f"""
+        def complete(messages, tools, provider, model=None):
+            model = model or ("gpt-4.1" if provider == "openai" else os.environ["MODEL"])
+            options = dict(model=model, max_tokens=9, messages=messages, tools=tools)
+            return anthropic.Anthropic().messages.create(**options){UNCOVERED}
+    """,
+    "a marker that is only copied": f"""
+        def block(part):
+            return {{"type": "text", "text": part.text, "cache_control": part.cache_control}}
+        def complete(messages, tools):
+            options = dict(model="claude-sonnet-4-6", max_tokens=9, messages=messages, tools=tools)
+            return anthropic.Anthropic().messages.create(**options){UNCOVERED}
+    """,
+    "a marker in another prompt's opening": loop(mark=UNCOVERED)
+    + f"""
+        def opening():
+            return [{{"role": "system", "content": {MARKED}}}]
+    """,
+    "an agent on one of a factory's models": f"""
+        from langchain.agents import create_agent
+        from langchain_anthropic import ChatAnthropic
+        from langchain_openai import ChatOpenAI
+        def model_of(provider):
+            return ChatOpenAI(model="gpt-5") if provider == "openai" else ChatAnthropic(model="claude-sonnet-4-6")
+        def build(provider, search):
+            return create_agent(model_of(provider), [search], system_prompt=POLICY){UNCOVERED}
+    """,
+    "the status of the work tree": """
+        import subprocess
+        def ask(history):
+            status = subprocess.check_output(["git", "status", "--short"], text=True)
+            system = f"{POLICY}\\n{status}"  # <- warning volatile-prefix
+            client.chat.completions.create(model="gpt-4.1", messages=[{"role": "system", "content": system}, *history])
+    """,
+    "a clock in a zone that the project picks": """
+        class Zones:
+            def local(self):
+                return Zones()
+        def heading():
+            zone = Zones().local()
+            now = datetime.now(zone)
+            text = now.strftime("%H:%M")
+            return text
+        def ask(q):
+            send(heading() + POLICY, q)  # <- error volatile-prefix
+    """,
+    "slots that a lenient dict fills": """
+        class Lenient(dict[str, str]):
+            def __missing__(self, key):
+                return "{" + key + "}"
+        def ask(q):
+            send(("{now}" + POLICY).format_map(Lenient(now=time.ctime())), q)  # <- error volatile-prefix
+    """,
+    "a section that a test of its class leaves out": """
+        class Shown:
+            text = POLICY
+        class Logged:
+            def __init__(self):
+                self.text = time.ctime()
+        def ask(q):
+            send("".join(each.text for each in (Logged(), Shown()) if isinstance(each, Shown)), q)
+    """,
+    "instructions that a framework calls for each request": """
+        class Session:
+            def get_instructions(self):
+                def current(context):
+                    return f"{POLICY} It is {time.ctime()}."  # <- warning volatile-prefix
+                return current
+    """,
+    "a marked system text that is sent only if there is one": """
+        def ask(parts, q):
+            system, options = "", dict(model="claude-sonnet-4-6", max_tokens=9)
+            if parts:
+                system = parts[0]
+            if system:
+                options["system"] = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
+            anthropic.Anthropic().messages.create(messages=[{"role": "user", "content": q}], **options)
     """,
     "a marker on every message": """
         def mark(messages):

@@ -37,7 +37,10 @@ PROGRAMS = {
         "question}]", "question}]  # <- error volatile-prefix"
     ),
     "a search on a plain path": RECALL.format("", "warning"),
-    "a search behind many branches": RECALL.format(MANY_BRANCHES, "note"),
+    "a search behind many branches": RECALL.format(MANY_BRANCHES, "warning"),
+    "a window behind many branches": WINDOW.format("note", "system").replace(
+        "recent =", f"system = POLICY\n        {MANY_BRANCHES}\n        recent ="
+    ),
     "a clock behind many branches": RECALL.format(MANY_BRANCHES, "error").replace(
         "notes.search(query=question)", "time.time()"
     ),
@@ -195,3 +198,9 @@ def test_a_setter_that_a_loop_calls_changes_the_text_ahead_of_the_history(linted
                 chat.step()
     """
     assert_findings(linted, code)
+
+
+@pytest.mark.parametrize(("name", "severity"), [("system.txt", "warning"), ("closing.txt", "note")])
+def test_a_slots_name_is_not_enough_in_what_may_be_any_piece_of_a_prompt(linted, name, severity):
+    template = f"{{request_id}} <- {severity} volatile-prefix\n" + "You must keep to the rules of the shop. " * 300
+    assert_findings(linted, {"app.py": 'send("Be brief.")', f"prompts/{name}": template})

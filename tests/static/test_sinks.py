@@ -14,6 +14,7 @@ CONVERSE = (
 GEMINI = 'model="gemini-3.8-flash", contents=q, config=types.GenerateContentConfig(system_instruction=system)'
 
 SINKS = [
+    "llm.invoke([SystemMessage(system), HumanMessage(q)])",
     f'await client.chat.completions.create(model="gpt-5", messages={CHAT}, stream=True)',
     f'client.beta.chat.completions.parse(model="gpt-5", messages={CHAT})',
     f'client.with_options(timeout=3).chat.completions.with_raw_response.create(model="gpt-5", messages={CHAT})',
@@ -34,7 +35,7 @@ BUILDERS = [
     CHAT,
     '{"role": "developer", "content": system}',
     'dict(role="system", content=system)',
-    "llm.invoke([SystemMessage(system), HumanMessage(q)])",
+    "worker.submit_all([SystemMessage(system), HumanMessage(q)])",
     "SystemMessage(content=system)",
     'Message(role="system", content=system)',
     "gateway.complete(q, system_prompt=system)",

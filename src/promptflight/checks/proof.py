@@ -7,7 +7,7 @@
 The weakest part decides. A clock ahead of 2,000 fixed tokens that are sent to a model is an error. If no send is found,
 it is a warning. Behind an option that is off it is a note, and on a model with no cache it is nothing.
 
-Doubts add up. Memory that only appears to change, on a path through a hundred undecided branches, is a note.
+Doubts add up. A window over a history, on a path through a hundred undecided branches, is a note.
 `stake.py` weighs the second part.
 """
 
@@ -49,7 +49,8 @@ class Proof(NamedTuple):
 
 def prove(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
     proof = proof_of(layout, change.cause, Stake(layout, change, loss, changes).claim())
-    return proof if _needs_no_exact_path(change.cause) else _unless_path_is_guessed(proof, change.cause)
+    is_in_the_head = change.setting is None and layout.blocks[change.position.block].section is Section.SYSTEM
+    return proof if _needs_no_exact_path(change.cause, is_in_the_head) else _unless_path_is_guessed(proof, change.cause)
 
 
 def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Sequence[Change]) -> Proof:
@@ -60,11 +61,14 @@ def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Seque
     return _unless_path_is_guessed(proof, change.cause)
 
 
-def _needs_no_exact_path(cause: Cause) -> bool:
-    """A clock, an id, a counter, or a caller's value ahead of long text, costs whichever other branches run."""
-    is_a_callers = cause.is_weak and cause.source is Source.REQUEST
-    is_made_anew = cause.proven and not cause.is_weak and cause.source in (Source.RANDOM, Source.OTHER)
-    return cause.kind is ChangeKind.VALUE and (cause.source is Source.CLOCK or is_a_callers or is_made_anew)
+def _needs_no_exact_path(cause: Cause, is_in_the_head: bool) -> bool:
+    """Some values cost whichever other branches run: a clock, an id or a counter anywhere, a caller's value ahead of
+    long text, and state or search results in the system prompt."""
+    if cause.kind is not ChangeKind.VALUE or cause.source is Source.CLOCK:
+        return cause.kind is ChangeKind.VALUE
+    if cause.source is Source.REQUEST:
+        return cause.is_weak
+    return not cause.is_weak and (is_in_the_head or (cause.proven and cause.source is not Source.RETRIEVED))
 
 
 def _unless_path_is_guessed(proof: Proof, cause: Cause) -> Proof:

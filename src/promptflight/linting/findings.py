@@ -84,7 +84,7 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     kept: dict[Hashable, Finding] = {}
     severities: dict[Hashable, Severity] = {}
     said: dict[Hashable, Hashable] = {}
-    for finding in sorted(findings, key=lambda finding: (finding.severity.rank, -(finding.tokens_at_stake or 0))):
+    for finding in sorted(findings, key=_worst_first):
         if severities.setdefault((finding.rule, finding.span), finding.severity) is not finding.severity:
             continue  # What else a slot may hold adds nothing to the worst that it can.
         cause = _cause(finding)
@@ -99,6 +99,10 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     return in_order(
         each for each in kept.values() if each.rule != "misplaced-breakpoint" or each.cause_span not in moved
     )
+
+
+def _worst_first(finding: Finding) -> tuple[object, ...]:
+    return finding.severity.rank, -(finding.tokens_at_stake or 0), finding.span[:3] if finding.span else ()
 
 
 def _fails(finding: Finding) -> bool:

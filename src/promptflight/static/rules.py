@@ -125,6 +125,8 @@ class Builders(Data):
     local_packages: tuple[str, ...]
     hosted_packages: tuple[str, ...]
     opt_in_models: re.Pattern[str]
+    opt_in_packages: tuple[str, ...]
+    other_makers: Patterns
     cache_switches: Patterns
     gateways: Patterns
     tool_rounds: frozenset[str]
@@ -149,6 +151,7 @@ class StateRules(Data):
     retrieved: Patterns
     recalled: frozenset[str]
     query_makers: Patterns
+    commands: Patterns
     saved_settings: Patterns
     not_searched: Patterns
     queries: Patterns

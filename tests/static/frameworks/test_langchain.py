@@ -158,7 +158,7 @@ def ask(q):
     return chain.invoke({"q": q})
 
 # messages that the code formats
-prompt = ChatPromptTemplate([("system", "{now} " + POLICY), ("human", "{q}")])  # <- warning volatile-prefix
+prompt = ChatPromptTemplate([("system", "{now} " + POLICY), ("human", "{q}")])  # <- error volatile-prefix
 def ask(model, q):
     return model.invoke(prompt.format_messages(now=time.ctime(), q=q))
 

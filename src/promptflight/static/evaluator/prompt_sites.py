@@ -51,6 +51,8 @@ class PromptSite:
     has_many_branches: bool = False
     is_for_any_provider: bool = False
     """It goes through a gateway, which passes cache markers on."""
+    is_for_another_maker: bool = False
+    """Its code is named for a maker or a server that takes no cache markers."""
     is_model_guessed: bool = False
     unread: str = ""
     """Why it may not be all that is sent."""
@@ -156,9 +158,9 @@ class Watch:
         """A call that we cannot see into may send the messages that it is given."""
         if not ev.run.entry:
             return
+        is_posted = callee.rpartition(".")[2] in ev.rules.flow.posts
         for value in (option for argument in call.values for option in options_of(argument)):
-            if _is_body(value):
-                is_posted = callee.rpartition(".")[2] in ev.rules.flow.posts
+            if _is_body(value, is_posted):
                 self.saw(ev, value, None, call.span, Certainty.SENT if is_posted else Certainty.MESSAGES)
             elif _opening_message(value, "model" in call.kwargs):
                 self.saw(ev, _request(value, call.get(None, "model")), Api.OPENAI_CHAT, call.span, Certainty.MESSAGES)
@@ -195,14 +197,14 @@ def is_for_claude(request: Value) -> bool:
     }
 
 
-def _is_body(value: Value) -> bool:
+def _is_body(value: Value, is_posted: bool = False) -> bool:
     known = value.entries.known if isinstance(value, DictObj) else {}
     if "model" in known and "input" in known and not {"instructions", "tools", "prompt_cache_key"}.isdisjoint(known):
         return True
-    return is_for_claude(value) or (
-        "messages" in known
-        and ("model" in known or "system" in known)
-        and _opening_message(known["messages"], True) is not None
+    if is_for_claude(value) or "messages" not in known or known.keys().isdisjoint(("model", "system")):
+        return is_for_claude(value)
+    return any(_opening_message(each, True) for each in options_of(known["messages"])) or (
+        is_posted and "model" in known
     )
 
 
@@ -227,6 +229,7 @@ def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certaint
         ev.run.watch.token_limits,
         tuple(guard for frame in ev.frames for guard in frame.when),
         is_a_side_call=any(matches(ev.rules.parameters.side_calls, f"{module} {name}") for module, name in way),
+        is_for_another_maker=matches(ev.rules.builders.other_makers, " ".join(way[-1]) if way else ""),
         has_many_branches=ev.undecided > FEW_BRANCHES,
         set_up_until=ev.run.set_up_until,
         only_if="an answer has to be repaired" * any(matches(ev.rules.parameters.repairs, name) for _, name in way),

@@ -8,7 +8,7 @@ from promptflight.config.sinks import CallRow
 from promptflight.core.certainty import Certainty
 from promptflight.core.change import Rate
 from promptflight.core.prompt import Api
-from promptflight.static.evaluator.prompt_sites import CHAT_ROLES, role_of
+from promptflight.static.evaluator.prompt_sites import CHAT_ROLES, role_of, role_of_message
 from promptflight.static.library import dicts, history, sources
 from promptflight.static.rules import SYSTEM_ROLES, ends_with, matches
 from promptflight.static.source.syntax import last_name
@@ -16,7 +16,19 @@ from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.sequences import leaves
 from promptflight.static.values.taint import Given
 from promptflight.static.values.text import literal
-from promptflight.static.values.types import Call, Class, DictObj, Entries, Func, Instance, ListObj, Str, Unknown, Value
+from promptflight.static.values.types import (
+    Call,
+    Choice,
+    Class,
+    DictObj,
+    Entries,
+    Func,
+    Instance,
+    ListObj,
+    Str,
+    Unknown,
+    Value,
+)
 from promptflight.static.values.unknowns import element_of, entries_of, items_of, member
 
 if TYPE_CHECKING:
@@ -99,17 +111,21 @@ def note_envelope(ev: "Evaluator", made: DictObj) -> None:
 
 def _sent_to_unseen_model(ev: "Evaluator", callee: Unknown, call: Call) -> Value | None:
     """A chat model that was made out of sight shows by being given `("system", text)`, or by its name and a text."""
-    given = call.get(0)
-    if not isinstance(given, (ListObj, Str)) or not callee.path.endswith(("invoke", "stream")):
+    given = call.get(0) if callee.path.endswith(("invoke", "stream")) else None
+    if isinstance(given, Choice) and any(isinstance(each, ListObj) for each in given.options):
+        given = fixed_list(items_of(given))
+    if not isinstance(given, ListObj | Str):
         return None
     from promptflight.static.frameworks.messages import as_messages, pair_of
 
     pairs = filter(None, map(pair_of, leaves(given.items) if isinstance(given, ListObj) else ()))
-    is_named = isinstance(given, Str) and matches(ev.rules.model_calls, callee.path.lower())
+    is_a_prompt = isinstance(given, Str) or any(map(role_of_message, leaves(given.items)))
+    is_named = is_a_prompt and matches(ev.rules.model_calls, callee.path.lower())
     if not is_named and not any(role in SYSTEM_ROLES for role, _ in pairs):
         return None
     request = Entries({"messages": fixed_list(as_messages(ev, given))}, Unknown())
-    ev.run.watch.saw(ev, fixed_dict(request), Api.OPENAI_CHAT, call.span, Certainty.SENT)
+    is_open = ev.guide.imports_any(ev.here, ev.rules.builders.opt_in_packages)
+    ev.run.watch.saw(ev, fixed_dict(request), Api.OPENAI_CHAT, call.span, Certainty.SENT, is_for_any_provider=is_open)
     return answer(ev, call)
 
 

@@ -84,10 +84,8 @@ def send(
         messages = _with_marked_system(messages)
     if agent and is_complete and opts_in:
         rounds = history.of_unknown_length(ev)
-        rounds.log.agent = (
-            Step(agent, "the agent is made here"),
-            *([Step(chat.span, "and its model here")] if chat else []),
-        )
+        rounds.log.agent = (Step(agent, "the agent is made here"),)
+        rounds.log.agent += (Step(chat.span, "its model is made here"),) if chat else ()
         messages = (*messages, rounds)
     request: dict[Hashable, Value] = {"model": model} if model else {}
     for name, key in ({"tools": "tools"} | (chat.library.settings if chat else {}) | library.settings).items():

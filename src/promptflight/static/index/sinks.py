@@ -47,6 +47,7 @@ class SinkFinder:
             record.names_a_gateway |= matches(rules.builders.gateways, text.lower())
             if "-" in text and not record.opt_in_model and rules.is_opt_in_model(text):
                 record.opt_in_model = text
+                record.names_a_gateway |= "/" in text  # Only a gateway needs the maker's name.
 
     def _text(self, node: ast.expr, text: str) -> Flow:
         if text.endswith(_PROMPT_SUFFIXES) and " " not in text:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from promptflight.core.certainty import Certainty
-from promptflight.core.prompt import SOME_LOCAL_MODEL, Api
+from promptflight.core.prompt import SOME_LOCAL_MODEL
 from promptflight.core.span import Span
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.prompt_sites import PromptSite
-from promptflight.static.library import data_files, markers
+from promptflight.static.library import data_files
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import by_default, options_of
 from promptflight.static.values.sequences import leaves
@@ -59,22 +59,6 @@ def _name_in(ev: Evaluator, given: Value, site: PromptSite) -> str | None:
         name = next(filter(ev.rules.is_model, names), names[0])
         return name if ev.rules.is_model(name) else _routed(ev, name, site.span.path) or name
     return None
-
-
-def with_opt_in_model(ev: Evaluator, site: PromptSite) -> PromptSite | None:
-    """The same call to a model that needs markers, if it is shown to serve one.
-
-    That takes a gateway and no default that says otherwise, or else markers of the project's own.
-    """
-    entries = entries_of(site.request)
-    name = text_of(entries.known.get("model"))
-    is_a_gateway = site.is_for_any_provider or ev.guide.names_a_gateway(str(site.span.path))
-    is_marked = bool(ev.markers) and (site.is_for_any_provider or markers.may_have_marker(site.request))
-    is_served = (name is None and is_a_gateway) or (is_marked and (name is None or site.is_model_guessed))
-    if not is_served or site.api is not Api.OPENAI_CHAT or not (model := ev.guide.opt_in_model(str(site.span.path))):
-        return None
-    request = fixed_dict(Entries({**entries.known, "model": literal(model)}, entries.rest, entries.order))
-    return replace(site, request=request, is_model_guessed=True)
 
 
 def _guessed(ev: Evaluator, given: Value, path: Path) -> str | None:

@@ -8,9 +8,11 @@ from promptflight.config.sources import SourceRow
 from promptflight.core.change import ChangeKind, Source
 from promptflight.core.span import Span
 from promptflight.static.library.lists import lists_in
+from promptflight.static.rules import matches
 from promptflight.static.values.concrete import is_concrete
-from promptflight.static.values.sequences import derived, repeats
+from promptflight.static.values.sequences import derived, leaves, repeats
 from promptflight.static.values.taint import Taint
+from promptflight.static.values.text import text_of
 from promptflight.static.values.types import Call, DictObj, ListObj, Shuffle, Unknown, Value
 from promptflight.static.values.unknowns import items_of
 
@@ -47,6 +49,8 @@ def made_by(ev: "Evaluator", row: SourceRow, path: str, call: Call) -> Value | N
     taint = taint_from(ev, row, call.span)
     if row.source is Source.REQUEST and not (ev.frame.in_focus or any(frame.loops for frame in ev.frames[-2:])):
         taint = taint.but(proven=False, is_weak=True)  # A helper that asks once may well keep the answer.
+    if row.weak and matches(ev.rules.state.commands, _words_in(call)):
+        taint = taint.but(what="the work tree's status", is_weak=False)
     if row.kind is ChangeKind.ORDER:
         inputs = call.get(0)
         items = items_of(inputs if isinstance(inputs, ListObj | DictObj) else derived(*call.values))
@@ -54,6 +58,12 @@ def made_by(ev: "Evaluator", row: SourceRow, path: str, call: Call) -> Value | N
     if path.endswith(".shuffle"):
         _shuffle(ev, call, taint)
     return Unknown(f"{path}()", taint)
+
+
+def _words_in(call: Call) -> str:
+    command = call.get(0, "args", "cmd")
+    words = leaves(command.items) if isinstance(command, ListObj) else [command]
+    return " ".join(filter(None, map(text_of, words)))
 
 
 def in_pipe(ev: "Evaluator", *steps: Value) -> Value | None:

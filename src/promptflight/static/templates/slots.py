@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.config.slots import SlotSettings
-from promptflight.core.change import Cause, Rate
+from promptflight.core.change import Cause, Rate, Source
 from promptflight.core.span import Span
 from promptflight.static.rules import matches
 from promptflight.static.templates.rules import template_rules
@@ -38,16 +38,21 @@ def guess(name: str) -> Taint | None:
     )
 
 
-def _by_name(name: str) -> Unknown:
-    is_holder = matches(template_rules().holders, _folded(name))
-    return Unknown(name, guess(name), typed=_Holder if is_holder else None)
+def _by_name(name: str, is_a_piece: bool) -> Unknown:
+    is_holder, taint = matches(template_rules().holders, _folded(name)), guess(name)
+    if taint and is_a_piece and taint.cause.source is not Source.CLOCK:
+        taint = taint.but(only_if="the code sends this template at the start of a prompt")
+    return Unknown(name, taint, typed=partial(_Holder, is_a_piece) if is_holder else None)
 
 
+@dataclass(eq=False)
 class _Holder(Modelled):
     """A variable that only bundles others, so that the name of the attribute counts and not its own."""
 
+    is_a_piece: bool
+
     def attribute(self, ev: "Evaluator", name: str) -> Value:
-        return _by_name(name)
+        return _by_name(name, self.is_a_piece)
 
 
 @dataclass
@@ -55,6 +60,8 @@ class Slots:
     declared: Mapping[str, SlotSettings]
     guesses: bool = False
     """No code renders the template, so names are all that there is to go by."""
+    is_a_piece: bool = False
+    """The project's code sends prompts, so a template that it was not seen to render may be any part of one."""
     samples: frozenset[str] = field(default_factory=frozenset)
     """The variables whose known values are only examples. A zero-size hole marks each end of one that changes."""
 
@@ -68,7 +75,7 @@ class Slots:
 
     def missing(self, name: str) -> Value | None:
         """What stands for a variable that was not given."""
-        return self.offered(name) or _by_name(name) if self.guesses else None
+        return self.offered(name) or _by_name(name, self.is_a_piece) if self.guesses else None
 
     def traced(self, parts: Items, slot: Span) -> Items:
         """A value that no code makes starts at its first slot, so that all its slots give one finding."""

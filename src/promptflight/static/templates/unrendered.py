@@ -57,6 +57,7 @@ def unrendered(
         standings |= others
     alone = Alone.of(shared, config)
     for path, reached in _outermost(project, texts, taken):
+        alone.ev.templates.slots.is_a_piece = bool(code.forms) and "system" not in path.name.lower()
         alone.ev.templates.slots.offered = cache(partial(offered, path))
         try:
             prompt_sites = [] if wanted.isdisjoint(reached) else alone.file(path, texts[path], standings[path])

@@ -1,0 +1,79 @@
+"""Shows that a history grows with no cache marker on it. That is a claim about all the code that may set one."""
+
+from dataclasses import replace
+
+from promptflight.core.certainty import Certainty
+from promptflight.core.prompt import Api
+from promptflight.core.span import Step
+from promptflight.static.evaluator.machine import Evaluator
+from promptflight.static.evaluator.prompt_sites import PromptSite, is_for_claude
+from promptflight.static.judging.lowering import Lowering
+from promptflight.static.library import markers
+from promptflight.static.nomination.plans import Question
+from promptflight.static.values.concrete import fixed_dict
+from promptflight.static.values.merging import options_of
+from promptflight.static.values.taint import Given, Log
+from promptflight.static.values.text import literal, text_of
+from promptflight.static.values.types import Entries, Unknown
+from promptflight.static.values.unknowns import entries_of
+
+
+def markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> tuple[Step, ...] | None:
+    """None unless the history grows, and every marker that the project can set stands ahead of it."""
+    logs, path = seen.evidence.facts.histories, question.unit[0]
+    agents = [step for log in logs for step in log.agent]
+    is_sent = site.certainty is Certainty.SENT or is_for_claude(site.request) or agents
+    if not (is_sent and _may_take_markers(site) and _grows(ev, site, logs, path) and _is_all_seen(ev, site, path)):
+        return None
+    ahead = markers.lines_outside_the_turns(site.request)
+    if any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
+        return None
+    steps = [Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers]
+    return tuple(dict.fromkeys([*steps, *agents]))
+
+
+def _may_take_markers(site: PromptSite) -> bool:
+    known = entries_of(site.request).known
+    if site.api is Api.ANTHROPIC or is_for_claude(site.request) or markers.may_have_marker(site.request):
+        return True
+    # Other servers take a body with `system` too.
+    is_unsure = site.api is None and "system" in known and not text_of(known.get("model"))
+    return not (is_unsure or site.is_for_another_maker)
+
+
+def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], path: str) -> bool:
+    """In a loop around the call, or by the results of tools that come back from a loop that is elsewhere."""
+    rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
+    if any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
+        return True
+    request = entries_of(site.request)
+    if (tools := request.known.get("tools")) is None:  # A function that stores the user's turn itself holds a chat.
+        return request.rest is not None and not any(log.stored for log in logs) and ev.guide.has_tool_loop(path)
+    # Tools that are written out here may only give the answer its shape.
+    is_handed_in = any(isinstance(each, Unknown) and Given.BY_CALLER in each.given for each in options_of(tools))
+    return is_handed_in or ev.guide.has_tool_loop(path)
+
+
+def _is_all_seen(ev: Evaluator, site: PromptSite, path: str) -> bool:
+    """A line that sets a marker and was not evaluated may be the one that marks the history."""
+    if site.unread or (entries_of(site.request).rest and ev.guide.names_a_cache_switch(path)):
+        return False
+    evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}
+    return evaluated.issuperset(ev.guide.marker_places(path))
+
+
+def with_opt_in_model(ev: Evaluator, site: PromptSite) -> PromptSite | None:
+    """The same call to a model that needs markers, if the project names one and is shown to send it here.
+
+    That takes a gateway and no default that says otherwise, or else markers of the project's own.
+    """
+    entries, path = entries_of(site.request), str(site.span.path)
+    is_open = text_of(entries.known.get("model")) is None
+    if site.api not in (None, Api.OPENAI_CHAT) or not (is_open or site.is_model_guessed):
+        return None
+    is_marked = ev.markers and (site.is_for_any_provider or markers.may_have_marker(site.request))
+    is_served = is_marked or (is_open and (site.is_for_any_provider or ev.guide.leads_to_a_gateway(path)))
+    if not is_served or not (model := ev.guide.opt_in_model(path)):
+        return None
+    request = fixed_dict(Entries({**entries.known, "model": literal(model)}, entries.rest, entries.order))
+    return replace(site, request=request, is_model_guessed=True)
