@@ -134,6 +134,14 @@ PROGRAMS = {
         def build(provider, search):
             return create_agent(model_of(provider), [search], system_prompt=POLICY){UNCOVERED}
     """,
+    "an id that is made anew for each stored tool call": """
+        def ask(log):
+            items = []
+            for entry in log:
+                call_id = f"call_{uuid.uuid4()}"  # <- warning edited-history
+                items.append({"type": "function_call_output", "call_id": call_id, "output": entry["value"]})
+            client.responses.create(model="gpt-5", instructions=POLICY, input=items)
+    """,
     "the status of the work tree": """
         import subprocess
         def ask(history):

@@ -62,13 +62,13 @@ def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Seque
 
 
 def _needs_no_exact_path(cause: Cause, is_in_the_head: bool) -> bool:
-    """Some values cost whichever other branches run: a clock, an id or a counter anywhere, a caller's value ahead of
-    long text, and state or search results in the system prompt."""
-    if cause.kind is not ChangeKind.VALUE or cause.source is Source.CLOCK:
-        return cause.kind is ChangeKind.VALUE
+    """Some values cost whichever other branches run: a clock anywhere, a caller's value ahead of long text, and
+    whatever is shown to change in the system prompt."""
+    if cause.kind is not ChangeKind.VALUE:
+        return False
     if cause.source is Source.REQUEST:
         return cause.is_weak
-    return not cause.is_weak and (is_in_the_head or (cause.proven and cause.source is not Source.RETRIEVED))
+    return cause.source is Source.CLOCK or (is_in_the_head and not cause.is_weak)
 
 
 def _unless_path_is_guessed(proof: Proof, cause: Cause) -> Proof:

@@ -32,6 +32,7 @@ from promptflight.static.values.types import (
 from promptflight.static.values.unknowns import entries_of
 
 _TEXT_KEYS = ("content", "parts")
+_CALL_IDS = ("call_id", "tool_call_id", "tool_use_id")
 
 
 def is_history(value: Unknown, rules: Rules) -> bool:
@@ -103,8 +104,14 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
         yield repeat.aged.cause
     # A new id that only stands in for one that a stored message lacks is hardly ever used.
     stand_ins = set(contents(*filter(_falls_back, contents(*repeat.body))))
-    messages = (each for each in contents(*repeat.body) if isinstance(each, DictObj))
+    messages = [each for each in contents(*repeat.body) if isinstance(each, DictObj)]
     texts = [text for message in messages for key in _TEXT_KEYS if (text := message.entries.known.get(key))]
+    # An id that is made for a stored tool call each time that it is replayed.
+    for made in (message.entries.known.get(key) for message in messages for key in _CALL_IDS):
+        for item in made.parts if isinstance(made, Str) else (made,):
+            taint = item.taint if isinstance(item, Unknown) else None
+            if taint and taint.cause.source is Source.RANDOM and taint.born >= evidence.site.turn_started:
+                yield replace(taint.cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
     for item in (part for text in contents(*texts) if isinstance(text, Str) for part in leaves(text.parts)):
         taint = item.taint if isinstance(item, Unknown) and item not in stand_ins else None
         if taint and taint.born >= evidence.site.turn_started and taint.parameter is None and taint.loop is None:
