@@ -102,6 +102,8 @@ PROGRAMS = {
         CHOICES = ["claude-sonnet-4-6"]
         def complete(**request):
             return litellm.completion(**request){UNCOVERED}
+        def step(state):
+            return complete(**state.request)
         def result(call, text):
             return {{"role": "tool", "tool_call_id": call.id, "content": text}}
     """,

@@ -128,10 +128,11 @@ class Stake:
 
     def _is_fresh(self) -> bool:
         cause = self.cause
-        is_often = (
-            cause.rate > Rate.DAILY if cause.source is Source.CLOCK else cause.rate is Rate.CALL and cause.is_sent
-        )
-        return self.is_sure and is_often
+        if cause.source is not Source.CLOCK:
+            return self.is_sure and cause.rate is Rate.CALL and cause.is_sent
+        # A time that is read once for a single call is most often a part of its data.
+        is_kept = cause.rate > Rate.DAILY and (self.loss.history or cause.rate is not Rate.CONVERSATION)
+        return self.is_sure and is_kept
 
     def _is_worth_moving(self) -> bool:
         """A few lines behind a value count only if the request is sent, and nothing unknown may differ ahead of it."""

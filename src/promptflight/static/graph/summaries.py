@@ -64,7 +64,7 @@ class Summaries:
             return traits & TRAITS & ~_LOCAL
         unit, index = key
         if index == _RESULT:
-            return self.carried(unit, unit.result) & ~_LOCAL
+            return self.carried(unit, unit.result) & ~(_LOCAL | unit.never_returns)
         if index == _CHANGES:
             return self._changes(unit)
         site, use = UseSite(unit, index), unit.uses[index]
@@ -107,11 +107,12 @@ class Summaries:
         if targets and not is_made:
             for callee in targets:
                 summary = self.result(callee) if callee.name not in CONSTRUCTORS else 0
-                found |= summary & TRAITS
+                given = summary & TRAITS
                 for position in callee.parameters_in(summary):
-                    found |= self.carried(unit, argument(site, callee, position))
+                    given |= self.carried(unit, argument(site, callee, position))
                 if summary & SELF:
-                    found |= self._read(site, skip_last=True) if "." in use.path else self.carried(unit, use.base)
+                    given |= self._read(site, skip_last=True) if "." in use.path else self.carried(unit, use.base)
+                found |= given & ~callee.never_returns
             return found
         for flow in (*(use.arguments or ()), *(use.keywords or {}).values()):
             found |= self.carried(unit, flow)

@@ -13,6 +13,11 @@ from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.syntax import FUNCTIONS, child_statements, definitions_in, last_name
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_HOLDERS = ("Optional", "list", "List", "set", "Iterator")
+_RULED_OUT = {
+    "Path": r.OF_PROMPTS,
+    **dict.fromkeys(("None", "bool", "int", "float", "datetime", "UUID"), r.OF_PROMPTS | r.LONG_TEXT | r.FILE),
+}
 
 
 def index_file(file: PythonFile, vocabulary: Vocabulary) -> FileRecord:
@@ -104,7 +109,17 @@ def _function(node: Function, owner: str, record: FileRecord, vocabulary: Vocabu
     if not decorators.isdisjoint(rules.builders.tool_decorators) and any(defaults.values()):
         walker.add_sink(node, r.SYSTEM, walker.all_of([*signature.defaults, *filter(None, signature.kw_defaults)]))
     unit.result = unit.result & ~r.LOOP_VARIABLE | walker.annotation(node.returns)
+    unit.never_returns = _ruled_out_by(node.returns)
     return unit
+
+
+def _ruled_out_by(annotation: ast.expr | None) -> int:
+    if type(annotation) is ast.BinOp:
+        return _ruled_out_by(annotation.left) & _ruled_out_by(annotation.right)
+    if type(annotation) is ast.Subscript and last_name(annotation.value) in _HOLDERS:
+        return _ruled_out_by(annotation.slice)
+    is_none = type(annotation) is ast.Constant and annotation.value is None
+    return _RULED_OUT.get("None" if is_none else last_name(annotation), 0) if annotation else 0
 
 
 class _Statements(Flows):

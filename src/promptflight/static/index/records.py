@@ -52,6 +52,7 @@ RETRIEVAL = 1 << 19
 SELF = 1 << 20
 TRAITS = SELF - 1
 FIRST_PARAMETER = 21
+OF_PROMPTS = TEXT | MESSAGE | SYSTEM_MESSAGE | REPLY | TOOL | FRAMEWORK | MARKER | TRIMMED
 
 # What a sink takes a value for.
 SEND = 1 << 0
@@ -121,6 +122,8 @@ class Unit:
     sinks: list[Sink] = field(default_factory=list)
     stores: list[Write] = field(default_factory=list)
     result: Flow = 0
+    never_returns: int = 0
+    """The traits that the declared type of its result rules out."""
     changes: Flow = 0
     """The parameters that it changes in place, with what it puts into them."""
     traits: Flow = 0

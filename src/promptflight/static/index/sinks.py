@@ -1,6 +1,7 @@
 """What a unit says of prompts: its texts, its messages, its calls to a model, and what its names suggest."""
 
 import ast
+from collections.abc import Collection
 
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
@@ -14,8 +15,9 @@ _PARAGRAPH = 200
 _LONG_PROMPT = 800
 _TEMPLATE_SUFFIXES = (".md", ".txt", ".j2", ".jinja", ".jinja2", ".prompt", ".prompty", ".tmpl", ".mustache", ".hbs")
 _PROMPT_SUFFIXES = (*_TEMPLATE_SUFFIXES, ".yaml", ".yml", ".toml", ".json")
-_TOOL_KEYS = frozenset({"input_schema", "parameters", "toolSpec", "function_declarations", "inputSchema"})
+_TOOL_KEYS = frozenset({"input_schema", "toolSpec", "function_declarations", "inputSchema"})
 _OWN_SETTINGS = ("self", "cls", "config", "settings", "kwargs", "params", "options")
+_CONTENT_KEYS = frozenset({"content", "contents", "parts", "text", "blocks", "message", "tool_calls", "tool_call_id"})
 _FILE_WRITERS = frozenset({"write_text", "write_bytes"})
 
 
@@ -66,13 +68,14 @@ class SinkFinder:
         traits = 0
         for key, (value, flow) in entries.items():
             traits |= self.named(key, value, flow, is_key=True)
-        if "role" in entries and len(entries) > 1:
+        if "role" in entries and _is_a_message(entries["role"][0], entries):
             traits |= self._message(node, role_spelt(entries["role"][0]) or "", whole)
         elif "model" in entries and type(node) is ast.Dict and not entries.keys().isdisjoint(TURN_KEYS):
             self._send(node, {key: flow for key, (_, flow) in entries.items()}, whole)
         elif "messages" in entries and type(node) is ast.Dict and "system" in entries:
             self.add_sink(node, r.REQUEST, whole)
-        return traits | r.TOOL * (len(entries) > 1 and not _TOOL_KEYS.isdisjoint(entries))
+        is_a_tool = not _TOOL_KEYS.isdisjoint(entries) or ("parameters" in entries and "description" in entries)
+        return traits | r.TOOL * (is_a_tool and len(entries) > 1)
 
     def named(self, name: str, value: ast.expr, flow: Flow, is_key: bool = False) -> int:
         """Note what a name says of the value that it is given. Gives the traits that this adds to its holder."""
@@ -154,6 +157,11 @@ class SinkFinder:
             self.record.written.append(last_name(node.func.value))
         elif name == "open" and len(node.args) > 1 and str(getattr(node.args[1], "value", "r"))[:1] in "wa":
             self.record.written.append(last_name(node.args[0]))
+
+
+def _is_a_message(role: ast.expr, keys: Collection[str]) -> bool:
+    """An account, an agent and an element of a page have a role too."""
+    return len(keys) > 1 and (not _CONTENT_KEYS.isdisjoint(keys) or role_spelt(role) not in (None, "user"))
 
 
 def sets_a_marker(value: ast.expr) -> bool:

@@ -9,7 +9,7 @@ from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.prompt_sites import PromptSite, is_for_claude
 from promptflight.static.judging.lowering import Lowering
 from promptflight.static.library import markers
-from promptflight.static.nomination.plans import Question
+from promptflight.static.nomination.plans import Place, Question
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.taint import Given, Log
@@ -20,10 +20,12 @@ from promptflight.static.values.unknowns import entries_of
 
 def markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> tuple[Step, ...] | None:
     """None unless the history grows, and every marker that the project can set stands ahead of it."""
-    logs, path = seen.evidence.facts.histories, question.unit[0]
+    logs = seen.evidence.facts.histories
     agents = [step for log in logs for step in log.agent]
     is_sent = site.certainty is Certainty.SENT or is_for_claude(site.request) or agents
-    if not (is_sent and _may_take_markers(site) and _grows(ev, site, logs, path) and _is_all_seen(ev, site, path)):
+    if not (is_sent and _may_take_markers(site) and _grows(ev, site, logs, question.unit)):
+        return None
+    if not _is_all_seen(ev, site, question.unit[0]):
         return None
     ahead = markers.lines_outside_the_turns(site.request)
     if any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
@@ -41,17 +43,18 @@ def _may_take_markers(site: PromptSite) -> bool:
     return not (is_unsure or site.is_for_another_maker)
 
 
-def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], path: str) -> bool:
+def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bool:
     """In a loop around the call, or by the results of tools that come back from a loop that is elsewhere."""
     rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
     if any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
         return True
     request = entries_of(site.request)
     if (tools := request.known.get("tools")) is None:  # A function that stores the user's turn itself holds a chat.
-        return request.rest is not None and not any(log.stored for log in logs) and ev.guide.has_tool_loop(path)
+        may_get_tools = request.rest is not None and ev.guide.has_callers(*entry)
+        return may_get_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(entry[0])
     # Tools that are written out here may only give the answer its shape.
     is_handed_in = any(isinstance(each, Unknown) and Given.BY_CALLER in each.given for each in options_of(tools))
-    return is_handed_in or ev.guide.has_tool_loop(path)
+    return is_handed_in or ev.guide.has_tool_loop(entry[0])
 
 
 def _is_all_seen(ev: Evaluator, site: PromptSite, path: str) -> bool:

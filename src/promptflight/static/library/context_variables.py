@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.static.evaluator import entry_points
-from promptflight.static.evaluator.limits import SETUP_FUEL
+from promptflight.static.evaluator.limits import SOURCE_CALL_FUEL
+from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import Model
 from promptflight.static.rules import matches
 from promptflight.static.values.merging import merge
@@ -32,7 +33,7 @@ class ContextVariable(Modelled):
                 self.changing.append(value)
             elif matches(ev.rules.parameters.web_requests, taint.parameter):
                 self.changing.append(Unknown(self.name, replace(taint, parameter=None, function=None)))
-        if name == "get" and not self.has_looked:
+        if name == "get" and not self.has_looked and ev.frame.need is Need.STRONG:
             self.has_looked = True
             self._run_setters(ev)
         return merge([*self.changing[:1], Unknown(self.name)])
@@ -40,7 +41,7 @@ class ContextVariable(Modelled):
     def _run_setters(self, ev: "Evaluator") -> None:
         for place in ev.guide.calls_of(self.path, f"{self.name}.set")[:_MAX_SETTERS]:
             if setter := entry_points.function_at(ev, place):
-                with ev.earlier(SETUP_FUEL):
+                with ev.earlier(SOURCE_CALL_FUEL):
                     ev.run.wanted = self.name, place[1]
                     try:
                         entry_points.call_blind(ev, setter, Rate.CALL, as_request=True)
