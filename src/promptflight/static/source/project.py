@@ -208,7 +208,6 @@ class Project:
                 return candidate
         return stem if stem in self._code_folders else None
 
-    @looked_up_once
     def find_module(self, name: str, importer: Path, level: int = 0) -> Path | None:
         parts = name.split(".") if name else []
         if level:
@@ -217,8 +216,13 @@ class Project:
             )
         if not parts or parts[0] in sys.stdlib_module_names:
             return None
-        usable = [path for path in self._modules_named(name, self._bases(importer.parent)) if path != importer]
+        usable = [path for path in self.modules_named(name, importer.parent) if path != importer]
         return min(usable, key=lambda path: path.suffix != ".py", default=None)
+
+    @looked_up_once
+    def modules_named(self, name: str, folder: Path) -> list[Path]:
+        """As the files of a folder import them."""
+        return self._modules_named(name, self._bases(folder))
 
     def _find_bases(self, folder: Path) -> tuple[Path, ...]:
         """Where the files of a folder import from. A module inside a package does not hide a library of its name."""
