@@ -32,6 +32,11 @@ def test_a_separate_output_budget_takes_no_room():
     assert severities(RULE, request, models={"gemini-3.1-pro-preview": {"window": 1000}}) == []
 
 
+def test_a_window_that_no_request_would_fit_is_doubted():
+    request = chat("house-model", words(100), max_tokens=8_000)
+    assert severities(RULE, request, models={"house-model": {"window": 8_000}}) == ["note"]
+
+
 def test_truncation_is_no_refusal():
     (finding,) = findings_of(RULE, {"model": "gpt-4o", "input": words(130_000), "truncation": "auto"})
     assert finding.severity == "warning"

@@ -44,12 +44,13 @@ def gateway(names, mark="", more=""):
 
 
 def posting(name, mark=""):
-    return f"""
+    relay = f"""
         import httpx
         CHOICES = ["anthropic/claude-sonnet-4.6"]
         def {name}(url, model, messages, tools):
             return httpx.post(url, json={{"model": model, "messages": messages, "tools": tools}}){mark}
     """
+    return {"relay.py": relay}
 
 
 def trimming(limit, mark):
@@ -143,6 +144,25 @@ PROGRAMS = {
                 call_id = f"call_{uuid.uuid4()}"  # <- warning edited-history
                 items.append({"type": "function_call_output", "call_id": call_id, "output": entry["value"]})
             client.responses.create(model="gpt-5", instructions=POLICY, input=items)
+    """,
+    "a client that subclasses provide": f"""
+        class Provider:
+            @property
+            def client(self):
+                raise NotImplementedError
+            def complete(self, **options):
+                head = dict(model="claude-sonnet-4-6", max_tokens=9, tools=options["tools"])
+                return self.client.messages.create(messages=options["messages"], **head){UNCOVERED}
+    """,
+    "records that a search of the project's gives": """
+        class Hit:
+            def __init__(self, row):
+                self.text = row[0]
+        def search_notes(query):
+            return [Hit(row) for row in rows()]
+        def ask(history, query):
+            system = POLICY + "".join(hit.text for hit in search_notes(query))  # <- warning volatile-prefix
+            client.chat.completions.create(model="gpt-4.1", messages=[{"role": "system", "content": system}, *history])
     """,
     "the status of the work tree": """
         import subprocess

@@ -51,13 +51,17 @@ def _with_output(subject: Subject) -> Iterator[Finding]:
     if (where := standing(subject, model.window, reserved)) is Nearness.CLEAR:
         return
     refuses = model.refuses_overflow and not (is_truncated(subject.prompt) or is_compacted(subject.prompt))
+    severity = Severity.ERROR if refuses and where is Nearness.PAST else _doubted(subject, model.window - reserved)
+    outcome = f"past it, {'the provider refuses the request' if refuses else 'a long answer is cut short'}"
+    if reserved >= model.window and model.max_output is None:
+        severity, outcome = Severity.NOTE, "no request at all would fit, so this window may be out of date"
     yield size_finding(
         subject,
         RULE,
-        Severity.ERROR if refuses and where is Nearness.PAST else _doubted(subject, model.window - reserved),
+        severity,
         f"the prompt with its reserved output {where.value} {_limit_name(subject, model.window)}",
         f"{size_of(subject)} and the output {reserved:,}, which {headroom(subject, model.window, reserved)}",
-        f"past it, {'the provider refuses the request' if refuses else 'a long answer is cut short'}",
+        outcome,
         remedy=f"lower the cap on output, {_SHORTEN}",
     )
 

@@ -128,7 +128,6 @@ class Builders(Data):
     opt_in_packages: tuple[str, ...]
     other_makers: Patterns
     cache_switches: Patterns
-    gateways: Patterns
     tool_rounds: frozenset[str]
     tool_decorators: frozenset[str]
     models: Patterns

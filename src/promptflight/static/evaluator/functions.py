@@ -131,8 +131,9 @@ def run(ev: "Evaluator", function: Func, arguments: Call, in_focus: bool = False
 
 def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     return all(
-        isinstance(line, ast.Pass) or isinstance(getattr(line, "value", None), ast.Constant) for line in node.body
-    ) and not isinstance(node.body[-1], ast.Return)
+        isinstance(line, ast.Pass | ast.Raise) or (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
+        for line in node.body
+    )
 
 
 def defaults_of(signature: ast.arguments) -> dict[str, ast.expr]:

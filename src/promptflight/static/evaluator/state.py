@@ -19,6 +19,7 @@ from promptflight.static.values.text import text_of
 from promptflight.static.values.types import (
     Call,
     DictObj,
+    Instance,
     Items,
     ListObj,
     Modelled,
@@ -117,6 +118,8 @@ def _tainted(ev: "Evaluator", value: Value, taint: Taint) -> Value:
         return value if value.text is not None else Str(flat_map(value.parts, mark))
     if isinstance(value, ListObj):
         return ev.new_list(flat_map(value.items, lambda item: (_tainted(ev, item, taint),)), value.kind)
+    if isinstance(value, Instance):  # Its fields would show only their defaults.
+        return Unknown(value.cls.node.name, taint)
     if isinstance(value, DictObj) and "role" not in value.entries.known:  # A row of the result.
         cells = {
             key: _tainted(ev, cell, taint) if isinstance(cell, Str | Unknown) else cell

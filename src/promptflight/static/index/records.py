@@ -162,8 +162,6 @@ class FileFacts:
     removes_markers: bool = False
     names_a_cache_switch: bool = False
     """It may turn caching on by other means than a marker, such as a framework's setting."""
-    names_a_gateway: bool = False
-    """Such as OpenRouter, which takes OpenAI's SDK to any maker's models."""
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
 from promptflight.static.index.vocabulary import Callee, Vocabulary
-from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS, matches
+from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
 from promptflight.static.source.syntax import first_name, key_read, last_name
 
 _PROSE = 24
@@ -42,14 +42,12 @@ class SinkFinder:
             self.trait(r.TOOL_LOOP)
 
     def _note_name(self, text: str) -> None:
-        """Of a string that may name a model, a setting or a server."""
+        """Of a string that may name a model or a setting."""
         record, rules = self.record, self.vocabulary.rules
         if len(text) < _PARAGRAPH and " " not in text:
             record.names_a_cache_switch |= self.vocabulary.is_cache_switch(text)
-            record.names_a_gateway |= matches(rules.builders.gateways, text.lower())
             if "-" in text and not record.opt_in_model and rules.is_opt_in_model(text):
                 record.opt_in_model = text
-                record.names_a_gateway |= "/" in text  # Only a gateway needs the maker's name.
 
     def _text(self, node: ast.expr, text: str) -> Flow:
         if text.endswith(_PROMPT_SUFFIXES) and " " not in text:

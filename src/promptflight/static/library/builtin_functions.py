@@ -63,7 +63,10 @@ def _len(ev: "Evaluator", call: Call) -> Value | None:
 
 
 def _sum(ev: "Evaluator", call: Call) -> Value | None:
-    return computed(sum, *call.args) or (_size_of(ev, call.args[0], call) if call.args else None)
+    if (known := computed(sum, *call.args)) or not call.args:
+        return known
+    is_filtered = any(isinstance(item, Branch) for each in repeats(items_of(call.args[0])) for item in each.body)
+    return Unknown() if is_filtered else _size_of(ev, call.args[0], call)  # It need not grow with every turn.
 
 
 def _number(function: Callable[..., object]) -> Model:

@@ -261,13 +261,6 @@ class Guide:
         return any(record.names_a_cache_switch for record in self._records_near(path))
 
     @looked_up_once
-    def leads_to_a_gateway(self, path: str) -> bool:
-        """Where a project has only one way to a model, that is the way to its gateway."""
-        senders = {unit.path for unit in self._symbols.with_sinks if any(sink.role & r.SEND for sink in unit.sinks)}
-        near = self._component(path) if senders & self._component(path) == {path} else {path}
-        return any(self._symbols.modules[each].record.names_a_gateway for each in near if each in self._symbols.modules)
-
-    @looked_up_once
     def removes_markers(self, path: str) -> bool:
         return any(record.removes_markers for record in self._records_near(path))
 
