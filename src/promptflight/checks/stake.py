@@ -159,4 +159,6 @@ class Stake:
         """The first value that changes at least as often, and loses all that this change does."""
         ahead = (each.cause for each in self.changes if each.position < self.change.position and each.setting is None)
         values = (cause for cause in ahead if cause.kind is ChangeKind.VALUE and not (cause.is_weak or cause.only_if))
-        return next((cause for cause in values if cause.rate >= self.cause.rate), None)
+        # State is rewritten only now and then, so it hides nothing but more state.
+        as_often = (cause for cause in values if self.cause.is_state or not cause.is_state)
+        return next((cause for cause in as_often if cause.rate >= self.cause.rate), None)

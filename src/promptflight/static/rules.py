@@ -126,6 +126,7 @@ class Builders(Data):
     hosted_packages: tuple[str, ...]
     opt_in_models: re.Pattern[str]
     opt_in_packages: tuple[str, ...]
+    opt_in_chat_packages: tuple[str, ...]
     other_makers: Patterns
     cache_switches: Patterns
     tool_rounds: frozenset[str]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
-from promptflight.core.span import Span, Step
+from promptflight.core.span import Step
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.prompt_sites import PromptSite, is_for_claude
 from promptflight.static.judging.lowering import Lowering
@@ -14,7 +14,7 @@ from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import options_of
 from promptflight.static.values.taint import Given, Log
 from promptflight.static.values.text import literal, text_of
-from promptflight.static.values.types import DictObj, Entries, Unknown
+from promptflight.static.values.types import Entries, Unknown
 from promptflight.static.values.unknowns import entries_of
 
 
@@ -31,12 +31,7 @@ def markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Low
     if any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
         return None
     steps = [Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers]
-    steps += [Step(span, "the request is put together here") for span in [_made_at(site)] if span]
     return tuple(dict.fromkeys([*steps, *agents]))
-
-
-def _made_at(site: PromptSite) -> Span | None:
-    return site.request.span if isinstance(site.request, DictObj) else None
 
 
 def _may_take_markers(site: PromptSite) -> bool:
@@ -83,12 +78,9 @@ def with_opt_in_model(ev: Evaluator, site: PromptSite) -> PromptSite | None:
         return None
     is_marked = ev.markers and (site.is_for_any_provider or markers.may_have_marker(site.request))
     # Only a gateway, such as OpenRouter, needs the maker's name ahead of the model's.
-    is_a_gateway = site.is_for_any_provider or (
-        "/" in model and not ev.guide.imports_any(path, ev.rules.builders.opt_in_packages)
-    )
+    has_another_way = ev.guide.imports_any(path, ev.rules.builders.opt_in_packages)
+    is_a_gateway = site.is_for_any_provider or ("/" in model and not has_another_way)
     if not (is_marked or (is_open and is_a_gateway)):
         return None
-    request = fixed_dict(
-        Entries({**entries.known, "model": literal(model)}, entries.rest, entries.order), _made_at(site)
-    )
+    request = fixed_dict(Entries({**entries.known, "model": literal(model)}, entries.rest, entries.order))
     return replace(site, request=request, is_model_guessed=True)
