@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from promptflight.core.change import Source
 from promptflight.core.finding import Finding, Severity
 from promptflight.core.holes import Hole, holes_of
-from promptflight.core.prompt import Kind, Prompt
+from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.tokens.shortening import compaction_thresholds
 
@@ -19,20 +19,20 @@ class Cap:
     setting: str | None = None
     is_a_guess: bool = False
     """It was met on a long way, where it may well limit something else."""
+    what: str = "the history"
 
 
 def history_caps(prompt: Prompt) -> Iterator[Hole]:
-    unseen = Kind.UNSEEN
+    """Those of packed documents too."""
     for block in prompt.blocks:
-        if block.kind is unseen:
-            for _, hole in holes_of(block.text):
-                if hole.cause and hole.cause.source is Source.HISTORY and 0 < hole.high < math.inf:
-                    yield hole
+        for _, hole in holes_of(block.text):
+            if hole.cause and hole.cause.source is Source.HISTORY and 0 < hole.high < math.inf:
+                yield hole
 
 
 def tightest_cap(prompt: Prompt) -> Cap | None:
     in_code = [
-        Cap(int(hole.high), cause.trail, None, cause.has_many_branches)
+        Cap(int(hole.high), cause.trail, None, cause.has_many_branches, cause.what)
         for hole in history_caps(prompt)
         if (cause := hole.cause)
     ]
@@ -41,12 +41,12 @@ def tightest_cap(prompt: Prompt) -> Cap | None:
 
 
 def cap_finding(prompt: Prompt, cap: Cap, rule: str, limit: int, limit_name: str, *details: str) -> Finding:
-    holder = cap.setting or "the limit on history"
+    holder = cap.setting or f"the limit on {cap.what.removeprefix('the ')}"
     return Finding(
         rule,
         Severity.NOTE if cap.is_a_guess else Severity.WARNING,
         f"{holder} lets the prompt grow to {cap.tokens:,} tokens, past {limit_name}",
-        (*details, *["it is not certain that this limit is on the history"] * cap.is_a_guess),
+        (*details, *[f"it is not certain that this limit is on {cap.what}"] * cap.is_a_guess),
         f"set that limit below {limit:,} tokens, with room for one more turn",
         span=prompt.span,
         label=f"may send {cap.tokens:,} tokens",

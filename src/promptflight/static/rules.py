@@ -130,6 +130,8 @@ class Builders(Data):
     other_makers: Patterns
     cache_switches: Patterns
     tool_rounds: frozenset[str]
+    tool_loops: frozenset[str]
+    rerun_packages: tuple[str, ...]
     tool_decorators: frozenset[str]
     models: Patterns
     model_names: re.Pattern[str]
@@ -151,6 +153,7 @@ class StateRules(Data):
     retrieved: Patterns
     recalled: frozenset[str]
     query_makers: Patterns
+    query_keys: Patterns
     commands: Patterns
     saved_settings: Patterns
     not_searched: Patterns

@@ -4,7 +4,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import attributes, builders, names, subscripts
-from promptflight.static.index.sinks import sets_a_marker
+from promptflight.static.index.shapes import sets_a_marker
 from promptflight.static.library import dicts, history, lists, markers
 from promptflight.static.rules import MARKER_KEYS
 from promptflight.static.values.merging import merge_entries, options_of

@@ -8,6 +8,7 @@ from promptflight.static.evaluator import classes, imports, sinks, steady_state
 from promptflight.static.evaluator.scopes import Module
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, paths
+from promptflight.static.values.concrete import number_of
 from promptflight.static.values.merging import each, merge
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import (
@@ -21,6 +22,7 @@ from promptflight.static.values.types import (
     ListObj,
     Method,
     Modelled,
+    Native,
     Str,
     Unknown,
     Value,
@@ -58,6 +60,8 @@ def read(ev: "Evaluator", owner: Value, name: str) -> Value:
         return paths.attribute(ev, owner.value, name) or Method(owner, name)
     if isinstance(owner, (Str, Const)) and name == "value":
         return owner  # The members of an enum stand for their values.
+    if isinstance(owner, Func) and name == "to_dict":  # An SDK's decorator has made a tool of it.
+        return Native(lambda ev, call: owner)
     if isinstance(owner, Func) and name in ("__name__", "name"):
         return literal(getattr(owner.node, "name", "<lambda>"))
     return Method(owner, name) if isinstance(owner, (Str, ListObj, DictObj, Const)) else Unknown(name)
@@ -95,7 +99,10 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
     if isinstance(inherited, Func) and name not in instance.fields:
         return classes.bound(ev, inherited, instance)
     cell = classes.constructed(ev, instance, name)
-    if instance.phase < Rate.CALL and not instance.constructing and name not in instance.steadied:
+    is_kept = instance.phase < Rate.CALL or (
+        number_of(cell.content) is not None and _is_older_than_a_loop(ev, instance)
+    )
+    if is_kept and not instance.constructing and name not in instance.steadied:
         instance.steadied.add(name)
         cell.content = cell.content or inherited
         steady_state.of_attribute(ev, instance, name, cell)
@@ -103,6 +110,10 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
         return found
     instance.backing = instance.backing or Unknown(instance.cls.node.name)
     return _of_unknown(ev, instance.backing, name)
+
+
+def _is_older_than_a_loop(ev: "Evaluator", instance: Instance) -> bool:
+    return any(instance.born < loop.id and loop.over for frame in ev.frames if frame.in_focus for loop in frame.loops)
 
 
 def write(ev: "Evaluator", owner: Value, name: str, value: Value) -> None:

@@ -8,6 +8,7 @@ from promptflight.core.change import ChangeKind, Rate
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions, entry_points
+from promptflight.static.index.shapes import adds_to_system_text
 from promptflight.static.library import history
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import first_name
@@ -75,6 +76,14 @@ def note_stored(ev: "Evaluator", target: ast.expr, name: str | None, value: Valu
             else False
         )
         ev.run.watch.saw_text(ev, "system", value, span, has_history=is_edit and ev.frame.phase is Rate.CALL)
+
+
+def note_added(ev: "Evaluator", node: ast.Call, call: Call) -> None:
+    """The same, for a request whose system text is a list, as in `request.instructions.append(text)`."""
+    if call.args and adds_to_system_text(node) and (root := ev.frame.scope.names.get(first_name(node))):
+        is_edit = first_name(node) != "self" and root.content and any(map(_is_handed_in, options_of(root.content)))
+        if is_edit:
+            ev.run.watch.saw_text(ev, "system", call.args[-1], call.span, has_history=ev.frame.phase is Rate.CALL)
 
 
 def _is_handed_in(value: Value) -> bool:

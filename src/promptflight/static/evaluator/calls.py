@@ -16,6 +16,7 @@ from promptflight.static.evaluator import (
     inlining,
     sinks,
     state,
+    tools,
 )
 from promptflight.static.evaluator.limits import MAX_CALLEES
 from promptflight.static.evaluator.slicing import Need
@@ -72,6 +73,8 @@ def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) 
     ev.note_named(call.kwargs)
     if ev.frame.in_focus:
         builders.note_arguments(ev, last_name(node.func), call)
+        builders.note_added(ev, node, call)
+        tools.note_listed(ev, call)
     if type(callee) is Unknown and not callee.imported:
         callee = _resolved(ev, callee, node) or callee
     if ev.frame.in_focus and (deferred := inlining.deferred_send(ev, callee, call)):

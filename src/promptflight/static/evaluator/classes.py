@@ -15,6 +15,7 @@ from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.copying import changed
 from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.merging import merge, options_of, setting
+from promptflight.static.values.text import literal
 from promptflight.static.values.types import (
     Attribute,
     Call,
@@ -93,6 +94,8 @@ def _own(ev: "Evaluator", cls: Class, name: str) -> Value | None:
         nodes = own_statements(cls)[name]
         if isinstance(last := nodes[-1], (ast.FunctionDef, ast.AsyncFunctionDef)):
             cls.members[name] = Func(last, cls.module, cls.closure, cls)
+        elif isinstance(made := getattr(last, "value", None), ast.Call) and last_name(made) == "auto":
+            cls.members[name] = literal(name.lower())
         elif not _is_field_call(getattr(last, "value", None)):
             frame = _frame(cls)
             with ev.earlier(SETUP_FUEL), ev.inside(frame):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate, Source
 from promptflight.static.evaluator import classes, functions, names
-from promptflight.static.evaluator.limits import SETUP_FUEL
-from promptflight.static.evaluator.scopes import Frame, Scope
+from promptflight.static.evaluator.limits import MAX_CALL_DEPTH, SETUP_FUEL
+from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.index import records
 from promptflight.static.nomination.plans import Place
 from promptflight.static.source.python_file import Definition
@@ -88,7 +88,12 @@ def function_at(ev: "Evaluator", place: Place, receiver: Unknown | Instance | No
 
 
 def call_blind(
-    ev: "Evaluator", function: Func, phase: Rate, as_request: bool = False, wants_result: bool = True
+    ev: "Evaluator",
+    function: Func,
+    phase: Rate,
+    as_request: bool = False,
+    wants_result: bool = True,
+    is_dependency: bool = False,
 ) -> Value:
     """With `as_request`, the parameters are taken to be one request's values."""
     signature, file = function.node.args, function.module.file
@@ -96,13 +101,15 @@ def call_blind(
     given = Given.BY_CALLER if as_request else backing.given if backing else Given.NOWHERE
     defaults = functions.defaults_of(signature)
     decorators = getattr(function.node, "decorator_list", ())
-    is_handler = any(last_name(each) in ev.rules.parameters.handlers for each in decorators)
+    is_handler = is_dependency or any(last_name(each) in ev.rules.parameters.handlers for each in decorators)
     positional = [*signature.posonlyargs, *signature.args][function.receiver is not None :]
     place = function.module.name, function.node.lineno
     outer = Frame(Scope(function.module, function.closure), phase, in_focus=bool(ev.run.entry) and ev.frame.in_focus)
     with ev.inside(outer):
 
         def argument(arg: ast.arg) -> Value:
+            if is_handler and as_request and (provided := _provided(ev, function, arg, defaults.get(arg.arg))):
+                return provided
             value = Unknown(arg.arg, given=given)
             default = functions.default_value(ev, function, defaults[arg.arg]) if arg.arg in defaults else None
             is_injected = isinstance(default, Unknown) and (not default.imported or default.path.endswith(")"))
@@ -136,6 +143,34 @@ def call_blind(
             argument,
         )
         return functions.call(ev, function, call, must_run=True)
+
+
+def _provided(ev: "Evaluator", handler: Func, arg: ast.arg, default: ast.expr | None) -> Value | None:
+    """The text that FastAPI gets for a parameter from the function in its `Depends`."""
+    module, declared = handler.module, arg.annotation
+    if isinstance(declared, ast.Name) and (alias := _alias(ev, module, declared.id)):
+        module, declared = alias
+    calls = (node for each in (default, declared) if each for node in ast.walk(each) if isinstance(node, ast.Call))
+    depends = next((node for node in calls if last_name(node) == "Depends" and node.args), None)
+    if not depends or last_name(_declared(declared or ast.Name("str"))) != "str" or len(ev.frames) > MAX_CALL_DEPTH:
+        return None
+    with ev.inside(Frame(Scope(module), Rate.CALL)):
+        provider = ev.eval(depends.args[0])
+        return call_blind(ev, provider, Rate.CALL, True, is_dependency=True) if isinstance(provider, Func) else None
+
+
+def _alias(ev: "Evaluator", module: Module, name: str) -> tuple[Module, ast.expr] | None:
+    """What a global stands for, in its own module or the one that it is imported from."""
+    for node in map(module.file.statement, module.file.binders.get(name, ())[-1:]):
+        if isinstance(node, ast.Assign):
+            return module, node.value
+        if isinstance(node, ast.ImportFrom):
+            path = ev.project.find_module(node.module or "", module.path, node.level)
+            statements = ev.module(path).file if path else None
+            for index in statements.binders.get(name, ())[-1:] if statements else ():
+                if path and statements and isinstance(found := statements.statement(index), ast.Assign):
+                    return ev.module(path), found.value
+    return None
 
 
 def _keeps_default(ev: "Evaluator", place: Place, name: str, is_flag: bool) -> bool:

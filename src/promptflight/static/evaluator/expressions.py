@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from promptflight.static.evaluator import calls, comprehensions, conditions, functions, names, operators, subscripts
-from promptflight.static.index.sinks import sets_a_marker
+from promptflight.static.index.shapes import sets_a_marker
 from promptflight.static.library import dicts, formatting, history, markers, sets, sources
 from promptflight.static.rules import MARKER_KEYS, matches
 from promptflight.static.values.concrete import constant

@@ -18,6 +18,7 @@ from promptflight.static.rules import SYSTEM_ROLES, matches
 from promptflight.static.source.syntax import child_statements, last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.copying import changed
+from promptflight.static.values.guards import PathCondition
 from promptflight.static.values.merging import merge, options_of
 from promptflight.static.values.sequences import bounded, leaves, nodes, repeats, shared_start
 from promptflight.static.values.taint import PLACED, Log, Taint
@@ -82,6 +83,10 @@ def _may_leave(node: ast.stmt) -> bool:
     )
 
 
+def _returns(node: ast.AST) -> bool:
+    return isinstance(node, ast.Return) or any(map(_returns, child_statements(node)))
+
+
 def run_while(ev: "Evaluator", node: ast.While) -> bool:
     runner = _Runner(ev, node, None)
     if conditions.truth(test := ev.eval(node.test)) is False:
@@ -96,7 +101,7 @@ class _Runner:
         self.ev, self.node, self.target = ev, node, target
         started = ev.tick()
         self.loop = Loop(started, started, Junction(ev.journal), Junction(ev.journal), node=node)
-        self.has_repeated = self.has_carried_over = False
+        self.has_repeated = self.has_carried_over = self.is_around_call = False
 
     def _only_on_failure(self, taint: Taint) -> Taint:
         """What changes from one try to the next does not change between the calls that succeed."""
@@ -107,6 +112,8 @@ class _Runner:
 
     def finish(self, goes_on: bool) -> bool:
         goes_on = goes_on and self.ev.execute(self.node.orelse)
+        if self.is_around_call and not self.loop.after_loop.arrivals and any(map(_returns, self.node.body)):
+            self.ev.frame.when += (PathCondition(None, only_if="the loop runs out of rounds"),)
         return self.loop.after_loop.join(None, also_current=goes_on)
 
     def over(self, items: Items, until: Callable[[], bool] = bool) -> bool:
@@ -169,17 +176,19 @@ class _Runner:
             taint = variable_taint(ev, self.target, self.loop.id, is_a_counter)
             element = loop_variable(ev, element, self._only_on_failure(taint))
         shuffles = tuple(self._taken(item) for item in nodes(repeat.body) if isinstance(item, Shuffle))[:1]
-        mark, sent = len(ev.journal.log), watch.sent
+        mark, sent, limits = len(ev.journal.log), watch.sent, len(watch.token_limits)
         if not self._turn_by_role(element):
             ev.journal.undo(mark)
             return True
-        is_around_call = watch.sent > sent
+        self.is_around_call = watch.sent > sent
         # What a loop around a call appends is a history of its own, not a copy of what the loop runs over.
-        shape = self._growth() if is_around_call else repeat
+        shape = self._growth() if self.is_around_call else repeat
         if shape.is_reversed and self.loop.stops_at:  # It takes the newest that fit.
             shape = changed(shape, taint=history.window(ev, self.loop.stops_at))
+        if self.loop.stops_at and not self.is_around_call:
+            shape.log.cap = min(watch.token_limits[limits:], default=shape.log.cap)
         ev.journal.rewrite(mark, partial(self._widened, shape, shuffles))
-        if is_around_call and self.has_carried_over:
+        if self.is_around_call and self.has_carried_over:
             watch.forget_since(sent)
             mark = len(ev.journal.log)
             self._turn(element)
@@ -207,10 +216,19 @@ class _Runner:
             self.has_carried_over |= any(cell.content is before for cell in wanted)
             counter = _per_turn(self.ev, "a counter", frame.scope.module.file.line_span(self.node.lineno), self.loop.id)
             return Unknown(taint=counter if isinstance(after, Const) else None)
+        if isinstance(before, Str) and isinstance(after, Str) and _is_another_label(before, after):
+            self.has_carried_over = True
+            span = frame.scope.module.file.line_span(self.node.lineno)
+            by = _per_turn(self.ev, "the stage that this loop is in", span, self.loop.id).but(proven=False)
+            return merge([before, after], self._only_on_failure(by))
         self.has_carried_over |= isinstance(before, (tuple, ListObj)) or (
             isinstance(after, Str) and len(after.parts) > 1
         )
         return _extended(self.ev, before, after, repeated) or merge_contents([before, after], None)
+
+
+def _is_another_label(before: Str, after: Str) -> bool:
+    return bool(before.text and after.text) and before.text != after.text and " " not in f"{before.text}{after.text}"
 
 
 def _per_turn(ev: "Evaluator", what: str, span: Span, loop: int) -> Taint:

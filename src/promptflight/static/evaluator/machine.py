@@ -280,6 +280,6 @@ class Evaluator:
         label: str = "made here",
     ) -> Taint:
         """Nothing changes more often than the code that makes it runs."""
-        only_if = off_by_default(self.frame.when)
+        only_if = off_by_default(guard for frame in self.frames[self.setup_depth :] for guard in frame.when)
         cause = Cause(what, min(rate, self.frame.phase), source, kind, trail=(Step(span, label),), only_if=only_if)
         return Taint(cause, born=self.now())

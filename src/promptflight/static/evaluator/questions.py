@@ -43,7 +43,8 @@ def evaluate(ev: Evaluator, question: Question) -> Outcome:
     )
     ev.fuel = ENTRY_FUEL
     scope = Scope(module, statement=None if function else index)
-    with ev.inside(Frame(scope, Rate.CALL if function else Rate.PROCESS, in_focus=True)):
+    is_per_call = function or ev.guide.imports(module.name, ev.rules.builders.rerun_packages)
+    with ev.inside(Frame(scope, Rate.CALL if is_per_call else Rate.PROCESS, in_focus=True)):
         try:
             if function:
                 _call_entry(ev, question)

@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Source
 from promptflight.core.span import Span
+from promptflight.static.evaluator import stores
+from promptflight.static.index.shapes import asks_a_server
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
+from promptflight.static.values.concrete import is_concrete
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import each, options_of
 from promptflight.static.values.sequences import flat_map
@@ -48,6 +51,9 @@ def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Valu
             else result
         )
     taint = _searched(ev, node, call) or _rewritten(ev, node, call)
+    if taint is None and isinstance(result, Str | Unknown) and (written := stores.written_by_the_turn(ev, node)):
+        taint = ev.taint(f"`{ast.unparse(node.func)}()`", written, label="each turn writes to this store")
+        taint = taint.through(call.span, "read here")
     if taint is None:
         return result
     inferred = taint.but(proven=False)
@@ -58,6 +64,8 @@ def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Valu
 
 def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
     state, name = ev.rules.state, last_name(node.func).lower()
+    if asks_a_server(node, state.query_keys) and not all(map(is_concrete, call.kwargs.values())):
+        return ev.taint("the retrieved text", call.span, Source.RETRIEVED, label="fetched with this turn's query")
     is_asked = matches(state.asked, name.lstrip("_")) and any(keyword.arg == "query" for keyword in node.keywords)
     recalls = (is_asked or state.noun_in(name) in state.recalled) and matches(state.readers, name.lstrip("_"))
     if (

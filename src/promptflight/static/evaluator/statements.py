@@ -21,7 +21,7 @@ from promptflight.static.evaluator.slicing import Need
 from promptflight.static.values.guards import ON_ERROR, When
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
-from promptflight.static.values.types import NONE, Call, ListObj, Unknown, Value
+from promptflight.static.values.types import NONE, Call, Func, Instance, ListObj, Unknown, Value
 from promptflight.static.values.unknowns import element_of
 
 if TYPE_CHECKING:
@@ -132,6 +132,10 @@ def _with(ev: "Evaluator", node: ast.With | ast.AsyncWith) -> bool:
         value = ev.eval(item.context_expr)
         if isinstance(value, ListObj) and value.kind == "generator":
             value = element_of(value.items)
+        elif isinstance(value, Instance) and not value.is_blind and item.optional_vars:
+            entering = classes.find(ev, value.cls, "__aenter__" if isinstance(node, ast.AsyncWith) else "__enter__")
+            if isinstance(entering, Func):
+                ev.call(classes.bound(ev, entering, value), Call([], {}, ev.span(node), wants_result=False))
         if item.optional_vars:
             assignment.assign(ev, item.optional_vars, value)
     return ev.execute(node.body)

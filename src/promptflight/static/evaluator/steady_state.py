@@ -17,6 +17,7 @@ from promptflight.static.nomination.plans import Writer
 from promptflight.static.rules import matches
 from promptflight.static.source.python_file import Definition
 from promptflight.static.source.syntax import FUNCTIONS
+from promptflight.static.values.concrete import number_of
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
 from promptflight.static.values.sequences import repeats
@@ -88,10 +89,11 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         [writer for writer in writers if writer.how == how] for how in ("counts", "grows", "trims", "assigns")
     )
     value = cell.content and current(cell.content)
+    counts += grows if number_of(value) is not None else []
     if counts and isinstance(value, Const):
-        taint = ev.taint(f"the counter `{name}`", _span(ev, counts[0]), label="it goes up here")
+        taint = ev.taint(f"the counter `{name}`", _span(ev, counts[0]), label="it is counted here")
         # It may count calls, or only runs.
-        is_at_hand = any(frame.node is writer.node for frame in ev.frames for writer in _functions(ev, counts[:3]))
+        is_at_hand = any(_is_run_by_the_turn(ev, writer) for writer in _functions(ev, counts[:3]))
         taint = taint.but(rate=Rate.CALL if is_at_hand else Rate.CONVERSATION, proven=False)
         cell.content = Unknown(name, replace(taint, is_counter=True))
         return
@@ -130,6 +132,14 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         ]
         assigned = _run(ev, telling, instance, name, cell)
         cell.content = merge([*filter(None, [value]), *assigned, Unknown(name, rewritten)])
+
+
+def _is_run_by_the_turn(ev: "Evaluator", writer: Definition) -> bool:
+    """It is being evaluated, or the function that sends calls it."""
+    senders = (frame.function for frame in ev.frames if frame.in_focus and frame.function)
+    nodes = (each.node for each in senders if ev.plan(each).send and isinstance(each.node, FUNCTIONS))
+    is_called = any(writer.node.name in ev.facts_of(node).names for node in nodes)
+    return is_called or any(frame.node is writer.node for frame in ev.frames)
 
 
 def _functions(ev: "Evaluator", writers: list[Writer]) -> list[Definition]:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
+from promptflight.core.span import Span
 from promptflight.static.evaluator import functions
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.text import literal
-from promptflight.static.values.types import Entries, Func, Shuffle, Unknown, Value
+from promptflight.static.values.types import Call, Entries, Func, Shuffle, Unknown, Value
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -28,16 +29,26 @@ def note_served(ev: "Evaluator", function: Func) -> None:
         name: _table(default=functions.default_value(ev, function, default))
         for name, default in functions.defaults_of(node.args).items()
     }
-    if any(isinstance(item, Shuffle | Unknown) and item.taint for item in contents(*defaults.values())):
-        span = function.module.file.line_span(node.lineno)
-        schema = _table(type=literal("object"), properties=fixed_dict(Entries(defaults)))
-        tool = _table(
-            name=literal(node.name), description=literal(ast.get_docstring(node) or "", span), parameters=schema
+    span = function.module.file.line_span(node.lineno)
+    schema = _table(type=literal("object"), properties=fixed_dict(Entries(defaults)))
+    _note(
+        ev, span, name=literal(node.name), description=literal(ast.get_docstring(node) or "", span), parameters=schema
+    )
+
+
+def note_listed(ev: "Evaluator", call: Call) -> None:
+    """A tool that an MCP server writes out."""
+    if (schema := call.kwargs.get("inputSchema")) and (description := call.kwargs.get("description")):
+        _note(ev, call.span, name=call.kwargs.get("name") or Unknown(), description=description, parameters=schema)
+
+
+def _note(ev: "Evaluator", span: Span, **tool: Value) -> None:
+    taints = (item.taint for item in contents(*tool.values()) if isinstance(item, Shuffle | Unknown))
+    if any(taint and not taint.cause.is_weak for taint in taints):
+        tools = fixed_list((_table(type=literal("function"), function=_table(**tool)),))
+        ev.run.watch.saw(
+            ev, _table(tools=tools, messages=Unknown("messages")), Api.OPENAI_CHAT, span, Certainty.MESSAGES
         )
-        request = _table(
-            tools=fixed_list((_table(type=literal("function"), function=tool),)), messages=Unknown("messages")
-        )
-        ev.run.watch.saw(ev, request, Api.OPENAI_CHAT, span, Certainty.MESSAGES)
 
 
 def _table(**values: Value) -> Value:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Hashable, Iterator
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from promptflight.config.sinks import AgentRow, Piece
@@ -17,6 +18,7 @@ from promptflight.static.frameworks.parts import Part, UnseenCall, first, option
 from promptflight.static.frameworks.templates import filled, with_names
 from promptflight.static.library import dicts
 from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.guards import When
 from promptflight.static.values.merging import each
 from promptflight.static.values.sequences import flat_map, leaves, repeats
 from promptflight.static.values.taint import DECIDES
@@ -45,6 +47,15 @@ if TYPE_CHECKING:
 
 def as_list(value: Value | None) -> Items:
     return () if value is None else items_of(value) if option(value, ListObj) else (value,)
+
+
+def _with_conditions(items: Items, when: When = ()) -> Iterator[tuple[Value, When]]:
+    for item in items:
+        if isinstance(item, Branch):
+            for arm, own in zip(item.arms, item.whens or repeat(()), strict=False):
+                yield from _with_conditions(arm, when + own)
+        else:
+            yield from ((each, when) for each in leaves((item,)))
 
 
 class AgentRun:
@@ -120,8 +131,9 @@ class AgentRun:
             request.pick_tools(ev, self._place_of(name))
         for hook in self.hooks:
             middleware.apply(ev, hook, request)
-        for editor in leaves(as_list(first(arguments, row.editors))):
-            middleware.edit(ev, editor, request)
+        for editor, when in _with_conditions(as_list(first(arguments, row.editors))):
+            with ev.inside(Frame(ev.frame.scope, ev.frame.phase, when=when, in_focus=ev.frame.in_focus)):
+                middleware.edit(ev, editor, request)
         messages = (*request.system, *request.history, *self._system(last=True))
         if builder:
             messages = as_messages(ev, self._called(builder, request.whole_state))

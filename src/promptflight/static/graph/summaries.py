@@ -28,6 +28,7 @@ _THROUGH_A_LIBRARY = ~(
     | r.MODEL_NAME
 )
 _MESSAGES = r.MESSAGE | r.SYSTEM_MESSAGE | r.REPLY | r.TRIMMED | r.TOOL
+_KEEP_THEIR_INPUT = ("from_", "safe_", "load", "convert", "compile", "format", "replace", "substitute")
 _RESULT, _CHANGES = -1, -2
 
 
@@ -120,7 +121,7 @@ class Summaries:
         if use.name in self._asks:
             return r.ANSWER
         keeps_all = is_made or use.name[:1].isupper() or owner & (r.TEXT | r.FILE | r.FRAMEWORK) or "render" in use.name
-        if keeps_all or use.name.startswith(("from_", "safe_load", "load", "convert")):
+        if keeps_all or use.name.startswith(_KEEP_THEIR_INPUT):
             return owner | found
         return owner | found & _THROUGH_A_LIBRARY
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Unit, Use, Write
+from promptflight.static.index.shapes import adds_to_system_text, asks_a_server
 from promptflight.static.index.sinks import SinkFinder, role_spelt
 from promptflight.static.index.vocabulary import CalleeKind, Vocabulary
 from promptflight.static.rules import MARKER_KEYS
@@ -259,6 +260,9 @@ class Flows(SinkFinder):
                 entries[keyword.arg] = keyword.value, flow
         self.trait(callee.traits & r.RETRIEVAL)
         traits = callee.traits & ~r.RETRIEVAL | (self._entries(node, entries, whole) if entries else 0)
+        if keywords and asks_a_server(node, self.vocabulary.rules.state.query_keys):
+            traits |= r.CHANGING
+        self.trait(r.TOOL_LOOP * (name in self.vocabulary.rules.builders.tool_loops))
         self._note_written(node, name)
         if callee.kind is CalleeKind.NUMBER:
             is_count = name in ("len", "sum")
@@ -287,6 +291,8 @@ class Flows(SinkFinder):
     def _container_call(self, node: ast.Call, owner: ast.expr, base: Flow | None, path: str, whole: Flow) -> Flow:
         holder, _, name = path.rpartition(".")
         if name in _GROWS:
+            if whole & r.CHANGING and adds_to_system_text(node):
+                self.add_sink(node, r.SYSTEM, whole)
             self.put_into(owner, "grows", node.lineno, whole | r.UNSTEADY * (name == "add"))
         elif name in _TRIMS and (name == "popleft" or (node.args and type(getattr(node.args[0], "value", 0)) is int)):
             self.put_into(owner, "trims", node.lineno, self.trait(r.TRIMMED))

@@ -5,9 +5,10 @@ from collections.abc import Collection
 
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
+from promptflight.static.index.shapes import sets_a_marker
 from promptflight.static.index.vocabulary import Callee, Vocabulary
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
-from promptflight.static.source.syntax import first_name, key_read, last_name
+from promptflight.static.source.syntax import last_name
 
 _PROSE = 24
 """Characters from which a string with a few spaces in it may be part of a prompt."""
@@ -16,7 +17,6 @@ _LONG_PROMPT = 800
 _TEMPLATE_SUFFIXES = (".md", ".txt", ".j2", ".jinja", ".jinja2", ".prompt", ".prompty", ".tmpl", ".mustache", ".hbs")
 _PROMPT_SUFFIXES = (*_TEMPLATE_SUFFIXES, ".yaml", ".yml", ".toml", ".json")
 _TOOL_KEYS = frozenset({"input_schema", "toolSpec", "function_declarations", "inputSchema"})
-_OWN_SETTINGS = ("self", "cls", "config", "settings", "kwargs", "params", "options")
 _CONTENT_KEYS = frozenset({"content", "contents", "parts", "text", "blocks", "message", "tool_calls", "tool_call_id"})
 _FILE_WRITERS = frozenset({"write_text", "write_bytes"})
 
@@ -72,6 +72,8 @@ class SinkFinder:
             self._send(node, {key: flow for key, (_, flow) in entries.items()}, whole)
         elif "messages" in entries and type(node) is ast.Dict and "system" in entries:
             self.add_sink(node, r.REQUEST, whole)
+        if "inputSchema" in entries and "description" in entries:
+            self.add_sink(node, r.SYSTEM, whole)
         is_a_tool = not _TOOL_KEYS.isdisjoint(entries) or ("parameters" in entries and "description" in entries)
         return traits | r.TOOL * (is_a_tool and len(entries) > 1)
 
@@ -160,12 +162,6 @@ class SinkFinder:
 def _is_a_message(role: ast.expr, keys: Collection[str]) -> bool:
     """An account, an agent and an element of a page have a role too."""
     return len(keys) > 1 and (not _CONTENT_KEYS.isdisjoint(keys) or role_spelt(role) not in (None, "user"))
-
-
-def sets_a_marker(value: ast.expr) -> bool:
-    """Of what a marker's key is given. To copy the marker of a block that is handed in sets none."""
-    is_copied = key_read(value) in MARKER_KEYS and first_name(getattr(value, "func", value)) not in _OWN_SETTINGS
-    return not is_copied and getattr(value, "value", value) is not None
 
 
 def role_spelt(node: ast.expr) -> str | None:

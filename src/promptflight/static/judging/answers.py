@@ -11,6 +11,7 @@ from promptflight.static.evaluator.prompt_sites import PromptSite
 from promptflight.static.evaluator.questions import evaluate
 from promptflight.static.faults import contained
 from promptflight.static.judging import uncovered
+from promptflight.static.judging.dropped_tools import with_dropped_tools
 from promptflight.static.judging.forms import Answer, Form, is_unmarked, may_lose
 from promptflight.static.judging.likeness import distinct
 from promptflight.static.judging.models import with_model
@@ -28,7 +29,7 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
     outcome, record = evaluate(ev, question), ev.templates
     failures, forms = [*filter(None, [outcome.failure])], list[Form]()
     has_callers = bool(outcome.prompt_sites) and shared.guide.has_callers(*question.unit)
-    for site in distinct(outcome.prompt_sites):
+    for site in distinct(with_dropped_tools(outcome.prompt_sites)):
         with contained(site.span, failures.append):
             guess_of = ev.object_usage.guesses.get(site)
             forms += [

@@ -56,6 +56,7 @@ class Evidence:
         # A user's message belongs to the history that directly follows it. The system prompt stands ahead of them all.
         following = behind[:1] if self.facts.in_user_message else behind
         came_first = all(taint.born < log.since or log in self.facts.replies for log in following)
+        came_first = came_first and not any(_grows_with(log, taint) for log in following)
         is_held = taint.born < self.site.set_up_until
         is_stored = is_held or (behind and (self.facts.passed or is_the_turn or came_first))
         if is_stored and cause.rate >= Rate.PROCESS and taint.born:
@@ -96,6 +97,8 @@ class Evidence:
 
     def is_the_question(self, taint: Taint | None) -> bool:
         """Whether a value is made from the one thing that the user's turn holds."""
+        if taint and taint.log and taint.otherwise and taint.log.name == taint.otherwise.parameter:
+            taint = None if taint.log in self.facts.histories else taint.otherwise  # It is the length of that value.
         parameter = taint.parameter if taint else None
         return parameter is not None and [_is_part(parameter, other) for other in self.facts.turn] == [True]
 
@@ -107,6 +110,11 @@ class Evidence:
 def _named_like(parameter: str, histories: Patterns, settings: Patterns) -> tuple[bool, bool]:
     names = re.findall(r"\w+", parameter.lower())
     return any(matches(histories, name) for name in names[:1]), any(matches(settings, name) for name in names)
+
+
+def _grows_with(log: Log, taint: Taint) -> bool:
+    """Whether each turn of one loop both adds to the history and changes the value."""
+    return taint.loop is not None and log.taint is not None and log.taint.loop == taint.loop and not taint.cause.is_weak
 
 
 def _is_part(part: str, whole: str) -> bool:

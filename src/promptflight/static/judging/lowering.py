@@ -287,7 +287,8 @@ class Lowering:
             # A few turns on, the history holds as many markers as it has turns.
             return [*gaps, *(self.lower(each, RequestField.CONTENT) for each in marked[:1] * _TURNS_SHOWN * piles_up)]
         grows = where is RequestField.TOOLS and repeat.log.taint is not None and repeat.log.taint.loop is not None
-        cause = (whole if grows else None) or self._strongest(repeat)
+        is_searched = where is RequestField.TOOLS and whole is not None and whole.source is Source.RETRIEVED
+        cause = (whole if grows or is_searched else None) or self._strongest(repeat)
         if cause and where is RequestField.TOOLS and cause.kind is ChangeKind.VALUE:
             cause = replace(cause, kind=ChangeKind.TOOL_SET) if cause.source is not Source.REQUEST else None
         return [Gap(Hole(cause and self._at_request(cause)))]
@@ -318,6 +319,10 @@ class Lowering:
                 length += len(part.text)
             elif isinstance(part, Unknown | Repeat | Shuffle):
                 holes.append((length, self._hole(part, where, is_alone=len(flat) == 1)))
+                if isinstance(part, Repeat) and (cap := part.log.cap):
+                    trail = (Step(cap[1], "text is packed up to this size"),)
+                    packed = Cause("the packed text", Rate.CONSTANT, Source.HISTORY, trail=trail)
+                    holes.append((length, Hole(self.evidence.on_its_path(packed), high=cap[0])))
         return Text("".join(known), holes, origins)
 
     def _hole(self, part: Unknown | Repeat | Shuffle, where: RequestField, is_alone: bool) -> Hole:
@@ -327,7 +332,8 @@ class Lowering:
         else:
             cause = self.evidence.cause(part.taint, is_alone and where is not RequestField.SETTING)
             if cause and where is RequestField.SETTING and self.evidence.is_the_question(part.taint):
-                cause = replace(cause, source=Source.OTHER)  # Unlike a user's id, it is new on every call.
+                # Unlike a user's id, it is new on every call.
+                cause = replace(cause, source=Source.OTHER, is_weak=False)
             high = part.high if isinstance(part, Unknown) else 0
             self._parameters |= _parameter_of(part.taint)
             self.unread += [part.reason] if isinstance(part, Unknown) and part.reason else []

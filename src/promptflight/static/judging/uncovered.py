@@ -27,7 +27,7 @@ def markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Low
         return None
     if not _is_all_seen(ev, site, question.unit[0]):
         return None
-    ahead = markers.lines_outside_the_turns(site.request)
+    ahead = markers.lines_that_stay_put(site.request)
     if any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
         return None
     steps = [Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers]

@@ -66,7 +66,8 @@ def _sum(ev: "Evaluator", call: Call) -> Value | None:
     if (known := computed(sum, *call.args)) or not call.args:
         return known
     is_filtered = any(isinstance(item, Branch) for each in repeats(items_of(call.args[0])) for item in each.body)
-    return Unknown() if is_filtered else _size_of(ev, call.args[0], call)  # It need not grow with every turn.
+    size = _size_of(ev, call.args[0], call)
+    return size.tainted(size.taint.but(is_weak=True)) if is_filtered and size.taint else size  # It may seldom grow.
 
 
 def _number(function: Callable[..., object]) -> Model:

@@ -14,7 +14,7 @@ from promptflight.static.values.concrete import fixed_dict, fixed_list, number_o
 from promptflight.static.values.sequences import contents
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import ABSENT, Choice, DictObj, Entries, Item, Repeat, Value
-from promptflight.static.values.unknowns import entries_of
+from promptflight.static.values.unknowns import entries_of, items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -36,9 +36,15 @@ def may_have_marker(root: Item) -> bool:
     return any(key in table for table in tables for key in MARKER_KEYS)
 
 
-def lines_outside_the_turns(request: Value) -> set[tuple[Path, int]]:
-    """Those of the marked blocks in a request's system text and tools."""
-    fields = (value for key, value in entries_of(request).known.items() if key not in TURN_KEYS)
+def lines_that_stay_put(request: Value) -> set[tuple[Path, int]]:
+    """Those of the marked blocks in a request's system text and tools, and ahead of the rounds that a loop adds."""
+    fields: list[Item] = []
+    for key, value in entries_of(request).known.items():
+        items = items_of(value) if key in TURN_KEYS else ()
+        rounds = [
+            at for at, each in enumerate(items) if isinstance(each, Repeat) and each.log.taint and each.log.taint.loop
+        ]
+        fields += [each for each in items[: max(rounds, default=0)] if isinstance(each, DictObj)] if items else [value]
     blocks = (item for item in contents(*fields) if isinstance(item, DictObj))
     spans = [block.span for block in blocks if block.span and not block.entries.known.keys().isdisjoint(MARKER_KEYS)]
     return {(span.path, line) for span in spans for line in range(span.line, (span.end_line or span.line) + 1)}

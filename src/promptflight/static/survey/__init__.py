@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _MANY_QUESTIONS = 150
 """From these on, a second process is worth starting."""
-_BYTES_OF_TREES = 6_000_000
+_BYTES_OF_TREES = 3_500_000
 
 
 class Survey:

@@ -47,6 +47,8 @@ class Log:
     """The code makes a deep copy of it, and so need not change the stored items when it changes those that it sends."""
     agent: tuple[Step, ...] = ()
     """Where the agent and its model are made, if a framework adds to it each time that the model calls a tool."""
+    cap: tuple[int, Span] | None = None
+    """The tokens at which the loop that fills it stops, and where they are compared."""
     has_cursor: bool = False
     """The code keeps a place in it from which it sends, so a window beyond that is a last resort."""
 

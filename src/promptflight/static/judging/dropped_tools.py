@@ -1,0 +1,62 @@
+"""A call that sends an agent's whole history again without its tools, as a compaction or a write-up may."""
+
+from dataclasses import replace
+
+from promptflight.core.certainty import Certainty
+from promptflight.core.change import Cause, ChangeKind, Rate
+from promptflight.core.span import Step
+from promptflight.static.evaluator.prompt_sites import PromptSite
+from promptflight.static.rules import SYSTEM_KEYS, TURN_KEYS
+from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.guards import off_by_default
+from promptflight.static.values.merging import is_nothing
+from promptflight.static.values.sequences import contents, repeats
+from promptflight.static.values.taint import Taint
+from promptflight.static.values.types import Branch, Entries, Lit, Str, Value
+from promptflight.static.values.unknowns import entries_of, items_of
+
+_OPENING = 3
+"""Pieces of text."""
+
+
+def with_dropped_tools(sites: list[PromptSite]) -> list[PromptSite]:
+    """The tools of such a call are shown as coming and going."""
+    sent = [site for site in sites if site.certainty is Certainty.SENT and not site.unread]
+    agents = {key: tools for site in sent if (tools := _tools(site)) and (key := _conversation(site))}
+    return [_with(site, agents.get(_conversation(site))) if agents and site in sent else site for site in sites]
+
+
+def _fields(site: PromptSite) -> Entries:
+    request = entries_of(site.request)
+    config = entries_of(request.known["config"]) if "config" in request.known else Entries({})
+    return Entries(request.known | config.known, request.rest or config.rest)
+
+
+def _tools(site: PromptSite) -> Value | None:
+    tools = _fields(site).known.get("tools")
+    return None if tools is None or is_nothing(tools) else tools
+
+
+def _conversation(site: PromptSite) -> tuple[object, ...]:
+    """The same for two calls that start alike and send the rounds of one loop. Empty if there are none."""
+    known = _fields(site).known
+    turns = [item for key in TURN_KEYS if key in known for item in items_of(known[key])]
+    runs = repeats(tuple(turns))
+    rounds = next((each.log for each in runs if each.log.taint and each.log.taint.loop), None)
+    if rounds is None or any(each.taint for each in runs):  # A window over them shares no prefix anyway.
+        return ()
+    head = contents(*(known[key] for key in SYSTEM_KEYS if key in known), turns[0])
+    return rounds, *[each.text for each in head if isinstance(each, Str | Lit)][:_OPENING]
+
+
+def _with(site: PromptSite, tools: Value | None) -> PromptSite:
+    if tools is None or _tools(site) or _fields(site).rest:
+        return site
+    trail = (Step(site.span, "the history is sent without its tools here"),)
+    cause = Cause("whether they are sent", Rate.CALL, kind=ChangeKind.TOOL_SET, trail=trail)
+    by = Taint(replace(cause, only_if=off_by_default(site.when)))
+    request = entries_of(site.request)
+    holder = entries_of(request.known["config"]) if "config" in request.known else request
+    holder = Entries({**holder.known, "tools": fixed_list((Branch((items_of(tools), ()), by),))})
+    known = {**request.known, "config": fixed_dict(holder)} if "config" in request.known else holder.known
+    return replace(site, request=fixed_dict(Entries(known)))
