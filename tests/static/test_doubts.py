@@ -181,6 +181,33 @@ def test_a_prompt_that_no_code_of_an_application_uses_is_a_note(linted, called, 
     assert_findings(linted, files)
 
 
+@pytest.mark.parametrize(("used", "severity"), [("app", "error"), ("second", "note")])
+def test_a_class_that_a_namesake_has_replaced_is_a_note(linted, used, severity):
+    files = {
+        "app.py": f"""
+            class Clerk:
+                def answer(self):
+                    return send(f"{{time.time()}} {{POLICY}}")  # <- {severity} volatile-prefix
+        """,
+        "second.py": "from app import POLICY\n\nclass Clerk:\n    def answer(self):\n        return POLICY\n",
+        "cli.py": f"from {used} import Clerk\n\ndef main():\n    Clerk().answer()\n\nmain()\n",
+    }
+    assert_findings(linted, files)
+
+
+@pytest.mark.parametrize(("action", "severity"), [("store_false", "error"), ("store_true", "note")])
+def test_a_flag_of_the_command_line_is_off_unless_it_is_given(linted, action, severity):
+    code = f"""
+        def declare(parser):
+            parser.add_argument("-t", "--with-time", action="{action}")
+
+        def answer(args):
+            opening = time.ctime() if args.with_time else ""
+            return send(f"{{opening}} {{POLICY}}")  # <- {severity} volatile-prefix
+    """
+    assert_findings(linted, code)
+
+
 @pytest.mark.parametrize(("method", "severity"), [("reply", "warning"), ("set_persona", "note")])
 def test_a_value_that_a_set_up_stores_is_not_new_on_every_call(linted, method, severity):
     code = f"""

@@ -25,7 +25,22 @@ def storing(read, write, mark=""):
     """
 
 
-def finishing(leaves, mark):
+def filing(written, mark=""):
+    return f"""
+        class Desk:
+            def show(self):
+                return (self.root / "desk.md").read_text()
+            def put(self, text):
+                (self.root / "{written}").write_text(text)
+        desk = Desk()
+        def ask(turns):
+            system = f"{{desk.show()}} {{POLICY}}"{mark}
+            desk.put({CHAT}.text)
+    """
+
+
+def finishing(leaves, mark, model="gpt-4.1"):
+    mark = mark and f"  # <- {mark} changing-tools"
     return f"""
         def work(task):
             turns = [{{"role": "system", "content": POLICY}}, {{"role": "user", "content": task}}]
@@ -34,7 +49,7 @@ def finishing(leaves, mark):
                 if not reply.tool_calls:
                     {leaves}
                 turns.append({{"role": "tool", "tool_call_id": reply.id, "content": run(reply)}})
-            return client.chat.completions.create(model="gpt-4.1", messages=turns)  # <- {mark} changing-tools
+            return client.chat.completions.create(model="{model}", messages=turns){mark}
     """
 
 
@@ -54,6 +69,23 @@ def hooked(default, mark):
 PROGRAMS = {
     "a table that each turn adds to": storing("orders", "orders", WARNING),
     "another table than the one that each turn adds to": storing("prices", "orders"),
+    "a file that each turn writes": filing("desk.md", WARNING),
+    "another file than the one that each turn writes": filing("desk.log"),
+    "a policy that a fixed query fetches": f"""
+        import requests
+        def ask(turns):
+            system = requests.post("/graph", json={{"query": POLICY_QUERY}}, headers=signed()).text + POLICY
+            {CHAT}
+    """,
+    "a mode that changes once": f"""
+        def chat():
+            mode, turns = "greeting", []
+            while True:
+                turns.append({{"role": "user", "content": input()}})
+                system = f"{{mode}} {{POLICY}}"
+                {CHAT}
+                mode = "chat"
+    """,
     "a total that each turn adds to": f"""
         class Meter:
             def __init__(self):
@@ -115,6 +147,7 @@ PROGRAMS = {
     "a hook that is on": hooked("yes", "warning"),
     "a hook that is off": hooked("no", "note"),
     "a write-up without the tools": finishing("break", "warning"),
+    "a write-up by another model": finishing("break", "", "gpt-4.1-mini"),
     "a last resort without the tools": finishing("return reply", "note"),
     "tools that follow the stage": f"""
         TOOLS = {{"read": [{TOOL % "look"}], "edit": [{TOOL % "patch"}]}}

@@ -93,6 +93,7 @@ class Parameters(Data):
     histories: Patterns
     equipment: re.Pattern[str]
     options: Patterns
+    command_lines: Patterns
     bundles: frozenset[str]
     application: frozenset[str]
     retries: Patterns

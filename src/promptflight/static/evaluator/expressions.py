@@ -9,9 +9,10 @@ from promptflight.static.evaluator import calls, comprehensions, conditions, fun
 from promptflight.static.index.shapes import sets_a_marker
 from promptflight.static.library import dicts, formatting, history, markers, sets, sources
 from promptflight.static.rules import MARKER_KEYS, matches
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import constant
 from promptflight.static.values.guards import PathCondition, When
-from promptflight.static.values.merging import by_default, guarded, merge
+from promptflight.static.values.merging import by_default, guarded, merge, setting
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
 from promptflight.static.values.text import concatenated, literal
@@ -49,7 +50,12 @@ def _name(ev: "Evaluator", node: ast.Name) -> Value:
 
 def _attribute(ev: "Evaluator", node: ast.Attribute) -> Value:
     value = ev.attribute(ev.eval(node.value), node.attr)
-    return sources.when_read(ev, value, node) if type(value) is Unknown and value.imported else value
+    if type(value) is not Unknown:
+        return value
+    is_an_argument = matches(ev.rules.parameters.command_lines, last_name(node.value))
+    if is_an_argument and ev.guide.is_off(ev.here, f"--{node.attr}"):
+        return setting(f"--{node.attr.replace('_', '-')}", FALSE, TRUE)
+    return sources.when_read(ev, value, node) if value.imported else value
 
 
 def _f_string(ev: "Evaluator", node: ast.JoinedStr) -> Value:

@@ -216,7 +216,7 @@ class _Runner:
             self.has_carried_over |= any(cell.content is before for cell in wanted)
             counter = _per_turn(self.ev, "a counter", frame.scope.module.file.line_span(self.node.lineno), self.loop.id)
             return Unknown(taint=counter if isinstance(after, Const) else None)
-        if isinstance(before, Str) and isinstance(after, Str) and _is_another_label(before, after):
+        if isinstance(before, Str) and isinstance(after, Str) and self._is_next_stage(before, after):
             self.has_carried_over = True
             span = frame.scope.module.file.line_span(self.node.lineno)
             by = _per_turn(self.ev, "the stage that this loop is in", span, self.loop.id).but(proven=False)
@@ -226,9 +226,12 @@ class _Runner:
         )
         return _extended(self.ev, before, after, repeated) or merge_contents([before, after], None)
 
-
-def _is_another_label(before: Str, after: Str) -> bool:
-    return bool(before.text and after.text) and before.text != after.text and " " not in f"{before.text}{after.text}"
+    def _is_next_stage(self, before: Str, after: Str) -> bool:
+        """One word for another. A word that every turn assigns as it is spelt changes only once."""
+        if not (before.text and after.text) or before.text == after.text or " " in f"{before.text}{after.text}":
+            return False
+        assigned = (each.value for each in getattr(self.node, "body", ()) if isinstance(each, ast.Assign))
+        return not any(isinstance(value, ast.Constant) and value.value == after.text for value in assigned)
 
 
 def _per_turn(ev: "Evaluator", what: str, span: Span, loop: int) -> Taint:

@@ -124,7 +124,7 @@ def _sent_to_unseen_model(ev: "Evaluator", callee: Unknown, call: Call) -> Value
     if not is_named and not any(role in SYSTEM_ROLES for role, _ in pairs):
         return None
     request = Entries({"messages": fixed_list(as_messages(ev, given))}, Unknown())
-    is_open = ev.guide.imports_any(ev.here, ev.rules.builders.opt_in_chat_packages)
+    is_open = ev.guide.component_imports(ev.here, ev.rules.builders.opt_in_chat_packages)
     ev.run.watch.saw(ev, fixed_dict(request), Api.OPENAI_CHAT, call.span, Certainty.SENT, is_for_any_provider=is_open)
     return answer(ev, call)
 

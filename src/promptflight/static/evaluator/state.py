@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.change import Source
 from promptflight.core.span import Span
 from promptflight.static.evaluator import stores
-from promptflight.static.index.shapes import asks_a_server
+from promptflight.static.index.shapes import query_passed
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import is_concrete
@@ -64,7 +64,7 @@ def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Valu
 
 def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
     state, name = ev.rules.state, last_name(node.func).lower()
-    if asks_a_server(node, state.query_keys) and not all(map(is_concrete, call.kwargs.values())):
+    if (query := query_passed(node, state.query_keys)) and not is_concrete(ev.eval(query)):
         return ev.taint("the retrieved text", call.span, Source.RETRIEVED, label="fetched with this turn's query")
     is_asked = matches(state.asked, name.lstrip("_")) and any(keyword.arg == "query" for keyword in node.keywords)
     recalls = (is_asked or state.noun_in(name) in state.recalled) and matches(state.readers, name.lstrip("_"))

@@ -16,7 +16,7 @@ from promptflight.static.library import sets
 from promptflight.static.nomination.plans import Writer
 from promptflight.static.rules import matches
 from promptflight.static.source.python_file import Definition
-from promptflight.static.source.syntax import FUNCTIONS
+from promptflight.static.source.syntax import FUNCTIONS, first_name, last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
@@ -135,11 +135,21 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
 
 
 def _is_run_by_the_turn(ev: "Evaluator", writer: Definition) -> bool:
-    """It is being evaluated, or the function that sends calls it."""
+    """It is being evaluated, or the function that sends calls it without a condition."""
     senders = (frame.function for frame in ev.frames if frame.in_focus and frame.function)
     nodes = (each.node for each in senders if ev.plan(each).send and isinstance(each.node, FUNCTIONS))
-    is_called = any(writer.node.name in ev.facts_of(node).names for node in nodes)
+    is_called = any(writer.node.name in _always_called(node) for node in nodes)
     return is_called or any(frame.node is writer.node for frame in ev.frames)
+
+
+def _always_called(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
+    """Without the methods of its arguments, which may be any class's."""
+    given = {each.arg for each in function.args.args} - {"self"}
+    nodes = {*ast.walk(function)}
+    branches = (each for node in nodes if isinstance(node, ast.If) for each in (*node.body, *node.orelse))
+    nodes -= {node for each in branches for node in ast.walk(each)}
+    callees = (node.func for node in nodes if isinstance(node, ast.Call))
+    return {last_name(callee) for callee in callees if first_name(callee) not in given}
 
 
 def _functions(ev: "Evaluator", writers: list[Writer]) -> list[Definition]:

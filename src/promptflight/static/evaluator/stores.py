@@ -4,10 +4,11 @@
     answer = send(system, history)
     journal.note(answer)
 
-Both methods are the project's. They must touch the same field, and in a database the same table or key.
+Both methods are the project's. They must touch the same field, and the same file, table or key.
 """
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,8 +22,10 @@ from promptflight.static.source.syntax import FUNCTIONS
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
-Method = ast.FunctionDef | ast.AsyncFunctionDef
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 _TABLE = re.compile(r"(?i)\b(?:from|into|update)\s+(\w+)|^([\w-]+)[:/]")
+_SET_CLAUSE = re.compile(r"(?is)\bupdate\s+\w+\s+set\s(.*?)(?:\bwhere\b|$)")
+_FILE_NAME = re.compile(r"[\w-]+\.\w+|[A-Z]{3,}")
 
 
 def written_by_the_turn(ev: "Evaluator", reading: ast.Call) -> Span | None:
@@ -45,7 +48,7 @@ def written_by_the_turn(ev: "Evaluator", reading: ast.Call) -> Span | None:
     return None
 
 
-def _calls_for_effect(ev: "Evaluator", function: Method) -> Iterator[ast.Call]:
+def _calls_for_effect(ev: "Evaluator", function: Function) -> Iterator[ast.Call]:
     """Those that are given something, other than the methods of plain containers."""
     for fact in ev.facts_of(function).facts:
         value = fact.node.value if isinstance(fact.node, ast.Expr) and not fact.is_report else None
@@ -54,38 +57,54 @@ def _calls_for_effect(ev: "Evaluator", function: Method) -> Iterator[ast.Call]:
             yield call
 
 
-def _method_called(ev: "Evaluator", call: ast.Call) -> Method | None:
+def _method_called(ev: "Evaluator", call: ast.Call) -> Function | None:
     places = ev.guide.targets(ev.here, call.lineno, getattr(call.func, "attr", ""))
     found = ev.project.python(Path(places[0][0])).function_at(places[0][1]) if len(places) == 1 else None
     return found.node if found and isinstance(found.node, FUNCTIONS) else None
 
 
-def _writes_what_is_read(ev: "Evaluator", writer: Method, reader: Method) -> bool:
+def _writes_what_is_read(ev: "Evaluator", writer: Function, reader: Function) -> bool:
     shared = _fields(writer) & _fields(reader)
     if any(matches(ev.rules.parameters.histories, name) for name in (reader.name, *shared)):
         return False  # A history is judged as one.
-    if tables := _tables(reader):
-        return not tables.isdisjoint(_tables(writer))
+    if tables := _tables(reader, is_read=True):
+        return not (tables.isdisjoint(_tables(writer, is_read=False)) or _sets_other_columns(writer, reader))
+    if (files := set(filter(_FILE_NAME.fullmatch, _texts(reader)))) and files.isdisjoint(_texts(writer)):
+        return False
     changed = {name.rpartition(".")[2] for name in ev.facts_of(writer).attributes if _is_stored(writer, name)}
     return bool(shared) and (not changed.isdisjoint(shared) or _fields(reader) == _fields(writer))
 
 
-def _is_stored(method: Method, attribute: str) -> bool:
+def _is_stored(method: Function, attribute: str) -> bool:
     """As against a field that is only called, as a connection is."""
     targets = (node for node in ast.walk(method) if isinstance(getattr(node, "ctx", None), ast.Store))
     return any(ast.unparse(node).startswith(attribute) for node in targets)
 
 
-def _fields(method: Method) -> set[str]:
+def _fields(method: Function) -> set[str]:
     """The attributes of its object, or of a session, that it does not call."""
     called = {node.func for node in ast.walk(method) if isinstance(node, ast.Call)}
     attributes = (node for node in ast.walk(method) if isinstance(node, ast.Attribute) and node not in called)
     return {node.attr for node in attributes if ast.unparse(node.value).endswith((SELF, "session_state"))}
 
 
-def _tables(method: Method) -> set[str]:
-    """The tables of its SQL, the starts of its keys, and the classes that it names."""
-    nodes = [node for statement in method.body[bool(ast.get_docstring(method)) :] for node in ast.walk(statement)]
-    texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
-    classes = {node.id for node in nodes if isinstance(node, ast.Name) and node.id.istitle()}
-    return classes | {table or key for text in texts for table, key in _TABLE.findall(text)}
+def _tables(method: Function, is_read: bool) -> set[str]:
+    """The tables of its SQL, the starts of its keys, and its model classes. A class that a reader calls is no model."""
+    called = {node.func for node in _nodes(method) if is_read and isinstance(node, ast.Call)}
+    names = (node.id for node in _nodes(method) if isinstance(node, ast.Name) and node not in called)
+    classes = {name for name in names if name.istitle() and not hasattr(builtins, name)}
+    return classes | {table or key for text in _texts(method) for table, key in _TABLE.findall(text)}
+
+
+def _sets_other_columns(writer: Function, reader: Function) -> bool:
+    written, query = " ".join(_texts(writer)), " ".join(_texts(reader))
+    columns = {name for clause in _SET_CLAUSE.findall(written) for name in re.findall(r"(\w+)\s*=", clause)}
+    return bool(columns) and "*" not in query and columns.isdisjoint(re.findall(r"\w+", query))
+
+
+def _texts(method: Function) -> set[str]:
+    return {node.value for node in _nodes(method) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+
+
+def _nodes(method: Function) -> list[ast.AST]:
+    return [node for statement in method.body[bool(ast.get_docstring(method)) :] for node in ast.walk(statement)]

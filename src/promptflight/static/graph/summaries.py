@@ -65,7 +65,7 @@ class Summaries:
             return traits & TRAITS & ~_LOCAL
         unit, index = key
         if index == _RESULT:
-            return self.carried(unit, unit.result) & ~(_LOCAL | unit.never_returns)
+            return self.carried(unit, unit.result) & ~(_LOCAL | unit.traits_ruled_out)
         if index == _CHANGES:
             return self._changes(unit)
         site, use = UseSite(unit, index), unit.uses[index]
@@ -113,7 +113,7 @@ class Summaries:
                     given |= self.carried(unit, argument(site, callee, position))
                 if summary & SELF:
                     given |= self._read(site, skip_last=True) if "." in use.path else self.carried(unit, use.base)
-                found |= given & ~callee.never_returns
+                found |= given & ~callee.traits_ruled_out
             return found
         for flow in (*(use.arguments or ()), *(use.keywords or {}).values()):
             found |= self.carried(unit, flow)

@@ -1,5 +1,7 @@
 """Tells the functions of an application that nothing uses. In doubt, a function is used."""
 
+from pathlib import PurePath
+
 from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, Symbols
 from promptflight.static.index.records import WEB_REQUEST, Unit
 
@@ -11,6 +13,8 @@ def unused_name(symbols: Symbols, unit: Unit) -> str:
     cls = symbols.class_of(unit)
     if not unit.name or unit.name == _START or unit.decorators or (cls and _extends_a_library(symbols, cls)):
         return ""
+    if cls and _is_superseded(symbols, cls) and _is_an_application(symbols, unit):
+        return f"{PurePath(unit.path).stem}.{cls.name}"
     classes = [each.name for each in (cls, *symbols.descendants(cls))] if cls else []
     is_made = any(_is_mentioned(symbols, name, unit) for name in classes)
     names = [unit.name] if is_made or not cls else classes
@@ -18,6 +22,16 @@ def unused_name(symbols: Symbols, unit: Unit) -> str:
         return ""
     # A plug-in or a script is found by its file, and a library is there to be called by others.
     return names[0] if _is_module_in_use(symbols, unit) and _is_an_application(symbols, unit) else ""
+
+
+def _is_superseded(symbols: Symbols, cls: ClassSymbol) -> bool:
+    """An old version that was left beside the new one: wherever its name is used or offered, it means a namesake."""
+    sites = symbols.mentions.get(cls.name, ())
+    uses = ((site.unit.path, site.unit.uses[site.use].path) for site in sites if symbols.class_of(site.unit) is not cls)
+    offers = ((path, cls.name) for path in symbols.exporters.get(cls.name, ()))
+    meant = [symbols.find(symbols.modules[path], name)[0] for path, name in (*uses, *offers)]
+    are_namesakes = all(type(each) is ClassSymbol and each is not cls for each in meant)
+    return bool(meant) and are_namesakes and not symbols.descendants(cls)
 
 
 def _extends_a_library(symbols: Symbols, cls: ClassSymbol) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Unit, Use, Write
-from promptflight.static.index.shapes import adds_to_system_text, asks_a_server
+from promptflight.static.index.shapes import adds_to_system_text, flag_declared, query_passed
 from promptflight.static.index.sinks import SinkFinder, role_spelt
 from promptflight.static.index.vocabulary import CalleeKind, Vocabulary
 from promptflight.static.rules import MARKER_KEYS
@@ -260,8 +260,10 @@ class Flows(SinkFinder):
                 entries[keyword.arg] = keyword.value, flow
         self.trait(callee.traits & r.RETRIEVAL)
         traits = callee.traits & ~r.RETRIEVAL | (self._entries(node, entries, whole) if entries else 0)
-        if keywords and asks_a_server(node, self.vocabulary.rules.state.query_keys):
+        if keywords and query_passed(node, self.vocabulary.rules.state.query_keys):
             traits |= r.CHANGING
+        if "action" in keywords and (flag := flag_declared(node)):
+            self.record.options[flag] = False
         self.trait(r.TOOL_LOOP * (name in self.vocabulary.rules.builders.tool_loops))
         self._note_written(node, name)
         if callee.kind is CalleeKind.NUMBER:

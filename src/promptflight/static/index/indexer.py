@@ -109,7 +109,7 @@ def _function(node: Function, owner: str, record: FileRecord, vocabulary: Vocabu
     if not decorators.isdisjoint(rules.builders.tool_decorators) and any(defaults.values()):
         walker.add_sink(node, r.SYSTEM, walker.all_of([*signature.defaults, *filter(None, signature.kw_defaults)]))
     unit.result = unit.result & ~r.LOOP_VARIABLE | walker.annotation(node.returns)
-    unit.never_returns = _ruled_out_by(node.returns)
+    unit.traits_ruled_out = _ruled_out_by(node.returns)
     return unit
 
 

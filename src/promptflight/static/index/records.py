@@ -122,7 +122,7 @@ class Unit:
     sinks: list[Sink] = field(default_factory=list)
     stores: list[Write] = field(default_factory=list)
     result: Flow = 0
-    never_returns: int = 0
+    traits_ruled_out: int = 0
     """The traits that the declared type of its result rules out."""
     changes: Flow = 0
     """The parameters that it changes in place, with what it puts into them."""
@@ -154,7 +154,7 @@ class FileFacts:
     keys: dict[str, bool] = field(default_factory=dict)
     """The keys under which it stores into a session's state, each with whether all its values are literals."""
     options: dict[str, bool] = field(default_factory=dict)
-    """The switches that it gives a plain value, each with whether that is ever true."""
+    """The switches that it gives a plain value, each with whether that is ever true. A flag starts with `--`."""
     written: list[str] = field(default_factory=list)
     """The names by which it holds the files that it writes."""
     offers: list[tuple[str, int]] = field(default_factory=list)

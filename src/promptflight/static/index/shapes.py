@@ -15,11 +15,22 @@ def adds_to_system_text(call: ast.Call) -> bool:
     return is_added and getattr(getattr(method, "value", None), "attr", "") in SYSTEM_KEYS
 
 
-def asks_a_server(call: ast.Call, query_keys: Collection[str]) -> bool:
-    """As `http.get(url, params={"q": question})` does."""
+def query_passed(call: ast.Call, query_keys: Collection[str]) -> ast.Name | None:
+    """`question`, in `http.get(url, params={"q": question})`."""
     tables = (each.value for each in call.keywords if each.arg in ("params", "json"))
     pairs = (pair for table in tables if type(table) is ast.Dict for pair in zip(table.keys, table.values, strict=True))
-    return any(getattr(key, "value", None) in query_keys and type(value) is ast.Name for key, value in pairs)
+    queries = (value for key, value in pairs if getattr(key, "value", None) in query_keys)
+    return next((each for each in queries if type(each) is ast.Name and not each.id.isupper()), None)
+
+
+def flag_declared(call: ast.Call) -> str:
+    """`--dry_run`, for `parser.add_argument("--dry-run", action="store_true")`, which is off unless given."""
+    given = {each.arg: getattr(each.value, "value", None) for each in call.keywords}
+    if given.get("action") != "store_true" or given.get("default", False) is not False:
+        return ""
+    spellings = (str(getattr(each, "value", "")) for each in call.args)
+    name = given.get("dest") or next((each[2:] for each in spellings if each.startswith("--")), "")
+    return f"--{str(name).replace('-', '_')}" if name else ""
 
 
 def sets_a_marker(value: ast.expr) -> bool:

@@ -12,7 +12,8 @@ from promptflight.static.values.guards import off_by_default
 from promptflight.static.values.merging import is_nothing
 from promptflight.static.values.sequences import contents, repeats
 from promptflight.static.values.taint import Taint
-from promptflight.static.values.types import Branch, Entries, Lit, Str, Value
+from promptflight.static.values.text import text_of
+from promptflight.static.values.types import NONE, Branch, Entries, Lit, Str, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
 _OPENING = 3
@@ -38,7 +39,7 @@ def _tools(site: PromptSite) -> Value | None:
 
 
 def _conversation(site: PromptSite) -> tuple[object, ...]:
-    """The same for two calls that start alike and send the rounds of one loop. Empty if there are none."""
+    """The same for two calls to one model that start alike and send the rounds of one loop. Empty if there are none."""
     known = _fields(site).known
     turns = [item for key in TURN_KEYS if key in known for item in items_of(known[key])]
     runs = repeats(tuple(turns))
@@ -46,7 +47,12 @@ def _conversation(site: PromptSite) -> tuple[object, ...]:
     if rounds is None or any(each.taint for each in runs):  # A window over them shares no prefix anyway.
         return ()
     head = contents(*(known[key] for key in SYSTEM_KEYS if key in known), turns[0])
-    return rounds, *[each.text for each in head if isinstance(each, Str | Lit)][:_OPENING]
+    return (
+        rounds,
+        site.api,
+        text_of(known.get("model", NONE)),
+        *[each.text for each in head if isinstance(each, Str | Lit)][:_OPENING],
+    )
 
 
 def _with(site: PromptSite, tools: Value | None) -> PromptSite:

@@ -45,8 +45,8 @@ def with_model(ev: Evaluator, site: PromptSite) -> PromptSite:
 
 
 def _hosts_its_own(ev: Evaluator, path: str) -> bool:
-    known, imports_any = ev.rules.builders, ev.guide.imports_any
-    return imports_any(path, known.local_packages) and not imports_any(path, known.hosted_packages)
+    known, component_imports = ev.rules.builders, ev.guide.component_imports
+    return component_imports(path, known.local_packages) and not component_imports(path, known.hosted_packages)
 
 
 def _name_in(ev: Evaluator, given: Value, site: PromptSite) -> str | None:

@@ -78,7 +78,7 @@ def with_opt_in_model(ev: Evaluator, site: PromptSite) -> PromptSite | None:
         return None
     is_marked = ev.markers and (site.is_for_any_provider or markers.may_have_marker(site.request))
     # Only a gateway, such as OpenRouter, needs the maker's name ahead of the model's.
-    has_another_way = ev.guide.imports_any(path, ev.rules.builders.opt_in_packages)
+    has_another_way = ev.guide.component_imports(path, ev.rules.builders.opt_in_packages)
     is_a_gateway = site.is_for_any_provider or ("/" in model and not has_another_way)
     if not (is_marked or (is_open and is_a_gateway)):
         return None

@@ -253,11 +253,11 @@ class Guide:
         return bool(values) and not any(values)
 
     @looked_up_once
-    def imports(self, path: str, packages: tuple[str, ...]) -> bool:
+    def file_imports(self, path: str, packages: tuple[str, ...]) -> bool:
         return any(path in self._symbols.importers.get(name, ()) for name in packages)
 
     @looked_up_once
-    def imports_any(self, path: str, packages: tuple[str, ...]) -> bool:
+    def component_imports(self, path: str, packages: tuple[str, ...]) -> bool:
         return any(not self._component(path).isdisjoint(self._symbols.importers.get(name, ())) for name in packages)
 
     @looked_up_once
