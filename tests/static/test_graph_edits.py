@@ -37,7 +37,7 @@ CASES = {
         "class B:\n x: str = ''",
     ),
     "a trait": (["has_tool_loop"], "import b", "", "def g(reply):\n while True: reply.tool_calls"),
-    "a package": (["imports_any", ("ollama",)], "import b", "", "import ollama"),
+    "a package": (["component_imports", ("ollama",)], "import b", "", "import ollama"),
     "a mention": (["unused_name", 1], "def f(): pass\ndef h(): pass", MAIN, f"{MAIN}\ndef g(): return [a.f]"),
     "a noun": (["functions_about", "memor"], "import b", "", "def save_memory(): pass"),
     "a fact": (["removes_markers"], "import b", "", "def g(block): block.pop('cache_control')"),
