@@ -161,16 +161,18 @@ def _provided(ev: "Evaluator", handler: Func, arg: ast.arg, default: ast.expr | 
 
 def _alias(ev: "Evaluator", module: Module, name: str) -> tuple[Module, ast.expr] | None:
     """What a global stands for, in its own module or the one that it is imported from."""
-    for node in map(module.file.statement, module.file.binders.get(name, ())[-1:]):
-        if isinstance(node, ast.Assign):
-            return module, node.value
-        if isinstance(node, ast.ImportFrom):
-            path = ev.project.find_module(node.module or "", module.path, node.level)
-            statements = ev.module(path).file if path else None
-            for index in statements.binders.get(name, ())[-1:] if statements else ():
-                if path and statements and isinstance(found := statements.statement(index), ast.Assign):
-                    return ev.module(path), found.value
-    return None
+    node = _last_binding(module, name)
+    if isinstance(node, ast.ImportFrom) and (
+        path := ev.project.find_module(node.module or "", module.path, node.level)
+    ):
+        module = ev.module(path)
+        node = _last_binding(module, name)
+    return (module, node.value) if isinstance(node, ast.Assign) else None
+
+
+def _last_binding(module: Module, name: str) -> ast.stmt | None:
+    binders = module.file.binders.get(name)
+    return module.file.statement(binders[-1]) if binders else None
 
 
 def _keeps_default(ev: "Evaluator", place: Place, name: str, is_flag: bool) -> bool:

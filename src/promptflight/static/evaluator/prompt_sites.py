@@ -201,8 +201,10 @@ def _is_body(value: Value, is_posted: bool = False) -> bool:
     known = value.entries.known if isinstance(value, DictObj) else {}
     if "model" in known and "input" in known and not {"instructions", "tools", "prompt_cache_key"}.isdisjoint(known):
         return True
-    if is_for_claude(value) or "messages" not in known or known.keys().isdisjoint(("model", "system")):
-        return is_for_claude(value)
+    if is_for_claude(value):
+        return True
+    if "messages" not in known or known.keys().isdisjoint(("model", "system")):
+        return False
     return any(_opening_message(each, True) for each in options_of(known["messages"])) or (
         is_posted and "model" in known
     )

@@ -16,7 +16,7 @@ from promptflight.static.library import sets
 from promptflight.static.nomination.plans import Writer
 from promptflight.static.rules import matches
 from promptflight.static.source.python_file import Definition
-from promptflight.static.source.syntax import FUNCTIONS, first_name, last_name
+from promptflight.static.source.syntax import FUNCTIONS, Function, first_name, last_name
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
@@ -142,7 +142,7 @@ def _is_run_by_the_turn(ev: "Evaluator", writer: Definition) -> bool:
     return is_called or any(frame.node is writer.node for frame in ev.frames)
 
 
-def _always_called(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
+def _always_called(function: Function) -> set[str]:
     """Without the methods of its arguments, which may be any class's."""
     given = {each.arg for each in function.args.args} - {"self"}
     nodes = {*ast.walk(function)}

@@ -17,12 +17,11 @@ from typing import TYPE_CHECKING
 from promptflight.core.span import Span
 from promptflight.static.rules import matches
 from promptflight.static.source.statement_facts import SELF
-from promptflight.static.source.syntax import FUNCTIONS
+from promptflight.static.source.syntax import FUNCTIONS, Function
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 _TABLE = re.compile(r"(?i)\b(?:from|into|update)\s+(\w+)|^([\w-]+)[:/]")
 _SET_CLAUSE = re.compile(r"(?is)\bupdate\s+\w+\s+set\s(.*?)(?:\bwhere\b|$)")
 _FILE_NAME = re.compile(r"[\w-]+\.\w+|[A-Z]{3,}")
@@ -49,7 +48,7 @@ def written_by_the_turn(ev: "Evaluator", reading: ast.Call) -> Span | None:
 
 
 def _calls_for_effect(ev: "Evaluator", function: Function) -> Iterator[ast.Call]:
-    """Those that are given something, other than the methods of plain containers."""
+    """The calls of methods that are given something, and whose result is not used."""
     for fact in ev.facts_of(function).facts:
         value = fact.node.value if isinstance(fact.node, ast.Expr) and not fact.is_report else None
         call = value.value if isinstance(value, ast.Await) else value
@@ -64,7 +63,8 @@ def _method_called(ev: "Evaluator", call: ast.Call) -> Function | None:
 
 
 def _writes_what_is_read(ev: "Evaluator", writer: Function, reader: Function) -> bool:
-    shared = _fields(writer) & _fields(reader)
+    written, read = _fields(writer), _fields(reader)
+    shared = written & read
     if any(matches(ev.rules.parameters.histories, name) for name in (reader.name, *shared)):
         return False  # A history is judged as one.
     if tables := _tables(reader, is_read=True):
@@ -72,7 +72,7 @@ def _writes_what_is_read(ev: "Evaluator", writer: Function, reader: Function) ->
     if (files := set(filter(_FILE_NAME.fullmatch, _texts(reader)))) and files.isdisjoint(_texts(writer)):
         return False
     changed = {name.rpartition(".")[2] for name in ev.facts_of(writer).attributes if _is_stored(writer, name)}
-    return bool(shared) and (not changed.isdisjoint(shared) or _fields(reader) == _fields(writer))
+    return bool(shared) and (not changed.isdisjoint(shared) or read == written)
 
 
 def _is_stored(method: Function, attribute: str) -> bool:

@@ -10,9 +10,8 @@ from promptflight.static.index.flows import Flows
 from promptflight.static.index.records import FileRecord, Flow, Unit
 from promptflight.static.index.vocabulary import Vocabulary
 from promptflight.static.source.python_file import PythonFile
-from promptflight.static.source.syntax import FUNCTIONS, child_statements, definitions_in, last_name
+from promptflight.static.source.syntax import FUNCTIONS, Function, child_statements, definitions_in, last_name
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 _HOLDERS = ("Optional", "list", "List", "set", "Iterator")
 _RULED_OUT = {
     "Path": r.OF_PROMPTS,

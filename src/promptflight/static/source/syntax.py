@@ -4,6 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterator
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 DefinitionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
