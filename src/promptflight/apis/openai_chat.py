@@ -6,8 +6,10 @@ from promptflight.apis.messages import read_message, read_tool
 from promptflight.apis.row import Row, marker_of
 from promptflight.apis.values import Fields, fields, items
 from promptflight.core.holes import is_unknown
-from promptflight.core.prompt import Marker
+from promptflight.core.prompt import Kind, Marker
 
+_MOST_INJECTED = 4
+_IN_EVERY_TURN = ("user", "assistant", "tool")
 OPENAI_SETTINGS = (
     "tool_choice",
     "parallel_tool_calls",
@@ -45,14 +47,19 @@ def read(row: Row, request: Fields) -> None:
 
 
 def _inject_markers(row: Row, points: object) -> None:
-    """LiteLLM marks the messages that a point names by role or by index."""
+    """LiteLLM marks the messages that a point names by role or by index, oldest first, until it has set four."""
     if not (wanted := items(points)):
         return
     ends = list({block.message: at for at, block in enumerate(row.blocks) if block.message >= 0}.values())
+    room = _MOST_INJECTED - sum(block.marker is not None for block in row.blocks)
     for point in wanted:
         row.prompt.has_unseen_keys |= is_unknown(point)
         index, role = fields(point).get("index"), fields(point).get("role")
         marker = marker_of(fields(point).get("control")) or Marker()
         for place, at in enumerate(ends):
-            if index in (place, place - len(ends)) or (index is None and role == row.blocks[at].role):
-                row.blocks[at] = replace(row.blocks[at], marker=marker)  # A transcript may hold it.
+            block = row.blocks[at]
+            if index is None and role in _IN_EVERY_TURN and block.kind is Kind.UNSEEN:
+                return  # The first turns of that history take all the markers that are left.
+            is_named = index in (place, place - len(ends)) or (index is None and role == block.role)
+            if is_named and room > 0 and not block.marker:
+                row.blocks[at], room = replace(block, marker=marker), room - 1  # A transcript may hold it.

@@ -40,6 +40,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         return
     title = f"{changing(change)}, inside a cache entry that is then never read"
     remedy = f"keep what changes in a later block than the fixed text, and {layout.rules.remedies.marker}"
+    if change.cause.grows:
+        remedy = "send each turn as a block or a message of its own, and put the marker on the newest"
     lost = Claim(Standing.LIKELY, "the entry is written on every call, and never read")
     if severity is Severity.NOTE:
         lost = Claim(Standing.OPEN, "whether the provider stores the end of the message ahead of it is not known")
@@ -66,6 +68,8 @@ def _severity(layout: Layout, change: Change, loss: Loss) -> Severity | None:
     blocks, index, minimum = layout.blocks, change.position.block, layout.rules.minimum
     block, first = blocks[index], layout.after_last_entry(index)
     is_turn = block.section is Section.MESSAGES
+    if change.cause.grows and block.marker and layout.rules.style is Style.MARKERS:
+        return Severity.WARNING  # An entry is found only where a block ends, and this one ends elsewhere each time.
     if is_turn and (layout.first_history < len(blocks) or layout.prompt.withheld):
         return None  # The breakpoint moves with the end of the conversation.
     if is_turn and layout.prompt.has_unseen_keys and not layout.model.name:

@@ -62,10 +62,10 @@ def prove_for_history(layout: Layout, change: Change, loss: Loss, changes: Seque
 
 
 def _needs_no_exact_path(cause: Cause, is_in_the_head: bool) -> bool:
-    """Some values cost whichever other branches run: a clock anywhere, a caller's value ahead of long text, and
-    whatever is shown to change in the system prompt."""
+    """Some values cost whichever other branches run: a clock or a set's order anywhere, a caller's value ahead of long
+    text, and whatever is shown to change in the system prompt."""
     if cause.kind is not ChangeKind.VALUE:
-        return False
+        return cause.kind is ChangeKind.ORDER and cause.proven
     if cause.source is Source.REQUEST:
         return cause.is_weak
     return cause.source is Source.CLOCK or (is_in_the_head and not cause.is_weak)

@@ -60,6 +60,8 @@ class Cause:
     """False if the prompt was judged where it is built, and no call to a model was reached."""
     period: str = ""
     """How often it changes, where that is less often than on every call and yet within a conversation."""
+    grows: bool = False
+    """It is a text that each turn adds to, as a transcript in one string is."""
     is_unmarked: bool = False
     """Of a history that is not seen: it grows from call to call, and no code puts a cache marker on it."""
     has_many_branches: bool = False

@@ -126,7 +126,7 @@ def write(ev: "Evaluator", owner: Value, name: str, value: Value) -> None:
         if not owner.constructing:
             if cell.content:
                 history.note_stored(cell.content, value)
-            elif ev.frame.conditions:
+            elif ev.frame.conditions or _is_older_than_a_loop(ev, owner):
                 cell.content = classes.find(ev, owner.cls, name) or Unknown(name)
             owner.steadied.add(name)
         ev.journal.write(cell, value)

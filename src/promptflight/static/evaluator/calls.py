@@ -23,12 +23,14 @@ from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, lists, paths, queries, sources, strings
 from promptflight.static.rules import matches
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
+from promptflight.static.values.concrete import fixed_list
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import merge, present
-from promptflight.static.values.sequences import derived, taint_of
-from promptflight.static.values.taint import PLACED
+from promptflight.static.values.sequences import contents, derived, taint_of
+from promptflight.static.values.taint import PLACED, strongest
 from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
+    NONE,
     Call,
     Choice,
     Class,
@@ -183,6 +185,10 @@ def _method_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -
     is_library = owner.imported and "(" not in owner.path and "session_state" not in owner.path
     if is_library:
         return None
+    if name == "update" and owner.imported and matches(ev.rules.flow.hashes, owner.path):
+        fed = history.growth_in(ev, [*call.values, *_walked(ev, call)], call.span, taint_of(*call.values))
+        owner.taint, owner.members = strongest([owner.taint, fed]), None
+        return NONE
     if name in _LIST_CHANGES or (name == "pop" and isinstance(call.get(0), Const)):
         return lists.call_method(ev, as_list(owner), name, call)
     if name in _DICT_METHODS and owner.given:
@@ -196,6 +202,12 @@ def _method_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -
     if name == "read_text" or name == "open":
         return paths.File(owner) if name == "open" else paths.read(ev, owner)
     return None
+
+
+def _walked(ev: "Evaluator", call: Call) -> list[Value]:
+    """The collection that a loop gives to a call item by item."""
+    logs = [each.log for each in contents(*call.values) if isinstance(each, Unknown)]
+    return [fixed_list((loop.over,)) for loop in ev.frame.loops if loop.over and loop.over.log in logs]
 
 
 def _resolved(ev: "Evaluator", callee: Unknown, node: ast.Call) -> Value | None:

@@ -20,12 +20,13 @@ from promptflight.static.values.concrete import number_of
 from promptflight.static.values.copying import changed
 from promptflight.static.values.guards import PathCondition
 from promptflight.static.values.merging import merge, options_of
-from promptflight.static.values.sequences import bounded, leaves, nodes, repeats, shared_start
+from promptflight.static.values.sequences import bounded, leaves, nodes, repeats, shared_start, taint_of
 from promptflight.static.values.taint import PLACED, Log, Taint
-from promptflight.static.values.text import string
+from promptflight.static.values.text import string, text_of
 from promptflight.static.values.types import (
     NONE,
     Branch,
+    Choice,
     Const,
     Entries,
     Items,
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _FEW_TRIES = 2
+_NOTED = "what this loop keeps of the model's answers"
 _LABEL_LENGTH = 200
 """Known items this short are values that fill a slot. Longer ones are prompts of their own."""
 
@@ -216,22 +218,35 @@ class _Runner:
             self.has_carried_over |= any(cell.content is before for cell in wanted)
             counter = _per_turn(self.ev, "a counter", frame.scope.module.file.line_span(self.node.lineno), self.loop.id)
             return Unknown(taint=counter if isinstance(after, Const) else None)
-        if isinstance(before, Str) and isinstance(after, Str) and self._is_next_stage(before, after):
-            self.has_carried_over = True
-            span = frame.scope.module.file.line_span(self.node.lineno)
-            by = _per_turn(self.ev, "the stage that this loop is in", span, self.loop.id).but(proven=False)
-            return merge([before, after], self._only_on_failure(by))
+        if isinstance(before, Str) and isinstance(after, Str | Choice) and self._is_next_stage(before, after):
+            return merge([before, *options_of(after)], self._carried_over("the stage that this loop is in"))
+        if isinstance(after, Entries) and after.rest and self._holds_an_answer(after.rest):
+            return changed(after, rest=Unknown(taint=self._carried_over(_NOTED)))
+        if isinstance(before, Str | Const) and isinstance(after, Unknown | Choice) and self._holds_an_answer(after):
+            return Unknown(taint=self._carried_over(_NOTED))
         self.has_carried_over |= isinstance(before, (tuple, ListObj)) or (
             isinstance(after, Str) and len(after.parts) > 1
         )
         return _extended(self.ev, before, after, repeated) or merge_contents([before, after], None)
 
-    def _is_next_stage(self, before: Str, after: Str) -> bool:
+    def _carried_over(self, what: str) -> Taint:
+        """For a value that one turn leaves for the next."""
+        self.has_carried_over = True
+        span = self.ev.frame.scope.module.file.line_span(self.node.lineno)
+        return self._only_on_failure(_per_turn(self.ev, what, span, self.loop.id).but(proven=False))
+
+    def _holds_an_answer(self, value: Value) -> bool:
+        """One that the model gave in this very loop."""
+        taint = taint_of(value) if self.is_around_call else None
+        return taint is not None and taint.is_an_answer and taint.born > self.loop.id
+
+    def _is_next_stage(self, before: Str, after: Str | Choice) -> bool:
         """One word for another. A word that every turn assigns as it is spelt changes only once."""
-        if not (before.text and after.text) or before.text == after.text or " " in f"{before.text}{after.text}":
+        words = [text_of(each) or " " for each in (before, *options_of(after))]
+        if len(set(words)) < 2 or " " in "".join(words):
             return False
         assigned = (each.value for each in getattr(self.node, "body", ()) if isinstance(each, ast.Assign))
-        return not any(isinstance(value, ast.Constant) and value.value == after.text for value in assigned)
+        return not any(isinstance(value, ast.Constant) and value.value == text_of(after) for value in assigned)
 
 
 def _per_turn(ev: "Evaluator", what: str, span: Span, loop: int) -> Taint:

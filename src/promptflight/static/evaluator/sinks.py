@@ -14,7 +14,7 @@ from promptflight.static.rules import SYSTEM_ROLES, ends_with, matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.sequences import leaves
-from promptflight.static.values.taint import Given
+from promptflight.static.values.taint import AN_ANSWER, Given
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import (
     Call,
@@ -78,7 +78,7 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
 
 def answer(ev: "Evaluator", call: Call) -> Unknown:
     """What a model says. It may be kept for a whole conversation, as a summary is."""
-    taint = ev.taint("an earlier answer of the model", call.span, rate=Rate.CONVERSATION, label="answered here")
+    taint = ev.taint(AN_ANSWER, call.span, rate=Rate.CONVERSATION, label="answered here")
     return Unknown("response", taint.but(proven=False, is_weak=True, rate=Rate.CONVERSATION))
 
 

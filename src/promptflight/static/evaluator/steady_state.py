@@ -33,6 +33,7 @@ from promptflight.static.values.types import (
     ListObj,
     Repeat,
     Shuffle,
+    Str,
     Unknown,
     Value,
 )
@@ -102,9 +103,14 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     rewritten = None
     # What another module assigns to an object is how it is set up.
     rewriters = [*grows, *(each for each in assigns if not instance or each.path == instance.cls.module.name)]
-    if rewriters and ev.rules.state.noun_in(name) and not matches(ev.rules.state.not_values, name.lower()):
+    by_tools = [each for each in (*grows, *assigns) if each.is_tool]
+    rewriters = by_tools or (rewriters if ev.rules.state.noun_in(name) else [])
+    if rewriters and not matches(ev.rules.state.not_values, name.lower()):
         taint = ev.taint(f"`{name}`", _span(ev, rewriters[0]), label="the project rewrites it here")
         rewritten = taint.but(rate=Rate.CALL, proven=False)
+    if grows and isinstance(value, Str) and matches(ev.rules.parameters.histories, name.lower()):
+        taint = ev.taint(f"`{name}`", _span(ev, grows[0]), label="each turn adds to this text")
+        rewritten = taint.but(rate=Rate.CALL, proven=False, grows=True)
     is_fed = any(writer.traits & records.CHANGING for writer in grows)
     unfollowed = f"`{name}` is given a changing value elsewhere, which was not followed" if is_fed else None
     containers = [option for option in options_of(value) if isinstance(option, (ListObj, DictObj))] if value else []

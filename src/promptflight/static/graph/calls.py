@@ -193,9 +193,15 @@ class CallGraph:
             _writer(unit, store)
             for unit, store in self.symbols.stores_named.get(variable.name, ())
             if (use := unit.uses[store.target]).base and (use.base != SELF or use.path != variable.name)
-            if variable in self.named(UseSite(unit, store.target))[-1]
+            if self._means(variable, self.named(UseSite(unit, store.target)))
         ]
         return [*self._own_writers(variable), *foreign]
+
+    @staticmethod
+    def _means(variable: Variable, steps: list[Objects]) -> bool:
+        """Also through a library's holder, as in `ctx.deps.basket` for a `ctx: RunContext[Visit]`."""
+        is_held = len(steps) == 3 and {FOREIGN, variable.holder} <= steps[0] and steps[1] == {FOREIGN}
+        return is_held or variable in steps[-1]
 
 
 def _writer(unit: Unit, store: Write) -> Writer:

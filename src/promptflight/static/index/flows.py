@@ -27,6 +27,7 @@ _TRIMS = frozenset({"pop", "popleft"})
 _VIEWS = frozenset({"get", "setdefault", "values", "items", "enumerate", "reversed", "list", "cast"})
 _ALSO_OF_CLASSES = frozenset({"get", "format", "add", "append"})
 _NO_NAMES = frozenset(dir(builtins))
+_INERT = (ast.Constant, ast.JoinedStr, ast.Name)
 
 
 class Flows(SinkFinder):
@@ -230,6 +231,7 @@ class Flows(SinkFinder):
             root = root.value
         callee = self.vocabulary.callee(spelling, base is None and getattr(root, "id", "") in self.record.imports)
         if callee.kind is CalleeKind.IGNORED:
+            self.all_of([each for each in node.args if type(each) not in _INERT])  # As in `print(ask(question))`.
             return 0
         name, given = spelling.rpartition(".")[2], node.args
         position = self.vocabulary.rules.flow.forwarders.get(name, 0 if name == "partial" else None)

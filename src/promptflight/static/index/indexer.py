@@ -105,7 +105,7 @@ def _function(node: Function, owner: str, record: FileRecord, vocabulary: Vocabu
         unit.result = r.ANSWER
     if unit.result and (role := vocabulary.role_of_name(node.name)):
         walker.add_sink(node, role, unit.result)
-    if not decorators.isdisjoint(rules.builders.tool_decorators) and any(defaults.values()):
+    if walker.trait(r.IS_TOOL * (not decorators.isdisjoint(rules.builders.tool_decorators))) and any(defaults.values()):
         walker.add_sink(node, r.SYSTEM, walker.all_of([*signature.defaults, *filter(None, signature.kw_defaults)]))
     unit.result = unit.result & ~r.LOOP_VARIABLE | walker.annotation(node.returns)
     unit.traits_ruled_out = _ruled_out_by(node.returns)

@@ -49,9 +49,11 @@ TOOL_LOOP = 1 << 18
 """Of a unit: it has a loop that goes on while the model calls tools."""
 RETRIEVAL = 1 << 19
 """Of a unit: it searches."""
-SELF = 1 << 20
+IS_TOOL = 1 << 20
+"""Of a unit: a decorator makes it a tool, which the model calls between two requests."""
+SELF = 1 << 21
 TRAITS = SELF - 1
-FIRST_PARAMETER = 21
+FIRST_PARAMETER = 22
 OF_PROMPTS = TEXT | MESSAGE | SYSTEM_MESSAGE | REPLY | TOOL | FRAMEWORK | MARKER | TRIMMED
 
 # What a sink takes a value for.

@@ -327,7 +327,9 @@ class Lowering:
 
     def _hole(self, part: Unknown | Repeat | Shuffle, where: RequestField, is_alone: bool) -> Hole:
         if isinstance(part, Repeat):
-            cause, high = self._strongest(part), math.inf
+            cause, high, growth = self._strongest(part), math.inf, part.log.taint
+            if growth and growth.loop and not growth.cause.is_weak and (added := self.evidence.cause(growth)):
+                cause = replace(cause if cause and cause.rate is Rate.CALL and not cause.is_weak else added, grows=True)
             self.unread += [leaf.reason for leaf in leaves(part.body) if isinstance(leaf, Unknown) and leaf.reason]
         else:
             cause = self.evidence.cause(part.taint, is_alone and where is not RequestField.SETTING)

@@ -187,10 +187,21 @@ def note_dropped(ev: "Evaluator", items: Items, count: int, span: Span) -> None:
             repeat.log.rewrites.append(window(ev, span))
 
 
+def note_capped(ev: "Evaluator", items: Items) -> None:
+    """A loop drops items for as long as their tokens pass a limit."""
+    test = getattr(ev.frame.loops[-1].node, "test", None) if ev.frame.loops else None
+    limits = [limit for limit in ev.run.watch.token_limits if test and limit[1] == ev.span(test)]
+    for repeat in repeats(items) if limits else ():
+        repeat.log.cap = limits[0]
+
+
 def _may_hold_messages(repeat: Repeat) -> bool:
     """All the lists that grow in one loop share its log, also those of hashes or sizes."""
     is_of_a_loop = repeat.log.taint is not None and repeat.log.taint.loop is not None
-    return not is_of_a_loop or any(isinstance(item, DictObj | Instance) for item in contents(*repeat.body))
+    return not is_of_a_loop or any(
+        isinstance(item, DictObj | Instance) or (isinstance(item, Unknown) and item.taint and item.taint.is_an_answer)
+        for item in contents(*repeat.body)
+    )
 
 
 def replace_slice(ev: "Evaluator", owner: ListObj, lower: Value, upper: Value, new: Items, span: Span) -> None:

@@ -90,6 +90,7 @@ def remove_at(ev: "Evaluator", owner: ListObj, index: Value, span: Span) -> Valu
         at = number % len(items)
         ev.set_items(owner, (*items[:at], *items[at + 1 :]))
         return element_of(items[at : at + 1])
+    history.note_capped(ev, items)
     if number >= 0:
         history.note_dropped(ev, items, 1, span)
     return element_of(items)

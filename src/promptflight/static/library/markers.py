@@ -82,7 +82,9 @@ def note_set(ev: "Evaluator", span: Span) -> None:
         if isinstance(name, str) and len(name) < _LONGEST_NAME
     ).lower()
     loops = [loop for each in ev.frames[-3:] for loop in each.loops if loop.over]
-    over = " ".join(loop.over.log.name for loop in loops if loop.over).lower()
+    sources = (getattr(loop.node, "iter", None) for loop in frame.loops)
+    over = " ".join([*(loop.over.log.name for loop in loops if loop.over), *map(ast.unparse, filter(None, sources))])
+    over = over.lower()
     on = (
         "system"
         if not tested.isdisjoint(SYSTEM_ROLES) or "system" in f"{words} {over}"

@@ -87,9 +87,12 @@ class Guide:
     @looked_up_once
     def has_sends(self) -> bool:
         """Whether anything shows that the project talks to a model."""
-        return bool(self._symbols.having(r.ANSWER | r.FRAMEWORK | r.SYSTEM_MESSAGE)) or any(
-            module.record.models for module in self._symbols.modules.values()
-        )
+        symbols = self._symbols
+        if symbols.having(r.ANSWER | r.FRAMEWORK | r.SYSTEM_MESSAGE):
+            return True
+        # A plug-in asks through its host, with a call that takes a system prompt.
+        is_plug_in = any({r.ASKED, r.SYSTEM} <= {sink.role for sink in unit.sinks} for unit in symbols.with_sinks)
+        return is_plug_in or any(module.record.models for module in symbols.modules.values())
 
     @looked_up_once
     def has_callers(self, path: str, line: int) -> bool:
@@ -141,7 +144,7 @@ class Guide:
         holder = self._symbols.holder(path, owner)
         holders = self._symbols.lineage(holder) if type(holder) is ClassSymbol else [holder]
         found = {
-            Writer(unit.path, line, how, self._traits(unit, value), unit.name in CONSTRUCTORS)
+            Writer(unit.path, line, how, self._traits(unit, value), unit.name in CONSTRUCTORS, self._is_a_tool(unit))
             for each in holders
             if type(variable := each.members.get(name)) is Variable
             for unit, how, line, value in self._calls.writers(variable)
@@ -154,6 +157,13 @@ class Guide:
     def held(self, path: str, owner: str, name: str) -> int:
         """The traits of a field."""
         return reduce(or_, (writer.traits for writer in self.writers(path, owner, name)), 0)
+
+    def _is_a_tool(self, unit: Unit) -> bool:
+        """Or a method that a tool calls."""
+        callers = (
+            (site.unit for site in self._calls.callers(unit)) if unit.owner and unit.name not in CONSTRUCTORS else ()
+        )
+        return bool(self._symbols.having(r.IS_TOOL)) and any(each.traits & r.IS_TOOL for each in (unit, *callers))
 
     def _traits(self, unit: Unit, flow: Flow) -> int:
         return self._summaries.carried(unit, flow) & r.TRAITS

@@ -53,3 +53,4 @@ class Writer(NamedTuple):
     how: str
     traits: int
     is_constructor: bool
+    is_tool: bool

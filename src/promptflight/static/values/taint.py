@@ -16,6 +16,7 @@ MAX_TRAIL = 8
 _DAILY = Rate.DAILY
 PLACED = "put into text here"
 DECIDES = "decides what is sent"
+AN_ANSWER = "an earlier answer of the model"
 
 
 class Given(IntFlag):
@@ -80,6 +81,10 @@ class Taint:
         return self.parameter is not None or self.loop is not None or self.log is not None
 
     @property
+    def is_an_answer(self) -> bool:
+        return self.cause.what == AN_ANSWER
+
+    @property
     def strength(self) -> tuple[bool, bool, bool, Rate, bool]:
         cause, has_log = self.cause, self.log is not None
         is_certain = not has_log and self.parameter is None and self.loop is None
@@ -107,7 +112,7 @@ class Taint:
             return self
         trail = cause.trail if is_known else (*cause.trail[: MAX_TRAIL - 1], step)
         made = cause.what, cause.rate, cause.source, cause.kind, cause.proven
-        moved = Cause(*made, trail, cause.is_weak, cause.only_if, cause.is_sent, cause.period)
+        moved = Cause(*made, trail, cause.is_weak, cause.only_if, cause.is_sent, cause.period, cause.grows)
         otherwise = self.otherwise and self.otherwise.through(span, label, settles)
         return self._with(moved, otherwise, settles or (self.is_conditional and len(trail) >= MAX_TRAIL // 2))
 
