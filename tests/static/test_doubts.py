@@ -57,6 +57,39 @@ PROGRAMS = {
             messages = [*history, {"role": "user", "content": question}]
             httpx.post("/api/chat", json={"model": model, "system": system, "messages": messages, "tools": tools})
     """,
+    "an adapter whose only caller has no tool loop": f"""
+        def complete(messages, tools):
+            return {CLAUDE}, tools=tools)
+
+        def ask(history, tools):
+            return complete(history, tools)
+    """,
+    "a name that is made anew after a command has failed": """
+        import subprocess
+
+        def ask(branch):
+            if subprocess.run(["git", "branch", "work"]).returncode != 0:
+                branch = f"work-{time.time()}"
+            return send(f"You work on {branch}. {POLICY}")  # <- note volatile-prefix
+    """,
+    "a stored record with a default id": """
+        from dataclasses import dataclass, field
+
+        @dataclass
+        class Order:
+            id: str = field(default_factory=uuid.uuid4)
+
+        def ask():
+            return send(f"About order {Order(**stored()).id}. {POLICY}")
+    """,
+    "markers on a few parts of the system prompt": """
+        def ask(skills, question):
+            marker = {"cache_control": {"type": "ephemeral"}}
+            messages = [{"role": "system", "content": POLICY, **marker}]
+            for skill in skills:
+                messages.append({"role": "system", "content": skill, **marker})
+            litellm.completion(model="claude-sonnet-4-6", messages=[*messages, {"role": "user", "content": question}])
+    """,
     "a limit that fills the turn": """
         def ask(max_steps):
             return send(f"Take at most {max_steps} steps. {POLICY}", f"Step 1 of {max_steps}.")

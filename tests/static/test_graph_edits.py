@@ -51,7 +51,7 @@ def asked(root, lookup, a, b):
     unsaved = {root / name: text.encode() for name, text in texts.items()}
     project, vocabulary = Project(root, list(unsaved), unsaved), Vocabulary(Rules(Config()))
     records = {str(path): index_file(project.parse_afresh(path), vocabulary) for path in unsaved}
-    result = getattr(Guide(project, records), lookup[0])(str(root / "a.py"), *lookup[1:])
+    result = getattr(Guide(project, records, Rules(Config()).starts), lookup[0])(str(root / "a.py"), *lookup[1:])
     return result, records[str(root / "b.py")], project
 
 

@@ -131,7 +131,7 @@ class Stake:
         if cause.source is not Source.CLOCK:
             return self.is_sure and cause.rate is Rate.CALL and cause.is_sent
         # A time that is read once for a single call is most often a part of its data.
-        is_kept = cause.rate > Rate.DAILY and (self.loss.history or cause.rate is not Rate.CONVERSATION)
+        is_kept = cause.rate > Rate.DAILY and (self.loss.history or cause.rate in (Rate.CALL, Rate.PROCESS))
         return self.is_sure and is_kept
 
     def _is_worth_moving(self) -> bool:

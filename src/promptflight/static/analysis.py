@@ -132,9 +132,8 @@ def _with_templates(
     from promptflight.static.templates.unrendered import unrendered
 
     # A template by itself asks nothing of the graph.
-    templates = unrendered(
-        Shared(survey.project, Guide(survey.project, {}), survey.rules), code, selection, config, survey.offered
-    )
+    shared = Shared(survey.project, Guide(survey.project, {}, survey.rules.starts), survey.rules)
+    templates = unrendered(shared, code, selection, config, survey.offered)
     return [*code.forms, *templates.forms], templates.problems
 
 

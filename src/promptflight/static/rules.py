@@ -100,6 +100,7 @@ class Parameters(Data):
     limits: Patterns
     set_ups: Patterns
     repairs: Patterns
+    successes: dict[str, bool | int]
     capabilities: Patterns
     token_counts: Patterns
     carriers: Patterns
@@ -126,6 +127,7 @@ class Builders(Data):
     local_packages: tuple[str, ...]
     hosted_packages: tuple[str, ...]
     opt_in_models: re.Pattern[str]
+    opt_in_sdks: tuple[str, ...]
     opt_in_packages: tuple[str, ...]
     opt_in_chat_packages: tuple[str, ...]
     other_makers: Patterns
@@ -142,6 +144,11 @@ class Builders(Data):
     topics: re.Pattern[str]
     not_prose: re.Pattern[str]
     prompt_words: re.Pattern[str]
+
+
+class Starts(Data):
+    names: Patterns
+    retired: Patterns
 
 
 class StateRules(Data):
@@ -170,6 +177,7 @@ class SourceRules(Data):
     flow: FlowRules
     parameters: Parameters
     builders: Builders
+    starts: Starts
     state: StateRules
 
 
@@ -189,7 +197,7 @@ class Rules:
     def __init__(self, config: Config, ours: tuple[SourceRules, list[Library]] | None = None) -> None:
         known, libraries = ours or built_in()
         self.clock, self.flow, self.parameters = known.clock, known.flow, known.parameters
-        self.builders, self.state = known.builders, known.state
+        self.builders, self.starts, self.state = known.builders, known.starts, known.state
         self.sources = (*config.sources, *known.sources, *(row for each in libraries for row in each.sources))
         self.libraries: list[Sinks] = [config.sinks, *libraries]
         self.declared = config.sinks, config.sources

@@ -5,7 +5,7 @@ from collections.abc import MutableMapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from promptflight.core.change import Rate
+from promptflight.core.change import Rate, Source
 from promptflight.static.evaluator import attributes, entry_points, functions, goals, sinks
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL, SMALL_CALL_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
@@ -15,6 +15,7 @@ from promptflight.static.source.syntax import CONSTRUCTORS, last_name
 from promptflight.static.values.copying import changed
 from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.merging import merge, options_of, setting
+from promptflight.static.values.sequences import taint_of
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import (
     Attribute,
@@ -239,6 +240,13 @@ def _field(ev: "Evaluator", instance: Instance, name: str) -> Value | None:
     )
     if outside is None:
         return default
+    if (
+        call.more_kwargs
+        and default
+        and (made := taint_of(default))
+        and made.cause.source in (Source.CLOCK, Source.RANDOM)
+    ):
+        default = None  # A stored record that is loaded again brings its own id and time.
     other = member(outside, f".{name}")
     entry_points.annotate(ev, other, node.annotation, Scope(owner.module, owner.closure))
     default = default or find(ev, instance.cls, name)

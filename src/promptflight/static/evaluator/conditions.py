@@ -9,7 +9,7 @@ from promptflight.static.rules import matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import computed, key_of, number_of
 from promptflight.static.values.copying import changed
-from promptflight.static.values.guards import TRUTHY, PathCondition, When, overridden
+from promptflight.static.values.guards import ON_ERROR, TRUTHY, PathCondition, When, overridden
 from promptflight.static.values.merging import by_default, is_nothing, merge, options_of
 from promptflight.static.values.sequences import derived, nodes, repeats
 from promptflight.static.values.taint import DECIDES, Taint, strongest
@@ -120,6 +120,8 @@ def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
         compared = other.value if isinstance(other, ast.Constant) else ast.unparse(other)
         is_negated = isinstance(node.ops[0], ast.NotEq | ast.IsNot)
         node = node.left
+    if ev.rules.parameters.successes.get(last_name(node), ABSENT) == (True if compared is TRUTHY else compared):
+        return (ON_ERROR, ()) if is_negated else ((), ON_ERROR)
     root = node
     while isinstance(root, ast.Attribute):
         root = root.value

@@ -1,59 +1,109 @@
-"""Tells the functions of an application that nothing uses. In doubt, a function is used."""
+"""Tells the functions of an application that never run. In doubt, a function runs.
 
+One runs if something outside the project may call it, or if a function that runs mentions it.
+"""
+
+from functools import cache
 from pathlib import PurePath
 
+from promptflight.static.graph.fixpoint import Fixpoint
 from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, Symbols
 from promptflight.static.index.records import WEB_REQUEST, Unit
+from promptflight.static.rules import Starts, matches
 
 _START = "main"
 
 
-def unused_name(symbols: Symbols, unit: Unit) -> str:
-    """The name of the function, or of its class, if no code mentions it. Else empty."""
-    cls = symbols.class_of(unit)
-    if not unit.name or unit.name == _START or unit.decorators or (cls and _extends_a_library(symbols, cls)):
-        return ""
-    if cls and _is_superseded(symbols, cls) and _is_an_application(symbols, unit):
-        return f"{PurePath(unit.path).stem}.{cls.name}"
-    classes = [each.name for each in (cls, *symbols.descendants(cls))] if cls else []
-    is_made = any(_is_mentioned(symbols, name, unit) for name in classes)
-    names = [unit.name] if is_made or not cls else classes
-    if any(name in symbols.exporters or name.startswith("__") or _is_mentioned(symbols, name, unit) for name in names):
-        return ""
-    # A plug-in or a script is found by its file, and a library is there to be called by others.
-    return names[0] if _is_module_in_use(symbols, unit) and _is_an_application(symbols, unit) else ""
+class Liveness:
+    def __init__(self, symbols: Symbols, starts: Starts, root: PurePath) -> None:
+        self._symbols, self._starts, self._root = symbols, starts, root
+        self._is_imported = cache(self._finds_an_importer)
+        self._runs = Fixpoint[Unit, bool](self._runs_rule, False)
 
+    def unused_name(self, unit: Unit) -> str:
+        """The name of the function, or of its class, if it never runs. Else empty."""
+        if self._runs(unit) or not (self._is_retired(unit.path) or self._is_an_application(unit)):
+            return ""
+        cls = self._symbols.class_of(unit)
+        name = cls.name if cls and not self._is_made(cls) else unit.name
+        return f"{PurePath(unit.path).stem}.{name}".removesuffix(".")
 
-def _is_superseded(symbols: Symbols, cls: ClassSymbol) -> bool:
-    """An old version that was left beside the new one: wherever its name is used or offered, it means a namesake."""
-    sites = symbols.mentions.get(cls.name, ())
-    uses = ((site.unit.path, site.unit.uses[site.use].path) for site in sites if symbols.class_of(site.unit) is not cls)
-    offers = ((path, cls.name) for path in symbols.exporters.get(cls.name, ()))
-    meant = [symbols.find(symbols.modules[path], name)[0] for path, name in (*uses, *offers)]
-    are_namesakes = all(type(each) is ClassSymbol and each is not cls for each in meant)
-    return bool(meant) and are_namesakes and not symbols.descendants(cls)
+    def _runs_rule(self, unit: Unit) -> bool:
+        symbols, cls = self._symbols, self._symbols.class_of(unit)
+        if self._is_retired(unit.path) or (unit.name and self._is_left_behind(unit.path)):
+            return False
+        if not unit.name or unit.name == _START or unit.decorators or (cls and self._extends_a_library(cls)):
+            return True
+        if cls and self._is_superseded(cls):
+            return False
+        if cls and not self._is_made(cls):
+            return not self._is_imported(unit.path)
+        is_offered = (cls.name if cls else unit.name) in symbols.exporters and not unit.name.startswith("_")
+        # A plug-in or a script is found by its file.
+        is_found = is_offered or unit.name.startswith("__") or not self._is_imported(unit.path)
+        return is_found or any(self._runs(site.unit) for site in symbols.mentions.get(unit.name, ()))
 
+    def _is_made(self, cls: ClassSymbol) -> bool:
+        symbols = self._symbols
+        names = [each.name.rpartition(".")[2] for each in (cls, *symbols.descendants(cls))]
+        users = (site.unit for name in names for site in symbols.mentions.get(name, ()))
+        is_offered = any(name in symbols.exporters for name in names)
+        return is_offered or any(symbols.class_of(user) is not cls and self._runs(user) for user in users)
 
-def _extends_a_library(symbols: Symbols, cls: ClassSymbol) -> bool:
-    """Then the library may call any of its methods."""
-    bases = ((each.module, base) for each in symbols.lineage(cls) for base in each.bases)
-    return any(symbols.find(module, base)[0] is FOREIGN for module, base in bases if base and base != "abc.ABC")
+    def _is_superseded(self, cls: ClassSymbol) -> bool:
+        """An old version beside the new one: wherever its name is used or offered, it means a namesake."""
+        symbols = self._symbols
+        sites = (site for site in symbols.mentions.get(cls.name, ()) if symbols.class_of(site.unit) is not cls)
+        uses = ((site.unit.path, site.unit.uses[site.use].path) for site in sites)
+        offers = ((path, cls.name) for path in symbols.exporters.get(cls.name, ()))
+        meant = [symbols.find(symbols.modules[path], name)[0] for path, name in (*uses, *offers)]
+        are_namesakes = all(type(each) is ClassSymbol and each is not cls for each in meant)
+        return bool(meant) and are_namesakes and not symbols.descendants(cls)
 
+    def _extends_a_library(self, cls: ClassSymbol) -> bool:
+        """Then the library may call any of its methods."""
+        symbols = self._symbols
+        bases = ((each.module, base) for each in symbols.lineage(cls) for base in each.bases)
+        return any(symbols.find(module, base)[0] is FOREIGN for module, base in bases if base and base != "abc.ABC")
 
-def _is_mentioned(symbols: Symbols, name: str, unit: Unit) -> bool:
-    sites = symbols.mentions.get(name.rpartition(".")[2], ())
-    return any(site.unit is not unit and (site.unit.path, site.unit.owner) != (unit.path, name) for site in sites)
+    def _is_retired(self, path: str) -> bool:
+        file = PurePath(path).relative_to(self._root)
+        is_named = any(matches(self._starts.retired, part.lower()) for part in (*file.parent.parts, file.stem))
+        return is_named and not self._is_imported(path)
 
+    def _is_left_behind(self, path: str) -> bool:
+        """A module that is no script and no plug-in, and that nothing imports, though most of those beside it are."""
+        symbols, file = self._symbols, PurePath(path)
+        if self._is_imported(path):
+            return False
+        names = [*symbols.modules[path].members]
+        if any(matches(self._starts.names, name.lower()) for name in (file.stem, *names)):
+            return False
+        if any(name in symbols.exporters or self._is_hooked(name, path) for name in names):
+            return False
+        beside = [each for each in symbols.modules if each != path and PurePath(each).parent == file.parent]
+        others = [each for each in beside if not each.endswith("__init__.py")]
+        return 2 * sum(map(self._is_imported, others)) > len(others)
 
-def _is_module_in_use(symbols: Symbols, unit: Unit) -> bool:
-    module = symbols.modules[unit.path]
-    sites = (site for name in module.members for site in symbols.mentions.get(name, ()) if site.unit.path != unit.path)
-    uses = ((symbols.modules[site.unit.path], site.unit.uses[site.use]) for site in sites)
-    own = [*module.members.values()]
-    has_handlers = any(each.path == unit.path for each in symbols.having(WEB_REQUEST))
-    return has_handlers or any(not use.base and symbols.find(user, use.path)[0] in own for user, use in uses)
+    def _is_hooked(self, name: str, path: str) -> bool:
+        """Whether a decorator, a base class or a statement of its module may hand a definition on."""
+        member = self._symbols.modules[path].members[name]
+        if (type(member) is ClassSymbol and member.bases) or (type(member) is Unit and member.decorators):
+            return True
+        users = (site.unit for site in self._symbols.mentions.get(name, ()))
+        return isinstance(member, ClassSymbol | Unit) and any(user.path == path and not user.name for user in users)
 
+    def _finds_an_importer(self, path: str) -> bool:
+        symbols = self._symbols
+        module = symbols.modules[path]
+        sites = (site for name in module.members for site in symbols.mentions.get(name, ()) if site.unit.path != path)
+        uses = ((symbols.modules[site.unit.path], site.unit.uses[site.use]) for site in sites)
+        own = [*module.members.values()]
+        has_handlers = any(each.path == path for each in symbols.having(WEB_REQUEST))
+        return has_handlers or any(not use.base and symbols.find(user, use.path)[0] in own for user, use in uses)
 
-def _is_an_application(symbols: Symbols, unit: Unit) -> bool:
-    starts = [*(site.unit for site in symbols.mentions.get(_START, ())), *symbols.having(WEB_REQUEST)]
-    return any(symbols.components[each.path] == symbols.components[unit.path] for each in starts)
+    def _is_an_application(self, unit: Unit) -> bool:
+        """A library is there to be called by others."""
+        symbols = self._symbols
+        starts = [*(site.unit for site in symbols.mentions.get(_START, ())), *symbols.having(WEB_REQUEST)]
+        return any(symbols.components[each.path] == symbols.components[unit.path] for each in starts)

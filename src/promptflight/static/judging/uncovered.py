@@ -46,15 +46,17 @@ def _may_take_markers(site: PromptSite) -> bool:
 def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bool:
     """In a loop around the call, or by the results of tools that come back from a loop that is elsewhere."""
     rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
-    if any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
-        return True
     request = entries_of(site.request)
+    if any(not cause.only_if for cause in rounds):
+        return True
+    if any(log.agent for log in logs):
+        return "tools" in request.known or not site.is_a_side_call
     if (tools := request.known.get("tools")) is None:  # A function that stores the user's turn itself holds a chat.
         may_get_tools = request.rest is not None and ev.guide.has_callers(*entry)
         return may_get_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(entry[0])
     # Tools that are written out here may only give the answer its shape.
     is_handed_in = any(isinstance(each, Unknown) and Given.BY_CALLER in each.given for each in options_of(tools))
-    return is_handed_in or ev.guide.has_tool_loop(entry[0])
+    return (is_handed_in and not ev.guide.has_callers(*entry)) or ev.guide.has_tool_loop(entry[0])
 
 
 def _is_all_seen(ev: Evaluator, site: PromptSite, path: str) -> bool:
@@ -79,7 +81,8 @@ def with_opt_in_model(ev: Evaluator, site: PromptSite) -> PromptSite | None:
     is_marked = ev.markers and (site.is_for_any_provider or markers.may_have_marker(site.request))
     # Only a gateway, such as OpenRouter, needs the maker's name ahead of the model's.
     has_another_way = ev.guide.component_imports(path, ev.rules.builders.opt_in_packages)
-    is_a_gateway = site.is_for_any_provider or ("/" in model and not has_another_way)
+    is_served_apart = ev.guide.component_imports(path, ev.rules.builders.opt_in_sdks)
+    is_a_gateway = (site.is_for_any_provider and not is_served_apart) or ("/" in model and not has_another_way)
     if not (is_marked or (is_open and is_a_gateway)):
         return None
     request = fixed_dict(Entries({**entries.known, "model": literal(model)}, entries.rest, entries.order))

@@ -12,7 +12,7 @@ from promptflight.static.rules import MARKER_KEYS, SYSTEM_ROLES, TURN_KEYS, matc
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list, number_of
 from promptflight.static.values.sequences import contents
-from promptflight.static.values.text import literal
+from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import ABSENT, Choice, DictObj, Entries, Item, Repeat, Value
 from promptflight.static.values.unknowns import entries_of, items_of
 
@@ -57,6 +57,9 @@ def note_kept(ev: "Evaluator", request: Value) -> None:
 
 
 def _stores_a_marker(history: Repeat) -> bool:
+    messages = (each.entries.known for each in history.body if isinstance(each, DictObj))
+    if any(text_of(message.get("role")) in SYSTEM_ROLES for message in messages):
+        return False  # These are parts of the system prompt, which no turn adds to.
     return has_marker(*history.log.appended) or (not history.log.is_copied and has_marker(*history.body))
 
 

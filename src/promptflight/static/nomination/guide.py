@@ -9,11 +9,12 @@ from operator import or_
 from promptflight.static.graph.calls import CallGraph
 from promptflight.static.graph.summaries import Summaries
 from promptflight.static.graph.symbols import ClassSymbol, Symbols, UseSite, Variable
-from promptflight.static.graph.unused import unused_name
+from promptflight.static.graph.unused import Liveness
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileFacts, FileRecord, Flow, Unit
 from promptflight.static.nomination.leads import Leads, Marks
 from promptflight.static.nomination.plans import Place, Plan, Question, Summary, Writer
+from promptflight.static.rules import Starts
 from promptflight.static.source.lookups import looked_up_once
 from promptflight.static.source.project import Project
 from promptflight.static.source.syntax import CONSTRUCTORS
@@ -26,11 +27,12 @@ _ASKS = frozenset({"run", "run_sync", "arun", "stream", "astream", "kickoff", "c
 
 
 class Guide:
-    def __init__(self, project: Project, records: Mapping[str, FileRecord]) -> None:
+    def __init__(self, project: Project, records: Mapping[str, FileRecord], starts: Starts) -> None:
         self.lookups = project.lookups
         self._symbols = Symbols(project, records)
         self._calls = CallGraph(self._symbols)
         self._summaries = Summaries(self._calls, _ASKS)
+        self._liveness = Liveness(self._symbols, starts, project.root)
         self._component = cache(self._find_component)
 
     @cached_property
@@ -100,7 +102,7 @@ class Guide:
 
     @looked_up_once
     def unused_name(self, path: str, line: int) -> str:
-        return unused_name(self._symbols, unit) if (unit := self._symbols.unit_at(path, line)) else ""
+        return self._liveness.unused_name(unit) if (unit := self._symbols.unit_at(path, line)) else ""
 
     @looked_up_once
     def arriving(self, path: str, line: int, parameter: str) -> int:
@@ -241,7 +243,7 @@ class Guide:
             (unit.path, sink.line)
             for unit in units
             if unit.name and not (is_provider and unit.owner and unit.path in sending) and self._may_mark_turns(unit)
-            if not unused_name(self._symbols, unit)
+            if not self._liveness.unused_name(unit)
             for sink in unit.sinks
             if sink.flow & r.MARKER and sink.role == r.REQUEST
         )

@@ -82,7 +82,8 @@ class Survey:
     def _guide(self) -> "Guide":
         from promptflight.static.nomination.guide import Guide
 
-        return Guide(self.project, {str(path): each for path, each in self._records.of(self.project.scripts).items()})
+        records = {str(path): each for path, each in self._records.of(self.project.scripts).items()}
+        return Guide(self.project, records, self.rules.starts)
 
     @cached_property
     def _shared(self) -> "Shared":

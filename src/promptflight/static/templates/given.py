@@ -55,7 +55,8 @@ def read_template(
 ) -> tuple[Prompt, list[Change]]:
     text, span = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), Span(_PATH, 1)
     project = _OnlyText(text)
-    alone, allowance = Alone.of(Shared(project, Guide(project, {}), Rules(config)), config), Allowance()
+    rules = Rules(config)
+    alone, allowance = Alone.of(Shared(project, Guide(project, {}, rules.starts), rules), config), Allowance()
     values = {str(name): _value(value, str(name), allowance, 0) for name, value in variables.items()}
     alone.ev.templates.slots.samples = frozenset(values)
     document = document_of(alone.ev, literal(text, span))
