@@ -100,7 +100,8 @@ class Stake:
         """A short history may be cheaper than a long cached one, so the cache must be seen to be in use."""
         layout = self.layout
         is_asked_for = layout.prompt.automatic or any(block.marker for block in layout.blocks)
-        if is_asked_for or not math.isinf(layout.estimate.high) or layout.estimate.tokens >= self.minimum:
+        is_shrunk = self.cause.kind is ChangeKind.EDIT and self.loss.unbounded  # Nobody shrinks short messages.
+        if is_asked_for or is_shrunk or not math.isinf(layout.estimate.high) or layout.estimate.tokens >= self.minimum:
             return Claim(Standing.SHOWN, _SENT_AGAIN)
         return Claim(Standing.OPEN, "nothing shows that this prompt grows long enough to be cached")
 

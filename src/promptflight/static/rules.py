@@ -157,6 +157,7 @@ class StateRules(Data):
     writers: Patterns
     not_values: Patterns
     searches: Patterns
+    pickers: Patterns
     asked: Patterns
     retrieved: Patterns
     recalled: frozenset[str]

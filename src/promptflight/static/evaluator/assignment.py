@@ -10,7 +10,7 @@ from promptflight.static.rules import MARKER_KEYS
 from promptflight.static.values.merging import merge_entries, options_of
 from promptflight.static.values.sequences import plain
 from promptflight.static.values.text import text_of
-from promptflight.static.values.types import Choice, Const, DictObj, ListObj, Unknown, Value
+from promptflight.static.values.types import Choice, Const, DictObj, Instance, ListObj, Unknown, Value
 from promptflight.static.values.unknowns import as_dict, as_list, current, items_of
 
 if TYPE_CHECKING:
@@ -75,6 +75,12 @@ def _assign_item(ev: "Evaluator", target: ast.Subscript, value: Value) -> None:
                 owner, changed_entries if is_sure else merge_entries([changed_entries, owner.entries], None)
             )
         elif isinstance(owner, ListObj):
+            if (
+                isinstance(key, Unknown)
+                and isinstance(value, DictObj | Instance)
+                and not markers.may_have_marker(value)
+            ):
+                history.note_edit(ev, "content", span)  # A whole message is put in an old one's place.
             lists.set_item(ev, owner, key, value)
 
 

@@ -36,7 +36,12 @@ def goal_of(ev: "Evaluator", function: Func, facts: FunctionFacts, wants_result:
     helpers = frozenset[str]()
     if instance:
         helpers = frozenset(facts.own_calls) if is_building else _helpers(ev, instance.cls, facts, run.asked)
-    containers = frozenset(name for name, cell in ev.frame.scope.names.items() if _is_container(ev, cell.content))
+    changed = {*ev.summary(function).changes} - {"self"}
+    containers = frozenset(
+        name
+        for name, cell in ev.frame.scope.names.items()
+        if _is_container(ev, cell.content) or (name in changed and isinstance(cell.content, Instance))
+    )
     if not in_focus:
         return Goal(wants_result, attributes=attributes, helpers=helpers, containers=containers)
     plan = ev.plan(function)

@@ -282,8 +282,9 @@ def _extended(ev: "Evaluator", before: Any, after: Any, wrap: Callable[[Items], 
     if isinstance(before, Str) and isinstance(after, Str):
         parts = _extended(ev, before.parts, after.parts, wrap)
         return parts and string(parts)
-    if isinstance(before, ListObj) and isinstance(after, ListObj):
-        items = _extended(ev, before.items, after.items, wrap)
+    if isinstance(before, ListObj) and isinstance(after, ListObj | Choice):
+        are_lists = all(isinstance(each, ListObj) for each in options_of(after))
+        items = _extended(ev, before.items, items_of(after), wrap) if are_lists else None
         return items and ev.new_list(items)
     if not (isinstance(before, tuple) and isinstance(after, tuple)):
         return None

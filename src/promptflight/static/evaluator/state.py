@@ -68,10 +68,11 @@ def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
         return ev.taint("the retrieved text", call.span, Source.RETRIEVED, label="fetched with this turn's query")
     is_asked = matches(state.asked, name.lstrip("_")) and any(keyword.arg == "query" for keyword in node.keywords)
     recalls = (is_asked or state.noun_in(name) in state.recalled) and matches(state.readers, name.lstrip("_"))
+    holder = last_name(getattr(node.func, "value", node.func)).lower()
     if (
-        not (recalls or matches(state.searches, name))
+        not (recalls or matches(state.searches, name) or matches(state.pickers, f"{holder}.{name}"))
         or matches(state.query_makers, name)
-        or (name == "search" and matches(state.not_searched, last_name(getattr(node.func, "value", node.func)).lower()))
+        or (name == "search" and matches(state.not_searched, holder))
     ):
         return None
     spelt = [(keyword.arg or "", keyword.value) for keyword in node.keywords] + [("", each) for each in node.args[:2]]

@@ -136,7 +136,7 @@ class Lowering:
         cause = self.evidence.cause(choice.by) if where in (RequestField.SETTING, RequestField.TOOLS) else None
         if where is RequestField.TOOLS and any(isinstance(option, ListObj) for option in options):
             tools = self._list(items_of(choice), where)
-            return [*self._tool_set(cause), *tools] if len(options) < len(choice.options) else tools
+            return [*self._tool_set(choice.by), *tools] if len(options) < len(choice.options) else tools
         are_dicts = bool(options) and all(isinstance(option, DictObj) for option in options)
         if where is RequestField.SETTING and are_dicts and (len(options) == len(choice.options) or not cause):
             return self._dict(entries_of(choice), where)
@@ -181,7 +181,7 @@ class Lowering:
     ) -> Iterator[Value | Repeat | Shuffle | Gap]:
         for item in items:
             if isinstance(item, Branch):
-                yield from self._tool_set(self.evidence.cause(item.by)) if where is RequestField.TOOLS else ()
+                yield from self._tool_set(item.by) if where is RequestField.TOOLS else ()
                 if is_text and self._switches(item.by):
                     yield Unknown(taint=item.by, high=0)
                 yield from self._flat(self._pick(item.arms, item.whens), where, is_text)
@@ -195,7 +195,10 @@ class Lowering:
         # A test of a counter against a limit flips once.
         return is_state and by is not None and cause is not None and not cause.is_weak and not by.is_counter
 
-    def _tool_set(self, cause: Cause | None) -> list[Gap]:
+    def _tool_set(self, by: Taint | None) -> list[Gap]:
+        cause = self.evidence.cause(by)
+        if cause and self.evidence.is_the_question(by) and self.evidence.facts.histories:
+            cause = replace(cause, source=Source.OTHER, is_weak=False)  # It is new on every turn.
         if cause is None or cause.source is Source.CLOCK:  # A test of the time is a timeout, and picks no tools.
             return []
         return [Gap(Hole(self._at_request(replace(cause, kind=ChangeKind.TOOL_SET)), high=0))]

@@ -23,6 +23,7 @@ _SELECT = re.compile(r"\s*select\b", re.IGNORECASE)
 _SETTLED = re.compile(r"\border\s+by\b|\blimit\s+1\b", re.IGNORECASE)
 _NEWEST = re.compile(r"\bdesc\s+limit\b(?!\s+([12]|\d{3,})\b)", re.IGNORECASE)
 _SORTED_BY_AN_ORM = re.compile(r"\.(order_by|order|sort)\(\)")
+_UNSORTED_BY_AN_ORM = re.compile(r"\.(select|query)\(\)(\.(where|filter|filter_by|join|options)\(\))*$")
 _SOME = 10
 """Stands for a number of messages that is not written out."""
 _LAST_RESULT = "<rows>"
@@ -30,6 +31,10 @@ _LAST_RESULT = "<rows>"
 
 def call_method(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value | None:
     flow, sql = ev.rules.flow, call.get(0)
+    if name in flow.row_readers and not call.args and _UNSORTED_BY_AN_ORM.search(owner.path):
+        return _in_any_order(ev, looked_up(owner, path=f"{owner.path}.{_LAST_RESULT}"), call.span)
+    if name in flow.queries and isinstance(sql, Unknown) and _UNSORTED_BY_AN_ORM.search(sql.path):
+        return _in_any_order(ev, looked_up(sql, path=f"{owner.path}.{_LAST_RESULT}"), call.span)
     if name in flow.row_readers and not call.args:
         is_rows = owner.path.endswith(_LAST_RESULT) or (owner.run and owner.run.taint)
         return owner if is_rows else (owner.members or {}).get(_LAST_RESULT)
@@ -50,13 +55,18 @@ def call_method(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> Value
         return None
     rows = looked_up(*call.values, path=f"{owner.path}.{_LAST_RESULT}")
     if not _SETTLED.search(text):
-        what, label = "the order of a query's rows", "queried here, with no ORDER BY"
-        order = ev.taint(what, call.span, rate=Rate.PROCESS, kind=ChangeKind.ORDER, label=label).but(proven=False)
-        rows.run = replace(run := run_of(rows), body=(Shuffle(order), *run.body))
+        _in_any_order(ev, rows, call.span)
     if _NEWEST.search(text):
         rows.run = replace(run_of(rows), taint=history.window(ev, call.span))
     # A cursor gives its rows in a later call.
     owner.members = (owner.members or {}) | {_LAST_RESULT: rows}
+    return rows
+
+
+def _in_any_order(ev: "Evaluator", rows: Unknown, span: Span) -> Unknown:
+    what, label = "the order of a query's rows", "queried here, with no ORDER BY"
+    order = ev.taint(what, span, rate=Rate.PROCESS, kind=ChangeKind.ORDER, label=label).but(proven=False)
+    rows.run = replace(run := run_of(rows), body=(Shuffle(order), *run.body))
     return rows
 
 

@@ -1,0 +1,95 @@
+"""The many ways in which code grows, trims and rewrites a history, or picks what stands ahead of it."""
+
+import pytest
+from static_support import assert_findings
+
+CLAUDE = 'anthropic.Anthropic().messages.create(model="claude-sonnet-4-6", max_tokens=9, '
+CHAT = 'client.chat.completions.create(model="gpt-4.1", '
+HEAD = '{"role": "system", "content": POLICY}'
+TOOL = '{"type": "function", "function": {"name": "%s", "description": "Does it.", "parameters": {}}}'
+PROGRAMS = {
+    "a new list for each round": f"""
+        def work(task, tracer):
+            messages = [{{"role": "user", "content": task}}]
+            with tracer.span():
+                for _ in range(5):
+                    reply = {CLAUDE}messages=messages)  # <- warning missing-breakpoint
+                    if reply.stop_reason == "pause_turn":
+                        messages = messages + [{{"role": "assistant", "content": reply.content}}]
+                        continue
+                    results = [run(block) for block in reply.content]
+                    messages = messages + [{{"role": "assistant", "content": reply.content}}]
+                    messages = messages + [{{"role": "user", "content": results}}]
+    """,
+    "old results replaced by their index": f"""
+        def shrink(messages):
+            places = [at for at, each in enumerate(messages) if each["role"] == "tool"]
+            stale = len(places) - 3
+            new = list(messages)
+            for at in places[:stale]:
+                new[at] = {{"role": "tool", "content": "cleared"}}  # <- warning edited-history
+            return new
+        def ask(messages):
+            return {CHAT}messages=[{HEAD}, *shrink(messages)])
+    """,
+    "old results blanked in a tool loop with a short opening": f"""
+        def shrink(messages):
+            results = [each for each in messages if each["role"] == "tool"]
+            for each in results[:-3]:
+                each["content"] = "cleared"  # <- warning edited-history
+        def work(messages, tools):
+            while True:
+                shrink(messages)
+                reply = {CHAT}messages=messages, tools=tools)
+                messages.append({{"role": "tool", "tool_call_id": reply.id, "content": run(reply)}})
+    """,
+    "skills matched with the newest message": f"""
+        def ask(skills, history):
+            last = next(each for each in reversed(history) if each["role"] == "user")
+            found = skills.match(last.content)
+            system = POLICY + "\\n".join(each.body for each in found)  # <- warning volatile-prefix
+            return {CHAT}messages=[{{"role": "system", "content": system}}, *history])
+    """,
+    "tools picked by the question": f"""
+        TOOLS = [{TOOL % "read"}, {TOOL % "fetch"}]
+        def ask(history, question):
+            tools = TOOLS[:1] if "download" in question else TOOLS  # <- warning changing-tools
+            messages = [{{"role": "system", "content": "Be brief."}}, *history, {{"role": "user", "content": question}}]
+            return {CHAT}messages=messages, tools=tools)
+    """,
+    "rows of an ORM in no order": f"""
+        from sqlalchemy import select
+        def ask(db, history):
+            rows = db.execute(select(Skill).where(Skill.is_on)).scalars().all()
+            listed = "\\n".join(row.name for row in rows) + POLICY * 2  # <- warning unstable-order
+            return {CHAT}messages=[{{"role": "system", "content": listed}}, *history])
+    """,
+    "rows of an ORM in order": f"""
+        from sqlalchemy import select
+        def ask(db, history):
+            rows = db.execute(select(Skill).where(Skill.is_on).order_by(Skill.id)).scalars().all()
+            listed = "\\n".join(row.name for row in rows)
+            return {CHAT}messages=[{{"role": "system", "content": listed + POLICY * 2}}, *history])
+    """,
+    "a first message that a helper rewrites": f"""
+        def opening():
+            return f"{{time.ctime()}} {{POLICY}}"  # <- error volatile-prefix
+        def refresh(state):
+            state.messages[0]["content"] = opening()
+        class State:
+            def __init__(self):
+                self.messages = [{{"role": "system", "content": opening()}}]
+        def main():
+            state = State()
+            while True:
+                state.messages.append({{"role": "user", "content": input()}})
+                refresh(state)
+                reply = {CHAT}messages=state.messages)
+                state.messages.append({{"role": "assistant", "content": reply.text}})
+    """,
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program(linted, name):
+    assert assert_findings(linted, PROGRAMS[name]).prompts
