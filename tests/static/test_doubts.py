@@ -90,6 +90,16 @@ PROGRAMS = {
                 messages.append({"role": "system", "content": skill, **marker})
             litellm.completion(model="claude-sonnet-4-6", messages=[*messages, {"role": "user", "content": question}])
     """,
+    "a summary that sends the history once more": f"""
+        def compact(messages):
+            return {CLAUDE})
+
+        def work(messages):
+            while True:
+                if len(messages) > 99:
+                    messages = [compact(messages)]
+                messages.append({{"role": "user", "content": input()}})
+    """,
     "a limit that fills the turn": """
         def ask(max_steps):
             return send(f"Take at most {max_steps} steps. {POLICY}", f"Step 1 of {max_steps}.")

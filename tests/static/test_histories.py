@@ -71,6 +71,32 @@ PROGRAMS = {
             listed = "\\n".join(row.name for row in rows)
             return {CHAT}messages=[{{"role": "system", "content": listed + POLICY * 2}}, *history])
     """,
+    "a window that no marker covers": f"""
+        def ask(history):
+            system = [{{"type": "text", "text": POLICY, "cache_control": {{"type": "ephemeral"}}}}]
+            return {CLAUDE}system=system, messages=history[-20:])  # <- note sliding-window
+    """,
+    "a clock on the last of the user's turns": f"""
+        def ask(history, question):
+            messages = [{HEAD}, *history, {{"role": "user", "content": question}}]
+            for at in range(len(messages) - 1, -1, -1):
+                if messages[at].get("role") == "user":
+                    content = messages[at].get("content", "")
+                    if isinstance(content, str):
+                        messages[at]["content"] = content + time.ctime()
+                    else:
+                        content.append({{"type": "text", "text": time.ctime()}})
+                    break
+            return {CHAT}messages=messages)
+    """,
+    "a search that a setting leaves off": f"""
+        search_enabled = settings.getboolean("Search", "Enabled", fallback=False)
+        def ask(history, question):
+            system = POLICY
+            if search_enabled:
+                system += f"{{notes.search(query=question)}}"  # <- note volatile-prefix
+            return {CHAT}messages=[{{"role": "system", "content": system}}, *history])
+    """,
     "a first message that a helper rewrites": f"""
         def opening():
             return f"{{time.ctime()}} {{POLICY}}"  # <- error volatile-prefix

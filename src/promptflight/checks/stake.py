@@ -18,6 +18,7 @@ from promptflight.core.wording import counted
 
 _SENT_AGAIN = "the next turn sends the history again"
 _TOO_LITTLE = Claim(Standing.FALSE, "too little follows it")
+_NOT_CACHED = Claim(Standing.OPEN, "no marker caches the history, so this starts to cost once one does")
 _SHARE_OF_A_SPLIT = 0.25
 """Of the cache minimum. Less than this behind a value is a closing line, which nobody would move."""
 _A_PARAGRAPH = 100
@@ -40,14 +41,28 @@ class Stake:
         cause = self.cause
         if self.loss.start.block >= self.loss.end:
             return Claim(Standing.FALSE, "nothing from there on is cached")
+        if (
+            self.layout.breakpoints
+            and self.loss.start.block > self.layout.breakpoints[-1].block
+            and self._is_uncached()
+        ):
+            return _NOT_CACHED
         lost = self._doubt_of_state() or self._long_text() or self._history() or self._less()
         is_inferred = not (cause.proven or cause.source is Source.CLOCK)
         return self._unless_lost_already(lost) if not cause.is_weak and (is_inferred or self._is_in_a_turn()) else lost
 
     def claim_for_history(self) -> Claim:
         """For a change to the history itself."""
-        lost = self._deliberate_loss() if self.loss.start.block < self.loss.end and self.may_be_long else _TOO_LITTLE
+        if self.loss.start.block >= self.loss.end or not self.may_be_long:
+            return _TOO_LITTLE
+        lost = _NOT_CACHED if self._is_uncached() else self._deliberate_loss()
         return self._unless_lost_already(lost) if self.loss.unbounded else lost
+
+    def _is_uncached(self) -> bool:
+        """Whether the model needs a marker on the history, and the project is shown to set none."""
+        causes = (hole.cause for block in self.layout.blocks for _, hole in holes_of(block.text) if hole.cause)
+        is_opt_in = self.layout.rules.style is Style.MARKERS and not self.layout.prompt.automatic
+        return is_opt_in and any(cause.is_uncached for cause in causes)
 
     def _doubt_of_state(self) -> Claim | None:
         layout = self.layout
@@ -56,7 +71,8 @@ class Stake:
         has_turns = layout.first_history < len(layout.blocks)
         if self.cause.kind is ChangeKind.VALUE and not has_turns and self.loss.behind >= self.minimum:
             return Claim(Standing.OPEN, "it changes between turns, and this prompt is not seen to have any")
-        if layout.rules.style is Style.MARKERS and not layout.breakpoints and not layout.prompt.has_unseen_keys:
+        is_all_seen = not layout.prompt.has_unseen_keys or self._is_uncached()
+        if layout.rules.style is Style.MARKERS and not layout.breakpoints and is_all_seen:
             return Claim(Standing.OPEN, "this model caches nothing until a marker is set")
         return None
 

@@ -64,6 +64,8 @@ class Cause:
     """It is a text that each turn adds to, as a transcript in one string is."""
     is_unmarked: bool = False
     """Of a history that is not seen: it grows from call to call, and no code puts a cache marker on it."""
+    is_uncached: bool = False
+    """The same, whether or not it is shown to grow."""
     has_many_branches: bool = False
     """On the way to the prompt, many tests could not be decided, and both their arms were followed."""
 

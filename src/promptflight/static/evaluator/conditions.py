@@ -134,11 +134,11 @@ def _guards(ev: "Evaluator", node: ast.expr) -> tuple[When, When]:
 
 
 def _option_in(node: ast.expr) -> str:
-    """The name in `settings.name`, `settings["name"]`, `settings.get("name")` or `getattr(settings, "name")`."""
+    """The name in `name`, `config.name`, `config["name"]`, `config.get("name")` or `getattr(config, "name")`."""
     keys = node.args[:2] if isinstance(node, ast.Call) and last_name(node) in ("get", "getattr") else []
     keys = [node.slice] if isinstance(node, ast.Subscript) else keys
     names = [key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
-    return (node.attr if isinstance(node, ast.Attribute) else "".join(names[:1])).lower()
+    return (last_name(node) if isinstance(node, ast.Attribute | ast.Name) else "".join(names[:1])).lower()
 
 
 def _is_unset(ev: "Evaluator", node: ast.expr, option: str) -> bool:

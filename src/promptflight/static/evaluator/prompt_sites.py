@@ -44,6 +44,7 @@ class PromptSite:
     when: When = ()
     """What holds on the way to it."""
     is_a_side_call: bool = False
+    is_a_compaction: bool = False
     set_up_until: int = 0
     """Values born before this tick were made once, for all the calls of a closure."""
     only_if: str = ""
@@ -231,6 +232,7 @@ def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certaint
         ev.run.watch.token_limits,
         tuple(guard for frame in ev.frames for guard in frame.when),
         is_a_side_call=any(matches(ev.rules.parameters.side_calls, f"{module} {name}") for module, name in way),
+        is_a_compaction=any(matches(ev.rules.parameters.compactors, name) for _, name in way),
         is_for_another_maker=matches(ev.rules.builders.other_makers, " ".join(way[-1]) if way else ""),
         has_many_branches=ev.undecided > FEW_BRANCHES,
         set_up_until=ev.run.set_up_until,

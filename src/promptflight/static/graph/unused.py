@@ -72,18 +72,24 @@ class Liveness:
         return is_named and not self._is_imported(path)
 
     def _is_left_behind(self, path: str) -> bool:
-        """A module that is no script and no plug-in, and that nothing imports, though most of those beside it are."""
+        """A module that is no script and no plug-in, and that nothing imports, though half of those beside it are."""
         symbols, file = self._symbols, PurePath(path)
         if self._is_imported(path):
             return False
         names = [*symbols.modules[path].members]
         if any(matches(self._starts.names, name.lower()) for name in (file.stem, *names)):
             return False
-        if any(name in symbols.exporters or self._is_hooked(name, path) for name in names):
+        if any(self._is_offered(name, path) or self._is_hooked(name, path) for name in names):
             return False
         beside = [each for each in symbols.modules if each != path and PurePath(each).parent == file.parent]
         others = [each for each in beside if not each.endswith("__init__.py")]
-        return 2 * sum(map(self._is_imported, others)) > len(others)
+        return 2 * sum(map(self._is_imported, others)) >= len(others) > 0
+
+    def _is_offered(self, name: str, path: str) -> bool:
+        """Whether a package may offer this definition, and not a namesake."""
+        modules = self._symbols.modules
+        meant = (self._symbols.member_of(modules[each], name)[0] for each in self._symbols.exporters.get(name, ()))
+        return any(each is None or each == modules[path].members[name] for each in meant)
 
     def _is_hooked(self, name: str, path: str) -> bool:
         """Whether a decorator, a base class or a statement of its module may hand a definition on."""

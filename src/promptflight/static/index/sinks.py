@@ -181,6 +181,6 @@ def _literal_in(node: ast.expr) -> object:
     if type(node) is ast.BoolOp:
         return _literal_in(node.values[-1])
     if type(node) is ast.Call:
-        defaults = [keyword.value for keyword in node.keywords if keyword.arg == "default"]
+        defaults = [keyword.value for keyword in node.keywords if keyword.arg in ("default", "fallback")]
         return next(map(_literal_in, [*defaults, *node.args[-1:]]), None)
     return node.value if type(node) is ast.Constant else None

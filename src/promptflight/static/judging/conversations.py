@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import Gap, Hole
@@ -33,6 +33,14 @@ from promptflight.static.values.unknowns import entries_of
 
 _TEXT_KEYS = ("content", "parts")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id")
+
+
+class Uncovered(NamedTuple):
+    """A history on which no code puts a cache marker."""
+
+    markers_ahead: tuple[Step, ...]
+    """Where the other markers are set."""
+    grows: bool
 
 
 def is_history(value: Unknown, rules: Rules) -> bool:
@@ -71,12 +79,13 @@ def history_gaps(
     after: Sequence[object],
     evidence: Evidence,
     limit: tuple[int, Span] | None,
-    markers_ahead: tuple[Step, ...] | None,
+    uncovered: Uncovered | None,
 ) -> list[Gap]:
     trail = (Step(limit[1], "the history may grow to this size"),) if limit else ()
-    growth = Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail)
-    if markers_ahead is not None or limit:
-        growth = replace(growth, trail=trail + (markers_ahead or ()), is_unmarked=markers_ahead is not None)
+    growth = Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail, is_uncached=bool(uncovered))
+    if uncovered and uncovered.grows:
+        growth = replace(growth, trail=trail + uncovered.markers_ahead, is_unmarked=True)
+    if growth.is_unmarked or limit:
         growth = evidence.on_its_path(growth)
     grows = Hole(growth, high=limit[0] if limit else math.inf)
     first = next(_rewrites(repeat, before, after, evidence), None)

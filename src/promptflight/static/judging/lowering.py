@@ -103,8 +103,7 @@ class Lowering:
     has_options: bool = False
     only_if: str = ""
     """What turns on such an arm that was taken. It is known from the first pass, as it holds for the whole prompt."""
-    markers_ahead: tuple[Step, ...] | None = None
-    """Set if the history is known to grow, and no code puts a cache marker on it: where the other markers are set."""
+    uncovered: conversations.Uncovered | None = None
     _assumed: list[PathCondition] = field(default_factory=list)
     _parameters: Parameters = field(default_factory=dict)
 
@@ -279,9 +278,7 @@ class Lowering:
                 self.evidence.facts.replies.add(repeat.log)
             if repeat.log not in self.evidence.facts.histories:
                 self.evidence.facts.histories.append(repeat.log)
-            gaps = conversations.history_gaps(
-                repeat, before, after, self.evidence, self.token_limit, self.markers_ahead
-            )
+            gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit, self.uncovered)
             self.evidence.facts.passed.append(repeat.log)
             self.marks.update(gap.hole.cause.trail[0].span for gap in gaps if gap.hole.cause and gap.hole.cause.trail)
             marked = [each for each in (*after, *repeat.body) if isinstance(each, DictObj) and markers.has_marker(each)]

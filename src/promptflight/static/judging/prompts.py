@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 
 from promptflight.cache import cache_rules
 from promptflight.core.holes import holes_in
-from promptflight.core.span import Span, Step
+from promptflight.core.span import Span
 from promptflight.static.evaluator.prompt_sites import PromptSite
+from promptflight.static.judging.conversations import Uncovered
 from promptflight.static.judging.evidence import Evidence, Facts
 from promptflight.static.judging.forms import Form
 from promptflight.static.judging.lowering import Held, Lowering
@@ -17,9 +18,9 @@ MAX_VARIANTS = 4
 
 
 def lowered(
-    site: PromptSite, rules: Rules, markers_ahead: Callable[[Lowering], tuple[Step, ...] | None] = lambda _: None
+    site: PromptSite, rules: Rules, uncovered: Callable[[Lowering], Uncovered | None] = lambda _: None
 ) -> Iterator[Form]:
-    """`markers_ahead` gives that field of a lowering, from a first pass."""
+    """`uncovered` gives that field of a lowering, from a first pass."""
     variant, variants, has_options, arms = 0, 1, False, dict[Items, Held]()
     while variant < min(variants, MAX_VARIANTS) + has_options:
         evidence, follows_options = Evidence(site, Facts(), rules), variant == min(variants, MAX_VARIANTS)
@@ -38,7 +39,7 @@ def lowered(
             drops_lifetimes=start.has_optional_markers and start.markers > 1,
             follows_options=follows_options,
             only_if=start.only_if,
-            markers_ahead=markers_ahead(start) if evidence.facts.histories else None,
+            uncovered=uncovered(start) if evidence.facts.histories else None,
         )
         request = lowering.lower(site.request)
         marks = frozenset(lowering.marks)

@@ -7,6 +7,7 @@ from promptflight.core.prompt import Api
 from promptflight.core.span import Step
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.prompt_sites import PromptSite, is_for_claude
+from promptflight.static.judging.conversations import Uncovered
 from promptflight.static.judging.lowering import Lowering
 from promptflight.static.library import markers
 from promptflight.static.nomination.plans import Place, Question
@@ -18,20 +19,18 @@ from promptflight.static.values.types import Entries, Unknown
 from promptflight.static.values.unknowns import entries_of
 
 
-def markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> tuple[Step, ...] | None:
-    """None unless the history grows, and every marker that the project can set stands ahead of it."""
+def markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> Uncovered | None:
+    """None unless every marker that the project can set stands ahead of the history."""
     logs = seen.evidence.facts.histories
     agents = [step for log in logs for step in log.agent]
     is_sent = site.certainty is Certainty.SENT or is_for_claude(site.request) or agents
-    if not (is_sent and _may_take_markers(site) and _grows(ev, site, logs, question.unit)):
-        return None
-    if not _is_all_seen(ev, site, question.unit[0]):
+    if not (is_sent and _may_take_markers(site) and _is_all_seen(ev, site, question.unit[0])):
         return None
     ahead = markers.lines_that_stay_put(site.request)
     if any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
         return None
     steps = [Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers]
-    return tuple(dict.fromkeys([*steps, *agents]))
+    return Uncovered(tuple(dict.fromkeys([*steps, *agents])), _grows(ev, site, logs, question.unit))
 
 
 def _may_take_markers(site: PromptSite) -> bool:
@@ -47,10 +46,10 @@ def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bo
     """In a loop around the call, or by the results of tools that come back from a loop that is elsewhere."""
     rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
     request = entries_of(site.request)
-    if any(not cause.only_if for cause in rounds):
+    if site.is_a_compaction and "tools" not in request.known:
+        return False  # It sends the history for the last time.
+    if any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
         return True
-    if any(log.agent for log in logs):
-        return "tools" in request.known or not site.is_a_side_call
     if (tools := request.known.get("tools")) is None:  # A function that stores the user's turn itself holds a chat.
         may_get_tools = request.rest is not None and ev.guide.has_callers(*entry)
         return may_get_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(entry[0])
