@@ -97,6 +97,43 @@ PROGRAMS = {
                 system += f"{{notes.search(query=question)}}"  # <- note volatile-prefix
             return {CHAT}messages=[{{"role": "system", "content": system}}, *history])
     """,
+    "a chat that goes on from a stored history": f"""
+        def chat(stored):
+            messages = [{{"role": "system", "content": f"{{POLICY}} {{time.ctime()}}"}}, *stored]
+            while True:
+                messages.append({{"role": "user", "content": input()}})
+                messages.append({{"role": "assistant", "content": {CHAT}messages=messages).text}})
+    """,
+    "another field of the form that holds the turn": f"""
+        @app.post("/chat")
+        async def chat(request):
+            fields = {{key: str(value) for key, value in (await request.form()).items()}}
+            system = {{"role": "system", "content": f"Be brief with {{fields.get('From')}}."}}
+            turn = {{"role": "user", "content": fields.get("Body")}}
+            return {CHAT}messages=[system, *stored_history(), turn])
+    """,
+    "a marker on the system message among the turns": """
+        def marked(messages):
+            result = []
+            for each in messages:
+                if each.get("role") != "system":
+                    result.append(each)
+                    continue
+                block = {"type": "text", "text": each["content"], "cache_control": {"type": "ephemeral"}}
+                result.append({**each, "content": [block]})
+            return result
+        def ask(messages):
+            return litellm.completion(model="claude-sonnet-4-6", messages=marked(messages))
+    """,
+    "a store of facts that is opened once": f"""
+        class Desk:
+            def __init__(self):
+                self.facts = None
+            def open(self):
+                self.facts = database.collection("facts")
+            def ask(self, history):
+                return {CHAT}messages=[{{"role": "system", "content": f"{{self.facts.name}} {{POLICY}}"}}, *history])
+    """,
     "a first message that a helper rewrites": f"""
         def opening():
             return f"{{time.ctime()}} {{POLICY}}"  # <- error volatile-prefix

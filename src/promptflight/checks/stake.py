@@ -152,13 +152,14 @@ class Stake:
         return self.is_sure and is_kept
 
     def _is_worth_moving(self) -> bool:
-        """A few lines behind a value count only if the request is sent, and nothing unknown may differ ahead of it."""
+        """A few lines behind a value count only if each call loses them, and nothing unknown may differ ahead."""
         layout, position = self.layout, self.change.position
         if self.loss.unbounded and layout.steady_ahead(position, self.cause.rate) < _A_PARAGRAPH:
             return True  # The instructions are not ahead of it, so they are the unknown text behind it.
         blocks = enumerate(layout.blocks[: position.block + 1])
         holes = ((index, offset) for index, block in blocks for offset, hole in holes_of(block.text) if hole.high)
-        return self.loss.behind >= _A_PARAGRAPH or (self.cause.is_sent and all(at >= position for at in holes))
+        is_each_call = self.cause.is_sent and self.cause.rate is Rate.CALL
+        return self.loss.behind >= _A_PARAGRAPH or (is_each_call and all(at >= position for at in holes))
 
     def _is_in_a_turn(self) -> bool:
         """In source, in a message that no history follows. Such a one is expected to differ from call to call."""

@@ -95,6 +95,8 @@ class Parameters(Data):
     options: Patterns
     command_lines: Patterns
     bundles: frozenset[str]
+    views: frozenset[str]
+    inputs: Patterns
     application: frozenset[str]
     retries: Patterns
     limits: Patterns
@@ -156,6 +158,7 @@ class StateRules(Data):
     readers: Patterns
     writers: Patterns
     not_values: Patterns
+    openers: Patterns
     searches: Patterns
     pickers: Patterns
     asked: Patterns

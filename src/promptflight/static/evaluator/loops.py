@@ -150,14 +150,14 @@ class _Runner:
         if isinstance(self.node, ast.While):
             frame.conditions = [*outer_conditions, ev.eval(self.node.test)]
         frame.loops.append(loop)
-        phase = frame.phase
+        phase, when = frame.phase, frame.when
         if frame.function is None and ev.run.entry:
             frame.phase = Rate.CALL  # A script's main loop.
         try:
             return loop.after_turn.join(None, also_current=ev.execute(self.node.body))
         finally:
             frame.loops.pop()
-            frame.phase, frame.conditions = phase, outer_conditions
+            frame.phase, frame.conditions, frame.when = phase, outer_conditions, when
 
     def _turn_by_role(self, element: Value) -> bool:
         """A loop that gathers the system messages takes nothing from the turns among them."""

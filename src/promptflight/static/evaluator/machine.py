@@ -220,7 +220,7 @@ class Evaluator:
                 junction.arrive(when)
             junction.restart()
         # Behind an early way out, the other arm's condition goes on holding.
-        frame.when = outer + junction.whens[0] if len(results) == 1 and not frame.loops else outer
+        frame.when = outer + junction.whens[0] if len(results) == 1 else outer
         return merge(results, by, junction.whens) if junction.join(by) else None
 
     def inside(self, frame: Frame) -> "_Leaving":

@@ -9,8 +9,10 @@ from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator.limits import FEW_BRANCHES
+from promptflight.static.evaluator.scopes import Loop
 from promptflight.static.library import history, markers
 from promptflight.static.rules import SYSTEM_ROLES, matches
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.guards import When
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 
 _SHORT_TEXT = 1_000
 _SHORT_TURN = 300
+_OPENING = 3
+"""Statements."""
 CHAT_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
 
 
@@ -46,7 +50,7 @@ class PromptSite:
     is_a_side_call: bool = False
     is_a_compaction: bool = False
     set_up_until: int = 0
-    """Values born before this tick were made once, for all the calls of a closure."""
+    """Values born before this tick were made once, for all the calls of a closure or all the turns of a chat."""
     only_if: str = ""
     """What keeps it from being sent under the project's defaults."""
     has_many_branches: bool = False
@@ -216,6 +220,13 @@ def _request(messages: Value, model: Value | None = None) -> Value:
     return fixed_dict(Entries(known, Unknown()))
 
 
+def _is_a_chat(ev: "Evaluator", loop: Loop) -> bool:
+    """Whether each turn of the loop starts by waiting for the user."""
+    opening = loop.node.body[:_OPENING] if isinstance(loop.node, ast.While) else ()
+    calls = (node for statement in opening for node in ast.walk(statement) if isinstance(node, ast.Call))
+    return any(matches(ev.rules.parameters.inputs, last_name(call)) for call in calls)
+
+
 def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> PromptSite:
     loops = [loop for frame in ev.frames for loop in frame.loops]
     started = loops[-1].turn_started if loops else ev.run.call_started
@@ -235,6 +246,6 @@ def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certaint
         is_a_compaction=any(matches(ev.rules.parameters.compactors, name) for _, name in way),
         is_for_another_maker=matches(ev.rules.builders.other_makers, " ".join(way[-1]) if way else ""),
         has_many_branches=ev.undecided > FEW_BRANCHES,
-        set_up_until=ev.run.set_up_until,
+        set_up_until=max([ev.run.set_up_until, *(loop.id for loop in loops if _is_a_chat(ev, loop))]),
         only_if="an answer has to be repaired" * any(matches(ev.rules.parameters.repairs, name) for _, name in way),
     )

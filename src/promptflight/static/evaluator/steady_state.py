@@ -103,6 +103,7 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     rewritten = None
     # What another module assigns to an object is how it is set up.
     rewriters = [*grows, *(each for each in assigns if not instance or each.path == instance.cls.module.name)]
+    rewriters = [each for each in rewriters if each.how != "assigns" or not _sets_up(ev, each)]
     by_tools = [each for each in (*grows, *assigns) if each.is_tool]
     rewriters = by_tools or (rewriters if ev.rules.state.noun_in(name) else [])
     if rewriters and not matches(ev.rules.state.not_values, name.lower()):
@@ -138,6 +139,11 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         ]
         assigned = _run(ev, telling, instance, name, cell)
         cell.content = merge([*filter(None, [value]), *assigned, Unknown(name, rewritten)])
+
+
+def _sets_up(ev: "Evaluator", writer: Writer) -> bool:
+    names = (each.node.name.lstrip("_") for each in _functions(ev, [writer]))
+    return any(matches(ev.rules.state.openers, name) for name in names)
 
 
 def _is_run_by_the_turn(ev: "Evaluator", writer: Definition) -> bool:

@@ -94,7 +94,9 @@ class Liveness:
     def _is_hooked(self, name: str, path: str) -> bool:
         """Whether a decorator, a base class or a statement of its module may hand a definition on."""
         member = self._symbols.modules[path].members[name]
-        if (type(member) is ClassSymbol and member.bases) or (type(member) is Unit and member.decorators):
+        if type(member) is Unit and member.decorators:
+            return True
+        if type(member) is ClassSymbol and member.bases and any(type(each) is Unit for each in member.members.values()):
             return True
         users = (site.unit for site in self._symbols.mentions.get(name, ()))
         return isinstance(member, ClassSymbol | Unit) and any(user.path == path and not user.name for user in users)

@@ -46,7 +46,9 @@ class Evidence:
         cause = taint.cause
         if taint.log is not None:
             return replace(cause, source=Source.OTHER) if cause.kind is ChangeKind.VALUE else cause
-        is_a_bundle = taint.parameter in self.rules.parameters.bundles and not self.facts.in_user_message
+        whole, *views = (taint.parameter or "").split(".")
+        is_a_bundle = whole in self.rules.parameters.bundles and self.rules.parameters.views.issuperset(views)
+        is_a_bundle = is_a_bundle and not self.facts.in_user_message
         if taint.parameter is not None and (is_a_bundle or not self._is_in_turn(taint.parameter)):
             # The user's name is the same on every turn of a conversation, as the user's question is not.
             is_per_call = cause.proven and not self.facts.histories

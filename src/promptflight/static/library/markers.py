@@ -51,7 +51,7 @@ def lines_that_stay_put(request: Value) -> set[tuple[Path, int]]:
 
 
 def note_kept(ev: "Evaluator", request: Value) -> None:
-    for item in contents(request):
+    for item in contents(request) if any(marker.on == "messages" for marker in ev.markers) else ():
         if isinstance(item, Repeat) and not item.taint and _stores_a_marker(item):
             item.log.keeps_markers = not ev.guide.removes_markers(ev.here)
 
