@@ -134,6 +134,17 @@ PROGRAMS = {
             def ask(self, history):
                 return {CHAT}messages=[{{"role": "system", "content": f"{{self.facts.name}} {{POLICY}}"}}, *history])
     """,
+    "messages that are sorted by their type": f"""
+        from langchain_core.messages import HumanMessage, SystemMessage
+        def ask(history):
+            turns, system = [], None
+            for each in [SystemMessage(POLICY), *history, HumanMessage(f"{{time.ctime()}} {{input()}}")]:
+                if each.type == "system":
+                    system = each.content
+                elif each.type == "human":
+                    turns.append({{"role": "user", "content": each.content}})
+            return {CLAUDE}system=system, messages=turns, cache_control={{"type": "ephemeral"}})
+    """,
     "a first message that a helper rewrites": f"""
         def opening():
             return f"{{time.ctime()}} {{POLICY}}"  # <- error volatile-prefix

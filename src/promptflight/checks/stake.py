@@ -108,7 +108,9 @@ class Stake:
             return None
         if section is Section.MESSAGES and cause.kind is ChangeKind.VALUE and not (cause.is_sent or self.is_sure):
             return Claim(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
-        if cause.proven and cause.source is Source.OTHER:  # Such as a count of the turns.
+        if cause.is_by_name and not cause.is_sent:
+            return Claim(Standing.OPEN, "only a name says that it changes, and no call was seen to send it")
+        if cause.is_by_name or (cause.proven and cause.source is Source.OTHER):  # Such as a count of the turns.
             return self._deliberate_loss()
         return Claim(Standing.SHOWN if self.may_be_long else Standing.LIKELY, _SENT_AGAIN)
 
@@ -154,7 +156,12 @@ class Stake:
     def _is_worth_moving(self) -> bool:
         """A few lines behind a value count only if each call loses them, and nothing unknown may differ ahead."""
         layout, position = self.layout, self.change.position
-        if self.loss.unbounded and layout.steady_ahead(position, self.cause.rate) < _A_PARAGRAPH:
+        is_only_history = self.loss.history and self.cause.rate is not Rate.CALL
+        if (
+            self.loss.unbounded
+            and not is_only_history
+            and layout.steady_ahead(position, self.cause.rate) < _A_PARAGRAPH
+        ):
             return True  # The instructions are not ahead of it, so they are the unknown text behind it.
         blocks = enumerate(layout.blocks[: position.block + 1])
         holes = ((index, offset) for index, block in blocks for offset, hole in holes_of(block.text) if hole.high)

@@ -129,7 +129,7 @@ class Builders(Data):
     local_packages: tuple[str, ...]
     hosted_packages: tuple[str, ...]
     opt_in_models: re.Pattern[str]
-    opt_in_sdks: tuple[str, ...]
+    opt_in_calls: tuple[str, ...]
     opt_in_packages: tuple[str, ...]
     opt_in_chat_packages: tuple[str, ...]
     other_makers: Patterns

@@ -10,7 +10,7 @@ from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, paths
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.merging import each, merge
-from promptflight.static.values.text import literal
+from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import (
     Cell,
     Choice,
@@ -31,6 +31,9 @@ from promptflight.static.values.unknowns import current, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
+
+_TYPES = {"user": "human", "assistant": "ai"}
+"""What the `type` of a message object is for each role."""
 
 
 def read(ev: "Evaluator", owner: Value, name: str) -> Value:
@@ -55,6 +58,8 @@ def read(ev: "Evaluator", owner: Value, name: str) -> Value:
         and (owner.is_record or not hasattr(dict, name))
         and not dicts.has_method(owner, name)
     ):
+        if name == "type" and name not in owner.entries.known and (role := text_of(owner.entries.known.get("role"))):
+            return literal(_TYPES.get(role, role))
         return dicts.get(owner.entries, literal(name), None)
     if isinstance(owner, Const) and isinstance(owner.value, Path):
         return paths.attribute(ev, owner.value, name) or Method(owner, name)

@@ -86,11 +86,10 @@ def _searched(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
         for value in call.values
         for option in options_of(value)
     )
-    return (
-        ev.taint("the retrieved text", call.span, Source.RETRIEVED, label="searched for with this turn's query")
-        if is_query and is_open
-        else None
-    )
+    if not (is_query and is_open):
+        return None
+    taint = ev.taint("the retrieved text", call.span, Source.RETRIEVED, label="searched for with this turn's query")
+    return taint.but(is_by_name=True)
 
 
 def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
@@ -100,7 +99,8 @@ def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
         file = last_name(holder) if holder and name != "open" else last_name(node.args[0]) if node.args else ""
         is_kept = isinstance(holder if name != "open" else next(iter(node.args), None), ast.Attribute) or file.isupper()
         if is_kept and not matches(state.saved_settings, file.lower()) and ev.guide.writes_file(ev.here, file):
-            return ev.taint(f"the file `{file}`", call.span, label="read here, and rewritten elsewhere in this module")
+            label = "read here, and rewritten elsewhere in this module"
+            return ev.taint(f"the file `{file}`", call.span, label=label).but(is_by_name=True)
         return None
     noun = state.noun_in(f"{last_name(holder) if holder else ''}.{name}")
     if noun and matches(state.readers, name.lower().lstrip("_")) and not matches(state.not_values, name.lower()):
@@ -112,6 +112,7 @@ def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
             readers = ev.guide.targets(ev.here, node.lineno, name)
             span = ev.project.python(Path(readers[0][0])).line_span(readers[0][1]) if readers else call.span
             taint = ev.taint(f"the project's store of {noun}", span, label="read here, and rewritten elsewhere")
+            taint = taint.but(is_by_name=True)
             return taint.through(call.span, "comes from this call") if readers else taint
     return None
 

@@ -108,7 +108,7 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     rewriters = by_tools or (rewriters if ev.rules.state.noun_in(name) else [])
     if rewriters and not matches(ev.rules.state.not_values, name.lower()):
         taint = ev.taint(f"`{name}`", _span(ev, rewriters[0]), label="the project rewrites it here")
-        rewritten = taint.but(rate=Rate.CALL, proven=False)
+        rewritten = taint.but(rate=Rate.CALL, proven=False, is_by_name=not by_tools)
     if grows and isinstance(value, Str) and matches(ev.rules.parameters.histories, name.lower()):
         taint = ev.taint(f"`{name}`", _span(ev, grows[0]), label="each turn adds to this text")
         rewritten = taint.but(rate=Rate.CALL, proven=False, grows=True)

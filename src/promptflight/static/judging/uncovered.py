@@ -80,7 +80,7 @@ def with_opt_in_model(ev: Evaluator, site: PromptSite) -> PromptSite | None:
     is_marked = ev.markers and (site.is_for_any_provider or markers.may_have_marker(site.request))
     # Only a gateway, such as OpenRouter, needs the maker's name ahead of the model's.
     has_another_way = ev.guide.component_imports(path, ev.rules.builders.opt_in_packages)
-    is_served_apart = ev.guide.component_imports(path, ev.rules.builders.opt_in_sdks)
+    is_served_apart = any(ev.guide.calls_of(path, ending) for ending in ev.rules.builders.opt_in_calls)
     is_a_gateway = (site.is_for_any_provider and not is_served_apart) or ("/" in model and not has_another_way)
     if not (is_marked or (is_open and is_a_gateway)):
         return None

@@ -19,6 +19,9 @@ _NEVER_SOURCE = frozenset(
         ".ipynb_checkpoints",
         "__pycache__",
         "node_modules",
+        "cdk.out",
+        ".aws-sam",
+        ".serverless",
         "site-packages",
     }
 )

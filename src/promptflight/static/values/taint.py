@@ -112,7 +112,8 @@ class Taint:
             return self
         trail = cause.trail if is_known else (*cause.trail[: MAX_TRAIL - 1], step)
         made = cause.what, cause.rate, cause.source, cause.kind, cause.proven
-        moved = Cause(*made, trail, cause.is_weak, cause.only_if, cause.is_sent, cause.period, cause.grows)
+        doubts = cause.is_weak, cause.only_if, cause.is_sent
+        moved = Cause(*made, trail, *doubts, cause.period, cause.grows, cause.is_by_name)
         otherwise = self.otherwise and self.otherwise.through(span, label, settles)
         return self._with(moved, otherwise, settles or (self.is_conditional and len(trail) >= MAX_TRAIL // 2))
 
