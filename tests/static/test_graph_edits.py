@@ -62,7 +62,7 @@ def test_what_changes_a_look_up_is_seen_and_a_stranger_is_not(tmp_path, case):
 
     def is_harmless(text):
         new = asked(tmp_path, lookup, a, text)[1]
-        return keeps_the_graph(project, str(tmp_path / "b.py"), old, new, project.lookups.footprint)
+        return keeps_the_graph(project, str(tmp_path / "b.py"), old, new, {}, project.lookups.footprint)
 
     assert asked(tmp_path, lookup, a, after)[0] != result
     assert is_harmless(f"import shlex\n{before}\ndef stranger(word): return polish(word)")

@@ -1,21 +1,23 @@
 """The fields and block types that we know in each API, as `rules/providers/fields.toml` lists them."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from promptflight.core.holes import UNSEEN_KEYS
 from promptflight.core.prompt import Api
-from promptflight.knowledge import Data, validated
 from promptflight.rule_files import RULES, read_toml
 
 
-class _Table(Data):
+class _Table(NamedTuple):
+    """Not validated by pydantic, whose import would be a third of a check after an edit."""
+
     source: str
-    apis: tuple[Api, ...]
-    read: tuple[str, ...]
-    free: tuple[str, ...]
-    opaque: tuple[str, ...] = ()
+    apis: Sequence[str]
+    read: Sequence[str]
+    free: Sequence[str]
+    opaque: Sequence[str] = ()
 
 
 class KnownFields(NamedTuple):
@@ -27,7 +29,7 @@ class KnownFields(NamedTuple):
 
 @cache
 def known_fields(api: Api) -> KnownFields:
-    tables = [table for table in _tables() if api in table.apis]
+    tables = [table for table in _tables() if api in map(Api, table.apis)]
     keys = [key for table in tables for key in (*table.read, *table.free)]
     return KnownFields(
         frozenset((UNSEEN_KEYS, *keys, *(re.sub("_(.)", lambda after: after[1].upper(), key) for key in keys))),
@@ -39,4 +41,4 @@ def known_fields(api: Api) -> KnownFields:
 
 @cache
 def _tables() -> list[_Table]:
-    return [validated(_Table, table) for table in read_toml(RULES / "providers" / "fields.toml")["fields"]]
+    return [_Table(**table) for table in read_toml(RULES / "providers" / "fields.toml")["fields"]]

@@ -75,7 +75,7 @@ def _result(
 ) -> LintResult:
     root = analysis.project.root
     project = analysis.project
-    prompts = list(named_prompts(_beside_the_targets(analysis), config))
+    prompts = named_prompts(_beside_the_targets(analysis), config)
     with opened() as store:
         findings, leftovers = _judge(analysis, prompts, config, nested, config_file or config_file_in(root), store)
 

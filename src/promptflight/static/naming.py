@@ -4,8 +4,9 @@ import ast
 import os
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from promptflight.config.patterns import SEPARATOR, covers_prompt
@@ -14,6 +15,8 @@ from promptflight.core.holes import Text
 from promptflight.core.prompt import Prompt, Section
 from promptflight.core.span import Span
 from promptflight.static.analysis import Analysis, FoundPrompt
+from promptflight.static.caching.results import kept
+from promptflight.static.caching.store import Store, opened
 from promptflight.static.source.project import Project
 from promptflight.static.source.syntax import last_name
 
@@ -64,18 +67,31 @@ class NamedPrompt:
         return config.replaced(budget=budget) if self.patterns else config
 
 
-def named_prompts(analysis: Analysis, config: Config) -> Iterator[NamedPrompt]:
+def named_prompts(analysis: Analysis, config: Config) -> list[NamedPrompt]:
     """The forms of one prompt, such as those of two branches, share a name."""
+    with opened() as store:
+        return list(_named(analysis, config, cache(partial(_kept_scope, store, analysis.project))))
+
+
+def _kept_scope(store: Store, project: Project, span: Span) -> str:
+    """That spares the parsing of each file in which some of a prompt is written."""
+    if not project.is_script(span.path):
+        return ""
+    place = span.path.suffix.lower(), project.content(span.path), span.line
+    return kept(store, partial(scope_at, project, span), None, "scope", *place)
+
+
+def _named(analysis: Analysis, config: Config, scope_of: Callable[[Span], str]) -> Iterator[NamedPrompt]:
     project, sites = analysis.project, defaultdict[Span, list[FoundPrompt]](list)
     for found in analysis.prompts:
         if found.prompt.span:
             sites[found.prompt.span].append(found)
     calls = Counter[tuple[str, str]]()
     for span in sorted(sites, key=lambda span: span[:3]):
-        path, scope = relative(span.path, project.root), scope_at(project, span)
+        path, scope = relative(span.path, project.root), scope_of(span)
         calls[path, scope] += 1
         call = scope + (f"#{calls[path, scope]}" if calls[path, scope] > 1 else "")
-        sources = [_sources(project, found.prompt) for found in sites[span]]
+        sources = [_sources(found.prompt, scope_of) for found in sites[span]]
         shared = set.intersection(*map(set, sources))
         for found, own in zip(sites[span], sources, strict=True):
             label = next((f"@{source}" for source in own if source not in shared), "")
@@ -91,11 +107,14 @@ def named_prompts(analysis: Analysis, config: Config) -> Iterator[NamedPrompt]:
 
 def source_at(project: Project, span: Span) -> str:
     """The name of the constant, function, class or file in which some text is written."""
-    scope = scope_at(project, span).partition(".")[0]
-    return span.path.name if scope in ("", _MODULE) else scope
+    return _source(span, scope_at(project, span))
 
 
-def _sources(project: Project, prompt: Prompt) -> list[str]:
+def _source(span: Span, scope: str) -> str:
+    return span.path.name if scope in ("", _MODULE) else scope.partition(".")[0]
+
+
+def _sources(prompt: Prompt, scope_of: Callable[[Span], str]) -> list[str]:
     """Where its instructions are written, longest first. The messages count only if nothing stands ahead of them."""
     blocks = [
         block for block in (*prompt.trailer, *prompt.blocks) if block.section is not Section.MESSAGES and block.text
@@ -105,4 +124,4 @@ def _sources(project: Project, prompt: Prompt) -> list[str]:
         ends = [offset for offset, _ in text.origins[1:]] + [len(text)]
         for (start, span), end in zip(text.origins, ends, strict=True):
             lengths[span] += end - start
-    return list(dict.fromkeys(source_at(project, span) for span, _ in lengths.most_common()))
+    return list(dict.fromkeys(_source(span, scope_of(span)) for span, _ in lengths.most_common()))

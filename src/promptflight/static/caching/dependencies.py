@@ -29,7 +29,11 @@ def _digest_of(result: object, lookups: Lookups) -> str:
 
 
 def of_parts(project: Project) -> Dependencies:
-    return [["", PARTS, str(path), " ".join(sorted(keys))] for path, keys in project.parts_read().items()]
+    return [parts_row(str(path), keys) for path, keys in project.parts_read().items()]
+
+
+def parts_row(path: str, keys: Iterable[str]) -> list[Any]:
+    return ["", PARTS, path, " ".join(sorted(keys))]
 
 
 def of_files(dependencies: Dependencies) -> Dependencies:

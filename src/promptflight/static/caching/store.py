@@ -66,7 +66,8 @@ class Store:
             return None
         try:
             name = digest(_version(), *key)
-            row = self._database.execute("SELECT data FROM entries WHERE key = ?", [name]).fetchone()
+            query = "SELECT data FROM entries WHERE key = ?"
+            row = [self._written[name]] if name in self._written else self._database.execute(query, [name]).fetchone()
             text = row and zlib.decompress(row[0]).decode()
             return text.removeprefix(name) if text and text.startswith(name) else None
         except (sqlite3.Error, zlib.error, ValueError, TypeError) as error:

@@ -13,6 +13,7 @@ from promptflight.static.evaluator.limits import (
 )
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.slicing import Need
+from promptflight.static.source.bodies import skimmed
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import is_nothing, merge, options_of, or_else
@@ -108,7 +109,8 @@ def run(ev: "Evaluator", function: Func, arguments: Call, in_focus: bool = False
         _bind_defaults(ev, function, arguments, [arg for arg in left_out if arg.arg in frame.reads])
         if facts.is_generator:
             frame.yields = ev.new_list((), "generator")
-        body, last = node.body, node.body[-1]
+        body = skimmed(node.body)
+        last = body[-1]
         # The usual single `return` at the end needs no merging.
         goes_on = ev.execute(body[:-1] if isinstance(last, ast.Return) else body)
         if goes_on:
@@ -130,9 +132,13 @@ def run(ev: "Evaluator", function: Func, arguments: Call, in_focus: bool = False
 
 
 def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    return all(
-        isinstance(line, ast.Pass | ast.Raise) or (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
-        for line in node.body
+    # The last statement mostly settles it, and then an edit of the others does not count.
+    return _says_nothing(skimmed(node.body)[-1]) and all(map(_says_nothing, node.body))
+
+
+def _says_nothing(line: ast.stmt) -> bool:
+    return isinstance(line, ast.Pass | ast.Raise) or (
+        isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
     )
 
 

@@ -9,7 +9,6 @@ from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator import classes, functions, goals, sinks
-from promptflight.static.evaluator.limits import MOST_INLINED
 from promptflight.static.index import records as r
 from promptflight.static.library import history
 from promptflight.static.nomination.plans import Plan
@@ -48,7 +47,7 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value | None:
         is_only_a_sender = plan.send and not summary.result & (r.LONG_TEXT | r.MESSAGE | r.FRAMEWORK)
         return sinks.answer(ev, arguments) if is_only_a_sender else None
     adds_text = any(roles.get(name, 0) & r.TEMPLATE and _is_shown_to_change(wanted[name]) for name in brought)
-    if plan.weight > MOST_INLINED and not adds_text:
+    if plan.is_long and not adds_text:
         if plan.send is None:
             return None
         if _send_by_summary(ev, plan, given, roles, arguments) or not has_state:

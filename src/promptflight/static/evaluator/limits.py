@@ -3,8 +3,6 @@
 ENTRY_FUEL = 4_000
 SIDE_CALL_FUEL = 1_500
 """For a call that gives a part of a prompt, and does not send it."""
-MOST_INLINED = 200
-"""A wrapper with more statements than this between it and the model is not evaluated again for each caller."""
 SOURCE_CALL_FUEL = 200
 """For one that gives no long text, but something that changes."""
 SMALL_CALL_FUEL = 50

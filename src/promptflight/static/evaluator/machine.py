@@ -29,6 +29,7 @@ from promptflight.static.library.markers import Placed
 from promptflight.static.nomination.guide import Guide
 from promptflight.static.nomination.plans import Plan, Summary
 from promptflight.static.rules import Rules
+from promptflight.static.source.bodies import skimmed
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.statement_facts import FunctionFacts
@@ -188,7 +189,7 @@ class Evaluator:
     def execute(self, body: Sequence[ast.stmt]) -> bool:
         """False if no path reaches the end of `body`."""
         frame = self.frames[-1]
-        for node in body:
+        for node in body if frame.slice is None else skimmed(body):
             if frame.slice is not None:
                 if (need := frame.slice.get(node)) is None:
                     continue

@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 _RESERVE = ENTRY_FUEL // 3
 """Once only this much is left of a question's fuel, it goes to the way to the prompt."""
 _NO_TEXT = ("int", "float", "bool")
-_TINY = 3
-"""Statements. So short a function is as quick to run as to skip."""
 _SUBSTANCE = r.LONG_TEXT | r.MESSAGE | r.TOOL | r.FRAMEWORK | r.MARKER
 """What a function may take many statements to put together."""
 _OF_NOTE = _SUBSTANCE | r.TEXT | r.FILE | r.CHANGING | r.UNSTEADY | r.TRIMMED | r.MODEL_NAME
@@ -83,11 +81,11 @@ def _fuel_for(summary: Summary, given: dict[str, Value], wants_result: bool, nee
     if (
         traits & _OF_NOTE
         or is_built_here
-        or (wants_result and summary.size <= 2 * _TINY and _are_known(given))
-        or (summary.size <= _TINY and summary.result != r.ANSWER and need is Need.STRONG)
+        or (wants_result and summary.is_short and _are_known(given))
+        or (summary.is_tiny and summary.result != r.ANSWER and need is Need.STRONG)
     ):
         return SMALL_CALL_FUEL
-    is_a_test = wants_result and summary.size <= 2 * _TINY and is_of_note(*_given_to(given.keys() - {"self"}, given))
+    is_a_test = wants_result and summary.is_short and is_of_note(*_given_to(given.keys() - {"self"}, given))
     return SMALL_CALL_FUEL * is_a_test
 
 

@@ -144,6 +144,17 @@ def slice_of(function: FunctionFacts, goal: Goal, carrier_names: Patterns) -> tu
     return leaving | slicer.kept, slicer.names
 
 
+def in_any_slice(function: FunctionFacts, seeds: list[Fact], carrier_names: Patterns) -> set[ast.stmt]:
+    """The statements that the widest goals keep, if only `seeds` can be on a goal's lines."""
+    names = frozenset(name for fact in seeds for name in fact.reads | fact.writes | fact.changes | fact.calls)
+    lines, helpers = tuple(fact.node.lineno for fact in seeds), frozenset({*function.own_calls, "setattr", "__init__"})
+    goals = (
+        Goal(True, field, names, lines, function.attributes, helpers, names | function.parameters)
+        for field in (None, SELF)
+    )
+    return {node for goal in goals for node in slice_of(function, goal, carrier_names)[0]}
+
+
 def _downstream(function: FunctionFacts, pending: list[Fact]) -> set[Fact]:
     """The statements that use what the given ones make, at any remove."""
     found, seen = set[Fact](), set[str]()

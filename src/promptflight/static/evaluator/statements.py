@@ -18,6 +18,7 @@ from promptflight.static.evaluator import (
     operators,
 )
 from promptflight.static.evaluator.slicing import Need
+from promptflight.static.source.bodies import skimmed
 from promptflight.static.values.guards import ON_ERROR, When
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
@@ -122,7 +123,8 @@ def _try(ev: "Evaluator", node: ast.Try | ast.TryStar) -> bool:
             names.write(ev, handler.name, Unknown(handler.name))
         return ev.execute(handler.body)
 
-    arms = [partial(ev.execute, [*node.body, *node.orelse]), *(partial(recover, handler) for handler in node.handlers)]
+    attempt = [*skimmed(node.body), *skimmed(node.orelse)]
+    arms = [partial(ev.execute, attempt), *(partial(recover, handler) for handler in node.handlers)]
     goes_on = follow_any(ev, NONE, arms, [(), *[ON_ERROR] * len(node.handlers)])
     return ev.execute(node.finalbody) and goes_on
 

@@ -177,15 +177,13 @@ def _run(
     left: list[Value] = []
     if not ev.run.entry or (cell and ev.frame.need is Need.WEAK):
         return left
-    called = {
-        name for frame in ev.frames if isinstance(frame.node, FUNCTIONS) for name in ev.facts_of(frame.node).names
-    }
+    called = [ev.facts_of(frame.node).names for frame in ev.frames if isinstance(frame.node, FUNCTIONS)]
     for writer in writers[:MAX_WRITERS_RUN]:
         function = entry_points.function_at(ev, (writer.path, writer.line), instance)
         if function is None or (cell and any(frame.node is function.node for frame in ev.frames)):
             continue
         # One that the code at hand calls runs for each request. Any other is taken to set a conversation up.
-        is_per_call = cell is None or getattr(function.node, "name", "") in called
+        is_per_call = cell is None or any(getattr(function.node, "name", "") in names for names in called)
         with ev.earlier(
             CONSTRUCTOR_FUEL if writer.traits & records.LONG_TEXT else SOURCE_CALL_FUEL,
             ev.now() if is_per_call and cell else 0,

@@ -6,7 +6,7 @@ The rest of the graph reaches a record only through the tables here, which note 
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate, chain
@@ -58,6 +58,8 @@ class Foreign:
 FOREIGN = Foreign()
 Symbol: TypeAlias = ModuleSymbol | ClassSymbol | Unit | Variable | Foreign
 _MOST_RE_EXPORTS = 16
+_MOST_LEEWAY = 8
+"""Statements. It keeps the bounds on a unit's size few."""
 
 
 class UseSite(NamedTuple):
@@ -112,6 +114,17 @@ class Symbols:
         found = next((unit for unit in around if unit.end_line >= line), None)
         self._footprint[f"names {path}"].add(key_of(found))
         return found
+
+    def are_within(self, units: Sequence[Unit], most: int, least_each: int = 0) -> bool:
+        """Whether they have at most so many statements. It notes for each a bound within which the answer holds."""
+        sizes = [max(unit.size, least_each) for unit in units]
+        room = most - sum(sizes)
+        leeway = min((room if room >= 0 else -room - 1) // len(units), _MOST_LEEWAY)
+        for unit, size in zip(units, sizes, strict=True):
+            if room >= 0 or size - leeway > least_each:
+                bound = f"<={size + leeway}" if room >= 0 else f">={size - leeway}"
+                self._footprint[f"sizes {unit.path}"].add(key_of(unit) + bound)
+        return room >= 0
 
     def holder(self, path: str, name: str) -> ModuleSymbol | ClassSymbol:
         """The class with this dotted name, or else its module."""

@@ -24,7 +24,6 @@ def index_file(file: PythonFile, vocabulary: Vocabulary) -> FileRecord:
     try:
         _note_imports(file.tree.body, record)
         _index_body(file.tree.body, "", record, vocabulary)
-        record.outline = file.outline()
         record.names_a_cache_switch |= any(map(vocabulary.is_cache_switch, record.imports))
     except RecursionError:
         return FileRecord(problem=(1, 1, "it is nested too deeply"))

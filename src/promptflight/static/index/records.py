@@ -16,8 +16,6 @@ from operator import attrgetter
 from sys import intern
 from typing import NamedTuple, TypeAlias
 
-from promptflight.static.source.parts import Outline
-
 Flow: TypeAlias = int
 
 TEXT = 1 << 0
@@ -174,7 +172,6 @@ class FileRecord(FileFacts):
     """The dotted path of each imported name. A relative one starts with dots, a star import's key with a star."""
     texts: list[tuple[int, int]] = field(default_factory=list)
     """The first and last lines of the long strings that read like a prompt."""
-    outline: Outline | None = None
     problem: tuple[int, int, str] | None = None
     """Where and why it cannot be read."""
 

@@ -19,6 +19,8 @@ from promptflight.static.source.project import Project
 from promptflight.static.source.syntax import CONSTRUCTORS
 
 _FEW_SUBCLASSES = 3
+_TINY, _SHORT, _LONG_WAY = 3, 6, 200
+"""In statements."""
 _LEAST_WEIGHT = 8
 """A call costs as much as this many statements."""
 _CONVERSATION = re.compile("messages|msgs|history|conversation|turns|request|kwargs")
@@ -60,8 +62,15 @@ class Guide:
         if (unit := self._symbols.unit_at(path, line)) is None:
             return Summary()
         result, changes = self._summaries.result(unit), self._summaries.changes(unit)
+        is_tiny, is_short = (self._symbols.are_within([unit], most) for most in (_TINY, _SHORT))
         return Summary(
-            unit.line, unit.size, result & r.TRAITS, _names(unit, result), _names(unit, changes), changes & r.TRAITS
+            unit.line,
+            is_tiny,
+            is_short,
+            result & r.TRAITS,
+            _names(unit, result),
+            _names(unit, changes),
+            changes & r.TRAITS,
         )
 
     @looked_up_once
@@ -79,7 +88,7 @@ class Guide:
                 sorted({name for each in reached if each.owner for name in self._leads.marks.get(each, Marks()).fields})
             ),
             next(sends, None),
-            sum(max(each.size, _LEAST_WEIGHT) for each in reached),
+            not self._symbols.are_within(reached, _LONG_WAY, _LEAST_WEIGHT),
             any(each.traits & r.REPLY for each in reached),
             any(each.sinks for each in reached),
         )

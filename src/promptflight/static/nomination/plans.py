@@ -18,7 +18,9 @@ class Summary(NamedTuple):
     """What a call of a function does, as far as the graph shows."""
 
     line: int = 0
-    size: int = 0
+    is_tiny: bool = True
+    """It is as quick to run as to skip."""
+    is_short: bool = True
     result: int = 0
     """The traits of what it returns."""
     passes: tuple[str, ...] = ()
@@ -40,8 +42,8 @@ class Plan(NamedTuple):
     """The members of its object that reach a prompt."""
     send: Place | None = None
     """The nearest call to a model that it leads to."""
-    weight: int = 0
-    """The statements on all the ways there."""
+    is_long: bool = False
+    """The ways there have too many statements to be evaluated again for each caller."""
     has_history: bool = False
     builds: bool = False
     """It, or what it leads to, has a sink of its own."""

@@ -11,71 +11,69 @@ looked for in vain is there too, so a part that defines it later counts as read.
 """
 
 import ast
-import hashlib
-from collections import defaultdict
+import json
 from collections.abc import Iterator, Sequence, Set
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from promptflight.static.source.lookups import EVERY_KEY
 from promptflight.static.source.syntax import FUNCTIONS, first_line, names_touched
 
 WHOLE_FILE = EVERY_KEY
-Outline = list[tuple[int, int, list[str], str]]
-"""Each part with a digest of its text."""
+BODY = "()"
+"""The end of the key of a function's body. Keys that go on behind it say more of how that was read."""
+_TEXT = "#"
 
 
 class FilePart(NamedTuple):
     first: int
     last: int
-    keys: list[str]
+    keys: tuple[str, ...]
 
 
-def parts_of(
-    node: ast.stmt, lines: Sequence[str], keys: list[str] | None = None, owner: str = ""
-) -> Iterator[FilePart]:
+class Outline(NamedTuple):
+    """One version of a file."""
+
+    lines: Sequence[str]
+    parts: Sequence[FilePart]
+
+    def lines_of(self, part: FilePart) -> Sequence[str]:
+        return self.lines[part.first - 1 : part.last]
+
+    def to_json(self) -> str:
+        return json.dumps(["\n".join(self.lines), self.parts], separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Outline":
+        source, parts = json.loads(text)
+        return cls(source.split("\n"), [FilePart(first, last, (*keys,)) for first, last, keys in parts])
+
+
+def parts_of(node: ast.stmt, lines: Sequence[str], keys: tuple[str, ...] = (), owner: str = "") -> Iterator[FilePart]:
     """Of a top-level statement."""
-    keys, last = keys or sorted(set(filter(None, names_touched(node)))) or [WHOLE_FILE], node.end_lineno or node.lineno
+    keys = keys or tuple(sorted(set(filter(None, names_touched(node))))) or (WHOLE_FILE,)
+    last = node.end_lineno or node.lineno
     if not isinstance(node, (*FUNCTIONS, ast.ClassDef)) or (owner and isinstance(node, ast.ClassDef)):
         yield FilePart(first_line(node), last, keys)
         return
     start = node.body[0]
     yield FilePart(first_line(node), first_line(start) - 1 if has_its_own_lines(node.body, lines) else last, keys)
     if isinstance(node, FUNCTIONS):
-        yield FilePart(first_line(start), last, [f"{owner}{node.name}()"])
+        yield FilePart(first_line(start), last, (f"{owner}{node.name}{BODY}",))
         return
     for member in node.body:
-        own = [f"{node.name}.{member.name}", f"{node.name}.{EVERY_KEY}"] if isinstance(member, FUNCTIONS) else keys
+        own = (f"{node.name}.{member.name}", f"{node.name}.{EVERY_KEY}") if isinstance(member, FUNCTIONS) else keys
         yield from parts_of(member, lines, own, f"{node.name}.")
 
 
-def outline_of(parts: Sequence[FilePart], lines: Sequence[str]) -> Outline:
-    def digest(first: int, last: int) -> str:
-        return hashlib.blake2b(
-            "\n".join(lines[first - 1 : last]).encode(errors="backslashreplace"), digest_size=8
-        ).hexdigest()
-
-    return [(first, last, keys, digest(first, last)) for first, last, keys in parts]
+def key_of_text(first: int, last: int) -> str:
+    """Of lines that were read as text, where even a comment counts."""
+    return f"{_TEXT}{first}-{last}"
 
 
-def are_unchanged(old: Outline | None, new: Outline | None, read: Set[str]) -> bool:
-    """Whether an edit left the parts with these keys as they were, and in their order."""
-    if old is None or new is None or WHOLE_FILE in read:
-        return False
-    before, after = ([part[2:] for part in outline if not read.isdisjoint(part[2])] for outline in (old, new))
-    return list(map(list, before)) == list(map(list, after))
-
-
-def new_lines(old: Outline | None, new: Outline | None) -> dict[int, int]:
-    """Where the lines of each unchanged part stand after an edit."""
-    starts = defaultdict[tuple[str, ...], list[int]](list)
-    for first, _, keys, text in reversed(new or []):
-        starts[text, *keys].append(first)
-    lines: dict[int, int] = {}
-    for first, last, keys, text in old or []:
-        if twins := starts[text, *keys]:
-            lines.update(zip(range(first, last + 1), count(twins.pop())))
-    return lines
+def text_keys(read: Set[str]) -> dict[str, list[int]]:
+    """Each with its first and last line."""
+    return {key: [*map(int, key[1:].split("-"))] for key in read if key.startswith(_TEXT)}
 
 
 def with_insides(read: Set[str], parts: Sequence[FilePart], ever_read: Set[str]) -> set[str]:
@@ -83,8 +81,9 @@ def with_insides(read: Set[str], parts: Sequence[FilePart], ever_read: Set[str])
     found = {*read, *(ever_read & {WHOLE_FILE})}
     found.update(key for name in read if (key := f"{name}.{EVERY_KEY}") in ever_read)
     for heading, body in pairwise(parts):
-        if body.keys[0].endswith("()") and body.keys[0] in ever_read and not found.isdisjoint(heading.keys):
+        if body.keys[0] in ever_read and body.keys[0].endswith(BODY) and not found.isdisjoint(heading.keys):
             found.add(body.keys[0])
+    found.update([key for key in ever_read if key.partition(BODY)[0] + BODY in found])
     return found
 
 

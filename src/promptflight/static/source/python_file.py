@@ -9,9 +9,9 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from promptflight.core.span import Span, Step
-from promptflight.static.source.bodies import watch
+from promptflight.static.source.bodies import skimmed_children, watch
 from promptflight.static.source.lookups import Table
-from promptflight.static.source.parts import WHOLE_FILE, FilePart, Outline, outline_of, parts_of, with_insides
+from promptflight.static.source.parts import WHOLE_FILE, FilePart, Outline, key_of_text, parts_of, with_insides
 from promptflight.static.source.syntax import (
     DEFINITIONS,
     FUNCTIONS,
@@ -140,7 +140,7 @@ class PythonFile:
 
     def outline(self) -> Outline | None:
         parts = self._parts
-        return outline_of(parts, self._lines) if self._has_columns else None
+        return Outline(self._lines, parts) if self._has_columns else None
 
     @cached_property
     def _statements(self) -> list[ast.stmt]:
@@ -198,7 +198,8 @@ class PythonFile:
 
     def lines_of(self, span: Span) -> list[str]:
         """To the end of the file, if the span has no end."""
-        self._note(span.line, span.end_line or len(self._lines))
+        self._note(span.line, last := span.end_line or len(self._lines))
+        self._read.add(key_of_text(span.line, last))
         return self._lines[span.line - 1 : span.end_line]
 
     @cached_property
@@ -230,7 +231,11 @@ class PythonFile:
         if not self._has_columns or span.end_line != span.line or span.end_column is None:
             return span
         text, name = self._lines[span.line - 1], first_name(node)
-        if not name or text[: span.column - 1].rstrip().endswith("{") or (at := text.find("{" + name)) < 0:
+        if not name or text[: span.column - 1].rstrip().endswith("{"):
+            return span
+        if (at := text.find("{" + name)) < 0 or "#" in text[:at]:  # A comment may spell it.
+            self._read.add(key_of_text(span.line, span.line))
+        if at < 0:
             return span
         return span._replace(column=at + 2, end_column=at + 2 + span.end_column - span.column)
 
@@ -250,7 +255,7 @@ class PythonFile:
     def _definitions(self, outer: Definition | None = None) -> list[Definition]:
         """Those directly in another, or in none, in source order."""
         if outer not in self._inside:
-            nodes = definitions_in(outer.node if outer else self._tree)
+            nodes = definitions_in(outer.node if outer else self._tree, skimmed_children)
             self._inside[outer] = [Definition(node, outer, self) for node in nodes]
         return self._inside[outer]
 

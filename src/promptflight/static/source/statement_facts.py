@@ -2,12 +2,13 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from promptflight.static.source.syntax import DEFINITIONS, child_statements, last_name
+from promptflight.static.source.bodies import skimmed, skimmed_children, watched_names
+from promptflight.static.source.syntax import DEFINITIONS, last_name
 
 SELF = "self"
 _MUTATORS = frozenset(
@@ -76,17 +77,23 @@ def variable(node: ast.expr) -> str:
     return f"{SELF}.{attribute}" if name == SELF and attribute else name
 
 
+def names_in(facts: Iterable[Fact]) -> set[str]:
+    return {name for fact in facts for name in fact.calls | fact.reads}
+
+
 class FunctionFacts:
+    """It skims the body, so a statement that `survey/idle.py` finds idle must show in `names` and slices alone."""
+
     def __init__(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         self.name = node.name
         self.facts: list[Fact] = []
-        pending: list[tuple[ast.AST, Fact | None]] = [(child, None) for child in node.body]
+        pending: list[tuple[ast.AST, Fact | None]] = [(child, None) for child in skimmed(node.body)]
         while pending:
             child, parent = pending.pop()
             if isinstance(child, ast.stmt):
                 self.facts.append(parent := _fact_of(child, parent))
             if not isinstance(child, DEFINITIONS):
-                pending += [(inner, parent) for inner in child_statements(child)]
+                pending += [(inner, parent) for inner in skimmed_children(child)]
         for fact in self.facts:
             if "locals" in fact.calls:
                 fact.reads |= {name for other in self.facts for name in other.writes} | {
@@ -96,7 +103,7 @@ class FunctionFacts:
         for fact in self.facts:
             fact.reads, fact.writes = _shared(frozenset(fact.reads)), _shared(frozenset(fact.writes))
             fact.changes, fact.calls = _shared(frozenset(fact.changes)), _shared(frozenset(fact.calls))
-        self.names = {name for fact in self.facts for name in fact.calls | fact.reads}
+        self.names = watched_names(node, names_in(self.facts))
         self.keywords = {name for fact in self.facts for name in fact.keywords}
         self.own_calls = {fact.own_call for fact in self.facts if fact.own_call}
         """The methods of `self` that it calls for their effect."""
@@ -152,7 +159,7 @@ def _changed_outside(node: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
 
 
 def _fact_of(node: ast.stmt, parent: Fact | None) -> Fact:
-    first_child = None if isinstance(node, DEFINITIONS) else next(child_statements(node), None)
+    first_child = None if isinstance(node, DEFINITIONS) else next(skimmed_children(node), None)
     last_line = max(node.lineno, getattr(first_child, "lineno", node.lineno) - 1) if first_child else node.end_lineno
     fact = Fact(node, parent, last_line or node.lineno)
     if isinstance(node, DEFINITIONS):

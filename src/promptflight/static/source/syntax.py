@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 DefinitionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -30,14 +30,16 @@ def child_statements(node: ast.AST) -> Iterator[ast.AST]:
         yield from getattr(node, name)
 
 
-def definitions_in(outer: ast.AST) -> Iterator[DefinitionNode]:
+def definitions_in(
+    outer: ast.AST, children: Callable[[ast.AST], Iterator[ast.AST]] = child_statements
+) -> Iterator[DefinitionNode]:
     """In source order. They are not looked into."""
-    pending = list(child_statements(outer))[::-1]
+    pending = list(children(outer))[::-1]
     while pending:
         if isinstance(node := pending.pop(), DEFINITIONS):
             yield node
         elif type(node) in COMPOUND:
-            pending += list(child_statements(node))[::-1]
+            pending += list(children(node))[::-1]
 
 
 def first_line(node: ast.stmt) -> int:

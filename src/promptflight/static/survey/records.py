@@ -10,6 +10,7 @@ from promptflight.static import workers
 from promptflight.static.caching.results import kept
 from promptflight.static.caching.store import Store, digest
 from promptflight.static.index.records import FileRecord
+from promptflight.static.source.parts import Outline
 from promptflight.static.source.project import Project
 
 if TYPE_CHECKING:
@@ -45,25 +46,31 @@ class Records:
                 self._current[path] = record
             else:
                 missing.append(path)
-        for path, text in zip(missing, self._indexed(missing) if missing else (), strict=True):
+        for path, (text, outline) in zip(missing, self._indexed(missing) if missing else (), strict=True):
             self._current[path] = self._current.get(path) or FileRecord.from_json(text)
             self._store.put(text, "record", self.rules_key, path.suffix.lower(), project.digest(path))
+            self._store.put(outline, "outline", path.suffix.lower(), project.digest(path))
         return {path: self._current[path] for path in paths}
 
     def stored(self, path: Path, content: str) -> FileRecord | None:
         text = self._store.get("record", self.rules_key, path.suffix.lower(), content)
         return FileRecord.from_json(text) if text else None
 
-    def _indexed(self, paths: list[Path]) -> Iterator[str]:
+    def outline(self, path: Path, content: str) -> Outline | None:
+        text = self._store.get("outline", path.suffix.lower(), content)
+        return Outline.from_json(text) if text else None
+
+    def _indexed(self, paths: list[Path]) -> Iterator[tuple[str, str]]:
         from promptflight.static.index.indexer import index_file
 
         is_large, vocabulary = sum(map(self._project.size_read, paths)) > _MANY_BYTES, self.vocabulary
 
-        def work(path: Path) -> str:
+        def work(path: Path) -> tuple[str, str]:
             file = self._project.parse_afresh(path)
             record = self._current[path] = index_file(file, vocabulary)
             if not is_large:
                 self._project.keep(file)
-            return record.to_json() if self._store or is_large else ""
+            outline = file.outline() if self._store and not record.problem else None
+            return record.to_json() if self._store or is_large else "", outline.to_json() if outline else ""
 
         return workers.mapped(work, paths, is_large)

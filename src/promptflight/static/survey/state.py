@@ -11,17 +11,18 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
 from promptflight.static.caching import answers, codec
-from promptflight.static.caching.dependencies import PARTS, Dependencies, asked_again, holds, of_files
+from promptflight.static.caching.dependencies import PARTS, Dependencies, asked_again, holds, of_files, parts_row
 from promptflight.static.caching.moves import undone, with_root_moved, with_spans_moved
 from promptflight.static.caching.store import Store, digest
 from promptflight.static.index.records import FileRecord
+from promptflight.static.source.changes import Change
 from promptflight.static.source.lookups import Footprint
-from promptflight.static.source.parts import are_unchanged, new_lines
+from promptflight.static.source.parts import FilePart, Outline
 from promptflight.static.source.project import Project
 from promptflight.static.survey.records import Records
 
@@ -76,12 +77,24 @@ class State:
     def _is_harmless(self, path: Path, new: FileRecord) -> bool:
         from promptflight.static.graph.edits import keeps_the_graph
 
-        old, read = self._records.stored(path, self.files[str(path)][0]), self._footprint[f"{PARTS} {path}"]
-        if old is None or (read and not are_unchanged(old.outline, new.outline, read)):
+        content, parts = self.files[str(path)][0], f"{PARTS} {path}"
+        old, change = self._records.stored(path, content), self._change(path, content)
+        if old is None or (read := change.carried(self._footprint[parts])) is None:
             return False
-        current = with_spans_moved(self.joined, {str(path): new_lines(old.outline, new.outline)})
-        self._joined = current or ""
-        return bool(current) and keeps_the_graph(self._project, str(path), old, new, self._footprint)
+        self._footprint[parts] = read
+        self._joined = with_spans_moved(self.joined, {str(path): change.lines}) or ""
+        return bool(self._joined) and keeps_the_graph(self._project, str(path), old, new, change.lines, self._footprint)
+
+    def _change(self, path: Path, content: str) -> Change:
+        """From the version with this digest to today's."""
+
+        def keys_against(outline: Outline, part: FilePart, lines: Set[int]) -> set[str] | None:
+            from promptflight.static.survey import idle
+
+            return idle.keys_against(outline, part, lines, self._records.rules.parameters.carriers)
+
+        old, new = (self._records.outline(path, each) for each in (content, self._project.digest(path)))
+        return Change(old, new, keys_against)
 
     def start_afresh(self, guide: object) -> dict[Any, answers.Kept]:
         """Gives the answers that still hold, by their questions."""
@@ -89,19 +102,22 @@ class State:
         self.files, self._footprint = {}, defaultdict(set)
         self._note_files(records)
         contents, _, text = with_root_moved(self._load("answers") or "{}", self._home, project.root).partition("\n")
-        outlines = {
-            path: ((self._records.stored(Path(path), content) or FileRecord()).outline, records[Path(path)].outline)
+        changes = {
+            path: self._change(Path(path), content)
             for path, content in json.loads(contents).items()
             if path in self.files and content != self.files[path][0]
         }
-        moves = {path: new_lines(*pair) for path, pair in outlines.items()}
+        moves = {path: change.lines for path, change in changes.items()}
         # The evaluator may compare lines, so what changed places counts as gone.
         moves = {path: lines if [*lines.values()] == sorted(lines.values()) else {} for path, lines in moves.items()}
         back = undone(moves)
 
         def renewed(row: list[Any]) -> list[Any] | None:
             if row[1] == PARTS:
-                return row if row[2] not in outlines or are_unchanged(*outlines[row[2]], set(row[3].split())) else None
+                if row[2] not in changes:
+                    return row
+                read = changes[row[2]].carried(set(row[3].split()))
+                return parts_row(row[2], read) if read else None
             if of_files([row]):
                 return row if holds(row, project) else None
             return asked_again(row, guide, moves, back)

@@ -111,13 +111,18 @@ def message_of(role: str, text: Str, span: Span) -> Value:
     return fixed_dict(Entries({"role": literal(role), "content": text}), span)
 
 
+def _from_line(origin: Span, line: int) -> Span:
+    """Escapes give a string more lines than it is written on."""
+    return origin._replace(line=min(line, origin.end_line or line), column=1)
+
+
 def _marked(parts: Items) -> Iterator[Item | str]:
     """The parts, with a role in place of each marker."""
     for part in parts:
         if isinstance(part, Lit):
             line = part.origin.line if part.origin else 0
             for index, piece in enumerate(_ROLE.split(part.text)):
-                origin = part.origin and (part.origin._replace(line=line, column=1) if index else part.origin)
+                origin = part.origin and (_from_line(part.origin, line) if index else part.origin)
                 yield from [piece.lower()] if index % 2 else literal(piece, origin).parts
                 line += 1 if index % 2 else piece.count("\n")
         elif isinstance(part, Repeat) and _has_turns(part.body):
