@@ -4,6 +4,7 @@ import argparse
 import ast
 import contextlib
 import random
+import re
 import subprocess
 import sys
 import textwrap
@@ -105,6 +106,32 @@ APP = {
         def double(number):
             return 2 * number
     """,
+    "checks.py": """
+        from clock import stamp
+        from llm import Llm
+        from texts import POLICY
+
+        def tell(system):
+            return Llm().send_it(system + POLICY, [])
+
+        def vet(turns):
+            day, night = "You work at the desk by day.", "You work at the desk by night."
+            if tell(day): raise ValueError
+            return turns
+
+        def open_up(turns):
+            try:
+                opening = (
+                    "You are the keeper of this desk. "
+                    "Be kind to all who ask."
+                )
+                for turn in turns:
+                    assert is_running
+                    opening += stamp()
+            finally:
+                log.info(turns)
+            return tell(opening)
+    """,
     "apart.py": """
         def relay(sender, turns):
             return sender.send_it(f"Case {id(turns)}. You are the clerk of a small court of law.", turns)
@@ -139,12 +166,32 @@ STATEMENTS = [
     "if {a}:\n    def {b}():\n        return 'Short.'",
     "mark = {{'cache_control': {{'type': 'ephemeral'}}}}",
 ]
+SMALL_STATEMENTS = [
+    "# A comment with {{{a}}}.",
+    "",
+    "pass",
+    "'Words.'",
+    "{a}()",
+    "assert {a}",
+    "assert {a}({b})",
+    "log.info({a})",
+    "log.info(locals())",
+    "raise {a}",
+    "if {a}:\n    raise ValueError({b})",
+    "if {a}({b}):\n    raise ValueError",
+    "if limits.exceeded():\n    raise ValueError('too many')",
+    "if self.{a}:\n    log.debug({b})\n    pass\nelse:\n    pass",
+    "if {a}:\n    return {b}",
+    "{a} = {b}",
+    "fresh = {a}({b})",
+    "{a}.{b}(fresh)",
+]
 
 
-def edited(text, rng, names=NAMES, modules=MODULES):
+def edited(text, rng, names=NAMES, modules=MODULES, statements=STATEMENTS):
     """With one statement added, removed or moved. It is still Python."""
     lines, nodes = text.split("\n"), [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt)]
-    added = rng.choice(STATEMENTS).format(a=rng.choice(names), b=rng.choice(names), module=rng.choice(modules))
+    added = rng.choice(statements).format(a=rng.choice(names), b=rng.choice(names), module=rng.choice(modules))
     if nodes and rng.random() < 0.25:
         node = rng.choice(nodes)
         taken = slice(node.lineno - 1, node.end_lineno)
@@ -152,11 +199,27 @@ def edited(text, rng, names=NAMES, modules=MODULES):
     at = rng.choice([len(lines), *(node.lineno - 1 for node in nodes)])
     line = lines[at] if at < len(lines) else ""
     lines.insert(at, textwrap.indent(added, line[: len(line) - len(line.lstrip())]))
+    return if_python("\n".join(lines), text)
+
+
+def if_python(text, otherwise):
     try:
-        ast.parse(result := "\n".join(lines))
+        ast.parse(text)
     except SyntaxError:
-        return text
-    return result
+        return otherwise
+    return text
+
+
+def touched(text, rng):
+    """With an edit that may well be idle, made of the file's own names. A comment may land inside a string."""
+    names = sorted({node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)}) or NAMES
+    if rng.random() < 0.6:
+        return edited(text, rng, names, statements=SMALL_STATEMENTS)
+    lines = text.split("\n")
+    line = lines[at := rng.randrange(len(lines))]
+    renamed = line.replace(rng.choice(re.findall(r"\w+", line) or ["#"]), rng.choice(names), 1)
+    lines[at] = rng.choice([f"{line}  # Why.", f"# Why.\n{line}", f"\n{line}", f"# {line}", renamed, renamed])
+    return if_python("\n".join(lines), text)
 
 
 @with_deep_stack
@@ -186,14 +249,15 @@ def app(project):
     return root
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_random_edits_leave_nothing_stale(app, seed):
+@pytest.mark.parametrize("edit", [edited, touched])
+@pytest.mark.parametrize("seed", range(8))
+def test_random_edits_leave_nothing_stale(app, edit, seed):
     rng = random.Random(seed)
     for _ in range(25):
         paths = [app / name for name in rng.sample(sorted(APP), rng.choice([1, 1, 1, 2]))]
         before = {path: path.read_text() for path in paths}
         for path in paths:
-            path.write_text(edited(before[path], rng))
+            path.write_text(edit(before[path], rng))
         assert warm(app) == cold(app)
         for path in paths if rng.random() < 0.5 else ():  # Or the prompt would soon be gone.
             path.write_text(before[path])
@@ -211,6 +275,10 @@ def test_random_edits_leave_nothing_stale(app, seed):
         ("desk.py", "    def heading", "    def fresh(self):\n        return self.greeting\n\n    def heading"),
         ("desk.py", "    def ask", "    # A comment.\n    def ask"),
         ("llm.py", "return tokens * 3", "price = look_up(self.model)\n        return tokens * price"),
+        ("desk.py", "        notes = ", "        # Why.\n\n        notes = "),
+        ("clock.py", "datetime.now()", "datetime.now()  # Local time."),
+        ("desk.py", "        notes = ", "        if limits.exceeded():\n            raise Busy\n        notes = "),
+        ("checks.py", "            assert is_running\n", ""),
     ],
 )
 def test_an_edit_beside_a_prompt_needs_no_graph(app, monkeypatch, name, old, new):
@@ -236,6 +304,32 @@ def test_an_addition_that_a_prompt_would_have_found_is_seen(app, name, added):
     before = warm(app)
     (app / name).write_text(f"{(app / name).read_text()}\n{added}\n")
     assert before != warm(app) == cold(app)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("checks.py", "tell(day)", "tell(night)"),
+        ("checks.py", "assert is_running", "if tell('You have reached the night desk.'): pass"),
+        ("checks.py", "assert is_running", "raise Busy"),
+        ("checks.py", '            "Be kind', '            # Why.\n            "Be kind'),
+        ("texts.py", "Rule 1:", "# Why.\nRule 1:"),
+    ],
+)
+def test_an_edit_that_only_looks_idle_is_seen(app, name, old, new):
+    before = warm(app)
+    (app / name).write_text((app / name).read_text().replace(old, new, 1))
+    assert before != warm(app) == cold(app)
+
+
+def test_idle_statements_count_once_they_make_a_function_long(app):
+    (app / "clock.py").write_text("def stamp():\n    word = 'noon'\n    return word\n")
+    seen = []
+    for _ in range(6):
+        seen.append(warm(app))
+        assert seen[-1] == cold(app)
+        (app / "clock.py").write_text((app / "clock.py").read_text().replace("    return", "    pass\n    return"))
+    assert seen[0] != seen[-1]
 
 
 def test_a_check_of_such_an_edit_imports_little(app):
@@ -275,13 +369,14 @@ def asked_of_the_graph(root):
     )
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_an_edit_that_is_taken_for_harmless_changes_no_look_up(app, monkeypatch, seed):
+@pytest.mark.parametrize("edit", [edited, touched])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_edit_that_is_taken_for_harmless_changes_no_look_up(app, monkeypatch, edit, seed):
     """That is stricter than equal answers, as most look-ups that change leave the prompt as it is."""
     rng, expected, harmless = random.Random(seed), asked_of_the_graph(app), 0
     for _ in range(60):
         path = app / rng.choice(sorted(APP))
-        path.write_text(edited(before := path.read_text(), rng))
+        path.write_text(edit(before := path.read_text(), rng))
         with opened() as store, monkeypatch.context() as patch:
             patch.setattr(Survey, "_work_out", lambda survey: path.write_text(before))  # noqa: B023
             Survey(Project(app, sorted(app.glob("*.py"))), Config(), store)

@@ -1,6 +1,7 @@
 """Calls that are made for their result or their effect. The summary of the callee says whether it is worth running."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from promptflight.static.evaluator import entry_points, functions, sinks
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 _RESERVE = ENTRY_FUEL // 3
 """Once only this much is left of a question's fuel, it goes to the way to the prompt."""
 _NO_TEXT = ("int", "float", "bool")
+_TINY = 3
+"""Statements. So short a function is as quick to run as to skip."""
 _SUBSTANCE = r.LONG_TEXT | r.MESSAGE | r.TOOL | r.FRAMEWORK | r.MARKER
 """What a function may take many statements to put together."""
 _OF_NOTE = _SUBSTANCE | r.TEXT | r.FILE | r.CHANGING | r.UNSTEADY | r.TRIMMED | r.MODEL_NAME
@@ -41,10 +44,11 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value:
     need = Need.WEAK if returns and last_name(returns) in _NO_TEXT else ev.frame.need
     given = functions.named_arguments(function, arguments)
     is_nested = summary.line != function.node.lineno
+    has_at_most = partial(ev.guide.has_at_most, function.module.name, summary.line)
     fuel = (
         (SIDE_CALL_FUEL if need is Need.STRONG else SMALL_CALL_FUEL)
         if is_nested
-        else _fuel_for(summary, given, arguments.wants_result, need)
+        else _fuel_for(summary, has_at_most, given, arguments.wants_result, need)
     )
     if not fuel or ON_ERROR[0] in ev.frame.when or (function.node, fuel) in ev.too_costly:
         return _skipped(ev, function, summary, given, arguments, fuel)
@@ -64,7 +68,9 @@ def call(ev: "Evaluator", function: Func, arguments: Call) -> Value:
         ev.fuel += held_back
 
 
-def _fuel_for(summary: Summary, given: dict[str, Value], wants_result: bool, need: Need) -> int:
+def _fuel_for(
+    summary: Summary, has_at_most: Callable[[int], bool], given: dict[str, Value], wants_result: bool, need: Need
+) -> int:
     """None for a function that neither adds to a prompt nor passes a part of one on."""
     gives = wants_result and need is Need.STRONG
     traits = summary.result * gives | summary.stores & ~(r.TEXT | r.UNSTEADY | r.FILE)
@@ -81,11 +87,11 @@ def _fuel_for(summary: Summary, given: dict[str, Value], wants_result: bool, nee
     if (
         traits & _OF_NOTE
         or is_built_here
-        or (wants_result and summary.is_short and _are_known(given))
-        or (summary.is_tiny and summary.result != r.ANSWER and need is Need.STRONG)
+        or (wants_result and _are_known(given) and has_at_most(2 * _TINY))
+        or (summary.result != r.ANSWER and need is Need.STRONG and has_at_most(_TINY))
     ):
         return SMALL_CALL_FUEL
-    is_a_test = wants_result and summary.is_short and is_of_note(*_given_to(given.keys() - {"self"}, given))
+    is_a_test = wants_result and has_at_most(2 * _TINY) and is_of_note(*_given_to(given.keys() - {"self"}, given))
     return SMALL_CALL_FUEL * is_a_test
 
 

@@ -7,7 +7,7 @@ Within a unit, the graph comes to a use by a flow, by its name or by its line. A
 is in no other line's flow and its name was not asked for, and it is left out of the comparison.
 """
 
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping, Set
 from dataclasses import fields, replace
 from operator import attrgetter
 from typing import NamedTuple
@@ -26,12 +26,23 @@ class _Asked(NamedTuple):
 
 
 def keeps_the_graph(
-    project: Project, path: str, old: FileRecord, new: FileRecord, moves: Mapping[int, int], footprint: Footprint
+    project: Project,
+    path: str,
+    old: FileRecord,
+    new: FileRecord,
+    moves: Mapping[int, int],
+    footprint: Footprint,
+    idle: Set[int] = frozenset(),
 ) -> bool:
-    """`moves` has the new number of each unchanged line. The file's links in `footprint` are brought up to date."""
+    """`moves` has the new number of each unchanged line. The file's links in `footprint` are brought up to date.
+
+    The old lines in `idle` were taken to be in no slice. That holds only if no plan can name them.
+    """
     before = _what_was_asked(project, path, old, moves, footprint)
     after = _what_was_asked(project, path, new, set(moves.values()), footprint)
     if before.others != after.others or len(before.units) != len(after.units):
+        return False
+    if any(not idle.isdisjoint(_lines_in(unit)) for unit in before.units):
         return False
     bounds = footprint[f"sizes {path}"]
     if not all(_are_alike(*pair, moves, bounds) for pair in zip(before.units, after.units, strict=True)):

@@ -19,7 +19,7 @@ from promptflight.static.source.project import Project
 from promptflight.static.source.syntax import CONSTRUCTORS
 
 _FEW_SUBCLASSES = 3
-_TINY, _SHORT, _LONG_WAY = 3, 6, 200
+_LONG_WAY = 200
 """In statements."""
 _LEAST_WEIGHT = 8
 """A call costs as much as this many statements."""
@@ -62,16 +62,12 @@ class Guide:
         if (unit := self._symbols.unit_at(path, line)) is None:
             return Summary()
         result, changes = self._summaries.result(unit), self._summaries.changes(unit)
-        is_tiny, is_short = (self._symbols.are_within([unit], most) for most in (_TINY, _SHORT))
-        return Summary(
-            unit.line,
-            is_tiny,
-            is_short,
-            result & r.TRAITS,
-            _names(unit, result),
-            _names(unit, changes),
-            changes & r.TRAITS,
-        )
+        return Summary(unit.line, result & r.TRAITS, _names(unit, result), _names(unit, changes), changes & r.TRAITS)
+
+    @looked_up_once
+    def has_at_most(self, path: str, line: int, statements: int) -> bool:
+        """No part of the summary, as the size seldom decides anything, and most edits change it."""
+        return (unit := self._symbols.unit_at(path, line)) is None or self._symbols.are_within([unit], statements)
 
     @looked_up_once
     def plan(self, path: str, line: int) -> Plan:

@@ -18,9 +18,6 @@ class Summary(NamedTuple):
     """What a call of a function does, as far as the graph shows."""
 
     line: int = 0
-    is_tiny: bool = True
-    """It is as quick to run as to skip."""
-    is_short: bool = True
     result: int = 0
     """The traits of what it returns."""
     passes: tuple[str, ...] = ()

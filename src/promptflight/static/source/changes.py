@@ -42,6 +42,11 @@ class Change:
         texts = {key: self._text_now(*lines) for key, lines in text_keys(read).items()}
         return {texts.get(key, key) for key in read} if all(texts.values()) else None
 
+    def idle_lines(self, read: Set[str]) -> set[int]:
+        """The old lines that `carried` does without, although their parts were read."""
+        differences = (each for (part, _), each in self._differences.items() if not read.isdisjoint(part.keys))
+        return {line for each in differences for line in each.removed}
+
     def _find_keys_against(self, old: FilePart, new: FilePart) -> set[str] | None:
         if (difference := self._differences.get((old, new))) is None:
             return None

@@ -83,7 +83,9 @@ class State:
             return False
         self._footprint[parts] = read
         self._joined = with_spans_moved(self.joined, {str(path): change.lines}) or ""
-        return bool(self._joined) and keeps_the_graph(self._project, str(path), old, new, change.lines, self._footprint)
+        return bool(self._joined) and keeps_the_graph(
+            self._project, str(path), old, new, change.lines, self._footprint, change.idle_lines(read)
+        )
 
     def _change(self, path: Path, content: str) -> Change:
         """From the version with this digest to today's."""

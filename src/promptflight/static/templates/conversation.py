@@ -74,7 +74,8 @@ def document_of(ev: "Evaluator", text: Value) -> Document:
         return Document(text)
 
     def stretch(start: int, end: int | None = None) -> Str:
-        return literal(match.string[start:end], origin._replace(line=origin.line + match.string.count("\n", 0, start)))
+        line = _line_within(origin, origin.line + match.string.count("\n", 0, start))
+        return literal(match.string[start:end], origin._replace(line=line))
 
     settings = data_files.loaded(stretch(*match.span(1)), data_files.parse_yaml)
     if isinstance(settings, Unknown):
@@ -111,9 +112,9 @@ def message_of(role: str, text: Str, span: Span) -> Value:
     return fixed_dict(Entries({"role": literal(role), "content": text}), span)
 
 
-def _from_line(origin: Span, line: int) -> Span:
+def _line_within(origin: Span, line: int) -> int:
     """Escapes give a string more lines than it is written on."""
-    return origin._replace(line=min(line, origin.end_line or line), column=1)
+    return min(line, origin.end_line or line)
 
 
 def _marked(parts: Items) -> Iterator[Item | str]:
@@ -122,7 +123,8 @@ def _marked(parts: Items) -> Iterator[Item | str]:
         if isinstance(part, Lit):
             line = part.origin.line if part.origin else 0
             for index, piece in enumerate(_ROLE.split(part.text)):
-                origin = part.origin and (_from_line(part.origin, line) if index else part.origin)
+                if (origin := part.origin) and index:
+                    origin = origin._replace(line=_line_within(origin, line), column=1)
                 yield from [piece.lower()] if index % 2 else literal(piece, origin).parts
                 line += 1 if index % 2 else piece.count("\n")
         elif isinstance(part, Repeat) and _has_turns(part.body):
