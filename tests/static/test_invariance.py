@@ -22,6 +22,7 @@ from promptflight.static.analysis import analyse
 from promptflight.static.caching import codec, store
 from promptflight.static.judging import answers
 from promptflight.static.nomination.guide import Guide
+from promptflight.static.survey import Survey
 
 APP = {
     "llm.py": """
@@ -134,18 +135,20 @@ def test_the_app_has_its_two_bugs(app):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_order_of_work_changes_nothing(app, monkeypatch, seed):
-    def shuffled(work, tasks, is_large):
+    def shuffled(work, tasks, is_large=False):
         done = {task: work(task) for task in random.Random(seed).sample(list(tasks), len(tasks))}
         return map(done.get, tasks)
 
     expected = cold(app)
     monkeypatch.setattr(workers, "mapped", shuffled)
+    monkeypatch.setattr(Survey, "_evaluated", lambda survey, questions, team: shuffled(survey._evaluate, questions))
     assert cold(app) == expected
 
 
 def test_two_processes_give_what_one_does(app):
     script = (
-        "from promptflight.static import survey; survey.records._MANY_BYTES = survey._MANY_QUESTIONS = {}\n"
+        "from promptflight.static import survey\n"
+        "survey.records.MANY_BYTES = survey.MANY_BYTES = survey._MANY_QUESTIONS = {}\n"
         "from promptflight.cli import main; main(['check', '--no-cache', '--output-format', 'json'])"
     )
     one, two = (

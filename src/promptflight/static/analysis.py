@@ -112,7 +112,7 @@ def analyse(
         ]
         unreadable += saved.unreadable
     cut_short = [failure for failure in dict.fromkeys(failures) if failure.span.path in targets]
-    return Analysis(
+    analysis = Analysis(
         project,
         targets,
         prompts,
@@ -122,6 +122,8 @@ def analyse(
         unused_texts(survey, targets, forms),
         survey.dependencies,
     )
+    survey.let_go()
+    return analysis
 
 
 def _with_templates(

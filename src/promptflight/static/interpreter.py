@@ -37,10 +37,17 @@ def tidily(task: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
             gc.collect(int(tidied >= _TIDYINGS_BEFORE_OLDER))
         return task(*args, **kwargs)
 
-    # What is here now joins the oldest generation unexamined, so a forked process does not copy it either.
-    gc.freeze()
-    gc.unfreeze()
     return run
+
+
+@contextmanager
+def leaving_alone() -> Iterator[None]:
+    """What is here now is not searched for cycles meanwhile."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def with_deep_stack(work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

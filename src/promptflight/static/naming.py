@@ -17,7 +17,7 @@ from promptflight.core.span import Span
 from promptflight.static.analysis import Analysis, FoundPrompt
 from promptflight.static.caching.results import kept
 from promptflight.static.caching.store import Store, opened
-from promptflight.static.source.project import Project
+from promptflight.static.source.project import BYTES_OF_TREES, Project
 from promptflight.static.source.syntax import last_name
 
 _MODULE = "<module>"
@@ -77,6 +77,7 @@ def _kept_scope(store: Store, project: Project, span: Span) -> str:
     """That spares the parsing of each file in which some of a prompt is written."""
     if not project.is_script(span.path):
         return ""
+    project.forget_trees_past(BYTES_OF_TREES)
     place = span.path.suffix.lower(), project.content(span.path), span.line
     return kept(store, partial(scope_at, project, span), None, "scope", *place)
 

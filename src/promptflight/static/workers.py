@@ -1,42 +1,113 @@
-"""Spreads independent work over the cores."""
+"""Spreads independent work over the cores, in forked processes.
 
+A fork shares the memory that is there already, until either side uses it: Python writes even to what it only reads. So
+what is large should be made after the workers have started, and they should ask this process about it.
+"""
+
+import gc
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
-from typing import Any, TypeVar
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-most_workers = ContextVar("most_workers", default=4)
-"""Each holds trees of its own, so memory grows with their number."""
+Ask = Callable[[Any], Any]
+_MOST_WORKERS = 4
 _CHUNKS_EACH = 12
-_work: list[Callable[[int], Any]] = []
-"""A worker is forked, and so inherits this with all that it refers to."""
+_ASKS, _GIVES, _RAISES = range(3)
 
 
 def mapped(work: Callable[[Task], Result], tasks: Sequence[Task], is_large: bool) -> Iterator[Result]:
-    """In the order of the tasks. Forking is safe only on Linux, and with no other thread."""
-    can_fork = is_large and sys.platform == "linux" and threading.active_count() == 1
-    count = min(most_workers.get(), len(os.sched_getaffinity(0))) if can_fork and sys.platform == "linux" else 1
-    yield from map(work, tasks) if count < 2 else _forked(work, tasks, count)
+    """In the order of the tasks."""
+    with closing(Team(lambda _: work)) as team:
+        yield from team.map(tasks) if is_large and team.start() else map(work, tasks)
 
 
-def _forked(work: Callable[[Task], Result], tasks: Sequence[Task], count: int) -> Iterator[Result]:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
+class Team(Generic[Task, Result]):
+    def __init__(self, set_up: Callable[[Ask], Callable[[Task], Result]], reply: Ask = lambda _: None) -> None:
+        """Each worker calls `set_up` for its work. The function that it is given there calls `reply` here."""
+        self._set_up, self._reply = set_up, reply
+        self._processes: dict[Connection, int] = {}
 
-    if multiprocessing.current_process().daemon:
-        yield from map(work, tasks)
-        return
-    _work.append(lambda index: work(tasks[index]))
+    def start(self) -> bool:
+        """Whether there are workers now. Forking is safe only on Linux, and with no other thread."""
+        if sys.platform == "linux" and not self._processes and threading.active_count() == 1:
+            from multiprocessing.connection import Pipe
+
+            count = min(_MOST_WORKERS, len(os.sched_getaffinity(0)))
+            with suppress(OSError):  # Then those do the work that could be started.
+                for _ in range(count if count > 1 else 0):
+                    ours, theirs = Pipe()
+                    if not (process := os.fork()):
+                        self._serve(theirs, [ours, *self._processes])
+                    self._processes[ours] = process
+                    theirs.close()
+        return bool(self._processes)
+
+    def _serve(self, parent: "Connection", others: list["Connection"]) -> NoReturn:
+        def ask(question: object) -> Any:
+            parent.send((_ASKS, question))
+            return _opened(*parent.recv())
+
+        try:
+            gc.freeze()  # Or the collector would write to all that is shared.
+            for each in others:  # So that the pipe ends when the parent does.
+                each.close()
+            work = self._set_up(ask)
+            while True:
+                parent.send(_outcome(lambda tasks: [*map(work, tasks)], parent.recv()))
+        finally:
+            os._exit(0)
+
+    def map(self, tasks: Sequence[Task]) -> Iterator[Result]:
+        """In the order of the tasks."""
+        from multiprocessing.connection import wait
+
+        size = len(tasks) // (len(self._processes) * _CHUNKS_EACH) + 1
+        waiting, busy, done = iter(range(0, len(tasks), size)), dict[Any, int](), dict[int, list[Result]]()
+
+        def employ(worker: Any) -> None:
+            if (start := next(waiting, None)) is not None:
+                busy[worker] = start
+                worker.send(tasks[start : start + size])
+
+        for each in self._processes:
+            employ(each)
+        for due in range(0, len(tasks), size):
+            while due not in done:
+                worker: Any = wait(busy)[0]
+                kind, content = worker.recv()
+                if kind == _ASKS:
+                    worker.send(_outcome(self._reply, content))
+                else:
+                    done[busy.pop(worker)] = _opened(kind, content)
+                    employ(worker)
+            yield from done.pop(due)
+
+    def close(self) -> None:
+        while self._processes:
+            pipe, process = self._processes.popitem()
+            with suppress(ProcessLookupError, ChildProcessError):  # A host that ignores SIGCHLD has no need to wait.
+                os.kill(process, signal.SIGTERM)
+                pipe.close()
+                os.waitpid(process, 0)
+
+
+def _outcome(work: Ask, given: object) -> tuple[int, Any]:
     try:
-        with ProcessPoolExecutor(count, multiprocessing.get_context("fork")) as pool:
-            yield from pool.map(_do, range(len(tasks)), chunksize=len(tasks) // (count * _CHUNKS_EACH) + 1)
-    finally:
-        _work.pop()
+        return _GIVES, work(given)
+    except Exception as error:
+        return _RAISES, error
 
 
-def _do(index: int) -> Any:
-    return _work[-1](index)
+def _opened(kind: int, content: Any) -> Any:
+    if kind == _RAISES:
+        raise content
+    return content

@@ -21,6 +21,7 @@ from promptflight.rule_files import RULES
 
 MAX_BYTES = 200_000_000
 """Past this, the entries that were written longest ago go."""
+_MOST_UNSAVED = 2_000_000
 _WAIT_SECONDS = 2
 _LIBRARIES = ("genai_prices", "tiktoken", "ctok", "jinja2", "yaml", "libcst")
 """Those whose version may change a result."""
@@ -56,6 +57,7 @@ class Store:
     def __init__(self, database: sqlite3.Connection | None) -> None:
         self._database = database
         self._written: dict[str, bytes] = {}
+        self._unsaved_bytes = 0
         self.is_damaged = False
 
     def __bool__(self) -> bool:
@@ -78,12 +80,17 @@ class Store:
         if self._database is not None:
             name = digest(_version(), *key)
             self._written[name] = zlib.compress((name + text).encode(), 1)
+            self._unsaved_bytes += len(self._written[name])
+            if self._unsaved_bytes > _MOST_UNSAVED:
+                with _noting_damage(self):
+                    self.save()
 
     def save(self) -> None:
         if self._database is None or not self._written:
             return
+        rows = [(key, time.time(), len(data), data) for key, data in self._written.items()]
+        self._written, self._unsaved_bytes = {}, 0
         with self._database as database:
-            rows = [(key, time.time(), len(data), data) for key, data in self._written.items()]
             database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
             pages, free, size = (
                 database.execute(f"PRAGMA {name}").fetchone()[0]

@@ -2,7 +2,7 @@
 are called, so that `self.llm.send(...)` resolves when some `Bot(Llm())` hands the object in."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from promptflight.static.graph.fixpoint import Fixpoint
 from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, ModuleSymbol, Symbol, Symbols, UseSite, Variable
@@ -11,6 +11,8 @@ from promptflight.static.source.syntax import CONSTRUCTORS
 
 _MOST_NAMESAKES = 3
 """A method of an object of unknown class resolves by its name, if no more unrelated classes than this have one."""
+_RECENT = 10_000
+"""The steps of a use are quick to find again, and large to keep."""
 Objects = frozenset[Symbol]
 Writer = tuple[Unit, str, int, Flow]
 """Where and how a variable is written, and with what."""
@@ -24,7 +26,7 @@ class CallGraph:
         self._known: dict[Objects, Objects] = {}
         self.member = cache(self._member)
         self._member_of_any = cache(lambda owners, name: self._union(self.member(each, name) for each in owners))
-        self.named = cache(self._named)
+        self.named = lru_cache(_RECENT)(self._named)
         self.targets = cache(self._targets)
         self.callers = cache(self._callers)
         self.writers = cache(self._writers)

@@ -6,12 +6,12 @@ The rest of the graph reaches a record only through the tables here, which note 
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate, chain
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from promptflight.static.graph.imports import Imports, components_of
 from promptflight.static.index.records import FRAMEWORK, SELF, FileFacts, FileRecord, Unit, Write
@@ -65,6 +65,24 @@ _MOST_LEEWAY = 8
 class UseSite(NamedTuple):
     unit: Unit
     use: int
+
+
+class _Sites(Sequence[UseSite]):
+    """A quarter of the size of a list of them. There is one for each use of a name, and few are ever asked for."""
+
+    __slots__ = ("_row",)
+
+    def __init__(self, row: list[Any]) -> None:
+        self._row = row
+
+    def __len__(self) -> int:
+        return len(self._row) // 2
+
+    def __getitem__(self, index: Any) -> Any:
+        return [*self][index]
+
+    def __iter__(self) -> Iterator[UseSite]:
+        return map(UseSite, self._row[::2], self._row[1::2])
 
 
 class Symbols:
@@ -198,26 +216,32 @@ class Symbols:
             found[key].append(entry)
         return Table(dict(found), self._footprint[name])
 
+    def _sites(self, name: str, entries: Iterable[tuple[str, Unit, int]]) -> Table[Sequence[UseSite]]:
+        rows = defaultdict[str, list[Any]](list)
+        for key, unit, index in entries:
+            rows[key] += unit, index
+        return Table({key: _Sites(row) for key, row in rows.items()}, self._footprint[name])
+
     @cached_property
     def by_base_name(self) -> Table[list[ClassSymbol]]:
         return self._table("bases", ((base.rpartition(".")[2], cls) for cls in self.classes for base in cls.bases))
 
     @cached_property
-    def calls_named(self) -> Table[list[UseSite]]:
-        pairs = (
-            (path[path.rfind(".") + 1 :], UseSite(unit, index))
+    def calls_named(self) -> Table[Sequence[UseSite]]:
+        entries = (
+            (path[path.rfind(".") + 1 :], unit, index)
             for unit in self._units
             for index, (path, _, _, arguments, _) in enumerate(unit.uses)
             if arguments is not None
         )
-        return self._table("calls", pairs)
+        return self._sites("calls", entries)
 
     @cached_property
-    def mentions(self) -> Table[list[UseSite]]:
+    def mentions(self) -> Table[Sequence[UseSite]]:
         """Where a name is read or called, also as a step of a longer path."""
-        sites = (UseSite(unit, index) for unit in self._units for index in range(len(unit.uses)))
-        pairs = ((name, site) for site in sites for name in site.unit.uses[site.use].path.split("."))
-        return self._table("mentions", pairs)
+        uses = ((unit, index, use) for unit in self._units for index, use in enumerate(unit.uses))
+        entries = ((name, unit, index) for unit, index, use in uses for name in use.path.split("."))
+        return self._sites("mentions", entries)
 
     @cached_property
     def exporters(self) -> Table[list[str]]:

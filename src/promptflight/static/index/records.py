@@ -12,6 +12,7 @@ Here `result` is the flow CHANGING | use 0 | use 1, and the first argument of us
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import attrgetter
 from sys import intern
 from typing import NamedTuple, TypeAlias
@@ -180,16 +181,22 @@ class FileRecord(FileFacts):
 
     @classmethod
     def from_json(cls, text: str) -> "FileRecord":
-        data = json.loads(text)
+        data = json.loads(text, parse_int=_number)
         units = data["units"] = [Unit(*row) for row in data["units"]]
         for unit in units:
-            unit.uses = [Use(intern(use[0]), use[1], use[2], use[3], use[4]) for use in unit.uses]
+            unit.uses = [
+                Use(intern(path), base, line, arguments if arguments is None else _flows(*arguments), keywords)
+                for path, base, line, arguments, keywords in unit.uses
+            ]
             unit.sinks = list(map(Sink._make, unit.sinks))
             unit.stores = list(map(Write._make, unit.stores))
         return cls(**data)
 
 
 _STORED = attrgetter(*Unit.__slots__[:-1])
+# Records are the larger part of the graph's memory, and most of their numbers and arguments recur.
+_number = lru_cache(20_000)(int)
+_flows = lru_cache(20_000)(lambda *flows: [*flows])
 
 
 def bits_of(number: int) -> Iterator[int]:

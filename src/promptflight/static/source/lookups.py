@@ -27,13 +27,6 @@ class Lookups:
         self.asked: set[Lookup] = set()
         self.footprint: Footprint = defaultdict(set)
 
-    def new_footprint(self) -> dict[str, list[str]]:
-        """What was noted since the last call."""
-        taken = {table: list(keys) for table, keys in self.footprint.items() if keys}
-        for table in taken:
-            self.footprint[table].clear()
-        return taken
-
 
 class Table(UserDict[str, Entry]):
     """Adds each key that it is asked for to `asked`, behind a prefix."""

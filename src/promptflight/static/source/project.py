@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import sys
+import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from promptflight.static.source.lookups import Lookups, looked_up_once
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.source.reading import UnreadableError, read_plain
 
+BYTES_OF_TREES = 3_500_000
+"""Of source. One process keeps the trees of no more than this from one task to the next."""
 _STARTS_PYTHON = re.compile(rb"#![^\n]*\b(?:python|pypy|uv run)")
 _LARGEST_SCRIPT = 1_000_000
 """Bytes. A larger file without Python's suffix is a program of another kind."""
@@ -30,7 +33,8 @@ class Project:
         self._python: dict[Path, PythonFile] = {}
         self.lookups = Lookups(str(root))
         # A file is read once, so that its digest is of the very bytes that were analysed.
-        self._bytes = lru_cache(None)(self._read_bytes)
+        self._plain: dict[Path, bytes] = {}
+        self._packed: dict[Path, bytes] = {}
         self.digest = lru_cache(None)(self._digest)
         self._texts = lru_cache(None)(self._read_text)
         self._split = lru_cache(None)(self._lines)
@@ -87,6 +91,17 @@ class Project:
     @looked_up_once
     def files_ending_with(self, ending: str) -> list[Path]:
         return [path for path in self.paths if str(path).endswith(ending)]
+
+    def _bytes(self, path: Path) -> bytes:
+        if (data := self._plain.get(path)) is not None:
+            return data
+        packed = self._packed.get(path)
+        return zlib.decompress(packed) if packed else self._plain.setdefault(path, self._read_bytes(path))
+
+    def pack(self) -> None:
+        """Keeps what was read so far in a quarter of the memory."""
+        for path in [*self._plain]:
+            self._packed[path] = zlib.compress(self._plain.pop(path), 1)
 
     def _read_bytes(self, path: Path) -> bytes:
         # The way to a member leads through no link, so it need not be resolved. On Windows it may take a junction.

@@ -9,9 +9,12 @@ processes never change a result. After an edit, the cheapest test that settles t
    look-ups now give something else.
 """
 
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from promptflight.config import Config
 from promptflight.core import progress
@@ -24,8 +27,9 @@ from promptflight.static.caching.store import Store, digest
 from promptflight.static.faults import has_own_fault
 from promptflight.static.judging.forms import Answer, joined
 from promptflight.static.nomination.plans import Question
-from promptflight.static.source.project import Project
-from promptflight.static.survey.records import Records
+from promptflight.static.source.project import BYTES_OF_TREES, Project
+from promptflight.static.survey.records import MANY_BYTES, Records
+from promptflight.static.survey.remote import RemoteGuide
 from promptflight.static.survey.state import State
 
 if TYPE_CHECKING:
@@ -36,13 +40,15 @@ if TYPE_CHECKING:
 
 _MANY_QUESTIONS = 150
 """From these on, a second process is worth starting."""
-_BYTES_OF_TREES = 3_500_000
+_Found = tuple[Answer | str, Dependencies]
+"""A worker gives an answer as text, which is smaller. It stays so until all the workers are gone."""
 
 
 class Survey:
     def __init__(self, project: Project, config: Config, store: Store, original: Path | None = None) -> None:
         """`original` is the root of a project that this one is a copy of, such as an earlier revision."""
         self.project, self._config = project, config
+        self._is_large = False
         self._records = Records(project, config, store)
         self._state = State(project, self._records, store, original or project.root, digest(config.slots))
         if not self._state.follow_edits():
@@ -95,22 +101,31 @@ class Survey:
 
         return offered(self._shared, template, name) if self._records.vocabulary.may_be_a_slot(name) else None
 
+    def let_go(self) -> None:
+        """Of a large graph, so that the checks can have its memory."""
+        if self._is_large:
+            vars(self).clear()
+            gc.collect()
+
     def _work_out(self) -> Answer:
-        state, questions = self._state, self._guide.questions()
-        kept = state.start_afresh(self._guide)
-        found = {question: codec.loads(kept[question].answer) for question in questions if question in kept}
-        missing = [question for question in questions if question not in kept]
-        state.note(self.project.lookups.new_footprint())
-        is_large = len(missing) > _MANY_QUESTIONS
-        evaluated = workers.mapped(
-            interpreter.tidily(self._evaluate) if is_large else self._evaluate, missing, is_large
-        )
-        distinct = {(*row,): row for each in found for row in kept[each].dependencies}
-        for done, (question, (answer, rows, footprint)) in enumerate(zip(missing, evaluated, strict=True), 1):
-            shared = [distinct.setdefault((*row,), row) for row in rows]
-            found[question], kept[question] = answer, Kept(codec.dumps(answer) if state.is_kept else "", shared)
-            state.note(footprint)
-            progress.report(done, len(missing))
+        state = self._state
+        with closing(workers.Team(self._as_a_worker, self._look_up)) as team:
+            self._is_large = sum(map(self.project.size_read, self.project.scripts)) > MANY_BYTES
+            if self._is_large:
+                self.project.pack()
+                self._start(team)  # Ahead of the graph, so that none gets a copy of it.
+            questions = self._guide.questions()
+            kept = state.start_afresh(self._guide)
+            missing = [question for question in questions if question not in kept]
+            distinct = {(*row,): row for each in questions if each in kept for row in kept[each].dependencies}
+            found, evaluated = dict[Question, Answer](), self._evaluated(missing, team)
+            for done, (question, (answer, rows)) in enumerate(zip(missing, evaluated, strict=True), 1):
+                if isinstance(answer, Answer):
+                    found[question], answer = answer, codec.dumps(answer) if state.is_kept else ""
+                kept[question] = Kept(answer, [distinct.setdefault((*row,), row) for row in rows])
+                progress.report(done, len(missing))
+        state.note(self.project.lookups.footprint)
+        found |= {each: codec.loads(kept[each].answer) for each in questions if each not in found}
         self.answer = whole = joined([found[question] for question in questions])
         parts = (form.files for form in (*whole.forms, *whole.astray))
         state.involved = frozenset(step.span.path for step in whole.failures).union(*parts)
@@ -120,12 +135,37 @@ class Survey:
             state.keep(sound, codec.dumps(whole) if len(sound) == len(found) else "")
         return whole
 
-    def _evaluate(self, question: Question) -> tuple[Answer, Dependencies, dict[str, list[str]]]:
+    def _evaluated(self, questions: list[Question], team: "workers.Team[Question, _Found]") -> Iterator[_Found]:
+        if len(questions) <= _MANY_QUESTIONS:
+            yield from map(self._evaluate, questions)
+        elif self._start(team):
+            yield from team.map(questions)
+        else:
+            with interpreter.leaving_alone():
+                yield from map(interpreter.tidily(self._evaluate), questions)
+
+    def _start(self, team: "workers.Team[Question, _Found]") -> bool:
+        _ = self.rules  # They come from the store, which a worker must not use.
+        return team.start()
+
+    def _as_a_worker(self, ask: workers.Ask) -> Callable[[Question], _Found]:
+        def work(question: Question) -> _Found:
+            answer, rows = self._evaluate(question)
+            return codec.dumps(answer), rows
+
+        vars(self)["_guide"] = RemoteGuide(self.project.lookups, ask)
+        return interpreter.tidily(work)
+
+    def _look_up(self, key: tuple[Any, ...]) -> object:
+        return getattr(self._guide, key[0])(*key[1:])
+
+    def _evaluate(self, question: Question) -> _Found:
         from promptflight.static.judging.answers import answer
 
-        if self.project.forget_trees_past(_BYTES_OF_TREES):
+        if self.project.forget_trees_past(BYTES_OF_TREES):
             vars(self).pop("_shared", None)
+            gc.collect()
         shared, lookups = self._shared, self.project.lookups
         lookups.asked = set()
         found = answer(shared, self._config, question)
-        return found, [*of_parts(self.project), *noted(lookups, lookups.asked)], lookups.new_footprint()
+        return found, [*of_parts(self.project), *noted(lookups, lookups.asked)]

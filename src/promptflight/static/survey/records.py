@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from promptflight.static.index.vocabulary import Vocabulary
     from promptflight.static.rules import Rules
 
-_MANY_BYTES = 3_000_000
+MANY_BYTES = 3_000_000
 """From these on, a second process is worth starting."""
 
 
@@ -63,7 +63,7 @@ class Records:
     def _indexed(self, paths: list[Path]) -> Iterator[tuple[str, str]]:
         from promptflight.static.index.indexer import index_file
 
-        is_large, vocabulary = sum(map(self._project.size_read, paths)) > _MANY_BYTES, self.vocabulary
+        is_large, vocabulary = sum(map(self._project.size_read, paths)) > MANY_BYTES, self.vocabulary
 
         def work(path: Path) -> tuple[str, str]:
             file = self._project.parse_afresh(path)
