@@ -10,8 +10,8 @@ from typing import ParamSpec, TypeVar
 _RECURSION_LIMIT = 4_000
 _OBJECTS_BEFORE_COLLECTING = 2_500_000
 """About 500 MB. Most of what is made stays in use, so looking for cycles sooner is time lost."""
-_OBJECTS_BETWEEN_TASKS = 250_000
-_TIDYINGS_BEFORE_OLDER = 24
+_OBJECTS_BETWEEN_TASKS = 20_000
+_TIDYINGS_BEFORE_ALL = 30
 _STACK_SLOTS = 1 << 17
 
 Arguments = ParamSpec("Arguments")
@@ -34,7 +34,7 @@ def tidily(task: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         new, tidied, _ = gc.get_count()
         if new > _OBJECTS_BETWEEN_TASKS:
-            gc.collect(int(tidied >= _TIDYINGS_BEFORE_OLDER))
+            gc.collect(2 if tidied >= _TIDYINGS_BEFORE_ALL else 0)
         return task(*args, **kwargs)
 
     return run

@@ -5,12 +5,14 @@ what is large should be made after the workers have started, and they should ask
 """
 
 import gc
+import mmap
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 if TYPE_CHECKING:
@@ -20,7 +22,10 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 Ask = Callable[[Any], Any]
 _MOST_WORKERS = 4
-_CHUNKS_EACH = 12
+_CHUNKS_EACH, _LARGEST_CHUNK = 12, 12
+_MOST_GROWTH = 100_000_000
+"""Bytes. Python hands little memory back, so a worker that has taken more makes way for a new one."""
+_RETIRED = 75
 _ASKS, _GIVES, _RAISES = range(3)
 
 
@@ -46,31 +51,42 @@ class Team(Generic[Task, Result]):
                 for _ in range(count if count > 1 else 0):
                     ours, theirs = Pipe()
                     if not (process := os.fork()):
-                        self._serve(theirs, [ours, *self._processes])
+                        self._keep_a_worker(theirs, [ours, *self._processes])
                     self._processes[ours] = process
                     theirs.close()
         return bool(self._processes)
 
-    def _serve(self, parent: "Connection", others: list["Connection"]) -> NoReturn:
+    def _keep_a_worker(self, parent: "Connection", others: list["Connection"]) -> NoReturn:
+        """This process stays small, so that it can replace a worker that has grown."""
+        try:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            gc.freeze()  # Or the collector would write to all that is shared.
+            for each in others:  # So that the pipe ends when the parent closes it.
+                each.close()
+            while process := os.fork():
+                if os.waitstatus_to_exitcode(os.waitpid(process, 0)[1]) != _RETIRED:
+                    os._exit(0)
+            self._work_until_grown(parent)
+            os._exit(_RETIRED)
+        finally:
+            os._exit(0)
+
+    def _work_until_grown(self, parent: "Connection") -> None:
         def ask(question: object) -> Any:
             parent.send((_ASKS, question))
             return _opened(*parent.recv())
 
-        try:
-            gc.freeze()  # Or the collector would write to all that is shared.
-            for each in others:  # So that the pipe ends when the parent does.
-                each.close()
-            work = self._set_up(ask)
-            while True:
-                parent.send(_outcome(lambda tasks: [*map(work, tasks)], parent.recv()))
-        finally:
-            os._exit(0)
+        work, most = self._set_up(ask), _bytes_held() + _MOST_GROWTH
+        while True:
+            parent.send(_outcome(lambda tasks: [*map(work, tasks)], parent.recv()))
+            if _bytes_held() > most:
+                return
 
     def map(self, tasks: Sequence[Task]) -> Iterator[Result]:
         """In the order of the tasks."""
         from multiprocessing.connection import wait
 
-        size = len(tasks) // (len(self._processes) * _CHUNKS_EACH) + 1
+        size = min(len(tasks) // (len(self._processes) * _CHUNKS_EACH) + 1, _LARGEST_CHUNK)
         waiting, busy, done = iter(range(0, len(tasks), size)), dict[Any, int](), dict[int, list[Result]]()
 
         def employ(worker: Any) -> None:
@@ -92,12 +108,17 @@ class Team(Generic[Task, Result]):
             yield from done.pop(due)
 
     def close(self) -> None:
+        for pipe in self._processes:
+            pipe.close()
         while self._processes:
-            pipe, process = self._processes.popitem()
-            with suppress(ProcessLookupError, ChildProcessError):  # A host that ignores SIGCHLD has no need to wait.
-                os.kill(process, signal.SIGTERM)
-                pipe.close()
-                os.waitpid(process, 0)
+            with suppress(ChildProcessError):  # The host may ignore SIGCHLD.
+                os.waitpid(self._processes.popitem()[1], 0)
+
+
+def _bytes_held() -> int:
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    return 0
 
 
 def _outcome(work: Ask, given: object) -> tuple[int, Any]:

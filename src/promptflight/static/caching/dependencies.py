@@ -1,6 +1,7 @@
 """What a result was worked out from, and whether all of that still holds."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from promptflight.static.caching.moves import GONE, Moves, moved
@@ -12,6 +13,20 @@ Dependencies = list[list[Any]]
 """For each look-up: a digest of its result, then its name and its arguments."""
 PARTS = "parts"
 """In place of a name. Behind it stand a file, and the keys of the parts of it that were read."""
+
+
+class Distinct:
+    """One row for each look-up, however many questions made it, and one object for each path that rows name."""
+
+    def __init__(self, rows: Iterable[list[Any]]) -> None:
+        self.rows = {(*row,): row for row in rows}
+        self._names: dict[str | Path, str | Path] = {}
+
+    def one_like(self, row: list[Any]) -> list[Any]:
+        if (found := self.rows.get((*row,))) is None:
+            found = [self._names.setdefault(each, each) if isinstance(each, str | Path) else each for each in row]
+            self.rows[(*found,)] = found
+        return found
 
 
 def noted(lookups: Lookups, asked: Iterable[Lookup]) -> Dependencies:

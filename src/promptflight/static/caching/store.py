@@ -79,7 +79,8 @@ class Store:
     def put(self, text: str, *key: object) -> None:
         if self._database is not None:
             name = digest(_version(), *key)
-            self._written[name] = zlib.compress((name + text).encode(), 1)
+            packer = zlib.compressobj(1)
+            self._written[name] = packer.compress(name.encode()) + packer.compress(text.encode()) + packer.flush()
             self._unsaved_bytes += len(self._written[name])
             if self._unsaved_bytes > _MOST_UNSAVED:
                 with _noting_damage(self):

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
 from itertools import repeat
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
@@ -23,7 +23,7 @@ from promptflight.static.evaluator.limits import (
 )
 from promptflight.static.evaluator.prompt_sites import Watch
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
-from promptflight.static.evaluator.slicing import slice_of
+from promptflight.static.evaluator.slicing import Goal, Need, Slice, slice_of
 from promptflight.static.frameworks.usage import ObjectUsage
 from promptflight.static.library.markers import Placed
 from promptflight.static.nomination.guide import Guide
@@ -33,6 +33,7 @@ from promptflight.static.source.bodies import skimmed
 from promptflight.static.source.project import Project
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.statement_facts import FunctionFacts
+from promptflight.static.source.syntax import Function
 from promptflight.static.templates.record import TemplateRecord
 from promptflight.static.values.guards import When, off_by_default
 from promptflight.static.values.merging import merge
@@ -106,8 +107,16 @@ class Shared:
     def __init__(self, project: Project, guide: Guide, rules: Rules) -> None:
         self.project, self.guide, self.rules = project, guide, rules
         self.literals: dict[ast.AST, Value] = {}
-        self.facts_of = cache(FunctionFacts)
-        self.slice_of = cache(partial(slice_of, carrier_names=rules.parameters.carriers))
+        # These go when their tree does.
+        self._facts = WeakKeyDictionary[Function, FunctionFacts]()
+        self._slices = WeakKeyDictionary[FunctionFacts, dict[Goal, tuple[Slice, Mapping[str, Need]]]]()
+
+    def facts_of(self, node: Function) -> FunctionFacts:
+        return self._facts.get(node) or self._facts.setdefault(node, FunctionFacts(node))
+
+    def slice_of(self, facts: FunctionFacts, goal: Goal) -> tuple[Slice, Mapping[str, Need]]:
+        known = self._slices.get(facts) or self._slices.setdefault(facts, {})
+        return known.get(goal) or known.setdefault(goal, slice_of(facts, goal, self.rules.parameters.carriers))
 
 
 class Evaluator:

@@ -8,6 +8,7 @@ from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator import functions
+from promptflight.static.source.bodies import docstring_of
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.sequences import contents
@@ -31,9 +32,7 @@ def note_served(ev: "Evaluator", function: Func) -> None:
     }
     span = function.module.file.line_span(node.lineno)
     schema = _table(type=literal("object"), properties=fixed_dict(Entries(defaults)))
-    _note(
-        ev, span, name=literal(node.name), description=literal(ast.get_docstring(node) or "", span), parameters=schema
-    )
+    _note(ev, span, name=literal(node.name), description=literal(docstring_of(node), span), parameters=schema)
 
 
 def note_listed(ev: "Evaluator", call: Call) -> None:

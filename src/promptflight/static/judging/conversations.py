@@ -15,6 +15,7 @@ from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.judging.evidence import Evidence
 from promptflight.static.library.clocks import is_clock
 from promptflight.static.rules import Rules, matches
+from promptflight.static.source.bodies import docstring_of
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.types import (
     Branch,
@@ -196,7 +197,7 @@ def tool_of(function: Func | Class) -> dict[str, Any]:
         )
         declared = ((arg.arg, [arg.annotation, defaults.get(arg.arg)]) for arg in args)
     schema = {"type": "object", "properties": {name: _property(nodes) for name, nodes in declared}}
-    return {"name": node.name, "description": ast.get_docstring(node) or "", "parameters": schema}
+    return {"name": node.name, "description": docstring_of(node), "parameters": schema}
 
 
 def _property(nodes: list[ast.expr | None]) -> dict[str, str]:

@@ -10,8 +10,9 @@ from typing import Any
 
 from promptflight.static.source.lookups import EVERY_KEY, Table
 from promptflight.static.source.parts import BODY, has_its_own_lines
-from promptflight.static.source.syntax import COMPOUND, FUNCTIONS, Function, parse_quietly
+from promptflight.static.source.syntax import COMPOUND, FUNCTIONS, DefinitionNode, Function, parse_quietly
 
+DOCSTRING = "__doc__"
 _USES = ("__iter__", "__reversed__", "__getitem__", "__len__", "__contains__", "__add__", "__eq__", "copy", "index")
 
 
@@ -94,6 +95,14 @@ def skimmed(block: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
 def skimmed_children(node: ast.AST) -> Iterator[ast.AST]:
     for field in COMPOUND.get(type(node), ()):
         yield from skimmed(getattr(node, field))
+
+
+def docstring_of(node: DefinitionNode) -> str:
+    """It does not use a function's other statements."""
+    if isinstance(node, FUNCTIONS) and type(body := node.body) is _Block:
+        body.read.add(key_of_name(body.key, DOCSTRING))
+        return ast.get_docstring(ast.Module([*skimmed(body)[:1]], [])) or ""
+    return ast.get_docstring(node) or ""
 
 
 def watched_names(function: Function, names: Iterable[str]) -> Set[str]:

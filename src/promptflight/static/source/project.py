@@ -14,7 +14,7 @@ from promptflight.static.source.lookups import Lookups, looked_up_once
 from promptflight.static.source.python_file import PYTHON_SUFFIXES, PythonFile
 from promptflight.static.source.reading import UnreadableError, read_plain
 
-BYTES_OF_TREES = 3_500_000
+BYTES_OF_TREES = 2_000_000
 """Of source. One process keeps the trees of no more than this from one task to the next."""
 _STARTS_PYTHON = re.compile(rb"#![^\n]*\b(?:python|pypy|uv run)")
 _LARGEST_SCRIPT = 1_000_000
@@ -98,10 +98,13 @@ class Project:
         packed = self._packed.get(path)
         return zlib.decompress(packed) if packed else self._plain.setdefault(path, self._read_bytes(path))
 
-    def pack(self) -> None:
-        """Keeps what was read so far in a quarter of the memory."""
-        for path in [*self._plain]:
-            self._packed[path] = zlib.compress(self._plain.pop(path), 1)
+    def pack_past(self, size: int) -> bool:
+        """Whether its scripts are larger. If so, they are kept in a quarter of the memory."""
+        for path in self.scripts:
+            size -= self.size_read(path)
+            for each in [*self._plain] if size < 0 else ():
+                self._packed[each] = zlib.compress(self._plain.pop(each), 1)
+        return size < 0
 
     def _read_bytes(self, path: Path) -> bytes:
         # The way to a member leads through no link, so it need not be resolved. On Windows it may take a junction.
@@ -167,13 +170,19 @@ class Project:
 
     def parts_read(self) -> dict[Path, set[str]]:
         """Since the last call."""
-        return {path: keys for path, file in self._python.items() if (keys := file.parts_read())}
+        found = {path: keys for path, file in self._python.items() if (keys := file.parts_read())}
+        for path in found:  # They become the last to be forgotten.
+            self._python[path] = self._python.pop(path)
+        return found
 
     def forget_trees_past(self, size: int) -> bool:
-        """A tree takes 25 times the memory of its source."""
-        is_past = sum(len(file.data) for file in self._python.values() if file.is_parsed) > size
-        while is_past and self._python:
-            self._python.popitem()[1].forget_definitions()
+        """Those that were read longest ago. With what is worked out from it, a tree is 35 times its source."""
+        excess = sum(len(file.data) for file in self._python.values() if file.is_parsed) - size
+        is_past = excess > 0
+        while excess > 0:
+            file = self._python.pop(next(iter(self._python)))
+            file.forget_definitions()
+            excess -= len(file.data) * file.is_parsed
         return is_past
 
     @cached_property

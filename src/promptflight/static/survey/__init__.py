@@ -13,7 +13,9 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from sys import intern
 from typing import TYPE_CHECKING, Any
 
 from promptflight.config import Config
@@ -22,7 +24,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static import interpreter, workers
 from promptflight.static.caching import codec
 from promptflight.static.caching.answers import Kept
-from promptflight.static.caching.dependencies import Dependencies, noted, of_files, of_parts
+from promptflight.static.caching.dependencies import Dependencies, Distinct, noted, of_files, of_parts
 from promptflight.static.caching.store import Store, digest
 from promptflight.static.faults import has_own_fault
 from promptflight.static.judging.forms import Answer, joined
@@ -110,26 +112,25 @@ class Survey:
     def _work_out(self) -> Answer:
         state = self._state
         with closing(workers.Team(self._as_a_worker, self._look_up)) as team:
-            self._is_large = sum(map(self.project.size_read, self.project.scripts)) > MANY_BYTES
+            self._is_large = self.project.pack_past(MANY_BYTES)
             if self._is_large:
-                self.project.pack()
                 self._start(team)  # Ahead of the graph, so that none gets a copy of it.
             questions = self._guide.questions()
             kept = state.start_afresh(self._guide)
             missing = [question for question in questions if question not in kept]
-            distinct = {(*row,): row for each in questions if each in kept for row in kept[each].dependencies}
+            distinct = Distinct(row for each in questions if each in kept for row in kept[each].dependencies)
             found, evaluated = dict[Question, Answer](), self._evaluated(missing, team)
             for done, (question, (answer, rows)) in enumerate(zip(missing, evaluated, strict=True), 1):
                 if isinstance(answer, Answer):
                     found[question], answer = answer, codec.dumps(answer) if state.is_kept else ""
-                kept[question] = Kept(answer, [distinct.setdefault((*row,), row) for row in rows])
+                kept[question] = Kept(answer, [*map(distinct.one_like, rows)])
                 progress.report(done, len(missing))
         state.note(self.project.lookups.footprint)
         found |= {each: codec.loads(kept[each].answer) for each in questions if each not in found}
         self.answer = whole = joined([found[question] for question in questions])
         parts = (form.files for form in (*whole.forms, *whole.astray))
         state.involved = frozenset(step.span.path for step in whole.failures).union(*parts)
-        state.dependencies = of_files([*distinct.values()])
+        state.dependencies = of_files([*distinct.rows.values()])
         if state.is_kept:
             sound = {each: kept[each] for each in questions if not has_own_fault(found[each].failures)}
             state.keep(sound, codec.dumps(whole) if len(sound) == len(found) else "")
@@ -146,6 +147,7 @@ class Survey:
 
     def _start(self, team: "workers.Team[Question, _Found]") -> bool:
         _ = self.rules  # They come from the store, which a worker must not use.
+        import_module("promptflight.static.judging.answers")  # Once for them all.
         return team.start()
 
     def _as_a_worker(self, ask: workers.Ask) -> Callable[[Question], _Found]:
@@ -157,15 +159,14 @@ class Survey:
         return interpreter.tidily(work)
 
     def _look_up(self, key: tuple[Any, ...]) -> object:
-        return getattr(self._guide, key[0])(*key[1:])
+        return getattr(self._guide, key[0])(*(intern(each) if type(each) is str else each for each in key[1:]))
 
     def _evaluate(self, question: Question) -> _Found:
         from promptflight.static.judging.answers import answer
 
-        if self.project.forget_trees_past(BYTES_OF_TREES):
-            vars(self).pop("_shared", None)
-            gc.collect()
         shared, lookups = self._shared, self.project.lookups
+        if self.project.forget_trees_past(BYTES_OF_TREES if self._is_large else MANY_BYTES):
+            shared.literals.clear()
         lookups.asked = set()
         found = answer(shared, self._config, question)
         return found, [*of_parts(self.project), *noted(lookups, lookups.asked)]

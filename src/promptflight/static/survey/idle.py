@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from promptflight.static.evaluator.slicing import in_any_slice
 from promptflight.static.rules import Patterns
-from promptflight.static.source.bodies import key_of_block, key_of_name
+from promptflight.static.source.bodies import DOCSTRING, key_of_block, key_of_name
 from promptflight.static.source.comments import code_in
 from promptflight.static.source.lookups import EVERY_KEY
 from promptflight.static.source.parts import BODY, FilePart, Outline, has_its_own_lines
@@ -33,6 +33,8 @@ def keys_against(outline: Outline, part: FilePart, lines: Set[int], carrier_name
         return None
     names = names_in(own) - names_in(others)
     blocks = {key_of_block(part.keys[0], holder) for holder in holders.values()}
+    if function.body[0] in holders:
+        blocks.add(key_of_name(part.keys[0], DOCSTRING))
     return blocks | {key_of_name(part.keys[0], name) for name in (*names, EVERY_KEY) if names}
 
 
