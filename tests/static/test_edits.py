@@ -322,6 +322,36 @@ def test_an_edit_that_only_looks_idle_is_seen(app, name, old, new):
     assert before != warm(app) == cold(app)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_seen"),
+    [
+        ("    pad(", "    assert is_open\n    pad(", False),
+        ("Tells", "Gives", True),
+        ("    'Tells", "    pass\n    'Tells", True),
+    ],
+)
+def test_a_tool_is_read_for_its_docstring_alone(app, monkeypatch, old, new, is_seen):
+    (path := app / "tools.py").write_text(
+        "from agents import Agent, Runner, function_tool\n"
+        "@function_tool\ndef hours():\n    'Tells the hours.'\n    pad('')\n    return 9\n"
+        "def go(turns):\n    Runner.run_sync(Agent(name='a', instructions='You keep this desk.', tools=[hours]), turns)"
+    )
+    before = warm(app)
+    path.write_text(path.read_text().replace(old, new))
+    expected = cold(app)
+    if not is_seen:
+        monkeypatch.setattr(Survey, "_work_out", None)
+    assert warm(app) == expected
+    assert ("Tells the" in str(before), "Tells the" in str(expected)) == (True, not is_seen)
+
+
+def test_trees_that_are_forgotten_change_nothing(app, monkeypatch):
+    expected = cold(app)
+    monkeypatch.setattr("promptflight.static.survey.MANY_BYTES", 0)
+    monkeypatch.setattr("promptflight.static.survey.BYTES_OF_TREES", 300)
+    assert cold(app) == expected
+
+
 def test_idle_statements_count_once_they_make_a_function_long(app):
     (app / "clock.py").write_text("def stamp():\n    word = 'noon'\n    return word\n")
     seen = []

@@ -159,6 +159,20 @@ def test_two_processes_give_what_one_does(app):
     assert (two.stdout, without_price_warning(two.stderr)) == (one.stdout, "")
 
 
+def test_what_workers_asked_of_the_graph_is_kept_with_their_answers(app):
+    script = (
+        "from promptflight.static import survey, workers\n"
+        "survey.MANY_BYTES = survey._MANY_QUESTIONS = 0; workers._MOST_GROWTH = 0\n"
+        "from promptflight.cli import main; main(['check'])"
+    )
+    assert b"sliding-window" in subprocess.run([sys.executable, "-c", script], cwd=app, capture_output=True).stdout
+    before = seen(app)
+    (app / "maths.py").write_text(
+        "import llm, time\ndef go(): llm.Llm().send_it(time.ctime() + 'Be brief. ' * 900, [])\n"
+    )
+    assert before != seen(app) == cold(app)
+
+
 def test_unrelated_code_changes_nothing(app):
     before = cold(app)
     for name in ("argparse", "mailbox", "smtplib", "tarfile"):

@@ -14,7 +14,7 @@ from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.faults import own_fault
 from promptflight.static.nomination.plans import Question
 from promptflight.static.rules import matches
-from promptflight.static.source.syntax import CONSTRUCTORS
+from promptflight.static.source.syntax import CONSTRUCTORS, FUNCTIONS
 from promptflight.static.values.taint import Given
 from promptflight.static.values.types import Func, Instance, Unknown
 
@@ -97,7 +97,8 @@ def _call_leftovers(ev: Evaluator) -> None:
 
 
 def _methods_with_prompts(ev: Evaluator, instance: Instance) -> list[Func]:
-    if instance.is_blind and "super" not in getattr(ev.facts_of(ev.run.entry), "names", ()):
+    entry = ev.run.entry
+    if instance.is_blind and not (isinstance(entry, FUNCTIONS) and "super" in ev.facts_of(entry).names):
         return []  # They are questions of their own, and this constructor hands its base nothing.
     names = ev.guide.methods_with_prompts(instance.cls.module.name, instance.cls.node.name)[:_MOST_METHODS]
     found = (classes.find(ev, instance.cls, name) for name in names)
