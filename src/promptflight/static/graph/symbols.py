@@ -6,12 +6,12 @@ The rest of the graph reaches a record only through the tables here, which note 
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate, chain
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from promptflight.static.graph.imports import Imports, components_of
 from promptflight.static.index.records import FRAMEWORK, SELF, FileFacts, FileRecord, Unit, Write
@@ -58,11 +58,31 @@ class Foreign:
 FOREIGN = Foreign()
 Symbol: TypeAlias = ModuleSymbol | ClassSymbol | Unit | Variable | Foreign
 _MOST_RE_EXPORTS = 16
+_MOST_LEEWAY = 8
+"""Statements. It keeps the bounds on a unit's size few."""
 
 
 class UseSite(NamedTuple):
     unit: Unit
     use: int
+
+
+class _Sites(Sequence[UseSite]):
+    """A quarter of the size of a list of them. There is one for each use of a name, and few are ever asked for."""
+
+    __slots__ = ("_row",)
+
+    def __init__(self, row: list[Any]) -> None:
+        self._row = row
+
+    def __len__(self) -> int:
+        return len(self._row) // 2
+
+    def __getitem__(self, index: Any) -> Any:
+        return [*self][index]
+
+    def __iter__(self) -> Iterator[UseSite]:
+        return map(UseSite, self._row[::2], self._row[1::2])
 
 
 class Symbols:
@@ -112,6 +132,17 @@ class Symbols:
         found = next((unit for unit in around if unit.end_line >= line), None)
         self._footprint[f"names {path}"].add(key_of(found))
         return found
+
+    def are_within(self, units: Sequence[Unit], most: int, least_each: int = 0) -> bool:
+        """Whether they have at most so many statements. It notes for each a bound within which the answer holds."""
+        sizes = [max(unit.size, least_each) for unit in units]
+        room = most - sum(sizes)
+        leeway = min((room if room >= 0 else -room - 1) // len(units), _MOST_LEEWAY)
+        for unit, size in zip(units, sizes, strict=True):
+            if room >= 0 or size - leeway > least_each:
+                bound = f"<={size + leeway}" if room >= 0 else f">={size - leeway}"
+                self._footprint[f"sizes {unit.path}"].add(key_of(unit) + bound)
+        return room >= 0
 
     def holder(self, path: str, name: str) -> ModuleSymbol | ClassSymbol:
         """The class with this dotted name, or else its module."""
@@ -185,26 +216,32 @@ class Symbols:
             found[key].append(entry)
         return Table(dict(found), self._footprint[name])
 
+    def _sites(self, name: str, entries: Iterable[tuple[str, Unit, int]]) -> Table[Sequence[UseSite]]:
+        rows = defaultdict[str, list[Any]](list)
+        for key, unit, index in entries:
+            rows[key] += unit, index
+        return Table({key: _Sites(row) for key, row in rows.items()}, self._footprint[name])
+
     @cached_property
     def by_base_name(self) -> Table[list[ClassSymbol]]:
         return self._table("bases", ((base.rpartition(".")[2], cls) for cls in self.classes for base in cls.bases))
 
     @cached_property
-    def calls_named(self) -> Table[list[UseSite]]:
-        pairs = (
-            (path[path.rfind(".") + 1 :], UseSite(unit, index))
+    def calls_named(self) -> Table[Sequence[UseSite]]:
+        entries = (
+            (path[path.rfind(".") + 1 :], unit, index)
             for unit in self._units
             for index, (path, _, _, arguments, _) in enumerate(unit.uses)
             if arguments is not None
         )
-        return self._table("calls", pairs)
+        return self._sites("calls", entries)
 
     @cached_property
-    def mentions(self) -> Table[list[UseSite]]:
+    def mentions(self) -> Table[Sequence[UseSite]]:
         """Where a name is read or called, also as a step of a longer path."""
-        sites = (UseSite(unit, index) for unit in self._units for index in range(len(unit.uses)))
-        pairs = ((name, site) for site in sites for name in site.unit.uses[site.use].path.split("."))
-        return self._table("mentions", pairs)
+        uses = ((unit, index, use) for unit in self._units for index, use in enumerate(unit.uses))
+        entries = ((name, unit, index) for unit, index, use in uses for name in use.path.split("."))
+        return self._sites("mentions", entries)
 
     @cached_property
     def exporters(self) -> Table[list[str]]:

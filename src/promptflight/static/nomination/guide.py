@@ -20,6 +20,8 @@ from promptflight.static.source.project import Project
 from promptflight.static.source.syntax import CONSTRUCTORS
 
 _FEW_SUBCLASSES = 3
+_LONG_WAY = 200
+"""In statements."""
 _LEAST_WEIGHT = 8
 """A call costs as much as this many statements."""
 _CONVERSATION = re.compile("messages|msgs|history|conversation|turns|request|kwargs")
@@ -62,9 +64,12 @@ class Guide:
         if (unit := self._symbols.unit_at(path, line)) is None:
             return Summary()
         result, changes = self._summaries.result(unit), self._summaries.changes(unit)
-        return Summary(
-            unit.line, unit.size, result & r.TRAITS, _names(unit, result), _names(unit, changes), changes & r.TRAITS
-        )
+        return Summary(unit.line, result & r.TRAITS, _names(unit, result), _names(unit, changes), changes & r.TRAITS)
+
+    @looked_up_once
+    def has_at_most(self, path: str, line: int, statements: int) -> bool:
+        """No part of the summary, as the size seldom decides anything, and most edits change it."""
+        return (unit := self._symbols.unit_at(path, line)) is None or self._symbols.are_within([unit], statements)
 
     @looked_up_once
     def plan(self, path: str, line: int) -> Plan:
@@ -81,7 +86,7 @@ class Guide:
                 sorted({name for each in reached if each.owner for name in self._leads.marks.get(each, Marks()).fields})
             ),
             next(sends, None),
-            sum(max(each.size, _LEAST_WEIGHT) for each in reached),
+            not self._symbols.are_within(reached, _LONG_WAY, _LEAST_WEIGHT),
             any(each.traits & r.REPLY for each in reached),
             any(each.sinks for each in reached),
         )
