@@ -39,6 +39,12 @@ CASES = {
     "a trait": (["has_tool_loop"], "import b", "", "def g(reply):\n while True: reply.tool_calls"),
     "a package": (["component_imports", ("ollama",)], "import b", "", "import ollama"),
     "a mention": (["unused_name", 1], "def f(): pass\ndef h(): pass", MAIN, f"{MAIN}\ndef g(): return [a.f]"),
+    "an import": (
+        ["unused_name", 1],
+        "def f(): pass\nimport b",
+        "def main(): pass\nmain()",
+        f"from a import f\n{MAIN[9:]}",
+    ),
     "a noun": (["functions_about", "memor"], "import b", "", "def save_memory(): pass"),
     "a fact": (["removes_markers"], "import b", "", "def g(block): block.pop('cache_control')"),
     "a link": (["is_stored", "x"], "", "def g(it): it.x = 1", "import a\ndef g(it): it.x = 1"),

@@ -90,6 +90,7 @@ def _what_was_asked(
         symbols.aliases.already_asked(),
         symbols.importers.already_asked(),
         symbols.exporters.already_asked(),
+        symbols.imports_naming.already_asked(),
         [symbols.functions_about(noun) for noun in sorted(footprint["nouns"])],
         facts | {"offers": [name for name, _ in record.offers], "models": list(map(tuple, record.models))},
     ]

@@ -251,6 +251,12 @@ class Symbols:
         return self._table("exporters", pairs)
 
     @cached_property
+    def imports_naming(self) -> Table[list[tuple[str, str]]]:
+        """The file and the dotted path of each import that has a name among its steps."""
+        imports = ((path, dotted) for path, record in self._records.items() for dotted in record.imports.values())
+        return self._table("imports", ((step, each) for each in imports for step in each[1].split(".")))
+
+    @cached_property
     def decorators_named(self) -> Table[list[UseSite]]:
         sites = (UseSite(unit, index) for unit in self._units for index in unit.used_by(unit.decorators))
         return self._table("decorators", ((site.unit.uses[site.use].name, site) for site in sites))

@@ -4,6 +4,7 @@ One runs if something outside the project may call it, or if a function that run
 """
 
 from functools import cache
+from itertools import chain
 from pathlib import PurePath
 
 from promptflight.static.graph.fixpoint import Fixpoint
@@ -22,7 +23,7 @@ class Liveness:
 
     def unused_name(self, unit: Unit) -> str:
         """The name of the function, or of its class, if it never runs. Else empty."""
-        if self._runs(unit) or not (self._is_retired(unit.path) or self._is_an_application(unit)):
+        if not (self._is_retired(unit.path) or self._is_an_application(unit)) or self._runs(unit):
             return ""
         cls = self._symbols.class_of(unit)
         name = cls.name if cls and not self._is_made(cls) else unit.name
@@ -102,13 +103,13 @@ class Liveness:
         return isinstance(member, ClassSymbol | Unit) and any(user.path == path and not user.name for user in users)
 
     def _finds_an_importer(self, path: str) -> bool:
-        symbols = self._symbols
-        module = symbols.modules[path]
-        sites = (site for name in module.members for site in symbols.mentions.get(name, ()) if site.unit.path != path)
-        uses = ((symbols.modules[site.unit.path], site.unit.uses[site.use]) for site in sites)
-        own = [*module.members.values()]
-        has_handlers = any(each.path == path for each in symbols.having(WEB_REQUEST))
-        return has_handlers or any(not use.base and symbols.find(user, use.path)[0] in own for user, use in uses)
+        """A web server counts as one."""
+        symbols, file = self._symbols, PurePath(path)
+        name = file.parent.name if file.stem == "__init__" else file.stem
+        uses = ((site.unit.path, site.unit.uses[site.use]) for site in symbols.mentions.get(name, ()))
+        spelt = chain(symbols.imports_naming.get(name, ()), ((user, use.path) for user, use in uses if not use.base))
+        meant = (symbols.imported(symbols.modules[user], dotted)[0] for user, dotted in spelt if user != path)
+        return symbols.modules[path] in meant or any(each.path == path for each in symbols.having(WEB_REQUEST))
 
     def _is_an_application(self, unit: Unit) -> bool:
         """A library is there to be called by others."""
