@@ -100,6 +100,18 @@ PROGRAMS = {
                     messages = [compact(messages)]
                 messages.append({{"role": "user", "content": input()}})
     """,
+    "a set ahead of a question that the text follows": """
+        def ask(question):
+            names = ", ".join({"bell", "chain", "lock"})
+            prompt = f"We sell {names}. {question} {POLICY}"  # <- warning volatile-prefix
+            return client.responses.create(model="gpt-4.1", input=prompt + POLICY)
+    """,
+    "a search that only its name shows, behind a sentence": f"""
+        def ask(history, question):
+            system = f"Be brief. {{recall_notes(question)}}"  # <- note volatile-prefix
+            messages = [{{"role": "system", "content": system}}, *history, {{"role": "user", "content": question}}]
+            return {CHAT}
+    """,
     "a limit that fills the turn": """
         def ask(max_steps):
             return send(f"Take at most {max_steps} steps. {POLICY}", f"Step 1 of {max_steps}.")

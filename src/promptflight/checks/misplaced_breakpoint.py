@@ -45,6 +45,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     lost = Claim(Standing.LIKELY, "the entry is written on every call, and never read")
     if severity is Severity.NOTE:
         lost = Claim(Standing.OPEN, "whether the provider stores the end of the message ahead of it is not known")
+    if change.cause.grows:  # All the earlier turns are in that block.
+        loss = replace(loss, behind=0, history=True, unbounded=True)
     yield from loss_findings(RULE, subject, change, loss, title, remedy, proof_of(layout, change.cause, lost))
 
 

@@ -91,11 +91,20 @@ class Stake:
     def _fixed_tokens(self) -> int:
         """A value that splits the fixed text loses both sides, if neither is long enough to be cached alone."""
         cause, loss, minimum = self.cause, self.loss, self.minimum
+        if cause.kind is ChangeKind.ORDER and (later := self._faster_change_behind()):
+            return loss.tokens - self.layout.loss(later).behind
         if cause.kind is not ChangeKind.VALUE or self.change.setting is not None:
             return loss.tokens
         ahead, share = self.layout.steady_ahead(loss.start, cause.rate), _SHARE_OF_A_SPLIT * (2 if cause.is_weak else 1)
         is_split = cause.proven and ahead < minimum and share * minimum <= loss.behind < minimum
         return loss.behind + ahead * (is_split and not self._change_ahead())
+
+    def _faster_change_behind(self) -> Change | None:
+        """What follows such a value is lost whatever stands ahead of it."""
+        behind = (each for each in self.changes if each.position > self.change.position and each.setting is None)
+        values = (each for each in behind if each.cause.kind is ChangeKind.VALUE and not each.cause.only_if)
+        faster = (each for each in values if each.cause.rate is Rate.CALL and self.cause.rate is not Rate.CALL)
+        return min(faster, key=lambda each: each.position, default=None)
 
     def _history(self) -> Claim | None:
         cause, section = self.cause, self.layout.blocks[self.loss.start.block].section
@@ -119,7 +128,8 @@ class Stake:
         layout = self.layout
         is_asked_for = layout.prompt.automatic or any(block.marker for block in layout.blocks)
         is_shrunk = self.cause.kind is ChangeKind.EDIT and self.loss.unbounded  # Nobody shrinks short messages.
-        if is_asked_for or is_shrunk or not math.isinf(layout.estimate.high) or layout.estimate.tokens >= self.minimum:
+        known = sum(layout.steady_tokens(index, Rate.CALL) for index in range(len(layout.blocks)))
+        if is_asked_for or is_shrunk or not math.isinf(layout.estimate.high) or known >= self.minimum:
             return Claim(Standing.SHOWN, _SENT_AGAIN)
         return Claim(Standing.OPEN, "nothing shows that this prompt grows long enough to be cached")
 
