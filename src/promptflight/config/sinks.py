@@ -45,6 +45,8 @@ class CallRow(Data):
     """The request's key for each argument that is called otherwise."""
     opens_conversation: str | None = None
     """The key under which later calls add turns to this request."""
+    earlier_turns: str | None = None
+    """The argument that gives such a conversation its first turns."""
     any_provider: bool = False
     """It is a gateway to the models of many providers."""
     each: str | None = None
@@ -141,6 +143,8 @@ class ChainRow(Made):
     memory: Names = ()
     history_variable: Names = ()
     """Set if it keeps the conversation: the argument that names the variable for it."""
+    history_source: Names = ()
+    """The argument whose function gives an object with the conversation's `messages`."""
     retrieved: Names = ()
     """The variables that it fills from a search."""
 
@@ -198,6 +202,8 @@ class AgentRow(Made):
     """The variables among them that all sessions share."""
     history: Names = ()
     """Arguments that hold earlier messages, or switch them on."""
+    history_readers: Methods = ()
+    """The methods by which it reads them from an object of the project's."""
     keeps_history: Literal["never", "in-session", "in-object"] = "never"
     forgets_if: dict[str, str] = field(default_factory=dict)
     window: dict[str, Unit] = field(default_factory=dict)
@@ -208,6 +214,8 @@ class AgentRow(Made):
     """It adds middleware that the code does not list, which may set cache markers."""
     editors: Names = ()
     """Arguments that hold functions which change the request in place, in Gemini's shape."""
+    filters: Names = ()
+    """Those whose function is given `model_data`, and gives back its `input` and its `instructions`."""
     delegates: Names = ()
     """Arguments that list other agents, which may take a run over."""
     picks_tools: Names = ()

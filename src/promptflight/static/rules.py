@@ -17,6 +17,8 @@ Patterns = tuple[str, ...]
 SYSTEM_ROLES = ("system", "developer")
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 TURN_KEYS = ("messages", "input", "contents")
+GEMINI_KEYS = frozenset({"systemInstruction", "system_instruction", "generationConfig", "generation_config"})
+"""Beside `contents`, they show a body for Gemini."""
 MARKER_KEYS = ("cache_control", "cachePoint")
 _SPELLINGS = 20_000
 """So many answers of each kind are remembered."""
@@ -158,6 +160,7 @@ class StateRules(Data):
     readers: Patterns
     writers: Patterns
     not_values: Patterns
+    stages: Patterns
     openers: Patterns
     searches: Patterns
     pickers: Patterns

@@ -8,6 +8,7 @@ from promptflight.static.evaluator import classes, imports, sinks, steady_state
 from promptflight.static.evaluator.scopes import Module
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, paths
+from promptflight.static.rules import matches
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.merging import each, merge
 from promptflight.static.values.text import literal, text_of
@@ -50,6 +51,8 @@ def read(ev: "Evaluator", owner: Value, name: str) -> Value:
         return imports.member_of(ev, owner, name) or Unknown(f"{owner.path.stem}.{name}")
     if isinstance(owner, Class):
         found = classes.find(ev, owner, name)
+        if not found and name == "model_json_schema":
+            return Native(lambda ev, call: classes.schema_of(ev, owner))
         return classes.bound(ev, found, owner) if found else Unknown(f"{owner.node.name}.{name}")
     if isinstance(owner, Modelled):
         return owner.attribute(ev, name)
@@ -75,6 +78,8 @@ def read(ev: "Evaluator", owner: Value, name: str) -> Value:
 def _of_unknown(ev: "Evaluator", owner: Unknown, name: str) -> Value:
     if owner.typed and (typed := owner.typed()):
         return read(ev, typed, name)
+    if owner.path.endswith("session_state") and (state := _added_to(ev, name)):
+        return state
     found = member(owner, f".{name}")
     if isinstance(found, Unknown):
         found.owner = owner
@@ -103,6 +108,8 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
     inherited = classes.find(ev, instance.cls, name)
     if isinstance(inherited, Func) and name not in instance.fields:
         return classes.bound(ev, inherited, instance)
+    if instance.is_run_input and not instance.constructing and (state := _added_to(ev, name)):
+        return state
     cell = classes.constructed(ev, instance, name)
     is_kept = instance.phase < Rate.CALL or (
         number_of(cell.content) is not None and _is_older_than_a_loop(ev, instance)
@@ -115,6 +122,15 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
         return found
     instance.backing = instance.backing or Unknown(instance.cls.node.name)
     return _of_unknown(ev, instance.backing, name)
+
+
+def _added_to(ev: "Evaluator", name: str) -> Unknown | None:
+    """A field of a run's or a session's own object, which some code counts or adds to."""
+    places = () if matches(ev.rules.parameters.histories, name.lower()) else ev.guide.added_to(ev.here, name)
+    if not places:
+        return None
+    span = ev.project.python(Path(places[0][0])).line_span(places[0][1])
+    return Unknown(name, ev.taint(f"`{name}`", span, label="the project adds to it here").but(proven=False))
 
 
 def _is_older_than_a_loop(ev: "Evaluator", instance: Instance) -> bool:

@@ -1,7 +1,7 @@
 """Classes and their instances. A constructor runs only once something needs its result."""
 
 import ast
-from collections.abc import MutableMapping
+from collections.abc import Hashable, MutableMapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,18 +12,21 @@ from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.index import records
 from promptflight.static.source.syntax import CONSTRUCTORS, last_name
+from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.copying import changed
 from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.merging import merge, options_of, setting
 from promptflight.static.values.sequences import taint_of
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import (
+    NONE,
     Attribute,
     Call,
     Cell,
     Choice,
     Class,
     Const,
+    Entries,
     Func,
     Instance,
     ListObj,
@@ -32,7 +35,7 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import member
+from promptflight.static.values.unknowns import entries_of, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
 _SUBSTANCE = records.LONG_TEXT | records.CHANGING | records.MESSAGE | records.TOOL | records.FRAMEWORK
 _PROPERTIES = ("property", "cached_property")
 _DICTS = ("builtins.dict", "collections.UserDict", "collections.defaultdict")
+_SHOWN_IN_A_SCHEMA = ("description", "examples", "json_schema_extra")
 _FIELD_FACTORIES = ("field", "Field", "PrivateAttr")
 
 
@@ -220,6 +224,18 @@ def declared_fields(ev: "Evaluator", cls: Class) -> dict[str, tuple[Class, ast.A
             and last_name(node.annotation) != "ClassVar"
         }
     return cls.fields
+
+
+def schema_of(ev: "Evaluator", cls: Class) -> Value:
+    """About the JSON schema of a pydantic model: its fields, with their descriptions and what is added to them."""
+    properties: dict[Hashable, Value] = {}
+    for name, (owner, node) in declared_fields(ev, cls).items():
+        keywords = node.value.keywords if isinstance(node.value, ast.Call) and _is_field_call(node.value) else ()
+        with ev.earlier(SETUP_FUEL), ev.inside(_frame(owner)):
+            shown = {each.arg: ev.eval(each.value) for each in keywords if each.arg in _SHOWN_IN_A_SCHEMA}
+            extra = entries_of(shown.pop("json_schema_extra", NONE)).known
+            properties[name] = fixed_dict(Entries({"type": literal("string"), **dict(shown.items()), **extra}))
+    return fixed_dict(Entries({"type": literal("object"), "properties": fixed_dict(Entries(properties))}))
 
 
 def _field(ev: "Evaluator", instance: Instance, name: str) -> Value | None:

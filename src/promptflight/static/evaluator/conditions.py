@@ -224,6 +224,8 @@ def _note_threshold(ev: "Evaluator", node: ast.Compare, operands: list[Value]) -
         ev.frame.guards_the_window |= matches(ev.rules.parameters.window_limits, ast.unparse(node).lower())
     for size, limit in (operands[:2], operands[1::-1]):
         number = number_of(limit)
+        if (default := number_of(options_of(limit)[0]) or 0) >= _SMALLEST_TOKEN_LIMIT:
+            number = default
         if number is not None and number > 1:
             ev.frame.thresholds.append(number)
             names = (ast.unparse(node), getattr(size, "path", "")) if number >= _SMALLEST_TOKEN_LIMIT else ()

@@ -147,13 +147,13 @@ class _Runner:
         if self.target:
             assignment.assign(ev, self.target, element)
         outer_conditions = frame.conditions
-        if isinstance(self.node, ast.While):
-            frame.conditions = [*outer_conditions, ev.eval(self.node.test)]
         frame.loops.append(loop)
         phase, when = frame.phase, frame.when
         if frame.function is None and ev.run.entry:
             frame.phase = Rate.CALL  # A script's main loop.
         try:
+            if isinstance(self.node, ast.While):  # The test may itself ask the model.
+                frame.conditions = [*outer_conditions, ev.eval(self.node.test)]
             return loop.after_turn.join(None, also_current=ev.execute(self.node.body))
         finally:
             frame.loops.pop()

@@ -1,6 +1,7 @@
 """Keeps the prompt sites of one run: the places where a prompt is sent or built, each with the request there."""
 
 import ast
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -11,9 +12,9 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator.limits import FEW_BRANCHES
 from promptflight.static.evaluator.scopes import Loop
 from promptflight.static.library import history, markers
-from promptflight.static.rules import SYSTEM_ROLES, matches
+from promptflight.static.rules import GEMINI_KEYS, SYSTEM_ROLES, matches
 from promptflight.static.source.syntax import last_name
-from promptflight.static.values.concrete import fixed_dict, fixed_list
+from promptflight.static.values.concrete import fixed_dict, fixed_list, parts_of
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.guards import When
 from promptflight.static.values.merging import options_of
@@ -29,6 +30,7 @@ _SHORT_TEXT = 1_000
 _SHORT_TURN = 300
 _OPENING = 3
 """Statements."""
+_MODEL_IN_URL = re.compile(r"/models/(gemini[\w.-]+):")
 CHAT_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
 
 
@@ -151,7 +153,7 @@ class Watch:
             self._pieces.append(_site(ev, request, Api.OPENAI_CHAT, span, Certainty.MESSAGE))
 
     def dict_made(self, made: DictObj) -> None:
-        if "role" in made.entries.known or "messages" in made.entries.known or "model" in made.entries.known:
+        if not made.entries.known.keys().isdisjoint(("role", "messages", "model", "contents")):
             self._dicts.append(made)
 
     def list_changed(self, ev: "Evaluator", changed: ListObj) -> None:
@@ -166,7 +168,8 @@ class Watch:
         is_posted = callee.rpartition(".")[2] in ev.rules.flow.posts
         for value in (option for argument in call.values for option in options_of(argument)):
             if _is_body(value, is_posted):
-                self.saw(ev, value, None, call.span, Certainty.SENT if is_posted else Certainty.MESSAGES)
+                body = _with_model_of(call.get(0, "url"), value)
+                self.saw(ev, body, None, call.span, Certainty.SENT if is_posted else Certainty.MESSAGES)
             elif _opening_message(value, "model" in call.kwargs):
                 self.saw(ev, _request(value, call.get(None, "model")), Api.OPENAI_CHAT, call.span, Certainty.MESSAGES)
             elif (
@@ -206,13 +209,23 @@ def _is_body(value: Value, is_posted: bool = False) -> bool:
     known = value.entries.known if isinstance(value, DictObj) else {}
     if "model" in known and "input" in known and not {"instructions", "tools", "prompt_cache_key"}.isdisjoint(known):
         return True
-    if is_for_claude(value):
+    if is_for_claude(value) or ("contents" in known and not GEMINI_KEYS.isdisjoint(known)):
         return True
     if "messages" not in known or known.keys().isdisjoint(("model", "system")):
         return False
     return any(_opening_message(each, True) for each in options_of(known["messages"])) or (
         is_posted and "model" in known
     )
+
+
+def _with_model_of(url: Value | None, body: Value) -> Value:
+    """Gemini's model is named in the address."""
+    entries = entries_of(body)
+    if "model" in entries.known or "contents" not in entries.known:
+        return body
+    named = _MODEL_IN_URL.search("".join(each.text for each in leaves(parts_of(url or body)) if isinstance(each, Lit)))
+    model = literal(named[1]) if named else Unknown("model")
+    return fixed_dict(replace(entries, known={**entries.known, "model": model}))
 
 
 def _request(messages: Value, model: Value | None = None) -> Value:

@@ -13,10 +13,11 @@ from promptflight.static.library import dicts, history, sources
 from promptflight.static.rules import SYSTEM_ROLES, ends_with, matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
-from promptflight.static.values.sequences import leaves
+from promptflight.static.values.sequences import leaves, repeats
 from promptflight.static.values.taint import AN_ANSWER, Given
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import (
+    NONE,
     Call,
     Choice,
     Class,
@@ -59,7 +60,8 @@ def _sent(ev: "Evaluator", row: CallRow, call: Call, is_its_own: bool) -> Value 
     request = Entries(known, call.more_kwargs)
     api: Api | None = row.api
     if row.opens_conversation:
-        known[row.opens_conversation] = fixed_list((history.of_unknown_length(ev),))
+        earlier = items_of(known.pop(row.earlier_turns, NONE))
+        known[row.opens_conversation] = fixed_list(earlier if repeats(earlier) else (history.of_unknown_length(ev),))
     if row.each:
         inner = entries_of(element_of(items_of(known.pop(row.each, Unknown()))))
         if not inner.known:

@@ -45,11 +45,8 @@ def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Valu
         and call.args
         and last_name(node.func.value) == "state"
     ):
-        return (
-            of_graph(ev, ev.eval(node.func.value), call.args[0], options_of(result)[0], call.span)
-            if isinstance(result, Unknown)
-            else result
-        )
+        owner = ev.eval(node.func.value)
+        return each(result, lambda option: of_graph(ev, owner, call.args[0], option, call.span))
     taint = _searched(ev, node, call) or _rewritten(ev, node, call)
     if taint is None and isinstance(result, Str | Unknown) and (written := stores.written_by_the_turn(ev, node)):
         taint = ev.taint(f"`{ast.unparse(node.func)}()`", written, label="each turn writes to this store")
@@ -141,11 +138,12 @@ def _tainted(ev: "Evaluator", value: Value, taint: Taint) -> Value:
 
 
 def of_graph(ev: "Evaluator", owner: Value, key: Value, found: Value, span: Span) -> Value:
-    """A node of a graph finds in its state what an earlier node of the same module has retrieved for this turn."""
+    """A graph's state holds what tools update, and what a node of the same module has retrieved for this turn."""
+    name = text_of(key) or ""
+    if isinstance(found, Unknown) and found.path == f"state[{name!r}]" and ev.guide.is_updated(ev.here, name):
+        return Unknown(name, ev.taint(f"`{name}`", span, label="a tool updates it between calls").but(proven=False))
     is_state = isinstance(owner, Unknown) and owner.path == "state" and isinstance(found, Unknown)
-    if not (
-        is_state and matches(ev.rules.state.retrieved, (text_of(key) or "").lower()) and ev.guide.retrieves(ev.here)
-    ):
+    if not (is_state and matches(ev.rules.state.retrieved, name.lower()) and ev.guide.retrieves(ev.here)):
         return found
     taint = ev.taint("the retrieved text", span, Source.RETRIEVED, label="taken from the state of the run here")
     return _tainted(ev, found, taint.but(proven=False))

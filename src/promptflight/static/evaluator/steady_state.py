@@ -105,7 +105,10 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     rewriters = [*grows, *(each for each in assigns if not instance or each.path == instance.cls.module.name)]
     rewriters = [each for each in rewriters if each.how != "assigns" or not _sets_up(ev, each)]
     by_tools = [each for each in (*grows, *assigns) if each.is_tool]
-    rewriters = by_tools or (rewriters if ev.rules.state.noun_in(name) else [])
+    is_a_stage = matches(ev.rules.state.stages, name) and any(
+        _is_run_by_the_turn(ev, writer) for writer in _functions(ev, rewriters[:MAX_WRITERS_RUN])
+    )
+    rewriters = by_tools or (rewriters if is_a_stage or ev.rules.state.noun_in(name) else [])
     if rewriters and not matches(ev.rules.state.not_values, name.lower()):
         taint = ev.taint(f"`{name}`", _span(ev, rewriters[0]), label="the project rewrites it here")
         rewritten = taint.but(rate=Rate.CALL, proven=False, is_by_name=not by_tools)

@@ -4,7 +4,7 @@
     answer = send(system, history)
     journal.note(answer)
 
-Both methods are the project's. They must touch the same field, and the same file, table or key.
+Both functions are the project's. They must touch the same field, and the same file, table or key.
 """
 
 import ast
@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from promptflight.core.span import Span
 from promptflight.static.rules import matches
 from promptflight.static.source.statement_facts import SELF
-from promptflight.static.source.syntax import FUNCTIONS, Function
+from promptflight.static.source.syntax import FUNCTIONS, Function, last_name
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -28,36 +28,37 @@ _FILE_NAME = re.compile(r"[\w-]+\.\w+|[A-Z]{3,}")
 
 
 def written_by_the_turn(ev: "Evaluator", reading: ast.Call) -> Span | None:
-    """Where the function at hand, which sends a prompt, writes what this call reads."""
-    function = ev.frame.function
-    if not (ev.frame.in_focus and function and isinstance(function.node, FUNCTIONS)):
+    """Where the function or the script's loop at hand, which sends a prompt, writes what this call reads."""
+    turn = ev.frame.node or ev.run.entry
+    if not (ev.frame.in_focus and isinstance(turn, (*FUNCTIONS, ast.While))) or (store := _holder(reading)) == SELF:
         return None
-    if not isinstance(reading.func, ast.Attribute) or (store := ast.unparse(reading.func.value)) == SELF:
+    if ev.frame.function and not ev.plan(ev.frame.function).lines:
         return None
-    for call in _calls_for_effect(ev, function.node):
-        assert isinstance(call.func, ast.Attribute)
-        if (
-            call.func.attr != reading.func.attr
-            and call.lineno > reading.lineno
-            and ast.unparse(call.func.value) == store
-        ):
-            reader, writer = _method_called(ev, reading), _method_called(ev, call)
-            if reader and writer and ev.plan(function).lines and _writes_what_is_read(ev, writer, reader):
+    for call in _calls_for_effect(ev, turn):
+        if call.lineno > reading.lineno and last_name(call) != last_name(reading) and _holder(call) == store:
+            if not (reader := _method_called(ev, reading)) or not (store or _tables(reader, is_read=True)):
+                return None
+            if (writer := _method_called(ev, call)) and _writes_what_is_read(ev, writer, reader):
                 return ev.span(call)
     return None
 
 
-def _calls_for_effect(ev: "Evaluator", function: Function) -> Iterator[ast.Call]:
-    """The calls of methods that are given something, and whose result is not used."""
-    for fact in ev.facts_of(function).facts:
-        value = fact.node.value if isinstance(fact.node, ast.Expr) and not fact.is_report else None
+def _holder(call: ast.Call) -> str:
+    return ast.unparse(call.func.value) if isinstance(call.func, ast.Attribute) else ""
+
+
+def _calls_for_effect(ev: "Evaluator", turn: Function | ast.While) -> Iterator[ast.Call]:
+    """The calls that are given something, and whose result is not used."""
+    facts = () if isinstance(turn, ast.While) else ev.facts_of(turn).facts
+    for node in [fact.node for fact in facts if not fact.is_report] or turn.body:
+        value = node.value if isinstance(node, ast.Expr) else None
         call = value.value if isinstance(value, ast.Await) else value
-        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and (call.args or call.keywords):
+        if isinstance(call, ast.Call) and (call.args or call.keywords):
             yield call
 
 
 def _method_called(ev: "Evaluator", call: ast.Call) -> Function | None:
-    places = ev.guide.targets(ev.here, call.lineno, getattr(call.func, "attr", ""))
+    places = ev.guide.targets(ev.here, call.lineno, last_name(call))
     found = ev.project.python(Path(places[0][0])).function_at(places[0][1]) if len(places) == 1 else None
     return found.node if found and isinstance(found.node, FUNCTIONS) else None
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 from promptflight.config.sinks import AdaptedRow, ChainRow, Sinks
 from promptflight.core.span import Span
 from promptflight.static.frameworks import inputs
-from promptflight.static.frameworks.histories import Keeper, earlier_turns
+from promptflight.static.frameworks.histories import Keeper, earlier_turns, kept_by
 from promptflight.static.frameworks.messages import as_messages
 from promptflight.static.frameworks.models import ChatModel, send
 from promptflight.static.frameworks.parts import Part, first, option
@@ -117,10 +117,13 @@ class Chain(Runnable):
             value = fixed_dict(dicts.with_item(entries_of(value), literal(key), inputs.retrieved(ev, self.span)))
         if not row.history_variable:
             return value
+        source = first(self.arguments, row.history_source)
+        store = source and inputs.call_back(ev, source, [Unknown("session_id")], {}, call.span)
+        earlier = kept_by(ev, store, ["messages"], call.span) or earlier_turns(ev)
         if (name := text_of(first(self.arguments, row.history_variable))) is None:
-            return fixed_list((*earlier_turns(ev), *as_messages(ev, value)))
+            return fixed_list((*earlier, *as_messages(ev, value)))
         turn = entries_of(value).known.get(name)
-        messages = fixed_list((*earlier_turns(ev), *(as_messages(ev, turn) if turn else ())))
+        messages = fixed_list((*earlier, *(as_messages(ev, turn) if turn else ())))
         return fixed_dict(dicts.with_item(entries_of(value), literal(name), messages))
 
 

@@ -5,14 +5,19 @@ from typing import TYPE_CHECKING, Self
 
 from promptflight.config.sinks import HistoryRow, Unit
 from promptflight.core.span import Span
+from promptflight.static.evaluator import entry_points
+from promptflight.static.frameworks import inputs
 from promptflight.static.frameworks.messages import listed
 from promptflight.static.frameworks.parts import first
 from promptflight.static.frameworks.piping import Piped
 from promptflight.static.library import history
 from promptflight.static.values.concrete import fixed_dict, fixed_list, number_of
-from promptflight.static.values.sequences import contents, plain
+from promptflight.static.values.merging import options_of
+from promptflight.static.values.sequences import contents, plain, repeats
+from promptflight.static.values.taint import Given
 from promptflight.static.values.text import text_of
-from promptflight.static.values.types import Call, Entries, Items, ListObj, Unknown, Value
+from promptflight.static.values.types import NONE, Call, Entries, Func, Instance, Items, ListObj, Unknown, Value
+from promptflight.static.values.unknowns import items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -26,6 +31,18 @@ def earlier_turns(ev: "Evaluator", since: int | None = None) -> Items:
     loops = [loop for frame in ev.frames for loop in frame.loops]
     turns.log.since = since if since is not None else loops[-1].turn_started if loops else ev.run.call_started
     return (turns,)
+
+
+def kept_by(ev: "Evaluator", store: Value | None, readers: Iterable[str], span: Span) -> Items:
+    """What an object of the project's own class holds after many turns. Nothing if that is not seen."""
+    objects = (each.typed() if isinstance(each, Unknown) and each.typed else each for each in options_of(store or NONE))
+    for instance in (each for each in objects if isinstance(each, Instance)):
+        in_use = entry_points.blind_instance(ev, instance.cls, Unknown("self", given=Given.TO_CONSTRUCTOR))
+        for member in (ev.attribute(in_use, name) for name in readers):
+            turns = inputs.call_back(ev, member, [], {}, span) if isinstance(member, Func) else member
+            if any(each.taint or each.log.rewrites for each in repeats(items_of(turns))):
+                return listed(ev, turns).items
+    return ()
 
 
 def windowed(ev: "Evaluator", items: Items, size: Value, unit: Unit, span: Span) -> Items:

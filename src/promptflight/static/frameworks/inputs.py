@@ -60,7 +60,7 @@ def as_input(value: Value) -> Value:
     if isinstance(value, Instance) and value.arguments and not (value.fields or value.is_blind):
         given = value.arguments
         given = replace(given, args=[*map(marked, given.args)], kwargs={k: marked(v) for k, v in given.kwargs.items()})
-        return Instance(value.cls, value.phase, given, born=value.born)
+        return Instance(value.cls, value.phase, given, born=value.born, is_run_input=True)
     if not isinstance(value, DictObj):
         return marked(value)
     entries = value.entries

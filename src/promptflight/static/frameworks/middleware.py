@@ -103,6 +103,14 @@ def edit(ev: "Evaluator", function: Value, request: Request) -> None:
         request.system = (message("system", string(text_in(after))),)
 
 
+def filter_with(ev: "Evaluator", function: Value, request: Request) -> None:
+    before = {"input": fixed_list(request.history), "instructions": string(text_in(fixed_list(request.system)))}
+    given = inputs.record({"model_data": inputs.record(before), "context": ev.attribute(request.context, "context")})
+    after = entries_of(inputs.call_back(ev, function, [given], {}, request.span)).known
+    if after.keys() >= before.keys():
+        request.system, request.history = (message("system", after["instructions"]),), listed(ev, after["input"]).items
+
+
 def _functions(ev: "Evaluator", hook: Value) -> Iterator[tuple[str, Value]]:
     if isinstance(hook, ChainStep):
         hook = first(hook.arguments, hook.row.positional) or hook

@@ -11,7 +11,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions
 from promptflight.static.evaluator.scopes import Frame, Scope
 from promptflight.static.frameworks import inputs, middleware
-from promptflight.static.frameworks.histories import Keeper, earlier_turns, windowed
+from promptflight.static.frameworks.histories import Keeper, earlier_turns, kept_by, windowed
 from promptflight.static.frameworks.messages import as_messages, joined, listed, message, text_in
 from promptflight.static.frameworks.models import opt_in_alternative, send
 from promptflight.static.frameworks.parts import Part, UnseenCall, first, option
@@ -99,7 +99,7 @@ class AgentRun:
             elif option(value, ListObj) or (isinstance(value, Unknown) and value.run):
                 earlier = earlier or listed(ev, value).items
             elif conditions.truth(value) is not False:
-                earlier = earlier or earlier_turns(ev)
+                earlier = earlier or kept_by(ev, value, row.history_readers, self.call.span) or earlier_turns(ev)
         if row.keeps_history != "never" and not repeats(earlier):
             earlier += earlier_turns(ev, self.agent.born if row.keeps_history == "in-object" else None)
         if isinstance(self.call, UnseenCall) and self.state is None and any(map(middleware.trims, self.hooks)):
@@ -134,6 +134,8 @@ class AgentRun:
         for editor, when in _with_conditions(as_list(first(arguments, row.editors))):
             with ev.inside(Frame(ev.frame.scope, ev.frame.phase, when=when, in_focus=ev.frame.in_focus)):
                 middleware.edit(ev, editor, request)
+        if function := first(arguments, row.filters):
+            middleware.filter_with(ev, function, request)
         messages = (*request.system, *request.history, *self._system(last=True))
         if builder:
             messages = as_messages(ev, self._called(builder, request.whole_state))

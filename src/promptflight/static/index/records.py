@@ -158,6 +158,8 @@ class FileFacts:
     """The switches that it gives a plain value, each with whether that is ever true. A flag starts with `--`."""
     written: list[str] = field(default_factory=list)
     """The names by which it holds the files that it writes."""
+    updated: list[str] = field(default_factory=list)
+    """The keys of a graph's state that it updates by command, as tools do."""
     offers: list[tuple[str, int]] = field(default_factory=list)
     """The keys and fields that are given a clock or a random value, which may fill a template's slot of that name."""
     removes_markers: bool = False

@@ -12,7 +12,8 @@ _OWN_SETTINGS = ("self", "cls", "config", "settings", "kwargs", "params", "optio
 def adds_to_system_text(call: ast.Call) -> bool:
     method = call.func
     is_added = type(method) is ast.Attribute and method.attr in ("append", "insert")
-    return is_added and getattr(getattr(method, "value", None), "attr", "") in SYSTEM_KEYS
+    holder = getattr(getattr(method, "value", None), "attr", "")
+    return is_added and (holder in SYSTEM_KEYS or holder.startswith("system_"))
 
 
 def query_passed(call: ast.Call, query_keys: Collection[str]) -> ast.Name | None:

@@ -7,7 +7,7 @@ from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
 from promptflight.static.index.shapes import sets_a_marker
 from promptflight.static.index.vocabulary import Callee, Vocabulary
-from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
+from promptflight.static.rules import GEMINI_KEYS, MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
 from promptflight.static.source.syntax import last_name
 
 _PROSE = 24
@@ -68,7 +68,7 @@ class SinkFinder:
             traits |= self.named(key, value, flow, is_key=True)
         if "role" in entries and _is_a_message(entries["role"][0], entries):
             traits |= self._message(node, role_spelt(entries["role"][0]) or "", whole)
-        elif "model" in entries and type(node) is ast.Dict and not entries.keys().isdisjoint(TURN_KEYS):
+        elif type(node) is ast.Dict and _is_a_body(entries):
             self._send(node, {key: flow for key, (_, flow) in entries.items()}, whole)
         elif "messages" in entries and type(node) is ast.Dict and "system" in entries:
             self.add_sink(node, r.REQUEST, whole)
@@ -84,6 +84,8 @@ class SinkFinder:
         if type(value) is ast.Dict and "state" in name:
             for key, item in zip(value.keys, value.values, strict=True):
                 self.note_state(getattr(key, "value", None), item)
+        if type(value) is ast.Dict and name == "update" and "messages" in (keys := _keys_of(value)):
+            self.record.updated += [key for key in keys if key != "messages"]
         if (is_key or self.unit.name == "__init__") and vocabulary.may_be_a_slot(name) and self._may_change(flow):
             self.record.offers.append((name, value.lineno))
         if vocabulary.names_an_option(name) and type(default := _literal_in(value)) is bool:
@@ -162,6 +164,15 @@ class SinkFinder:
 def _is_a_message(role: ast.expr, keys: Collection[str]) -> bool:
     """An account, an agent and an element of a page have a role too."""
     return len(keys) > 1 and (not _CONTENT_KEYS.isdisjoint(keys) or role_spelt(role) not in (None, "user"))
+
+
+def _keys_of(table: ast.Dict) -> list[str]:
+    return [key.value for key in table.keys if type(key) is ast.Constant and type(key.value) is str]
+
+
+def _is_a_body(keys: Collection[str]) -> bool:
+    is_for_gemini = "contents" in keys and not GEMINI_KEYS.isdisjoint(keys)
+    return is_for_gemini or ("model" in keys and any(key in keys for key in TURN_KEYS))
 
 
 def role_spelt(node: ast.expr) -> str | None:

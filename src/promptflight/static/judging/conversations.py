@@ -112,6 +112,9 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
     )
     if repeat.aged and is_rebuilt and any(view.taint for view in _views(after, repeat)):
         yield repeat.aged.cause
+    for choice in (each for each in contents(*repeat.body) if isinstance(each, Choice | Branch) and each.by):
+        if (by := choice.by) and by.loop in evidence.site.loops and not by.cause.is_weak and _may_be_cut(choice):
+            yield replace(by.cause, what="an earlier message", kind=ChangeKind.EDIT, source=Source.HISTORY)
     # A new id that only stands in for one that a stored message lacks is hardly ever used.
     stand_ins = set(contents(*filter(_falls_back, contents(*repeat.body))))
     messages = [each for each in contents(*repeat.body) if isinstance(each, DictObj)]
@@ -129,6 +132,14 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
             is_fresh = cause and (taint.log is not None or cause.source is Source.CLOCK)
             if cause and is_fresh and cause.rate is Rate.CALL and cause.proven:
                 yield replace(cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
+
+
+def _may_be_cut(choice: Choice | Branch) -> bool:
+    """Whether it is a stored text, whole or else only its start."""
+    texts = [each for each in contents(choice) if isinstance(each, Unknown)]
+    return any(
+        math.isinf(one.high) > math.isinf(other.high) for one in texts for other in texts if one.path == other.path
+    )
 
 
 def _falls_back(item: Item) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from promptflight.static.evaluator import classes, subscripts
+from promptflight.static.evaluator import classes, entry_points, subscripts
 from promptflight.static.library import Model, dicts, history
 from promptflight.static.values.concrete import MAX_NODES, Allowance, number_of, parts_of
 from promptflight.static.values.freezing import frozen
@@ -104,7 +104,10 @@ def _default_dict(ev: "Evaluator", call: Call) -> Value:
     if isinstance(value, ListObj):
         ev.set_items(value, (*value.items, replace(history.of_unknown_length(ev), taint=value.window)))
     given = dicts.updated(entries_of(call.get(1) or NONE), dicts.of_keywords(call))
-    return ev.new_dict(Entries(given.known, value if isinstance(value, ListObj) else Unknown()))
+    rest = value if isinstance(value, ListObj) else Unknown()
+    if isinstance(value, Instance):
+        entry_points.declare(ev, rest, value.cls)
+    return ev.new_dict(Entries(given.known, rest))
 
 
 def _environment(ev: "Evaluator", call: Call) -> Value:

@@ -13,6 +13,7 @@ from promptflight.static.values.guards import ON_ERROR
 from promptflight.static.values.merging import is_nothing, options_of
 from promptflight.static.values.sequences import contents, map_structure, plain, repeats
 from promptflight.static.values.taint import Log, Taint
+from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
     NONE,
     Const,
@@ -110,6 +111,14 @@ def within_tokens(ev: "Evaluator", items: Items, size: Value, span: Span) -> Ite
 def note_token_limit(ev: "Evaluator", tokens: float, span: Span) -> None:
     if tokens >= _SAFETY_TOKENS:
         ev.run.watch.token_limits.append((int(tokens), span))
+
+
+def cut_as_a_cap(ev: "Evaluator", characters: float) -> Taint | None:
+    """Nobody cuts a text to such a length unless it gets there."""
+    if characters < _SAFETY_TOKENS * CHARACTERS_PER_TOKEN or not ev.frame.statement:
+        return None
+    span = ev.span(ev.frame.statement)
+    return ev.taint("the cut text", span, Source.HISTORY, label="text is cut to this size").but(rate=Rate.CONSTANT)
 
 
 def _counts_from_end(bound: Value) -> bool:

@@ -182,6 +182,16 @@ class Guide:
         return any(unit.name and unit.name not in CONSTRUCTORS and unit.path in near for unit, _ in stores)
 
     @looked_up_once
+    def added_to(self, path: str, name: str) -> tuple[Place, ...]:
+        """Where a field of this name is counted or added to through a holder, as in `ctx.deps.basket.append(item)`."""
+        stores, near = self._symbols.stores_named.get(name, ()), self._component(path)
+        return tuple(
+            (unit.path, store.line)
+            for unit, store in stores
+            if unit.path in near and store.how in ("grows", "counts") and "." in unit.uses[store.target].path
+        )
+
+    @looked_up_once
     def calls_of(self, path: str, ending: str) -> tuple[Place, ...]:
         """Where a dotted name with this ending is called."""
         sites, near = self._symbols.calls_named.get(ending.rpartition(".")[2], ()), self._component(path)
@@ -313,6 +323,10 @@ class Guide:
     def writes_file(self, path: str, name: str) -> bool:
         """Whether this module writes to a file that it holds under this name."""
         return path in self._symbols.modules and name in self._symbols.modules[path].record.written
+
+    @looked_up_once
+    def is_updated(self, path: str, key: str) -> bool:
+        return any(key in record.updated for record in self._records_near(path))
 
     @looked_up_once
     def is_always_literal(self, path: str, key: str) -> bool:

@@ -1,5 +1,6 @@
 """Jinja's environments, templates and loaders, as code makes them. Jinja itself is imported only to render."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ from promptflight.static.templates.loaders import (
     loader_of,
 )
 from promptflight.static.values.concrete import fixed_dict
-from promptflight.static.values.merging import merge
+from promptflight.static.values.merging import merge, options_of
 from promptflight.static.values.sequences import leaves
 from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import (
@@ -47,6 +48,7 @@ _DELIMITERS = (
     "line_comment_prefix",
 )
 _SWITCHES = ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")
+_DJANGO_ONLY = re.compile(r"\|\w+:|\{%-?\s*+(?!(end)?(if|for)\b|elif\b|else\b)")
 _INDEX_LENGTH = 8
 
 
@@ -163,6 +165,15 @@ def _flask(from_file: bool) -> Model:
     return render
 
 
+def _django(ev: "Evaluator", call: Call) -> Value:
+    """Its templates are read as far as they are Jinja's too."""
+    environment = Environment(Folders([Unknown()]), globals=fixed_dict(Entries({}, Unknown())))
+    text = load(ev, environment.loader, call.get(0, "template_name") or Unknown(), call.span)
+    if any(_DJANGO_ONLY.search(text_of(each) or "") for each in options_of(text)):
+        return Unknown(reason="the template has syntax that only Django knows")
+    return JinjaTemplate(text, environment).render(ev, variables_of(ev, call.get(1, "context")), call.span)
+
+
 def _starlette(ev: "Evaluator", call: Call) -> Value:
     return call.get(None, "env") or configured(ev, call, Environment(Folders(folders_in(call.get(0, "directory")))))
 
@@ -189,6 +200,7 @@ MODELS: dict[str, Model] = {
     ),
     **dict.fromkeys(("starlette.templating.Jinja2Templates", "fastapi.templating.Jinja2Templates"), _starlette),
     "jinja2.nativetypes.NativeEnvironment": configured,
+    "django.template.loader.render_to_string": _django,
     "flask.render_template": _flask(from_file=True),
     "flask.render_template_string": _flask(from_file=False),
 }

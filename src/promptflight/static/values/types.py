@@ -270,6 +270,8 @@ class Instance(Value):
     is_blind: bool = False
     """It was made out of sight."""
     born: int = 0
+    is_run_input: bool = False
+    """A framework hands it to the tools and hooks of a run."""
     fields: dict[str, Cell[Value]] = field(default_factory=dict)
     constructing: str | None = None
     """The attribute for which the constructor is running."""
