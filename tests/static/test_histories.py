@@ -145,6 +145,74 @@ PROGRAMS = {
                     turns.append({{"role": "user", "content": each.content}})
             return {CLAUDE}system=system, messages=turns, cache_control={{"type": "ephemeral"}})
     """,
+    "a send in the test of a loop": f"""
+        def work(messages):
+            while (reply := {CLAUDE}messages=messages)).more:  # <- warning missing-breakpoint
+                messages += [{{"role": "assistant", "content": reply.content}}, {{"role": "user", "content": "More."}}]
+    """,
+    "a first message that each round replaces": f"""
+        def work(task):
+            messages, spent = [{HEAD}, {{"role": "user", "content": task}}], 0
+            while True:
+                messages[0] = {{"role": "system", "content": f"{{POLICY}} {{spent}}"}}  # <- warning volatile-prefix
+                reply = {CHAT}messages=messages)
+                spent += reply.usage.total_tokens
+                messages.append({{"role": "assistant", "content": reply.text}})
+    """,
+    "a page that is cut once it is old": f"""
+        def browse(browser):
+            pages = []
+            for now in range(50):
+                messages = [{HEAD}]
+                for number, page in pages:
+                    shown = page if now - number < 3 else page[:300]  # <- warning edited-history
+                    messages.append({{"role": "user", "content": shown}})
+                reply = {CHAT}messages=messages)
+                pages.append((now, browser.do(reply)))
+    """,
+    "a chat that starts from a short queue": """
+        from collections import deque
+        recent = deque(maxlen=40)  # <- warning sliding-window
+        def ask(gemini, text):
+            config = {"system_instruction": POLICY * 4}
+            gemini.chats.create(model="gemini-3.1-pro-preview", config=config, history=list(recent)).send_message(text)
+            recent.append({"role": "user", "parts": [{"text": text}]})
+    """,
+    "a session of the project's own": """
+        from agents import Agent, Runner, SQLiteSession
+        class Recent(SQLiteSession):
+            async def get_items(self, limit=None):
+                return (await super().get_items())[-20:]  # <- warning sliding-window
+        async def ask(text):
+            await Runner.run(Agent("Desk", instructions=POLICY), text, session=Recent("guest"))
+    """,
+    "a chain's history of the project's own": """
+        from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
+        from langchain_core.runnables.history import RunnableWithMessageHistory
+        from langchain_openai import ChatOpenAI
+        class Short:
+            def __init__(self):
+                self.messages = []
+            def add_messages(self, messages):
+                self.messages.extend(messages)
+                while len(self.messages) > 20:
+                    self.messages.pop(0)  # <- warning sliding-window
+        prompt = ChatPromptTemplate.from_messages([("system", POLICY), MessagesPlaceholder("past")])
+        chain = prompt | ChatOpenAI(model="gpt-4.1")
+        chat = RunnableWithMessageHistory(chain, lambda key: Short(), history_messages_key="past")
+        def ask(text):
+            return chat.invoke({"text": text})
+    """,
+    "a processor that clips the rounds of one run": """
+        from pydantic_ai import Agent
+        def clip(messages):
+            for message in messages[:-6]:
+                for part in message.parts:
+                    part.content = part.content[:200]  # <- warning edited-history
+            return messages
+        def analyse(question, tool):
+            Agent("openai:gpt-4.1", instructions=POLICY, tools=[tool], history_processors=[clip]).run_sync(question)
+    """,
     "a first message that a helper rewrites": f"""
         def opening():
             return f"{{time.ctime()}} {{POLICY}}"  # <- error volatile-prefix

@@ -288,6 +288,8 @@ def _extended(ev: "Evaluator", before: Any, after: Any, wrap: Callable[[Items], 
         return items and ev.new_list(items)
     if not (isinstance(before, tuple) and isinstance(after, tuple)):
         return None
+    if 1 < len(before) < len(after) and shared_start((before[1:], after[1:])) == len(before) - 1:
+        before = (after[0], *before[1:])  # The first item may be written anew in each turn, as a system prompt is.
     if shared_start((before, after)) < len(before):
         grew_in_front = shared_start((before[::-1], after[::-1])) == len(before)
         return bounded((*wrap(after[: len(after) - len(before)]), *before)) if grew_in_front else None

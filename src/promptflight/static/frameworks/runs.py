@@ -106,7 +106,10 @@ class AgentRun:
             earlier = earlier or earlier_turns(ev)  # Nobody trims a history that is never given.
         for name, unit in row.window.items():
             earlier = windowed(ev, earlier, known[name], unit, self._place_of(name)) if name in known else earlier
-        return (*earlier, *turn)
+        has_rounds = (
+            not repeats(earlier) and first(self.arguments, row.tools) and any(map(middleware.trims, self.hooks))
+        )
+        return (*earlier, *turn, *(earlier_turns(ev, ev.tick()) if has_rounds and not repeats(turn) else ()))
 
     def _place_of(self, argument: str) -> Span:
         return self.ev.project.locate(self.call.span if argument in self.given.known else self.agent.span, argument)

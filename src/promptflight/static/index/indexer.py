@@ -8,6 +8,7 @@ from operator import or_
 from promptflight.static.index import records as r
 from promptflight.static.index.flows import Flows
 from promptflight.static.index.records import FileRecord, Flow, Unit
+from promptflight.static.index.shapes import stops_at_a_limit
 from promptflight.static.index.vocabulary import Vocabulary
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.syntax import FUNCTIONS, Function, child_statements, definitions_in, last_name
@@ -122,6 +123,7 @@ def _ruled_out_by(annotation: ast.expr | None) -> int:
 
 class _Statements(Flows):
     _globals: frozenset[str] = frozenset()
+    _packs: Flow = 0
 
     def defaults(self, node: Function) -> dict[str, Flow]:
         signature = node.args
@@ -157,11 +159,12 @@ class _Statements(Flows):
                     self.of(value)
             elif type(node) is ast.If:
                 self.of(node.test)
+                self._packs |= r.TRIMMED * bool(self.loops and stops_at_a_limit(node, self.vocabulary.rules))
                 self.walk(node.body)
                 self.walk(node.orelse)
             elif type(node) is ast.Return:
                 flow = self.of(node.value)
-                self.unit.result |= flow
+                self.unit.result |= flow | self._packs
             else:
                 self._other(node)
 

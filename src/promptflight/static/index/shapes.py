@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Collection
 
-from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS
-from promptflight.static.source.syntax import first_name, key_read
+from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, Rules, matches
+from promptflight.static.source.syntax import first_name, key_read, last_name
 
 _OWN_SETTINGS = ("self", "cls", "config", "settings", "kwargs", "params", "options")
 
@@ -32,6 +32,12 @@ def flag_declared(call: ast.Call) -> str:
     spellings = (str(getattr(each, "value", "")) for each in call.args)
     name = given.get("dest") or next((each[2:] for each in spellings if each.startswith("--")), "")
     return f"--{str(name).replace('-', '_')}" if name else ""
+
+
+def stops_at_a_limit(node: ast.If, rules: Rules) -> bool:
+    """As `if used > max_tokens: break` does."""
+    limits = node.test.comparators if type(node.test) is ast.Compare and type(node.body[-1]) is ast.Break else ()
+    return any(matches(rules.parameters.token_counts, last_name(limit).lower()) for limit in limits)
 
 
 def sets_a_marker(value: ast.expr) -> bool:

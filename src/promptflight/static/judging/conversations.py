@@ -90,7 +90,8 @@ def history_gaps(
         growth = evidence.on_its_path(growth)
     grows = Hole(growth, high=limit[0] if limit else math.inf)
     first = next(_rewrites(repeat, before, after, evidence), None)
-    if first and evidence.site.is_a_side_call and not repeat.log.stored:
+    is_an_agent = "tools" in entries_of(evidence.site.request).known
+    if first and evidence.site.is_a_side_call and not (repeat.log.stored or is_an_agent):
         first = replace(first, only_if="the answer of this side call is stored")
     gaps = [Gap(Hole(evidence.on_its_path(first), high=0))] if first else []
     last_turn = [] if gaps else _stored_otherwise(repeat, after) or _cached_and_not_stored(repeat, after, evidence)

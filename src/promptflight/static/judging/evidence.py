@@ -74,6 +74,8 @@ class Evidence:
             cause,
             only_if=cause.only_if or on_error or site.only_if,
             is_sent=site.certainty is Certainty.SENT and site.entry is not None,  # A lone template has none.
+            # What a hook puts into a request is sent on every turn of its host's conversation.
+            is_by_name=cause.is_by_name and not (site.certainty is Certainty.MESSAGE and self.facts.histories),
             has_many_branches=site.has_many_branches,
         )
 
