@@ -136,8 +136,7 @@ def test_the_app_has_its_two_bugs(app):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_order_of_work_changes_nothing(app, monkeypatch, seed):
     def shuffled(work, tasks, is_large=False):
-        done = {task: work(task) for task in random.Random(seed).sample(list(tasks), len(tasks))}
-        return map(done.get, tasks)
+        return [(task, work(task)) for task in random.Random(seed).sample(list(tasks), len(tasks))]
 
     expected = cold(app)
     monkeypatch.setattr(workers, "mapped", shuffled)

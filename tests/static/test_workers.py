@@ -1,4 +1,4 @@
-"""Work that is shared among processes comes back whole and in order, and leaves none of them behind."""
+"""Work that is shared among processes comes back whole, and leaves none of them behind."""
 
 import os
 import subprocess
@@ -20,7 +20,7 @@ def set_up(ask):
 with closing(workers.Team(set_up, lambda number: 60 // number)) as team:
     assert team.start()
     try:
-        results = list(team.map(range(1, 7)))
+        results = [result for _, result in sorted(team.map(range(1, 7)))]
         print({shown})
     except Exception as error:
         print(type(error).__name__)

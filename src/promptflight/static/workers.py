@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -29,10 +30,10 @@ _RETIRED = 75
 _ASKS, _GIVES, _RAISES = range(3)
 
 
-def mapped(work: Callable[[Task], Result], tasks: Sequence[Task], is_large: bool) -> Iterator[Result]:
-    """In the order of the tasks."""
+def mapped(work: Callable[[Task], Result], tasks: Sequence[Task], is_large: bool) -> Iterator[tuple[Task, Result]]:
+    """In any order."""
     with closing(Team(lambda _: work)) as team:
-        yield from team.map(tasks) if is_large and team.start() else map(work, tasks)
+        yield from team.map(tasks) if is_large and team.start() else ((task, work(task)) for task in tasks)
 
 
 class Team(Generic[Task, Result]):
@@ -82,30 +83,32 @@ class Team(Generic[Task, Result]):
             if _bytes_held() > most:
                 return
 
-    def map(self, tasks: Sequence[Task]) -> Iterator[Result]:
-        """In the order of the tasks."""
+    def map(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+        """In any order. Neighbours read the same files, so each worker has a stretch, and then helps from an end."""
         from multiprocessing.connection import wait
 
-        size = min(len(tasks) // (len(self._processes) * _CHUNKS_EACH) + 1, _LARGEST_CHUNK)
-        waiting, busy, done = iter(range(0, len(tasks), size)), dict[Any, int](), dict[int, list[Result]]()
+        stretches = {each: deque[Sequence[Task]]() for each in self._processes}
+        workers, busy = list(stretches), dict[Any, Sequence[Task]]()
+        size = min(len(tasks) // (len(workers) * _CHUNKS_EACH) + 1, _LARGEST_CHUNK)
+        for start in range(0, len(tasks), size):
+            stretches[workers[start * len(workers) // len(tasks)]].append(tasks[start : start + size])
 
         def employ(worker: Any) -> None:
-            if (start := next(waiting, None)) is not None:
-                busy[worker] = start
-                worker.send(tasks[start : start + size])
+            if longest := max(stretches.values(), key=len):
+                busy[worker] = stretches[worker].popleft() if stretches[worker] else longest.pop()
+                worker.send(busy[worker])
 
-        for each in self._processes:
+        for each in workers:
             employ(each)
-        for due in range(0, len(tasks), size):
-            while due not in done:
-                worker: Any = wait(busy)[0]
-                kind, content = worker.recv()
-                if kind == _ASKS:
-                    worker.send(_outcome(self._reply, content))
-                else:
-                    done[busy.pop(worker)] = _opened(kind, content)
-                    employ(worker)
-            yield from done.pop(due)
+        while busy:
+            worker: Any = wait(busy)[0]
+            kind, content = worker.recv()
+            if kind == _ASKS:
+                worker.send(_outcome(self._reply, content))
+            else:
+                done = zip(busy.pop(worker), _opened(kind, content), strict=True)
+                employ(worker)
+                yield from done
 
     def close(self) -> None:
         for pipe in self._processes:

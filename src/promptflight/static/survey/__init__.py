@@ -44,6 +44,7 @@ _MANY_QUESTIONS = 150
 """From these on, a second process is worth starting."""
 _Found = tuple[Answer | str, Dependencies]
 """A worker gives an answer as text, which is smaller. It stays so until all the workers are gone."""
+_Team = workers.Team[Question, _Found]
 
 
 class Survey:
@@ -120,7 +121,7 @@ class Survey:
             missing = [question for question in questions if question not in kept]
             distinct = Distinct(row for each in questions if each in kept for row in kept[each].dependencies)
             found, evaluated = dict[Question, Answer](), self._evaluated(missing, team)
-            for done, (question, (answer, rows)) in enumerate(zip(missing, evaluated, strict=True), 1):
+            for done, (question, (answer, rows)) in enumerate(evaluated, 1):
                 if isinstance(answer, Answer):
                     found[question], answer = answer, codec.dumps(answer) if state.is_kept else ""
                 kept[question] = Kept(answer, [*map(distinct.one_like, rows)])
@@ -136,16 +137,16 @@ class Survey:
             state.keep(sound, codec.dumps(whole) if len(sound) == len(found) else "")
         return whole
 
-    def _evaluated(self, questions: list[Question], team: "workers.Team[Question, _Found]") -> Iterator[_Found]:
+    def _evaluated(self, questions: list[Question], team: _Team) -> Iterator[tuple[Question, _Found]]:
         if len(questions) <= _MANY_QUESTIONS:
-            yield from map(self._evaluate, questions)
+            yield from zip(questions, map(self._evaluate, questions), strict=True)
         elif self._start(team):
             yield from team.map(questions)
         else:
             with interpreter.leaving_alone():
-                yield from map(interpreter.tidily(self._evaluate), questions)
+                yield from zip(questions, map(interpreter.tidily(self._evaluate), questions), strict=True)
 
-    def _start(self, team: "workers.Team[Question, _Found]") -> bool:
+    def _start(self, team: _Team) -> bool:
         _ = self.rules  # They come from the store, which a worker must not use.
         import_module("promptflight.static.judging.answers")  # Once for them all.
         return team.start()

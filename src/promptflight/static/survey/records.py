@@ -46,7 +46,7 @@ class Records:
                 self._current[path] = record
             else:
                 missing.append(path)
-        for path, (text, outline) in zip(missing, self._indexed(missing) if missing else (), strict=True):
+        for path, (text, outline) in self._indexed(missing) if missing else ():
             self._current[path] = self._current.get(path) or FileRecord.from_json(text)
             self._store.put(text, "record", self.rules_key, path.suffix.lower(), project.digest(path))
             self._store.put(outline, "outline", path.suffix.lower(), project.digest(path))
@@ -60,7 +60,7 @@ class Records:
         text = self._store.get("outline", path.suffix.lower(), content)
         return Outline.from_json(text) if text else None
 
-    def _indexed(self, paths: list[Path]) -> Iterator[tuple[str, str]]:
+    def _indexed(self, paths: list[Path]) -> Iterator[tuple[Path, tuple[str, str]]]:
         from promptflight.static.index.indexer import index_file
 
         is_large, vocabulary = sum(map(self._project.size_read, paths)) > MANY_BYTES, self.vocabulary
