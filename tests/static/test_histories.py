@@ -160,15 +160,18 @@ PROGRAMS = {
                 messages.append({{"role": "assistant", "content": reply.text}})
     """,
     "a page that is cut once it is old": f"""
+        class Step:
+            def __init__(self, number, page):
+                self.number, self.page = number, page
+            def message(self, now):
+                shown = self.page if now - self.number < 3 else self.page[:300]  # <- warning edited-history
+                return {{"role": "user", "content": shown}}
         def browse(browser):
-            pages = []
+            steps = []
             for now in range(50):
-                messages = [{HEAD}]
-                for number, page in pages:
-                    shown = page if now - number < 3 else page[:300]  # <- warning edited-history
-                    messages.append({{"role": "user", "content": shown}})
+                messages = [{HEAD}, *(step.message(now) for step in steps)]
                 reply = {CHAT}messages=messages)
-                pages.append((now, browser.do(reply)))
+                steps.append(Step(now, browser.do(reply)))
     """,
     "a chat that starts from a short queue": """
         from collections import deque
@@ -212,6 +215,13 @@ PROGRAMS = {
             return messages
         def analyse(question, tool):
             Agent("openai:gpt-4.1", instructions=POLICY, tools=[tool], history_processors=[clip]).run_sync(question)
+    """,
+    "a count of the rounds of a tool loop": f"""
+        def work(messages):
+            for step in range(9):
+                system = {{"role": "system", "content": f"Step {{step}} of 9."}}  # <- error volatile-prefix
+                reply = {CHAT}messages=[system, *messages], tools=[{TOOL % "read"}])
+                messages.append({{"role": "tool", "tool_call_id": reply.id, "content": run(reply)}})
     """,
     "a first message that a helper rewrites": f"""
         def opening():

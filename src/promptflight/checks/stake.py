@@ -119,7 +119,9 @@ class Stake:
             return Claim(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
         if cause.is_by_name and not cause.is_sent:
             return Claim(Standing.OPEN, "only a name says that it changes, and no call was seen to send it")
-        if cause.is_by_name or (cause.proven and cause.source is Source.OTHER):  # Such as a count of the turns.
+        is_a_count = cause.proven and cause.source is Source.OTHER
+        has_tools = self.layout.blocks[0].section is Section.TOOLS  # Their results soon make a history long.
+        if cause.is_by_name or (is_a_count and not has_tools):
             return self._deliberate_loss()
         return Claim(Standing.SHOWN if self.may_be_long else Standing.LIKELY, _SENT_AGAIN)
 
