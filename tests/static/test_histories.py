@@ -223,6 +223,29 @@ PROGRAMS = {
                 reply = {CHAT}messages=[system, *messages], tools=[{TOOL % "read"}])
                 messages.append({{"role": "tool", "tool_call_id": reply.id, "content": run(reply)}})
     """,
+    "a warning that only late rounds get": f"""
+        def work(messages):
+            for step in range(99):
+                system = {{"role": "system", "content": POLICY + ("Finish now." if step >= 15 else "")}}
+                reply = {CHAT}messages=[system, *messages], tools=[{TOOL % "read"}])
+                messages.append({{"role": "tool", "tool_call_id": reply.id, "content": run(reply)}})
+    """,
+    "a clock at the end of a short prompt, ahead of a window": f"""
+        def ask(history):
+            return {CHAT}messages=[{{"role": "system", "content": f"Be brief. {{time.ctime()}}"}}, *history[-10:]])
+    """,
+    "a marker in another module of the package": {
+        "app.py": "from desk import calls, marks, names\ndef ask(history, tools):\n    calls.ask(history, tools)",
+        "desk/__init__.py": "",
+        "desk/names.py": "",
+        "desk/marks.py": "def mark(messages):\n    messages[-1]['cache_control'] = {'type': 'ephemeral'}",
+        "desk/calls.py": f"""
+            import anthropic
+            def ask(messages, tools):
+                while {CLAUDE}messages=messages, tools=tools).more:
+                    messages.append({{"role": "assistant", "content": "More."}})
+        """,
+    },
     "a first message that a helper rewrites": f"""
         def opening():
             return f"{{time.ctime()}} {{POLICY}}"  # <- error volatile-prefix

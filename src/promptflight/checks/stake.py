@@ -115,12 +115,15 @@ class Stake:
             or cause.is_weak
         ):
             return None
+        has_tools = self.layout.blocks[0].section is Section.TOOLS  # Their results soon make a history long.
+        slides = any(each.cause.kind is ChangeKind.DROPPED_HEAD and not each.cause.only_if for each in self.changes)
+        if slides and not has_tools and self._deliberate_loss().standing is Standing.OPEN:
+            return None  # A short window is lost whatever stands ahead of it.
         if section is Section.MESSAGES and cause.kind is ChangeKind.VALUE and not (cause.is_sent or self.is_sure):
             return Claim(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
         if cause.is_by_name and not cause.is_sent:
             return Claim(Standing.OPEN, "only a name says that it changes, and no call was seen to send it")
         is_a_count = cause.proven and cause.source is Source.OTHER
-        has_tools = self.layout.blocks[0].section is Section.TOOLS  # Their results soon make a history long.
         if cause.is_by_name or (is_a_count and not has_tools):
             return self._deliberate_loss()
         return Claim(Standing.SHOWN if self.may_be_long else Standing.LIKELY, _SENT_AGAIN)

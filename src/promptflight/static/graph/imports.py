@@ -30,8 +30,14 @@ class Imports:
 
     def links(self, importer: str, record: FileRecord) -> set[str]:
         """Itself, and the files that it imports from."""
-        one_each = {dotted.rpartition(".")[0] or dotted: dotted for dotted in record.imports.values()}
-        return {self.module_in(dotted, importer)[0] or importer for dotted in one_each.values()} | {importer}
+        found, settled = {importer}, set[str]()
+        for dotted in record.imports.values():
+            if (source := dotted.rpartition(".")[0]) not in settled:
+                path, rest = self.module_in(dotted, importer)
+                found.add(path or importer)
+                if rest and not path.endswith("__init__.py"):  # Each name from a package may be a module of its own.
+                    settled.add(source)
+        return found
 
 
 def components_of(links: Mapping[str, Iterable[str]]) -> dict[str, str]:
