@@ -246,6 +246,48 @@ PROGRAMS = {
                     messages.append({{"role": "assistant", "content": "More."}})
         """,
     },
+    "a transcript that shows the age of each turn": f"""
+        class Transcript:
+            def __init__(self):
+                self.entries = []
+            def add(self, text):
+                self.entries.append(Entry(text, time.time()))
+            def __iter__(self):
+                for entry in self.entries:
+                    text = f"({{time.time() - entry.at}} ago) {{entry.text}}"  # <- warning edited-history
+                    yield {{"role": "user", "content": text}}
+        transcript = Transcript()
+        def ask(text):
+            transcript.add(text)
+            return {CHAT}messages=[{HEAD}, *transcript])
+    """,
+    "a hook that is an object": """
+        from langchain_core.messages import trim_messages
+        from langgraph.prebuilt import create_react_agent
+        class Policy:
+            def __call__(self, state):
+                kept = trim_messages(state["messages"], max_tokens=4000)  # <- warning sliding-window
+                return {"llm_input_messages": kept}
+        agent = create_react_agent("openai:gpt-4.1", [], prompt=POLICY, pre_model_hook=Policy(), checkpointer=saver())
+        def ask(text):
+            return agent.invoke({"messages": [("user", text)]})
+    """,
+    "a marker on the last of the converted turns": f"""
+        def ask(messages):
+            wire = [{{"role": each["role"], "content": [{{"type": "text", "text": each.text}}]}} for each in messages]
+            wire[-1]["content"][-1]["cache_control"] = {{"type": "ephemeral"}}
+            return {CLAUDE}system=POLICY, messages=wire)
+    """,
+    "a marker on each of the user's turns, from the end": f"""
+        def ask(messages):
+            wire = []
+            for each in reversed(messages):
+                block = {{"type": "text", "text": each.text}}
+                if each.role == "user":
+                    block["cache_control"] = {{"type": "ephemeral"}}  # <- warning invalid-breakpoint
+                wire.append({{"role": each.role, "content": [block]}})
+            return {CLAUDE}system=POLICY, messages=wire[::-1])
+    """,
     "a first message that a helper rewrites": f"""
         def opening():
             return f"{{time.ctime()}} {{POLICY}}"  # <- error volatile-prefix

@@ -77,6 +77,34 @@ PROGRAMS = {
                 reply = {CHAT}messages=self.turns, tools=BY_STAGE[self.stage])  # <- warning changing-tools
                 self.stage = reply.stage
     """,
+    "a list of another object that each turn adds to": f"""
+        class Board:
+            def __init__(self):
+                self.cards = []
+            def pin(self, card):
+                self.cards.append(card)
+        class Room:
+            def __init__(self):
+                self.board = Board()
+            def post(self, history):
+                system = f"Cards: {{self.board.cards}} {{POLICY}}"  # <- warning volatile-prefix
+                self.board.pin({CHAT}messages=[{{"role": "system", "content": system}}, *history]).text)
+    """,
+    "a frozen draft that a step replaces": """
+        from dataclasses import dataclass, replace
+        @dataclass(frozen=True)
+        class Draft:
+            system: str = ""
+        def ask():
+            draft = replace(Draft(), system=POLICY)
+            draft = replace(draft, system=f"{time.time()} {draft.system}")  # <- error volatile-prefix
+            return send(draft.system)
+    """,
+    "sorted rows from a connection that is handed in": """
+        def ask(session, question):
+            terms = session.scalars(select(Term).order_by(Term.id)).all()
+            return send(f"{terms} {POLICY * 2}", question)
+    """,
     "a plug-in that adds to the parts of the system prompt": f"""
         def on_request(event):
             event.system_parts.insert(0, f"Now: {{time.time()}}")  # <- warning volatile-prefix

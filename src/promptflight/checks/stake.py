@@ -68,7 +68,7 @@ class Stake:
         layout = self.layout
         if not self.cause.is_state:
             return None
-        has_turns = layout.first_history < len(layout.blocks)
+        has_turns = layout.first_history < len(layout.blocks) or layout.blocks[0].section is Section.TOOLS
         if self.cause.kind is ChangeKind.VALUE and not has_turns and self.loss.behind >= self.minimum:
             return Claim(Standing.OPEN, "it changes between turns, and this prompt is not seen to have any")
         is_all_seen = not layout.prompt.has_unseen_keys or self._is_uncached()

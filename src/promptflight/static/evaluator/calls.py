@@ -174,6 +174,8 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
             result.taint = result.taint.but(only_if="the template has a slot for it")
     else:
         result = looked_up(*call.values, path=f"{path}()")
+        if name in ev.rules.flow.queries and callee.taint and callee.taint.cause.is_weak:
+            return result  # What a query gives does not change with the connection.
         is_a_handle = callee.taint and callee.taint.cause.is_weak  # As a database is, where the key says more.
         result.taint = (result.taint or callee.taint) if is_a_handle else (callee.taint or result.taint)
         result.given |= callee.given

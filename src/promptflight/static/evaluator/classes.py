@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate, Source
+from promptflight.core.span import Span
 from promptflight.static.evaluator import attributes, entry_points, functions, goals, sinks
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, MAX_FRAMES, SETUP_FUEL, SMALL_CALL_FUEL
 from promptflight.static.evaluator.scopes import Frame, Scope
@@ -29,13 +30,14 @@ from promptflight.static.values.types import (
     Entries,
     Func,
     Instance,
+    Items,
     ListObj,
     Modelled,
     Str,
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import entries_of, member
+from promptflight.static.values.unknowns import entries_of, items_of, member
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -224,6 +226,13 @@ def declared_fields(ev: "Evaluator", cls: Class) -> dict[str, tuple[Class, ast.A
             and last_name(node.annotation) != "ClassVar"
         }
     return cls.fields
+
+
+def iterated(ev: "Evaluator", value: Value, span: Span) -> Items:
+    """What a loop over it gives, also through the project's own `__iter__`."""
+    if isinstance(value, Instance) and isinstance(method := find(ev, value.cls, "__iter__"), Func):
+        value = ev.call(bound(ev, method, value), Call([], {}, span))
+    return items_of(value)
 
 
 def schema_of(ev: "Evaluator", cls: Class) -> Value:

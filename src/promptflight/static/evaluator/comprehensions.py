@@ -4,15 +4,14 @@ import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from promptflight.static.evaluator import assignment, conditions, loops
+from promptflight.static.evaluator import assignment, classes, conditions, loops
 from promptflight.static.evaluator.journal import Junction
 from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.scopes import Loop
-from promptflight.static.library import dicts, sets
+from promptflight.static.library import dicts, history, sets
 from promptflight.static.values.sequences import flat_map, repeats
 from promptflight.static.values.taint import Log, strongest
 from promptflight.static.values.types import Branch, Items, Repeat, Unknown, Value
-from promptflight.static.values.unknowns import items_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -37,7 +36,7 @@ def _generate(ev: "Evaluator", clauses: list[ast.comprehension], element: Callab
     if not clauses:
         return element()
     clause, frame, started = clauses[0], ev.frame, ev.tick()
-    items = items_of(ev.eval(clause.iter))
+    items = classes.iterated(ev, ev.eval(clause.iter), ev.span(clause.iter))
     if len(items) > MAX_UNROLLED:
         items = (*items[:MAX_UNROLLED], Repeat((Unknown(),), Log("")))
 
@@ -60,6 +59,9 @@ def _generate(ev: "Evaluator", clauses: list[ast.comprehension], element: Callab
         )
     )
     try:
-        return flat_map(items, turn)
+        made = flat_map(items, turn)
+        if repeats(items):
+            history.note_converted(items, made)
+        return made
     finally:
         frame.loops.pop()

@@ -5,7 +5,16 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from promptflight.static.evaluator import calls, comprehensions, conditions, functions, names, operators, subscripts
+from promptflight.static.evaluator import (
+    calls,
+    classes,
+    comprehensions,
+    conditions,
+    functions,
+    names,
+    operators,
+    subscripts,
+)
 from promptflight.static.index.shapes import sets_a_marker
 from promptflight.static.library import dicts, formatting, history, markers, sets, sources
 from promptflight.static.rules import MARKER_KEYS, matches
@@ -77,7 +86,10 @@ def _f_string(ev: "Evaluator", node: ast.JoinedStr) -> Value:
 def elements(ev: "Evaluator", nodes: Sequence[ast.expr]) -> Items:
     items: list[Item] = []
     for node in nodes:
-        items += items_of(ev.eval(node.value)) if isinstance(node, ast.Starred) else (ev.eval(node),)
+        if isinstance(node, ast.Starred):
+            items += classes.iterated(ev, ev.eval(node.value), ev.span(node))
+        else:
+            items.append(ev.eval(node))
     return tuple(items)
 
 

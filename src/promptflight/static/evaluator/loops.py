@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.evaluator import assignment, conditions, statements
+from promptflight.static.evaluator import assignment, classes, conditions, statements
 from promptflight.static.evaluator.journal import Junction, merge_contents
 from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.prompt_sites import role_of_message
@@ -58,7 +58,7 @@ def leave(ev: "Evaluator", node: ast.Break | ast.Continue) -> bool:
 
 
 def run_for(ev: "Evaluator", node: ast.For | ast.AsyncFor) -> bool:
-    items = items_of(ev.eval(node.iter))
+    items = classes.iterated(ev, ev.eval(node.iter), ev.span(node.iter))
     runner = _Runner(ev, node, node.target)
     sent, mark = ev.run.watch.sent, len(ev.journal.log)
     is_retry = last_name(node.iter) == "range" and any(map(_may_leave, node.body))
@@ -204,6 +204,8 @@ class _Runner:
 
     def _widened(self, shape: Repeat, shuffles: Items, before: Any, after: Any) -> Any:
         def repeated(tail: Items) -> Items:
+            if shape.body:
+                history.note_converted((shape,), tail)
             return (*shuffles, shape.holding(tail))
 
         frame = self.ev.frame

@@ -14,6 +14,7 @@ from promptflight.static.values.concrete import computed, number_of, parts_of
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import each, options_of
 from promptflight.static.values.sequences import MAX_WEIGHT, derived
+from promptflight.static.values.taint import AN_AGE
 from promptflight.static.values.text import (
     MAX_CHARACTERS,
     concatenated,
@@ -130,7 +131,7 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
     if isinstance(op, ast.Sub) and result.taint and _is_a_stopwatch(ev, left, right):
         result.taint = result.taint.but(what="a measured duration", proven=False, is_weak=True)
     elif isinstance(op, ast.Sub) and result.taint and _is_an_age(left, right):
-        result.taint = result.taint.but(what="the time that has passed", source=Source.OTHER, proven=False)
+        result.taint = result.taint.but(what=AN_AGE, source=Source.OTHER, proven=False)
     if isinstance(op, (ast.Add, ast.Sub)):
         result.is_length = any(isinstance(side, Unknown) and side.is_length for side in (left, right))
         # `len(items) - 20` counts from the end as `-20` does, unless it is then rounded to a step.

@@ -51,6 +51,8 @@ class PromptSite:
     """What holds on the way to it."""
     is_a_side_call: bool = False
     is_a_compaction: bool = False
+    is_in_a_chat: bool = False
+    """A loop around it waits for the user's turns."""
     set_up_until: int = 0
     """Values born before this tick were made once, for all the calls of a closure or all the turns of a chat."""
     only_if: str = ""
@@ -235,7 +237,7 @@ def _request(messages: Value, model: Value | None = None) -> Value:
 
 def _is_a_chat(ev: "Evaluator", loop: Loop) -> bool:
     """Whether each turn of the loop starts by waiting for the user."""
-    opening = loop.node.body[:_OPENING] if isinstance(loop.node, ast.While) else ()
+    opening = (loop.node.test, *loop.node.body[:_OPENING]) if isinstance(loop.node, ast.While) else ()
     calls = (node for statement in opening for node in ast.walk(statement) if isinstance(node, ast.Call))
     return any(matches(ev.rules.parameters.inputs, last_name(call)) for call in calls)
 
@@ -243,6 +245,7 @@ def _is_a_chat(ev: "Evaluator", loop: Loop) -> bool:
 def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certainty: Certainty) -> PromptSite:
     loops = [loop for frame in ev.frames for loop in frame.loops]
     started = loops[-1].turn_started if loops else ev.run.call_started
+    chats = [loop.id for loop in loops if _is_a_chat(ev, loop)]
     focused = (frame for frame in ev.frames if frame.in_focus)
     way = [(frame.scope.module.path.stem.lower(), getattr(frame.node, "name", "").lower()) for frame in focused]
     return PromptSite(
@@ -259,6 +262,7 @@ def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certaint
         is_a_compaction=any(matches(ev.rules.parameters.compactors, name) for _, name in way),
         is_for_another_maker=matches(ev.rules.builders.other_makers, " ".join(way[-1]) if way else ""),
         has_many_branches=ev.undecided > FEW_BRANCHES,
-        set_up_until=max([ev.run.set_up_until, *(loop.id for loop in loops if _is_a_chat(ev, loop))]),
+        is_in_a_chat=bool(chats),
+        set_up_until=max([ev.run.set_up_until, *chats]),
         only_if="an answer has to be repaired" * any(matches(ev.rules.parameters.repairs, name) for _, name in way),
     )

@@ -108,7 +108,8 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     is_a_stage = matches(ev.rules.state.stages, name) and any(
         _is_run_by_the_turn(ev, writer) for writer in _functions(ev, rewriters[:MAX_WRITERS_RUN])
     )
-    rewriters = by_tools or (rewriters if is_a_stage or ev.rules.state.noun_in(name) else [])
+    is_state = is_a_stage or ev.rules.state.noun_in(name)
+    rewriters = by_tools or (rewriters if is_state else _fed_by_the_turn(ev, name, rewriters))
     if rewriters and not matches(ev.rules.state.not_values, name.lower()):
         taint = ev.taint(f"`{name}`", _span(ev, rewriters[0]), label="the project rewrites it here")
         rewritten = taint.but(rate=Rate.CALL, proven=False, is_by_name=not by_tools)
@@ -144,17 +145,33 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         cell.content = merge([*filter(None, [value]), *assigned, Unknown(name, rewritten)])
 
 
+def _fed_by_the_turn(ev: "Evaluator", name: str, writers: list[Writer]) -> list[Writer]:
+    """Those that each turn calls, to add what it gives them or to keep an answer of the model."""
+    if matches(ev.rules.parameters.histories, name.lower()):
+        return []
+    feeding = [each for each in writers if each.how == "grows" or each.traits & records.ANSWER][:MAX_WRITERS_RUN]
+    found = ((writer, function) for writer in feeding for function in _functions(ev, [writer]))
+    return [
+        writer
+        for writer, function in found
+        if isinstance(function.node, FUNCTIONS) and function.node.args.args[1:] and _is_always_called(ev, function)
+    ]
+
+
 def _sets_up(ev: "Evaluator", writer: Writer) -> bool:
     names = (each.node.name.lstrip("_") for each in _functions(ev, [writer]))
     return any(matches(ev.rules.state.openers, name) for name in names)
 
 
 def _is_run_by_the_turn(ev: "Evaluator", writer: Definition) -> bool:
-    """It is being evaluated, or the function that sends calls it without a condition."""
+    return _is_always_called(ev, writer) or any(frame.node is writer.node for frame in ev.frames)
+
+
+def _is_always_called(ev: "Evaluator", writer: Definition) -> bool:
+    """Whether the function that sends calls it without a condition."""
     senders = (frame.function for frame in ev.frames if frame.in_focus and frame.function)
     nodes = (each.node for each in senders if ev.plan(each).send and isinstance(each.node, FUNCTIONS))
-    is_called = any(writer.node.name in _always_called(node) for node in nodes)
-    return is_called or any(frame.node is writer.node for frame in ev.frames)
+    return any(writer.node.name in _always_called(node) for node in nodes)
 
 
 def _always_called(function: Function) -> set[str]:

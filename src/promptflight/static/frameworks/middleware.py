@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _WRAPS = ("wrap_model_call", "awrap_model_call")
-_PRECEDES = ("before_model", "abefore_model")
+_PRECEDES = ("before_model", "abefore_model", "__call__")
 
 
 @dataclass

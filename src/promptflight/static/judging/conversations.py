@@ -17,6 +17,7 @@ from promptflight.static.library.clocks import is_clock
 from promptflight.static.rules import Rules, matches
 from promptflight.static.source.bodies import docstring_of
 from promptflight.static.values.sequences import contents, leaves
+from promptflight.static.values.taint import AN_AGE
 from promptflight.static.values.types import (
     Branch,
     Choice,
@@ -131,7 +132,7 @@ def _rewrites(repeat: Repeat, before: Sequence[object], after: Sequence[object],
         if taint and taint.born >= evidence.site.turn_started and taint.parameter is None and taint.loop is None:
             cause = evidence.cause(replace(taint, otherwise=None))
             is_fresh = cause and (taint.log is not None or cause.source is Source.CLOCK)
-            if cause and is_fresh and cause.rate is Rate.CALL and cause.proven:
+            if cause and cause.rate is Rate.CALL and ((is_fresh and cause.proven) or cause.what == AN_AGE):
                 yield replace(cause, kind=ChangeKind.EDIT, source=Source.HISTORY)
 
 

@@ -49,9 +49,10 @@ class RequestField(Enum):
 
 
 _TURNS_SHOWN = 4
+_DECLARATIONS = ("function_declarations", "functionDeclarations")
 FIELDS: dict[Hashable, RequestField] = {
     **dict.fromkeys(TURN_KEYS, RequestField.MESSAGES),
-    **dict.fromkeys(("tools", "functions"), RequestField.TOOLS),
+    **dict.fromkeys(("tools", "functions", *_DECLARATIONS), RequestField.TOOLS),
     **dict.fromkeys(SYSTEM_KEYS, RequestField.CONTENT),
     **dict.fromkeys(("model", "modelId", "cache_control", "prompt_cache_options"), RequestField.CONTENT),
 }
@@ -214,7 +215,7 @@ class Lowering:
         if entries.order and (cause := self.evidence.cause(entries.order)):
             result[""] = Text("", [(0, Hole(self._at_request(cause), high=0))])
         for key, value in entries.known.items():
-            inner = FIELDS.get(key, where) if where is RequestField.SETTING else where
+            inner = FIELDS.get(key, where) if where is RequestField.SETTING or key in _DECLARATIONS else where
             self._parameters = {} if inner is RequestField.MESSAGES else self._parameters
             if key in MARKER_KEYS:
                 self.markers += 1

@@ -48,7 +48,7 @@ def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bo
     request = entries_of(site.request)
     if site.is_a_compaction and "tools" not in request.known:
         return False  # It sends the history for the last time.
-    if any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
+    if site.is_in_a_chat or any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
         return True
     if (tools := request.known.get("tools")) is None:  # A function that stores the user's turn itself holds a chat.
         may_get_tools = request.rest is not None and ev.guide.has_callers(*entry)

@@ -139,6 +139,18 @@ def dumper(ev: "Evaluator", instance: Instance, name: str) -> Native | None:
     return Native(dump)
 
 
+def _replace(ev: "Evaluator", call: Call) -> Value | None:
+    def replaced(value: Value) -> Value:
+        if not isinstance(value, Instance):
+            return dicts.call_method(ev, value, "copy", update) or value if isinstance(value, DictObj) else value
+        names = classes.declared_fields(ev, value.cls)
+        given = {name: call.kwargs.get(name) or ev.attribute(value, name) for name in names}
+        return Instance(value.cls, value.phase, Call([], given, call.span), born=ev.now())
+
+    update = Call([], {"update": ev.new_dict(dicts.of_keywords(call))}, call.span)
+    return each(call.args[0], replaced) if call.args else None
+
+
 def _as_dict(ev: "Evaluator", call: Call) -> Value | None:
     return fields_of(ev, call.args[0]) if call.args and isinstance(call.args[0], Instance) else call.get(0)
 
@@ -169,6 +181,7 @@ MODELS: dict[str, Model] = {
     "collections.OrderedDict": lambda ev, call: ev.call(Unknown("builtins.dict", imported=True), call),
     "builtins.dict.fromkeys": _from_keys,
     "builtins.vars": _as_dict,
+    "dataclasses.replace": _replace,
     "dataclasses.asdict": _as_dict,
     "itertools.chain": _chain,
     "itertools.chain.from_iterable": lambda ev, call: ev.new_list(flat_map(items_of(call.get(0) or NONE), items_of)),

@@ -11,7 +11,7 @@ from promptflight.static.values.concrete import number_of
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.guards import ON_ERROR
 from promptflight.static.values.merging import is_nothing, options_of
-from promptflight.static.values.sequences import contents, map_structure, plain, repeats
+from promptflight.static.values.sequences import contents, leaves, map_structure, plain, repeats
 from promptflight.static.values.taint import Log, Taint
 from promptflight.static.values.text import CHARACTERS_PER_TOKEN
 from promptflight.static.values.types import (
@@ -159,6 +159,14 @@ def sliced(ev: "Evaluator", items: Items, lower: Value, upper: Value, span: Span
         if start > certain and is_nothing(upper) and _drops_often(ev, start - certain):
             items = marked(items, taint=window(ev, span))
     return (*shuffles, *items)
+
+
+def note_converted(walked: Items, made: Items) -> None:
+    """If new messages are made of the stored ones, a marker on those is not stored."""
+    stored = set(contents(*walked))
+    if any(isinstance(each, DictObj) and "role" in each.entries.known and each not in stored for each in leaves(made)):
+        for repeat in repeats(walked):
+            repeat.log.is_copied = True
 
 
 def note_cursor(owner: Value) -> None:

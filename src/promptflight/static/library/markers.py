@@ -123,9 +123,17 @@ def _nodes(loop: "Loop") -> list[ast.AST]:
     return list(ast.walk(loop.node)) if isinstance(loop.node, ast.For) else [ast.Break()]
 
 
+def _keeps_a_tally(loop: "Loop") -> bool:
+    """Of how many it has marked, or of whether it has marked one."""
+    flags = (getattr(node.value, "value", None) for node in _nodes(loop) if isinstance(node, ast.Assign))
+    return any(isinstance(node, ast.AugAssign) for node in _nodes(loop)) or any(type(flag) is bool for flag in flags)
+
+
 def _count(ev: "Evaluator", loop: "Loop") -> float:
     """One, unless the loop is known to mark more."""
     source = getattr(loop.node, "iter", None)
+    if isinstance(source, ast.Call) and last_name(source) == "reversed" and not _keeps_a_tally(loop):
+        source = source.args[0] if source.args and not isinstance(source.args[0], ast.Call | ast.Subscript) else source
     words = re.findall(
         r"\w+", f"{loop.over.log.name if loop.over else ''} {ast.unparse(source) if source else ''}".lower()
     )

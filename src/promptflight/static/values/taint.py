@@ -16,6 +16,7 @@ MAX_TRAIL = 8
 _DAILY = Rate.DAILY
 PLACED = "put into text here"
 DECIDES = "decides what is sent"
+AN_AGE = "the time that has passed"
 AN_ANSWER = "an earlier answer of the model"
 
 
@@ -45,7 +46,7 @@ class Log:
     keeps_markers: bool = False
     """Each turn stores a cache marker, and no code takes any out."""
     is_copied: bool = False
-    """The code makes a deep copy of it, and so need not change the stored items when it changes those that it sends."""
+    """The code copies or converts its items, and so need not change the stored ones when it changes those it sends."""
     agent: tuple[Step, ...] = ()
     """Where the agent and its model are made, if a framework adds to it each time that the model calls a tool."""
     cap: tuple[int, Span] | None = None
