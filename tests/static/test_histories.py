@@ -251,7 +251,7 @@ PROGRAMS = {
             def __init__(self):
                 self.entries = []
             def add(self, text):
-                self.entries.append(Entry(text, time.time()))
+                self.entries.append(entry_of(text))
             def __iter__(self):
                 for entry in self.entries:
                     text = f"({{time.time() - entry.at}} ago) {{entry.text}}"  # <- warning edited-history

@@ -230,8 +230,9 @@ def declared_fields(ev: "Evaluator", cls: Class) -> dict[str, tuple[Class, ast.A
 
 def iterated(ev: "Evaluator", value: Value, span: Span) -> Items:
     """What a loop over it gives, also through the project's own `__iter__`."""
-    if isinstance(value, Instance) and isinstance(method := find(ev, value.cls, "__iter__"), Func):
-        value = ev.call(bound(ev, method, value), Call([], {}, span))
+    for option in options_of(value):
+        if isinstance(option, Instance) and isinstance(method := find(ev, option.cls, "__iter__"), Func):
+            return items_of(ev.call(bound(ev, method, option), Call([], {}, span)))
     return items_of(value)
 
 
