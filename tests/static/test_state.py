@@ -105,6 +105,36 @@ PROGRAMS = {
             terms = session.scalars(select(Term).order_by(Term.id)).all()
             return send(f"{terms} {POLICY * 2}", question)
     """,
+    "an answer that a loop asks for once": f"""
+        def chat():
+            language, turns = None, []
+            while True:
+                turns.append({{"role": "user", "content": input()}})
+                if language is None:
+                    language = client.responses.create(model="gpt-4.1", input="Which language?").output_text
+                {CHAT}messages=[{{"role": "system", "content": f"{{language}} {{POLICY}}"}}, *turns])
+    """,
+    "a session's list that is filled once": f"""
+        import streamlit as st
+        if "manuals" not in st.session_state:
+            st.session_state.manuals = []
+            st.session_state.manuals.append(download())
+        system = f"{{st.session_state.manuals}} {{POLICY}}"
+        {CHAT}messages=[{{"role": "system", "content": system}}, *st.session_state.messages])
+    """,
+    "fields that are loaded on first use": f"""
+        class Desk:
+            def __init__(self):
+                self.stage, self.sections = None, {{}}
+            def ensure(self, name):
+                self.sections.setdefault(name, download(name))
+            def ask(self, history):
+                if self.stage is None:
+                    self.stage = os.environ["STAGE"]
+                self.ensure("persona")
+                system = f"{{self.stage}} {{self.sections}} {{POLICY}}"
+                return {CHAT}messages=[{{"role": "system", "content": system}}, *history])
+    """,
     "a plug-in that adds to the parts of the system prompt": f"""
         def on_request(event):
             event.system_parts.insert(0, f"Now: {{time.time()}}")  # <- warning volatile-prefix

@@ -26,6 +26,11 @@ PROJECTS = {
         "desk/__init__.py": "from desk.clerk import answer\n",
     },
     "a caller that runs": {"desk/clerk.py": LOSS.format("error"), "desk/greeting.py": CALLS.format("greet")},
+    "a script with the name of an old folder": {"archive.py": LOSS.format("error") + "\nanswer()\n"},
+    "a call in a printed text": {
+        "desk/clerk.py": LOSS.format("error"),
+        "desk/greeting.py": "from desk.clerk import answer\n\ndef greet(text):\n    print(f'Desk: {answer()}')\n",
+    },
     "a caller that never runs": {
         "desk/clerk.py": LOSS.format("note"),
         "desk/greeting.py": CALLS.format("old_greet") + GREETING,

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate, Source
-from promptflight.static.evaluator import classes, imports, sinks, steady_state
+from promptflight.static.evaluator import classes, imports, rewriting, sinks, steady_state
 from promptflight.static.evaluator.scopes import Module
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, paths
@@ -127,10 +127,10 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
 def _added_to(ev: "Evaluator", name: str) -> Unknown | None:
     """A field of a run's or a session's own object, which some code counts or adds to."""
     places = () if matches(ev.rules.parameters.histories, name.lower()) else ev.guide.added_to(ev.here, name)
-    if not places:
+    if not (place := next((each for each in places if not rewriting.is_written_once(ev, each, name)), None)):
         return None
-    span = ev.project.python(Path(places[0][0])).line_span(places[0][1])
-    return Unknown(name, ev.taint(f"`{name}`", span, label="the project adds to it here").but(proven=False))
+    taint = ev.taint(f"`{name}`", rewriting.span_of(ev, place), label="the project adds to it here")
+    return Unknown(name, taint.but(proven=False))
 
 
 def _is_older_than_a_loop(ev: "Evaluator", instance: Instance) -> bool:

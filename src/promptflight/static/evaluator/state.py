@@ -140,7 +140,11 @@ def _tainted(ev: "Evaluator", value: Value, taint: Taint) -> Value:
 def of_graph(ev: "Evaluator", owner: Value, key: Value, found: Value, span: Span) -> Value:
     """A graph's state holds what tools update, and what a node of the same module has retrieved for this turn."""
     name = text_of(key) or ""
-    if isinstance(found, Unknown) and found.path == f"state[{name!r}]" and ev.guide.is_updated(ev.here, name):
+    if (
+        isinstance(found, Unknown)
+        and found.path == f"state[{name!r}]"
+        and ev.guide.is_updated_by_command(ev.here, name)
+    ):
         return Unknown(name, ev.taint(f"`{name}`", span, label="a tool updates it between calls").but(proven=False))
     is_state = isinstance(owner, Unknown) and owner.path == "state" and isinstance(found, Unknown)
     if not (is_state and matches(ev.rules.state.retrieved, name.lower()) and ev.guide.retrieves(ev.here)):

@@ -2,12 +2,10 @@
 
 import ast
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.core.span import Span
-from promptflight.static.evaluator import classes, entry_points, functions
+from promptflight.static.evaluator import classes, entry_points, functions, rewriting
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, SETUP_FUEL, SOURCE_CALL_FUEL
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.slicing import Need
@@ -15,8 +13,7 @@ from promptflight.static.index import records
 from promptflight.static.library import sets
 from promptflight.static.nomination.plans import Writer
 from promptflight.static.rules import matches
-from promptflight.static.source.python_file import Definition
-from promptflight.static.source.syntax import FUNCTIONS, Function, first_name, last_name
+from promptflight.static.source.syntax import FUNCTIONS
 from promptflight.static.values.concrete import number_of
 from promptflight.static.values.freezing import frozen
 from promptflight.static.values.merging import is_nothing, merge, options_of
@@ -92,29 +89,19 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
     value = cell.content and current(cell.content)
     counts += grows if number_of(value) is not None else []
     if counts and isinstance(value, Const):
-        taint = ev.taint(f"the counter `{name}`", _span(ev, counts[0]), label="it is counted here")
+        taint = ev.taint(f"the counter `{name}`", rewriting.span_of(ev, counts[0]), label="it is counted here")
         # It may count calls, or only runs.
-        is_at_hand = any(_is_run_by_the_turn(ev, writer) for writer in _functions(ev, counts[:3]))
+        is_at_hand = rewriting.is_run_by_the_turn(ev, counts)
         taint = taint.but(rate=Rate.CALL if is_at_hand else Rate.CONVERSATION, proven=False)
         cell.content = Unknown(name, replace(taint, is_counter=True))
         return
     if isinstance(value, Unknown) and grows and trims:
         value = as_list(value)
-    rewritten = None
     # What another module assigns to an object is how it is set up.
-    rewriters = [*grows, *(each for each in assigns if not instance or each.path == instance.cls.module.name)]
-    rewriters = [each for each in rewriters if each.how != "assigns" or not _sets_up(ev, each)]
-    by_tools = [each for each in (*grows, *assigns) if each.is_tool]
-    is_a_stage = matches(ev.rules.state.stages, name) and any(
-        _is_run_by_the_turn(ev, writer) for writer in _functions(ev, rewriters[:MAX_WRITERS_RUN])
-    )
-    is_state = is_a_stage or ev.rules.state.noun_in(name)
-    rewriters = by_tools or (rewriters if is_state else _fed_by_the_turn(ev, name, rewriters))
-    if rewriters and not matches(ev.rules.state.not_values, name.lower()):
-        taint = ev.taint(f"`{name}`", _span(ev, rewriters[0]), label="the project rewrites it here")
-        rewritten = taint.but(rate=Rate.CALL, proven=False, is_by_name=not by_tools)
+    own = [each for each in assigns if not instance or each.is_tool or each.path == instance.cls.module.name]
+    rewritten = rewriting.taint_of_state(ev, name, [*grows, *own])
     if grows and isinstance(value, Str) and matches(ev.rules.parameters.histories, name.lower()):
-        taint = ev.taint(f"`{name}`", _span(ev, grows[0]), label="each turn adds to this text")
+        taint = ev.taint(f"`{name}`", rewriting.span_of(ev, grows[0]), label="each turn adds to this text")
         rewritten = taint.but(rate=Rate.CALL, proven=False, grows=True)
     is_fed = any(writer.traits & records.CHANGING for writer in grows)
     unfollowed = f"`{name}` is given a changing value elsewhere, which was not followed" if is_fed else None
@@ -123,7 +110,7 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         _open_up(ev, container, Unknown(name, rewritten, reason=None if rewritten else unfollowed))
         is_a_set = isinstance(container, ListObj) and container.kind == "set"
         if is_a_set and not any(isinstance(item, Shuffle) for item in items_of(container)):
-            order = sets.order_of_a_set(ev, _span(ev, writers[0]), "the set is filled here")
+            order = sets.order_of_a_set(ev, rewriting.span_of(ev, writers[0]), "the set is filled here")
             container.content = (Shuffle(replace(order.taint, born=0)), *container.items)  # type: ignore[union-attr]
     if containers:
         _run(ev, trims, instance, name)  # Only to see how they trim it, which the collection's log keeps.
@@ -143,53 +130,6 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         ]
         assigned = _run(ev, telling, instance, name, cell)
         cell.content = merge([*filter(None, [value]), *assigned, Unknown(name, rewritten)])
-
-
-def _fed_by_the_turn(ev: "Evaluator", name: str, writers: list[Writer]) -> list[Writer]:
-    """Those that each turn calls, to add what it gives them or to keep an answer of the model."""
-    if matches(ev.rules.parameters.histories, name.lower()):
-        return []
-    feeding = [each for each in writers if each.how == "grows" or each.traits & records.ANSWER][:MAX_WRITERS_RUN]
-    found = ((writer, function) for writer in feeding for function in _functions(ev, [writer]))
-    return [
-        writer
-        for writer, function in found
-        if isinstance(function.node, FUNCTIONS) and function.node.args.args[1:] and _is_always_called(ev, function)
-    ]
-
-
-def _sets_up(ev: "Evaluator", writer: Writer) -> bool:
-    names = (each.node.name.lstrip("_") for each in _functions(ev, [writer]))
-    return any(matches(ev.rules.state.openers, name) for name in names)
-
-
-def _is_run_by_the_turn(ev: "Evaluator", writer: Definition) -> bool:
-    return _is_always_called(ev, writer) or any(frame.node is writer.node for frame in ev.frames)
-
-
-def _is_always_called(ev: "Evaluator", writer: Definition) -> bool:
-    """Whether the function that sends calls it without a condition."""
-    senders = (frame.function for frame in ev.frames if frame.in_focus and frame.function)
-    nodes = (each.node for each in senders if ev.plan(each).send and isinstance(each.node, FUNCTIONS))
-    return any(writer.node.name in _always_called(node) for node in nodes)
-
-
-def _always_called(function: Function) -> set[str]:
-    """Without the methods of its arguments, which may be any class's."""
-    given = {each.arg for each in function.args.args} - {"self"}
-    nodes = {*ast.walk(function)}
-    branches = (each for node in nodes if isinstance(node, ast.If) for each in (*node.body, *node.orelse))
-    nodes -= {node for each in branches for node in ast.walk(each)}
-    callees = (node.func for node in nodes if isinstance(node, ast.Call))
-    return {last_name(callee) for callee in callees if first_name(callee) not in given}
-
-
-def _functions(ev: "Evaluator", writers: list[Writer]) -> list[Definition]:
-    return [found for each in writers if (found := ev.project.python(Path(each.path)).function_at(each.line))]
-
-
-def _span(ev: "Evaluator", writer: Writer) -> Span:
-    return ev.project.python(Path(writer.path)).line_span(writer.line)
 
 
 def _open_up(ev: "Evaluator", container: ListObj | DictObj, added: Unknown) -> None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
 _TABLE = re.compile(r"(?i)\b(?:from|into|update)\s+(\w+)|^([\w-]+)[:/]")
+_SELECT = re.compile(r"(?i)\s*select\s")
 _SET_CLAUSE = re.compile(r"(?is)\bupdate\s+\w+\s+set\s(.*?)(?:\bwhere\b|$)")
 _FILE_NAME = re.compile(r"[\w-]+\.\w+|[A-Z]{3,}")
 
@@ -36,7 +37,7 @@ def written_by_the_turn(ev: "Evaluator", reading: ast.Call) -> Span | None:
         return None
     for call in _calls_for_effect(ev, turn):
         if call.lineno > reading.lineno and last_name(call) != last_name(reading) and _holder(call) == store:
-            if not (reader := _method_called(ev, reading)) or not (store or _tables(reader, is_read=True)):
+            if not (reader := _method_called(ev, reading)) or not (store or any(map(_SELECT.match, _texts(reader)))):
                 return None
             if (writer := _method_called(ev, call)) and _writes_what_is_read(ev, writer, reader):
                 return ev.span(call)

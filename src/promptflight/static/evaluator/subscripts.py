@@ -124,7 +124,8 @@ def _cut_text(ev: "Evaluator", text: Unknown, bounds: list[Value]) -> Unknown:
     if end is not None and end > 0:
         result.high = end
         result.taint = clocks.cut_to(ev, result.taint, end) if not start else result.taint
-        result.taint = history.cut_as_a_cap(ev, end) or result.taint
+        if not result.taint or result.taint.cause.is_weak:
+            result.taint = history.cut_as_a_cap(ev, end) or result.taint
     elif start is not None and start < 0 and is_nothing(bounds[1]):
         result.high = -start
     return result

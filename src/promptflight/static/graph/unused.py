@@ -69,7 +69,8 @@ class Liveness:
 
     def _is_retired(self, path: str) -> bool:
         file = PurePath(path).relative_to(self._root)
-        is_named = any(matches(self._starts.retired, part.lower()) for part in (*file.parent.parts, file.stem))
+        names = (*(f"{folder}/" for folder in file.parent.parts), file.stem)
+        is_named = any(matches(self._starts.retired, name.lower()) for name in names)
         return is_named and not self._is_imported(path)
 
     def _is_left_behind(self, path: str) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Unit, Use, Write
-from promptflight.static.index.shapes import adds_to_system_text, flag_declared, query_passed
+from promptflight.static.index.shapes import adds_to_system_text, calls_shown, flag_declared, query_passed
 from promptflight.static.index.sinks import SinkFinder, role_spelt
 from promptflight.static.index.vocabulary import CalleeKind, Vocabulary
 from promptflight.static.rules import MARKER_KEYS
@@ -27,7 +27,6 @@ _TRIMS = frozenset({"pop", "popleft"})
 _VIEWS = frozenset({"get", "setdefault", "values", "items", "enumerate", "reversed", "list", "cast"})
 _ALSO_OF_CLASSES = frozenset({"get", "format", "add", "append"})
 _NO_NAMES = frozenset(dir(builtins))
-_INERT = (ast.Constant, ast.JoinedStr, ast.Name)
 
 
 class Flows(SinkFinder):
@@ -231,7 +230,7 @@ class Flows(SinkFinder):
             root = root.value
         callee = self.vocabulary.callee(spelling, base is None and getattr(root, "id", "") in self.record.imports)
         if callee.kind is CalleeKind.IGNORED:
-            self.all_of([each for each in node.args if type(each) not in _INERT])  # As in `print(ask(question))`.
+            self.all_of([each for argument in node.args for each in calls_shown(argument)])
             return 0
         name, given = spelling.rpartition(".")[2], node.args
         position = self.vocabulary.rules.flow.forwarders.get(name, 0 if name == "partial" else None)

@@ -34,6 +34,14 @@ def flag_declared(call: ast.Call) -> str:
     return f"--{str(name).replace('-', '_')}" if name else ""
 
 
+def calls_shown(argument: ast.expr) -> list[ast.expr]:
+    """What may call something, in `print(ask(question))` and in `print(f"Desk: {ask(question)}")`."""
+    if type(argument) is ast.JoinedStr:
+        shown = (part.value for part in argument.values if type(part) is ast.FormattedValue)
+        return [each for each in shown if type(each) not in (ast.Name, ast.Attribute)]
+    return [] if type(argument) in (ast.Constant, ast.Name) else [argument]
+
+
 def stops_at_a_limit(node: ast.If, rules: Rules) -> bool:
     """As `if used > max_tokens: break` does."""
     limits = node.test.comparators if type(node.test) is ast.Compare and type(node.body[-1]) is ast.Break else ()

@@ -60,11 +60,11 @@ def answer(shared: Shared, config: Config, question: Question) -> Answer:
 
 def _forms_of(ev: Evaluator, question: Question, site: PromptSite) -> list[Form]:
     """Only where there may be a finding is it asked who uses the code, as more edits bear on that answer."""
-    markers_ahead, site = partial(uncovered.markers_ahead, ev, question, site), with_model(ev, site)
-    forms = list(lowered(site, ev.rules, markers_ahead))
+    coverage, site = partial(uncovered.history_of, ev, question, site), with_model(ev, site)
+    forms = list(lowered(site, ev.rules, coverage))
     if any(map(is_unmarked, forms)) and (opted_in := uncovered.with_opt_in_model(ev, site)):
-        site, forms = opted_in, list(lowered(opted_in, ev.rules, markers_ahead))
+        site, forms = opted_in, list(lowered(opted_in, ev.rules, coverage))
     if not any(map(may_lose, forms)) or not (name := ev.guide.unused_name(*question.unit)):
         return forms
     unused = replace(site, only_if=f"some code uses `{name}`")
-    return [replace(form, is_unused=True) for form in lowered(unused, ev.rules, markers_ahead)]
+    return [replace(form, is_unused=True) for form in lowered(unused, ev.rules, coverage)]

@@ -19,7 +19,7 @@ from promptflight.static.values.types import Entries, Unknown
 from promptflight.static.values.unknowns import entries_of
 
 
-def markers_ahead(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> Uncovered | None:
+def history_of(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> Uncovered | None:
     """None unless every marker that the project can set stands ahead of the history."""
     logs = seen.evidence.facts.histories
     agents = [step for log in logs for step in log.agent]

@@ -325,7 +325,7 @@ class Guide:
         return path in self._symbols.modules and name in self._symbols.modules[path].record.written
 
     @looked_up_once
-    def is_updated(self, path: str, key: str) -> bool:
+    def is_updated_by_command(self, path: str, key: str) -> bool:
         return any(key in record.updated for record in self._records_near(path))
 
     @looked_up_once

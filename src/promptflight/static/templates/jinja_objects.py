@@ -1,6 +1,5 @@
 """Jinja's environments, templates and loaders, as code makes them. Jinja itself is imported only to render."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -18,7 +17,7 @@ from promptflight.static.templates.loaders import (
     loader_of,
 )
 from promptflight.static.values.concrete import fixed_dict
-from promptflight.static.values.merging import merge, options_of
+from promptflight.static.values.merging import merge
 from promptflight.static.values.sequences import leaves
 from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import (
@@ -48,7 +47,6 @@ _DELIMITERS = (
     "line_comment_prefix",
 )
 _SWITCHES = ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")
-_DJANGO_ONLY = re.compile(r"\|\w+:|\{%-?\s*+(?!(end)?(if|for)\b|elif\b|else\b)")
 _INDEX_LENGTH = 8
 
 
@@ -169,9 +167,10 @@ def _django(ev: "Evaluator", call: Call) -> Value:
     """Its templates are read as far as they are Jinja's too."""
     environment = Environment(Folders([Unknown()]), globals=fixed_dict(Entries({}, Unknown())))
     text = load(ev, environment.loader, call.get(0, "template_name") or Unknown(), call.span)
-    if any(_DJANGO_ONLY.search(text_of(each) or "") for each in options_of(text)):
-        return Unknown(reason="the template has syntax that only Django knows")
-    return JinjaTemplate(text, environment).render(ev, variables_of(ev, call.get(1, "context")), call.span)
+    problems = dict(ev.templates.problems)
+    result = JinjaTemplate(text, environment).render(ev, variables_of(ev, call.get(1, "context")), call.span)
+    is_jinja, ev.templates.problems = problems == ev.templates.problems, problems
+    return result if is_jinja else Unknown(reason="the template has syntax that only Django knows")
 
 
 def _starlette(ev: "Evaluator", call: Call) -> Value:

@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import IntFlag
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from promptflight.core.change import Cause, Rate
@@ -18,6 +19,8 @@ PLACED = "put into text here"
 DECIDES = "decides what is sent"
 AN_AGE = "the time that has passed"
 AN_ANSWER = "an earlier answer of the model"
+_FIELDS = [each.name for each in fields(Cause)]
+_FIELDS_OF, _TRAIL = attrgetter(*_FIELDS), _FIELDS.index("trail")
 
 
 class Given(IntFlag):
@@ -112,9 +115,9 @@ class Taint:
         if (is_known := step in cause.trail) and not settles:
             return self
         trail = cause.trail if is_known else (*cause.trail[: MAX_TRAIL - 1], step)
-        made = cause.what, cause.rate, cause.source, cause.kind, cause.proven
-        doubts = cause.is_weak, cause.only_if, cause.is_sent
-        moved = Cause(*made, trail, *doubts, cause.period, cause.grows, cause.is_by_name)
+        values = [*_FIELDS_OF(cause)]  # `replace` is too slow here.
+        values[_TRAIL] = trail
+        moved = Cause(*values)
         otherwise = self.otherwise and self.otherwise.through(span, label, settles)
         return self._with(moved, otherwise, settles or (self.is_conditional and len(trail) >= MAX_TRAIL // 2))
 
