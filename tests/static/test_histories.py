@@ -288,6 +288,33 @@ PROGRAMS = {
                 wire.append({{"role": each.role, "content": [block]}})
             return {CLAUDE}system=POLICY, messages=wire[::-1])
     """,
+    "a clock that is read before the history is looked up": f"""
+        chats = {{}}
+        def ask(user, question):
+            system = {{"role": "system", "content": f"{{POLICY}} {{time.ctime()}}"}}  # <- error volatile-prefix
+            turns = chats.setdefault(user, [])
+            turns.append({{"role": "user", "content": question}})
+            return {CHAT}messages=[system, *turns])
+    """,
+    "tools that the model loads": f"""
+        def work(messages, catalog):
+            active = {{"load": {TOOL % "load"}}}
+            while True:
+                tools = list(active.values())
+                reply = {CHAT}messages=[{HEAD}, *messages], tools=tools)  # <- warning changing-tools
+                messages.append({{"role": "assistant", "content": reply.text}})
+                active[reply.tool] = {TOOL % "other"}
+    """,
+    "the only marker on a status that is not stored": f"""
+        def chat():
+            turns = []
+            while True:
+                turns.append({{"role": "user", "content": input()}})
+                block = {{"type": "text", "text": time.ctime(), "cache_control": {{"type": "ephemeral"}}}}
+                status = {{"role": "user", "content": [block]}}  # <- warning edited-history
+                reply = {CLAUDE}system=POLICY, messages=[*turns, status])
+                turns.append({{"role": "assistant", "content": reply.content}})
+    """,
     "a first message that a helper rewrites": f"""
         def opening():
             return f"{{time.ctime()}} {{POLICY}}"  # <- error volatile-prefix

@@ -27,10 +27,7 @@ _MESSAGES_PER = {"messages": 1, "turns": 2}
 
 def earlier_turns(ev: "Evaluator", since: int | None = None) -> Items:
     """The turns that a framework keeps, from before this call or else from the tick `since` on."""
-    turns = history.of_unknown_length(ev)
-    loops = [loop for frame in ev.frames for loop in frame.loops]
-    turns.log.since = since if since is not None else loops[-1].turn_started if loops else ev.run.call_started
-    return (turns,)
+    return (history.of_earlier_calls(ev) if since is None else history.of_unknown_length(ev, since),)
 
 
 def kept_by(ev: "Evaluator", store: Value | None, readers: Iterable[str], span: Span) -> Items:

@@ -13,6 +13,7 @@ from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.functions import defaults_of
 from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.judging.evidence import Evidence
+from promptflight.static.library import markers
 from promptflight.static.library.clocks import is_clock
 from promptflight.static.rules import Rules, matches
 from promptflight.static.source.bodies import docstring_of
@@ -187,15 +188,17 @@ def _stored_otherwise(repeat: Repeat, after: Sequence[object]) -> list[Gap]:
 
 
 def _cached_and_not_stored(repeat: Repeat, after: Sequence[object], evidence: Evidence) -> list[Gap]:
-    """Automatic caching ends its entry at the last message. If no later request has it, the entry is never read."""
+    """The history's only entry ends at the last message. If no later request has that, the entry is never read."""
     last, kept = after[-1] if after else None, contents(*repeat.log.stored, *repeat.body)
-    if not (isinstance(last, DictObj) and last.span and is_from_user(last) and repeat.log.stored):
+    if not (isinstance(last, DictObj) and last.span and is_from_user(last) and any(map(is_from_user, kept))):
         return []
     is_kept = any(isinstance(each, DictObj) and each.span == last.span for each in kept)
     is_timed = any(isinstance(each, Unknown) and is_clock(each.taint) for each in contents(last))
-    if is_kept or not is_timed or "cache_control" not in entries_of(evidence.site.request).known:
+    is_automatic = "cache_control" in entries_of(evidence.site.request).known
+    marked = [each for each in (*repeat.body, *after) if isinstance(each, DictObj) and markers.may_have_marker(each)]
+    if is_kept or not is_timed or not (is_automatic or marked == [last]):
         return []
-    trail = (Step(last.span, "automatic caching ends at this message, which is not stored"),)
+    trail = (Step(last.span, "the cache entry ends at this message, which is not stored"),)
     return [Gap(Hole(Cause("the last turn", Rate.CALL, Source.HISTORY, ChangeKind.EDIT, trail=trail), high=0))]
 
 

@@ -8,7 +8,7 @@ from promptflight.static.evaluator import conditions
 from promptflight.static.library import history
 from promptflight.static.values.concrete import key_of
 from promptflight.static.values.merging import merge, options_of, or_else, setting
-from promptflight.static.values.sequences import flat_map, leaves, nodes
+from promptflight.static.values.sequences import flat_map, leaves, nodes, taint_of
 from promptflight.static.values.types import (
     ABSENT,
     NO_ENTRIES,
@@ -59,7 +59,10 @@ def get(entries: Entries, key: Value, default: Value | None) -> Value:
 def with_item(entries: Entries, key: Value, value: Value) -> Entries:
     known = key_of(key)
     if known is ABSENT:
-        return replace(entries, rest=merge([entries.rest, value]) if entries.rest else merge([value, Unknown()]))
+        chosen = taint_of(key)
+        while chosen and not chosen.is_an_answer:  # The model may choose what is added.
+            chosen = chosen.otherwise
+        return replace(entries, rest=merge([entries.rest, value] if entries.rest else [value, Unknown(taint=chosen)]))
     return Entries({**entries.known, known: value}, entries.rest, entries.order)
 
 
@@ -127,7 +130,7 @@ def call_method(ev: "Evaluator", owner: DictObj, name: str, call: Call) -> Value
     default = call.get(1, "default") or NONE
     if name == "setdefault" and isinstance(default, ListObj) and key_of(key) is ABSENT:
         # One list for each user, kept from call to call.
-        return ev.new_list((*default.items, replace(history.of_unknown_length(ev), taint=default.window)))
+        return ev.new_list((*default.items, replace(history.of_earlier_calls(ev), taint=default.window)))
     value = get(entries, key, default)
     if name != "get":
         ev.journal.write(owner, without(entries, key) if name == "pop" else with_item(entries, key, value))

@@ -102,7 +102,7 @@ def _default_dict(ev: "Evaluator", call: Call) -> Value:
     """What it holds for a key has been filled by earlier calls."""
     value = ev.call(call.args[0], Call([], {}, call.span)) if call.args else Unknown()
     if isinstance(value, ListObj):
-        ev.set_items(value, (*value.items, replace(history.of_unknown_length(ev), taint=value.window)))
+        ev.set_items(value, (*value.items, replace(history.of_earlier_calls(ev), taint=value.window)))
     given = dicts.updated(entries_of(call.get(1) or NONE), dicts.of_keywords(call))
     rest = value if isinstance(value, ListObj) else Unknown()
     if isinstance(value, Instance):

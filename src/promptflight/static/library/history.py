@@ -59,6 +59,12 @@ def of_unknown_length(ev: "Evaluator", since: int | None = None) -> Repeat:
     return Repeat((Unknown(log=log),), log)
 
 
+def of_earlier_calls(ev: "Evaluator") -> Repeat:
+    """The same, kept from before this call or this turn of a loop, however late they are looked up."""
+    loops = [loop for frame in ev.frames for loop in frame.loops]
+    return of_unknown_length(ev, loops[-1].turn_started if loops else ev.run.call_started)
+
+
 def _thresholds(ev: "Evaluator") -> list[float | str]:
     """What this function and its caller compared sizes with before trimming."""
     return [limit for frame in ev.frames[-2:] for limit in frame.thresholds]
