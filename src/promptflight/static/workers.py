@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 Ask = Callable[[Any], Any]
 _MOST_WORKERS = 4
 _CHUNKS_EACH, _LARGEST_CHUNK = 12, 12
-_MOST_GROWTH = 100_000_000
+_MOST_GROWTH = 70_000_000
 """Bytes. Python hands little memory back, so a worker that has taken more makes way for a new one."""
 _RETIRED = 75
 _ASKS, _GIVES, _RAISES = range(3)
