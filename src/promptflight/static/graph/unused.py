@@ -68,7 +68,7 @@ class Liveness:
         return any(symbols.find(module, base)[0] is FOREIGN for module, base in bases if base and base != "abc.ABC")
 
     def _is_retired(self, path: str) -> bool:
-        file = PurePath(path).relative_to(self._root)
+        file = PurePath(path.removeprefix(str(self._root)))
         names = (*(f"{folder}/" for folder in file.parent.parts), file.stem)
         is_named = any(matches(self._starts.retired, name.lower()) for name in names)
         return is_named and not self._is_imported(path)
