@@ -124,7 +124,7 @@ class Stake:
         if cause.is_by_name and not cause.is_sent:
             return Claim(Standing.OPEN, "only a name says that it changes, and no call was seen to send it")
         is_a_count = cause.proven and cause.source is Source.OTHER
-        if cause.is_by_name or (is_a_count and not has_tools):
+        if cause.is_by_name or (is_a_count and not (has_tools and cause.kind is ChangeKind.VALUE)):
             return self._deliberate_loss()
         return Claim(Standing.SHOWN if self.may_be_long else Standing.LIKELY, _SENT_AGAIN)
 
