@@ -40,13 +40,12 @@ def check(subject: Subject) -> Iterator[Finding]:
         return
     title = f"{changing(change)}, inside a cache entry that is then never read"
     remedy = f"keep what changes in a later block than the fixed text, and {layout.rules.remedies.marker}"
-    if change.cause.grows:
+    if change.cause.grows:  # All the earlier turns are in that block.
+        loss = replace(loss, behind=0, history=True, unbounded=True)
         remedy = "send each turn as a block or a message of its own, and put the marker on the newest"
     lost = Claim(Standing.LIKELY, "the entry is written on every call, and never read")
     if severity is Severity.NOTE:
         lost = Claim(Standing.OPEN, "whether the provider stores the end of the message ahead of it is not known")
-    if change.cause.grows:  # All the earlier turns are in that block.
-        loss = replace(loss, behind=0, history=True, unbounded=True)
     yield from loss_findings(RULE, subject, change, loss, title, remedy, proof_of(layout, change.cause, lost))
 
 

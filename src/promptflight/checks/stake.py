@@ -58,6 +58,9 @@ class Stake:
         lost = _NOT_CACHED if self._is_uncached() else self._deliberate_loss()
         return self._unless_lost_already(lost) if self.loss.unbounded else lost
 
+    def _has_tools(self) -> bool:
+        return self.layout.blocks[0].section is Section.TOOLS
+
     def _is_uncached(self) -> bool:
         """Whether the model needs a marker on the history, and the project is shown to set none."""
         causes = (hole.cause for block in self.layout.blocks for _, hole in holes_of(block.text) if hole.cause)
@@ -68,7 +71,7 @@ class Stake:
         layout = self.layout
         if not self.cause.is_state:
             return None
-        has_turns = layout.first_history < len(layout.blocks) or layout.blocks[0].section is Section.TOOLS
+        has_turns = layout.first_history < len(layout.blocks) or self._has_tools()
         if self.cause.kind is ChangeKind.VALUE and not has_turns and self.loss.behind >= self.minimum:
             return Claim(Standing.OPEN, "it changes between turns, and this prompt is not seen to have any")
         is_all_seen = not layout.prompt.has_unseen_keys or self._is_uncached()
@@ -115,7 +118,7 @@ class Stake:
             or cause.is_weak
         ):
             return None
-        has_tools = self.layout.blocks[0].section is Section.TOOLS  # Their results soon make a history long.
+        has_tools = self._has_tools()  # Their results soon make a history long.
         slides = any(each.cause.kind is ChangeKind.DROPPED_HEAD and not each.cause.only_if for each in self.changes)
         if slides and not has_tools and self._deliberate_loss().standing is Standing.OPEN:
             return None  # A short window is lost whatever stands ahead of it.

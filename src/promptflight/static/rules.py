@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from itertools import product
@@ -17,8 +17,7 @@ Patterns = tuple[str, ...]
 SYSTEM_ROLES = ("system", "developer")
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 TURN_KEYS = ("messages", "input", "contents")
-GEMINI_KEYS = frozenset({"systemInstruction", "system_instruction", "generationConfig", "generation_config"})
-"""Beside `contents`, they show a body for Gemini."""
+_GEMINI_KEYS = frozenset({"systemInstruction", "system_instruction", "generationConfig", "generation_config"})
 MARKER_KEYS = ("cache_control", "cachePoint")
 _SPELLINGS = 20_000
 """So many answers of each kind are remembered."""
@@ -54,6 +53,11 @@ _matcher = cache(_Matcher)
 @lru_cache(_SPELLINGS)
 def matches(patterns: Patterns, name: str) -> bool:
     return _matcher(patterns).fits(name)
+
+
+def is_for_gemini(keys: Collection[object]) -> bool:
+    """Whether a body has the keys that only one for Gemini has together."""
+    return "contents" in keys and not _GEMINI_KEYS.isdisjoint(keys)
 
 
 def _on_any_object(methods: Iterable[str]) -> Patterns:

@@ -12,7 +12,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator.limits import FEW_BRANCHES
 from promptflight.static.evaluator.scopes import Loop
 from promptflight.static.library import history, markers
-from promptflight.static.rules import GEMINI_KEYS, SYSTEM_ROLES, matches
+from promptflight.static.rules import SYSTEM_ROLES, is_for_gemini, matches
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list, parts_of
 from promptflight.static.values.freezing import frozen
@@ -211,7 +211,7 @@ def _is_body(value: Value, is_posted: bool = False) -> bool:
     known = value.entries.known if isinstance(value, DictObj) else {}
     if "model" in known and "input" in known and not {"instructions", "tools", "prompt_cache_key"}.isdisjoint(known):
         return True
-    if is_for_claude(value) or ("contents" in known and not GEMINI_KEYS.isdisjoint(known)):
+    if is_for_claude(value) or is_for_gemini(known):
         return True
     if "messages" not in known or known.keys().isdisjoint(("model", "system")):
         return False

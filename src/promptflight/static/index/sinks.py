@@ -7,7 +7,7 @@ from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
 from promptflight.static.index.shapes import sets_a_marker
 from promptflight.static.index.vocabulary import Callee, Vocabulary
-from promptflight.static.rules import GEMINI_KEYS, MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS
+from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS, is_for_gemini
 from promptflight.static.source.syntax import last_name
 
 _PROSE = 24
@@ -171,8 +171,7 @@ def _keys_of(table: ast.Dict) -> list[str]:
 
 
 def _is_a_body(keys: Collection[str]) -> bool:
-    is_for_gemini = "contents" in keys and not GEMINI_KEYS.isdisjoint(keys)
-    return is_for_gemini or ("model" in keys and any(key in keys for key in TURN_KEYS))
+    return is_for_gemini(keys) or ("model" in keys and any(key in keys for key in TURN_KEYS))
 
 
 def role_spelt(node: ast.expr) -> str | None:

@@ -167,10 +167,10 @@ class Guide:
 
     def _is_a_tool(self, unit: Unit) -> bool:
         """Or a method that a tool calls."""
-        callers = (
-            (site.unit for site in self._calls.callers(unit)) if unit.owner and unit.name not in CONSTRUCTORS else ()
-        )
-        return bool(self._symbols.having(r.IS_TOOL)) and any(each.traits & r.IS_TOOL for each in (unit, *callers))
+        if not self._symbols.having(r.IS_TOOL):
+            return False
+        sites = self._calls.callers(unit) if unit.owner and unit.name not in CONSTRUCTORS else ()
+        return any(each.traits & r.IS_TOOL for each in (unit, *(site.unit for site in sites)))
 
     def _traits(self, unit: Unit, flow: Flow) -> int:
         return self._summaries.carried(unit, flow) & r.TRAITS
