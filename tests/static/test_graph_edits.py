@@ -45,7 +45,7 @@ CASES = {
         "def main(): pass\nmain()",
         f"from a import f\n{MAIN[9:]}",
     ),
-    "a noun": (["functions_about", "memor"], "import b", "", "def save_memory(): pass"),
+    "a noun": (["functions_about", "memor", ("save*",)], "import b", "", "def save_memory(): pass"),
     "a fact": (["removes_markers"], "import b", "", "def g(block): block.pop('cache_control')"),
     "a link": (["is_stored", "x"], "", "def g(it): it.x = 1", "import a\ndef g(it): it.x = 1"),
     "a lost link": (["is_stored", "x"], "", "import a\ndef g(it): it.x = 1", "def g(it): it.x = 1"),

@@ -97,6 +97,7 @@ class Parameters(Data):
     handlers: frozenset[str]
     settings: Patterns
     histories: Patterns
+    conversations: Patterns
     equipment: re.Pattern[str]
     options: Patterns
     command_lines: Patterns
@@ -140,9 +141,9 @@ class Builders(Data):
     opt_in_chat_packages: tuple[str, ...]
     other_makers: Patterns
     cache_switches: Patterns
+    cache_keys: frozenset[str]
     tool_rounds: frozenset[str]
     tool_loops: frozenset[str]
-    rerun_packages: tuple[str, ...]
     tool_decorators: frozenset[str]
     models: Patterns
     model_names: re.Pattern[str]
@@ -157,6 +158,10 @@ class Builders(Data):
 class Starts(Data):
     names: Patterns
     retired: Patterns
+    commands: Patterns
+    command_handlers: Patterns
+    command_packages: tuple[str, ...]
+    rerun_packages: tuple[str, ...]
 
 
 class StateRules(Data):

@@ -4,7 +4,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from promptflight.core.certainty import Certainty
-from promptflight.core.change import ChangeKind, Rate
+from promptflight.core.change import ChangeKind, Rate, Source
 from promptflight.core.prompt import Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions, entry_points
@@ -14,6 +14,7 @@ from promptflight.static.rules import matches
 from promptflight.static.source.syntax import first_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
 from promptflight.static.values.merging import merge, options_of
+from promptflight.static.values.sequences import taint_of
 from promptflight.static.values.taint import Given, strongest
 from promptflight.static.values.types import Branch, Call, DictObj, Entries, Func, Instance, Unknown, Value
 from promptflight.static.values.unknowns import items_of
@@ -67,6 +68,8 @@ def note_arguments(ev: "Evaluator", callee: str, call: Call) -> None:
 def note_stored(ev: "Evaluator", target: ast.expr, name: str | None, value: Value, span: Span) -> None:
     """A hook that edits the system text of a request that it is handed runs on every turn of a conversation."""
     ev.note_named({name: value})
+    if name in ev.rules.builders.cache_keys and isinstance(target, ast.Subscript):
+        _note_cache_key(ev, name, value, span)
     if name and ev.run.entry and ev.rules.role_named(name) == "system":
         root = ev.frame.scope.names.get(first_name(target))
         handed = root.content if root else None
@@ -76,6 +79,15 @@ def note_stored(ev: "Evaluator", target: ast.expr, name: str | None, value: Valu
             else False
         )
         ev.run.watch.saw_text(ev, "system", value, span, has_history=is_edit and ev.frame.phase is Rate.CALL)
+
+
+def _note_cache_key(ev: "Evaluator", name: str, key: Value, span: Span) -> None:
+    """A function that sends nothing puts it into a body for others to send."""
+    is_fresh = (taint := taint_of(key)) and taint.cause.source in (Source.CLOCK, Source.RANDOM)
+    if is_fresh and ev.frame.function and ev.frame.node is ev.run.entry and not ev.plan(ev.frame.function).send:
+        turns = fixed_list((history.of_unknown_length(ev, since=ev.run.call_started),))
+        request = fixed_dict(Entries({"input": turns, name: key}, Unknown()))
+        ev.run.watch.saw(ev, request, Api.OPENAI_RESPONSES, span, Certainty.MESSAGES)
 
 
 def note_added(ev: "Evaluator", node: ast.Call, call: Call) -> None:

@@ -280,7 +280,17 @@ def _field(ev: "Evaluator", instance: Instance, name: str) -> Value | None:
         writers = ev.guide.writers(owner.module.name, owner.node.name, name)
         if default.value or not any(writer.traits & records.TRUE for writer in writers):
             return setting(name, default, other)
+    elif default and _is_a_limit_left_off(ev, owner, node, default):
+        return setting(name, default, other)
     return merge([*filter(None, [default]), other])
+
+
+def _is_a_limit_left_off(ev: "Evaluator", owner: Class, field: ast.AnnAssign, default: Value) -> bool:
+    """As `max_messages: int | None = None` is among settings, if no code gives it a number."""
+    is_off = isinstance(default, Const) and not default.value and "int" in ast.unparse(field.annotation)
+    is_a_setting = is_off and bool(ev.rules.parameters.equipment.search(owner.node.name))
+    writers = ev.guide.writers(owner.module.name, owner.node.name, last_name(field.target)) if is_a_setting else ()
+    return is_a_setting and not writers
 
 
 def _field_default(ev: "Evaluator", owner: Class, node: ast.expr | None, phase: Rate) -> Value | None:

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from promptflight.static.evaluator.limits import MAX_CALL_DEPTH, SETUP_FUEL
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.index import records
 from promptflight.static.nomination.plans import Place
+from promptflight.static.rules import matches
 from promptflight.static.source.python_file import Definition
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.copying import changed
@@ -115,12 +117,13 @@ def call_blind(
             is_injected = isinstance(default, Unknown) and (not default.imported or default.path.endswith(")"))
             has_default = default is not None and not is_nothing(default) and not is_injected
             is_flag = isinstance(default, Const) and isinstance(default.value, bool)
-            if as_request and (
-                is_handler or ((is_flag or not has_default) and ev.guide.arriving(*place, arg.arg) & _VARIES)
-            ):
+            may_vary = not ev.guide.runs_once(*place) if is_flag else not has_default
+            if as_request and (is_handler or (may_vary and ev.guide.arriving(*place, arg.arg) & _VARIES)):
                 value.taint = _request_taint(ev, function, arg, proven=is_handler and not is_injected)
             if arg.annotation:
                 annotate(ev, value, arg.annotation, ev.frame.scope)
+            elif not matches(ev.rules.parameters.histories, arg.arg):
+                declare_lazily(ev, value, partial(ev.guide.class_given, *place, arg.arg))
             if (
                 default
                 and not value.taint

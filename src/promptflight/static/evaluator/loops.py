@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
-from promptflight.static.evaluator import assignment, classes, conditions, rewriting, statements
+from promptflight.static.evaluator import assignment, classes, conditions, lifetimes, statements
 from promptflight.static.evaluator.journal import Junction, merge_contents
 from promptflight.static.evaluator.limits import MAX_UNROLLED
 from promptflight.static.evaluator.prompt_sites import role_of_message
@@ -224,6 +224,10 @@ class _Runner:
             return merge([before, *options_of(after)], self._carried_over("the stage that this loop is in"))
         if isinstance(after, Entries) and after.rest and self._holds_an_answer(after.rest):
             return changed(after, rest=Unknown(taint=self._carried_over(_NOTED)))
+        if isinstance(before, ListObj) and isinstance(after, Choice | Unknown):  # As a plan that the model replaces.
+            replacing = (each for each in options_of(after) if isinstance(each, Unknown))
+            if not before.items and any(map(self._holds_an_answer, replacing)):
+                return Unknown(taint=self._carried_over(_NOTED))
         if isinstance(before, Str | Const) and isinstance(after, Unknown) and self._holds_an_answer(after):
             return after if self._is_set_once(before, after) else Unknown(taint=self._carried_over(_NOTED))
         self.has_carried_over |= isinstance(before, (tuple, ListObj)) or (
@@ -244,7 +248,7 @@ class _Runner:
 
     def _is_set_once(self, *values: Value) -> bool:
         """Whether the loop assigns the variable that holds these only while it is missing."""
-        awaited = (rewriting.awaited_by(node.test) for node in ast.walk(self.node) if isinstance(node, ast.If))
+        awaited = (lifetimes.awaited_by(node.test) for node in ast.walk(self.node) if isinstance(node, ast.If))
         cells = (self.ev.frame.scope.names.get(str(name)) for name in awaited)
         return any(cell and cell.content is value for cell in cells for value in values)
 

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.span import Span, Step
-from promptflight.static.evaluator import attributes, calls, expressions, sinks, statements
+from promptflight.static.evaluator import attributes, calls, expressions, lifetimes, sinks, statements
 from promptflight.static.evaluator.journal import Journal, Junction
 from promptflight.static.evaluator.limits import (
     ALL_SETUP_FUEL,
@@ -291,5 +291,6 @@ class Evaluator:
     ) -> Taint:
         """Nothing changes more often than the code that makes it runs."""
         only_if = off_by_default(guard for frame in self.frames[self.setup_depth :] for guard in frame.when)
-        cause = Cause(what, min(rate, self.frame.phase), source, kind, trail=(Step(span, label),), only_if=only_if)
+        rate = min(rate, lifetimes.rate_of_code(self))
+        cause = Cause(what, rate, source, kind, trail=(Step(span, label),), only_if=only_if)
         return Taint(cause, born=self.now())

@@ -43,7 +43,7 @@ def evaluate(ev: Evaluator, question: Question) -> Outcome:
     )
     ev.fuel = ENTRY_FUEL
     scope = Scope(module, statement=None if function else index)
-    is_per_call = function or ev.guide.file_imports(module.name, ev.rules.builders.rerun_packages)
+    is_per_call = function or ev.guide.file_imports(module.name, ev.rules.starts.rerun_packages)
     with ev.inside(Frame(scope, Rate.CALL if is_per_call else Rate.PROCESS, in_focus=True)):
         try:
             if function:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
 from promptflight.core.span import Span
+from promptflight.static.evaluator.lifetimes import awaited_by
 from promptflight.static.index.records import ANSWER
 from promptflight.static.nomination.plans import Place, Writer
 from promptflight.static.rules import matches
@@ -57,16 +58,6 @@ def is_written_once(ev: "Evaluator", writer: Writer | Place, name: str) -> bool:
         if isinstance(node, ast.If) and node.lineno < line <= (node.body[-1].end_lineno or 0)
     )
     return any(awaited_by(test) == name for test in tests)
-
-
-def awaited_by(test: ast.expr) -> object:
-    """The name in `not it.name`, `it.name is None` or `"name" not in it`."""
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return last_name(test.operand)
-    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Is):
-        return last_name(test.left)
-    is_absent = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotIn)
-    return getattr(getattr(test, "left", None), "value", None) if is_absent else None
 
 
 def _sets_up(ev: "Evaluator", writer: Writer, name: str) -> bool:

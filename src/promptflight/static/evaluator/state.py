@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Source
 from promptflight.core.span import Span
-from promptflight.static.evaluator import stores
+from promptflight.static.evaluator import lifetimes, stores
 from promptflight.static.index.shapes import query_passed
 from promptflight.static.rules import matches
-from promptflight.static.source.syntax import last_name
+from promptflight.static.source.bodies import skimmed
+from promptflight.static.source.syntax import FUNCTIONS, last_name
 from promptflight.static.values.concrete import is_concrete
 from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import each, options_of
@@ -95,16 +96,15 @@ def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
     if name in _FILE_READERS:
         file = last_name(holder) if holder and name != "open" else last_name(node.args[0]) if node.args else ""
         is_kept = isinstance(holder if name != "open" else next(iter(node.args), None), ast.Attribute) or file.isupper()
-        if is_kept and not matches(state.saved_settings, file.lower()) and ev.guide.writes_file(ev.here, file):
+        is_state = is_kept and not matches(state.saved_settings, file.lower())
+        if is_state and any(lifetimes.may_run_in_a_turn(ev, *each) for each in ev.guide.file_writers(ev.here, file)):
             label = "read here, and rewritten elsewhere in this module"
             return ev.taint(f"the file `{file}`", call.span, label=label).but(is_by_name=True)
         return None
     noun = state.noun_in(f"{last_name(holder) if holder else ''}.{name}")
     if noun and matches(state.readers, name.lower().lstrip("_")) and not matches(state.not_values, name.lower()):
-        writers = (
-            each for each in ev.guide.functions_about(ev.here, noun[:5]) if matches(state.writers, each.lstrip("_"))
-        )
-        if next(writers, None):
+        writers = ev.guide.functions_about(ev.here, noun[:5], state.writers)
+        if any(lifetimes.may_run_in_a_turn(ev, *each) for each in writers):
             # The reader's definition is the one cause, however many call it.
             readers = ev.guide.targets(ev.here, node.lineno, name)
             span = ev.project.python(Path(readers[0][0])).line_span(readers[0][1]) if readers else call.span
@@ -146,8 +146,25 @@ def of_graph(ev: "Evaluator", owner: Value, key: Value, found: Value, span: Span
         and ev.guide.is_updated_by_command(ev.here, name)
     ):
         return Unknown(name, ev.taint(f"`{name}`", span, label="a tool updates it between calls").but(proven=False))
+    if isinstance(found, Unknown) and found.path == f"state[{name!r}]" and (update := _update_of(ev, name)):
+        taint = ev.taint(f"`{name}`", ev.span(update), label="this node updates it on each pass").but(proven=False)
+        return Unknown(name, taint)
     is_state = isinstance(owner, Unknown) and owner.path == "state" and isinstance(found, Unknown)
     if not (is_state and matches(ev.rules.state.retrieved, name.lower()) and ev.guide.retrieves(ev.here)):
         return found
     taint = ev.taint("the retrieved text", span, Source.RETRIEVED, label="taken from the state of the run here")
     return _tainted(ev, found, taint.but(proven=False))
+
+
+def _update_of(ev: "Evaluator", key: str) -> ast.expr | None:
+    """The sum that the node at hand returns under a key, along with the messages that it adds."""
+    if not (ev.frame.in_focus and isinstance(node := ev.frame.node, FUNCTIONS)) or key == "messages":
+        return None
+    if not isinstance(update := getattr(skimmed(node.body)[-1], "value", None), ast.Dict):
+        return None
+    entries = {getattr(name, "value", None): value for name, value in zip(update.keys, update.values, strict=True)}
+    value = entries.get(key) if "messages" in entries else None
+    if isinstance(value, ast.Name):
+        assignments = (each for each in node.body if isinstance(each, ast.Assign))
+        value = next((each.value for each in assignments if last_name(each.targets[0]) == value.id), None)
+    return value if isinstance(value, ast.BinOp) else None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from promptflight.core.change import Rate
 from promptflight.static.evaluator import (
     assignment,
     calls,
@@ -13,6 +14,7 @@ from promptflight.static.evaluator import (
     decorators,
     functions,
     imports,
+    lifetimes,
     loops,
     names,
     operators,
@@ -82,10 +84,21 @@ def follow_any(ev: "Evaluator", test: Value, arms: Sequence[Callable[[], bool]],
 
 def _if(ev: "Evaluator", node: ast.If) -> bool:
     test = conditions.test(ev, node.test)
+    run_body = partial(_execute_once, ev) if lifetimes.fills_a_gap(node) else ev.execute
+    arms = [partial(run_body, node.body), partial(ev.execute, node.orelse)]
     if (truth := conditions.truth(test)) is not None:
-        return ev.execute(node.body if truth else node.orelse)
-    arms = [partial(ev.execute, node.body), partial(ev.execute, node.orelse)]
+        return arms[not truth]()
     return follow_any(ev, test, arms, conditions.guards(ev, node.test, test))
+
+
+def _execute_once(ev: "Evaluator", body: Sequence[ast.stmt]) -> bool:
+    """Once for each conversation, as what it makes is kept."""
+    frame, phase = ev.frame, ev.frame.phase
+    frame.phase = min(phase, Rate.CONVERSATION)
+    try:
+        return ev.execute(body)
+    finally:
+        frame.phase = phase
 
 
 def _match(ev: "Evaluator", node: ast.Match) -> bool:

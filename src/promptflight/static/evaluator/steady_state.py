@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from promptflight.core.change import Rate
-from promptflight.static.evaluator import classes, entry_points, functions, rewriting
+from promptflight.static.evaluator import classes, entry_points, functions, lifetimes, rewriting
 from promptflight.static.evaluator.limits import CONSTRUCTOR_FUEL, SETUP_FUEL, SOURCE_CALL_FUEL
 from promptflight.static.evaluator.scopes import Frame, Module, Scope
 from promptflight.static.evaluator.slicing import Need
@@ -99,7 +99,7 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         value = as_list(value)
     # What another module assigns to an object is how it is set up.
     own = [each for each in assigns if not instance or each.is_tool or each.path == instance.cls.module.name]
-    rewritten = rewriting.taint_of_state(ev, name, [*grows, *own])
+    rewritten = rewriting.taint_of_state(ev, name, _of_turns(ev, [*grows, *own]))
     if grows and isinstance(value, Str) and matches(ev.rules.parameters.histories, name.lower()):
         taint = ev.taint(f"`{name}`", rewriting.span_of(ev, grows[0]), label="each turn adds to this text")
         rewritten = taint.but(rate=Rate.CALL, proven=False, grows=True)
@@ -113,7 +113,7 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
             order = sets.order_of_a_set(ev, rewriting.span_of(ev, writers[0]), "the set is filled here")
             container.content = (Shuffle(replace(order.taint, born=0)), *container.items)  # type: ignore[union-attr]
     if containers:
-        _run(ev, trims, instance, name)  # Only to see how they trim it, which the collection's log keeps.
+        _run(ev, _of_turns(ev, trims), instance, name)  # Only to see how they trim it, which its log keeps.
     elif assigns or grows:
         is_unset = value is None or is_nothing(value) or text_of(value) == ""
         is_named = ev.rules.role_named(name.removeprefix("self.")) is not None
@@ -130,6 +130,10 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
         ]
         assigned = _run(ev, telling, instance, name, cell)
         cell.content = merge([*filter(None, [value]), *assigned, Unknown(name, rewritten)])
+
+
+def _of_turns(ev: "Evaluator", writers: list[Writer]) -> list[Writer]:
+    return [each for each in writers if lifetimes.may_run_in_a_turn(ev, each.path, each.line)]
 
 
 def _open_up(ev: "Evaluator", container: ListObj | DictObj, added: Unknown) -> None:

@@ -69,6 +69,7 @@ def _what_was_asked(
     found = {
         *symbols.with_sinks,
         *(unit for traits in footprint["traits"] for unit in symbols.having(int(traits))),
+        *(unit for noun in sorted(footprint["nouns"]) for unit in symbols.functions_about(noun)),
         *(site.unit for site in sites),
         *(unit for named in symbols.stores_named.already_asked().values() for unit, _ in named),
         *(unit for named in symbols.methods_named.already_asked().values() for unit in named),
@@ -91,7 +92,6 @@ def _what_was_asked(
         symbols.importers.already_asked(),
         symbols.exporters.already_asked(),
         symbols.imports_naming.already_asked(),
-        [symbols.functions_about(noun) for noun in sorted(footprint["nouns"])],
         facts | {"offers": [name for name, _ in record.offers], "models": list(map(tuple, record.models))},
     ]
     return _Asked([_without_loose_uses(unit, unchanged, sites) for unit in units], others)
@@ -105,6 +105,7 @@ def _without_loose_uses(unit: Unit, unchanged: Container[int], asked: Container[
     if any(each.line not in unchanged for rows in (unit.sinks, unit.stores) for each in rows):
         return unit
     numbers = {index: number for number, index in enumerate(sorted({*range(len(unit.uses))} - {*loose}))}
+    kept = sum(1 << (unit.first_use + index) for index in numbers)
 
     def renumbered(flow: Flow) -> Flow:
         own = flow & ((1 << unit.first_use) - 1)
@@ -124,6 +125,8 @@ def _without_loose_uses(unit: Unit, unchanged: Container[int], asked: Container[
             sinks=[sink._replace(flow=renumbered(sink.flow)) for sink in unit.sinks],
             stores=[each._replace(target=numbers[each.target], value=renumbered(each.value)) for each in unit.stores],
             decorators=renumbered(unit.decorators),
+            repeated=renumbered(unit.repeated & kept),
+            occasional=renumbered(unit.occasional & kept),
             result=renumbered(unit.result),
             changes=renumbered(unit.changes),
         )

@@ -297,14 +297,12 @@ class Symbols:
         self._footprint["traits"].add(str(traits))
         return [unit for unit in self._units if unit.traits & traits]
 
-    def functions_about(self, noun: str) -> list[tuple[str, str]]:
-        """The file and the name of each function that has the noun in its own name, its class's or its file's."""
+    def functions_about(self, noun: str) -> list[Unit]:
+        """The functions that have the noun in their own name, their class's or their file's."""
         self._footprint["nouns"].add(noun)
         stems = {path: Path(path).stem for path in self.modules}
         return [
-            (unit.path, unit.name)
-            for unit in self._units
-            if unit.name and noun in f"{stems[unit.path]}{unit.owner}{unit.name}".lower()
+            unit for unit in self._units if unit.name and noun in f"{stems[unit.path]}{unit.owner}{unit.name}".lower()
         ]
 
     @cached_property

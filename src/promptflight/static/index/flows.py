@@ -48,7 +48,11 @@ class Flows(SinkFinder):
         if len(uses) >= _MOST_USES:
             return use.base
         uses.append(use)
-        return 1 << (self._first_use + len(uses) - 1)
+        flow = 1 << (self._first_use + len(uses) - 1)
+        if use.arguments is not None:
+            self.unit.repeated |= flow if self.loops or self.inner_functions else 0
+            self.unit.occasional |= flow if self.occasions else 0
+        return flow
 
     def read(self, path: str, base: Flow, line: int) -> Flow:
         if (flow := self._reads.get((path, base))) is None:
@@ -204,7 +208,10 @@ class Flows(SinkFinder):
     def function(self, node: ast.Lambda) -> Flow:
         for arg in node.args.args:
             self.variables.setdefault(arg.arg, 0)
-        return self.of(node.body)
+        self.inner_functions += 1
+        flow = self.of(node.body)
+        self.inner_functions -= 1
+        return flow
 
     def yielded(self, node: ast.Yield | ast.YieldFrom) -> Flow:
         flow = self.of(node.value)
@@ -279,7 +286,8 @@ class Flows(SinkFinder):
         result = (
             self.use(Use(sys.intern(path), base or 0, node.lineno, arguments, keywords or None)) if base != 0 else whole
         )
-        receiver = self.read(path.rpartition(".")[0], base or 0, node.lineno) if callee.is_run and "." in path else base
+        holder = path.rpartition(".")[0]  # Only dots, for a function that is imported from the package itself.
+        receiver = self.read(holder, base or 0, node.lineno) if callee.is_run and holder.strip(".") else base
         traits |= self._sinks_of_call(node, callee, arguments, keywords, whole, receiver or 0)
         if traits & r.ANSWER:
             return r.ANSWER

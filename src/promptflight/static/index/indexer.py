@@ -8,7 +8,7 @@ from operator import or_
 from promptflight.static.index import records as r
 from promptflight.static.index.flows import Flows
 from promptflight.static.index.records import FileRecord, Flow, Unit
-from promptflight.static.index.shapes import stops_at_a_limit
+from promptflight.static.index.shapes import names_a_command, stops_at_a_limit, tests_for_a_command
 from promptflight.static.index.vocabulary import Vocabulary
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.syntax import FUNCTIONS, Function, child_statements, definitions_in, last_name
@@ -160,13 +160,18 @@ class _Statements(Flows):
             elif type(node) is ast.If:
                 self.of(node.test)
                 self._packs |= r.TRIMMED * bool(self.loops and stops_at_a_limit(node, self.vocabulary.rules))
-                self.walk(node.body)
+                self._walk_arm(node.body, is_occasional=tests_for_a_command(node.test))
                 self.walk(node.orelse)
             elif type(node) is ast.Return:
                 flow = self.of(node.value)
                 self.unit.result |= flow | self._packs
             else:
                 self._other(node)
+
+    def _walk_arm(self, body: Sequence[ast.AST], is_occasional: bool) -> None:
+        self.occasions += is_occasional
+        self.walk(body)
+        self.occasions -= is_occasional
 
     def _other(self, node: ast.AST) -> None:
         if type(node) is ast.AnnAssign:
@@ -177,13 +182,12 @@ class _Statements(Flows):
             flow = self.of(node.value) | r.UNSTEADY * is_number
             self._assign(node.target, node.value, flow, "counts" if is_number else "grows")
         elif isinstance(node, ast.For | ast.AsyncFor | ast.While):
-            if isinstance(node, ast.While):
-                self.of(node.test)
-            else:
+            if not isinstance(node, ast.While):
                 self.bind(node.target, self.of(node.iter) | r.LOOP_VARIABLE, self.place(node.iter))
+            self.loops += 1
+            self.of(getattr(node, "test", None))
             is_open_ended = isinstance(node, ast.While) or last_name(node.iter) in ("range", "count")
             self.open_loops += is_open_ended
-            self.loops += 1
             self.walk(node.body)
             self.loops -= 1
             self.open_loops -= is_open_ended
@@ -204,7 +208,8 @@ class _Statements(Flows):
                 flow = self.of(item.context_expr)
                 self.bind(item.optional_vars or item.context_expr, flow * bool(item.optional_vars), 0)
             self.of(getattr(node, "subject", None))
-            self.walk(list(child_statements(node)))
+            is_a_command = type(node) is ast.match_case and names_a_command(getattr(node.pattern, "value", None))
+            self._walk_arm(list(child_statements(node)), is_occasional=is_a_command or type(node) is ast.ExceptHandler)
 
     def _nested(self, node: Function) -> None:
         """It is a part of this unit, and its name stands for what it gives."""
@@ -215,7 +220,9 @@ class _Statements(Flows):
         for arg in (*signature.args, *signature.kwonlyargs, *filter(None, [signature.vararg, signature.kwarg])):
             flow = self.annotation(arg.annotation) | r.WEB_REQUEST * is_handler
             self.variables[arg.arg] = self.variables.get(arg.arg, 0) | flow
+        self.inner_functions += 1
         self.walk(node.body)
+        self.inner_functions -= 1
         if self.unit.result and (role := self.vocabulary.role_of_name(node.name)):
             self.add_sink(node, role, self.unit.result)
         self.variables[node.name], self.unit.result = self.unit.result, outer
@@ -243,7 +250,8 @@ class _Statements(Flows):
                     self.note_state(key, value)
             else:
                 self.of(target.slice)
-            is_cut = type(target.slice) is ast.Slice or (flow & r.TRIMMED and type(value) is ast.Subscript)
+            is_bounded = flow & r.TRIMMED and (type(value) is ast.Subscript or last_name(value) == "deque")
+            is_cut = type(target.slice) is ast.Slice or is_bounded
             self.put_into(target.value, "trims" if is_cut else "grows", target.lineno, flow)
         elif isinstance(target, ast.Tuple | ast.List):
             for element in target.elts:

@@ -50,9 +50,11 @@ RETRIEVAL = 1 << 19
 """Of a unit: it searches."""
 IS_TOOL = 1 << 20
 """Of a unit: a decorator makes it a tool, which the model calls between two requests."""
-SELF = 1 << 21
+WRITES_A_FILE = 1 << 21
+"""Of a unit."""
+SELF = 1 << 22
 TRAITS = SELF - 1
-FIRST_PARAMETER = 22
+FIRST_PARAMETER = 23
 OF_PROMPTS = TEXT | MESSAGE | SYSTEM_MESSAGE | REPLY | TOOL | FRAMEWORK | MARKER | TRIMMED
 
 # What a sink takes a value for.
@@ -67,6 +69,8 @@ RUNNABLE = 1 << 5
 """An object that is run as a framework's agent or chain would be."""
 ASKED = 1 << 6
 """An argument of a call that only sounds as if it asked a model."""
+MARKED = 1 << 7
+"""What a cache marker's key is given."""
 
 
 class Use(NamedTuple):
@@ -119,9 +123,15 @@ class Unit:
     size: int = 0
     """In statements."""
     decorators: Flow = 0
+    repeated: Flow = 0
+    """The calls in its loops and inner functions."""
+    occasional: Flow = 0
+    """The calls that it makes only after an error, or when the user types a command such as `/forget`."""
     uses: list[Use] = field(default_factory=list)
     sinks: list[Sink] = field(default_factory=list)
     stores: list[Write] = field(default_factory=list)
+    files_written: list[str] = field(default_factory=list)
+    """The names by which it holds them."""
     result: Flow = 0
     traits_ruled_out: int = 0
     """The traits that the declared type of its result rules out."""
@@ -156,8 +166,6 @@ class FileFacts:
     """The keys under which it stores into a session's state, each with whether all its values are literals."""
     options: dict[str, bool] = field(default_factory=dict)
     """The switches that it gives a plain value, each with whether that is ever true. A flag starts with `--`."""
-    written: list[str] = field(default_factory=list)
-    """The names by which it holds the files that it writes."""
     updated: list[str] = field(default_factory=list)
     """The keys of a graph's state that it updates by command, as tools do."""
     offers: list[tuple[str, int]] = field(default_factory=list)

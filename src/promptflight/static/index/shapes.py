@@ -1,12 +1,14 @@
 """Shapes of code that the index notes, and that the evaluator must then know again."""
 
 import ast
+import re
 from collections.abc import Collection
 
 from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, Rules, matches
 from promptflight.static.source.syntax import first_name, key_read, last_name
 
 _OWN_SETTINGS = ("self", "cls", "config", "settings", "kwargs", "params", "options")
+_COMMAND = re.compile(r"[/!][\w -]*")
 
 
 def adds_to_system_text(call: ast.Call) -> bool:
@@ -46,6 +48,21 @@ def stops_at_a_limit(node: ast.If, rules: Rules) -> bool:
     """As `if used > max_tokens: break` does."""
     limits = node.test.comparators if type(node.test) is ast.Compare and type(node.body[-1]) is ast.Break else ()
     return any(matches(rules.parameters.token_counts, last_name(limit).lower()) for limit in limits)
+
+
+def tests_for_a_command(test: ast.expr) -> bool:
+    """As `line == "/forget"` and `line.startswith("/remember ")` do."""
+    if type(test) is ast.BoolOp:
+        return (all if type(test.op) is ast.Or else any)(map(tests_for_a_command, test.values))
+    if type(test) is ast.Compare and type(test.ops[0]) in (ast.Eq, ast.In):
+        return names_a_command(test.comparators[0]) and "path" not in last_name(test.left)
+    return type(test) is ast.Call and last_name(test) == "startswith" and any(map(names_a_command, test.args))
+
+
+def names_a_command(node: ast.expr | None) -> bool:
+    if isinstance(node, ast.Tuple | ast.List | ast.Set):
+        return any(map(names_a_command, node.elts))
+    return type(node) is ast.Constant and type(node.value) is str and bool(_COMMAND.fullmatch(node.value))
 
 
 def sets_a_marker(value: ast.expr) -> bool:

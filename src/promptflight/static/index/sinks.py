@@ -24,7 +24,7 @@ _FILE_WRITERS = frozenset({"write_text", "write_bytes"})
 class SinkFinder:
     def __init__(self, unit: Unit, record: FileRecord, vocabulary: Vocabulary) -> None:
         self.unit, self.record, self.vocabulary = unit, record, vocabulary
-        self.loops = self.open_loops = 0
+        self.loops = self.open_loops = self.inner_functions = self.occasions = 0
 
     def add_sink(self, node: ast.AST, role: int, flow: Flow) -> None:
         self.unit.sinks.append(Sink(getattr(node, "lineno", self.unit.line), role, self._here(flow)))
@@ -91,8 +91,10 @@ class SinkFinder:
         if vocabulary.names_an_option(name) and type(default := _literal_in(value)) is bool:
             self.record.options[name.lower()] = default or self.record.options.get(name.lower(), False)
         if name in MARKER_KEYS and sets_a_marker(value):
-            self.add_sink(value, r.REQUEST, flow | r.MARKER)
+            self.add_sink(value, r.REQUEST | r.MARKED, flow | r.MARKER)
             return self.trait(r.MARKER)
+        if flow & r.CHANGING and is_key and name in vocabulary.rules.builders.cache_keys:
+            self.add_sink(value, r.REQUEST, r.CHANGING)
         if flow and (role := vocabulary.role_of_name(name)) and (role == r.SYSTEM or not is_key):
             self.add_sink(value, role, flow)
         elif (
@@ -151,14 +153,17 @@ class SinkFinder:
             self.add_sink(node, r.SYSTEM, arguments[0])
         if "tools" in keywords and last_name(node.func) in self.vocabulary.rules.builders.overriders:
             self.add_sink(node, r.REQUEST, whole | r.TOOL)
-        role = callee.role or (role_spelt(node.args[0]) if len(node.args) > 1 else None)
+        role = callee.role or (
+            role_spelt(node.args[0]) if node.args and len(node.args) + len(node.keywords) > 1 else None
+        )
         return self._message(node, role, whole)
 
     def _note_written(self, node: ast.Call, name: str) -> None:
         if name in _FILE_WRITERS and isinstance(node.func, ast.Attribute):
-            self.record.written.append(last_name(node.func.value))
+            self.unit.files_written.append(last_name(node.func.value))
         elif name == "open" and len(node.args) > 1 and str(getattr(node.args[1], "value", "r"))[:1] in "wa":
-            self.record.written.append(last_name(node.args[0]))
+            self.unit.files_written.append(last_name(node.args[0]))
+        self.trait(r.WRITES_A_FILE * bool(self.unit.files_written))
 
 
 def _is_a_message(role: ast.expr, keys: Collection[str]) -> bool:

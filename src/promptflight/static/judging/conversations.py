@@ -86,13 +86,15 @@ def history_gaps(
 ) -> list[Gap]:
     trail = (Step(limit[1], "the history may grow to this size"),) if limit else ()
     growth = Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail, is_uncached=bool(uncovered))
-    if uncovered and uncovered.grows:
+    first = next(_rewrites(repeat, before, after, evidence), None)
+    is_an_agent = "tools" in entries_of(evidence.site.request).known
+    # Without rounds of tools between its steps, a window leaves a marker nothing to read.
+    slides = first is not None and first.kind is ChangeKind.DROPPED_HEAD and not (first.only_if or is_an_agent)
+    if uncovered and uncovered.grows and not slides:
         growth = replace(growth, trail=trail + uncovered.markers_ahead, is_unmarked=True)
     if growth.is_unmarked or limit:
         growth = evidence.on_its_path(growth)
     grows = Hole(growth, high=limit[0] if limit else math.inf)
-    first = next(_rewrites(repeat, before, after, evidence), None)
-    is_an_agent = "tools" in entries_of(evidence.site.request).known
     if first and evidence.site.is_a_side_call and not (repeat.log.stored or is_an_agent):
         first = replace(first, only_if="the answer of this side call is stored")
     gaps = [Gap(Hole(evidence.on_its_path(first), high=0))] if first else []

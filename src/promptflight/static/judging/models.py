@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from promptflight.core.certainty import Certainty
-from promptflight.core.prompt import SOME_LOCAL_MODEL
+from promptflight.core.prompt import SOME_LOCAL_MODEL, Api
 from promptflight.core.span import Span
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.prompt_sites import PromptSite
@@ -37,7 +37,8 @@ def with_model(ev: Evaluator, site: PromptSite) -> PromptSite:
         name = SOME_LOCAL_MODEL
     if name is None and (guess := _guessed(ev, given, site.span.path)):
         fitting = ev.rules.builders.models_of_api.get(str(site.api))
-        is_open = site.is_for_any_provider or site.certainty is not Certainty.SENT or site.unread
+        is_presumed = site.api is not Api.OPENAI_RESPONSES and (site.certainty is not Certainty.SENT or site.unread)
+        is_open = site.is_for_any_provider or is_presumed
         name = guess if is_open or not fitting or fitting.search(guess) else None
         site = replace(site, is_model_guessed=name is not None)
     known = {**entries.known, key: Unknown("model") if name is None else literal(name)}

@@ -11,12 +11,16 @@ from promptflight.static.judging.conversations import Uncovered
 from promptflight.static.judging.lowering import Lowering
 from promptflight.static.library import markers
 from promptflight.static.nomination.plans import Place, Question
+from promptflight.static.rules import matches
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import options_of
+from promptflight.static.values.sequences import contents
 from promptflight.static.values.taint import Given, Log
-from promptflight.static.values.text import literal, text_of
-from promptflight.static.values.types import Entries, Unknown
+from promptflight.static.values.text import CHARACTERS_PER_TOKEN, literal, text_of
+from promptflight.static.values.types import Entries, Lit, Str, Unknown
 from promptflight.static.values.unknowns import entries_of
+
+_WORTH_CACHING = 1_024 * CHARACTERS_PER_TOKEN
 
 
 def history_of(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> Uncovered | None:
@@ -50,12 +54,22 @@ def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bo
         return False  # It sends the history for the last time.
     if site.is_in_a_chat or any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
         return True
+    if not site.is_a_side_call and (_is_a_chat_behind_long_text(ev, site) or ev.guide.keeps_replies(*entry)):
+        return True
     if (tools := request.known.get("tools")) is None:  # A function that stores the user's turn itself holds a chat.
         may_get_tools = request.rest is not None and ev.guide.has_callers(*entry)
         return may_get_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(entry[0])
     # Tools that are written out here may only give the answer its shape.
     is_handed_in = any(isinstance(each, Unknown) and Given.BY_CALLER in each.given for each in options_of(tools))
     return (is_handed_in and not ev.guide.has_callers(*entry)) or ev.guide.has_tool_loop(entry[0])
+
+
+def _is_a_chat_behind_long_text(ev: Evaluator, site: PromptSite) -> bool:
+    """Its history may come from a browser, and is worth caching from the first turn."""
+    pieces = contents(site.request)
+    turns = (each.path.lower() for each in pieces if isinstance(each, Unknown) and each.log)
+    is_long = sum(len(each.text or "") for each in pieces if isinstance(each, Lit | Str)) > _WORTH_CACHING
+    return is_long and any(matches(ev.rules.parameters.conversations, path) for path in turns)
 
 
 def _is_all_seen(ev: Evaluator, site: PromptSite, path: str) -> bool:

@@ -26,7 +26,7 @@ from promptflight.static.values.types import (
     Unknown,
     Value,
 )
-from promptflight.static.values.unknowns import current, items_of
+from promptflight.static.values.unknowns import current, items_of, run_of
 
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
@@ -260,6 +260,9 @@ def _runs(value: Value) -> Items:
 
 def note_stored(old: Value, new: Value) -> None:
     """A trimmed copy that replaces the original is what the next call starts from."""
+    if isinstance(new, ListObj) and new.window:  # The deques that earlier calls stored are bounded too.
+        for earlier in (each for each in options_of(old) if isinstance(each, Unknown)):
+            run_of(earlier).log.rewrites.append(new.window)
     if isinstance(new, ListObj | Unknown) and (runs := _runs(new)):
         _keep_windows(_runs(old), runs)
 

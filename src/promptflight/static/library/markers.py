@@ -120,7 +120,7 @@ def _reads_a_mark(test: ast.expr) -> bool:
 
 
 def _nodes(loop: "Loop") -> list[ast.AST]:
-    return list(ast.walk(loop.node)) if isinstance(loop.node, ast.For) else [ast.Break()]
+    return list(ast.walk(loop.node)) if isinstance(loop.node, ast.For | ast.comprehension) else [ast.Break()]
 
 
 def _keeps_a_tally(loop: "Loop") -> bool:
@@ -140,7 +140,8 @@ def _count(ev: "Evaluator", loop: "Loop") -> float:
     if not any(matches(ev.rules.parameters.histories, word) for word in words):
         return 1
     inside = _nodes(loop)
-    if any(isinstance(node, ast.Break | ast.Return) for node in inside):
+    is_picked = isinstance(loop.node, ast.comprehension) and bool(ev.frame.conditions)
+    if is_picked or any(isinstance(node, ast.Break | ast.Return) for node in inside):
         return 1
     if isinstance(source, ast.Subscript) and isinstance(source.slice, ast.Slice) and source.slice.lower:
         start = number_of(ev.eval(source.slice.lower)) if loop in ev.frame.loops else None

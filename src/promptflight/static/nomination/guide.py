@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property, reduce
 from operator import or_
 
-from promptflight.static.graph.calls import CallGraph
+from promptflight.static.graph.cadence import Cadence
+from promptflight.static.graph.calls import CallGraph, argument
 from promptflight.static.graph.summaries import Summaries
-from promptflight.static.graph.symbols import ClassSymbol, Symbols, UseSite, Variable
+from promptflight.static.graph.symbols import ClassSymbol, Symbol, Symbols, UseSite, Variable
 from promptflight.static.graph.unused import Liveness
 from promptflight.static.index import records as r
 from promptflight.static.index.records import FileFacts, FileRecord, Flow, Unit
 from promptflight.static.nomination.leads import Leads, Marks
 from promptflight.static.nomination.plans import Place, Plan, Question, Summary, Writer
-from promptflight.static.rules import Starts
+from promptflight.static.rules import Patterns, Starts, matches
 from promptflight.static.source.lookups import looked_up_once
 from promptflight.static.source.project import Project
 from promptflight.static.source.syntax import CONSTRUCTORS
@@ -35,6 +36,7 @@ class Guide:
         self._calls = CallGraph(self._symbols)
         self._summaries = Summaries(self._calls, _ASKS)
         self._liveness = Liveness(self._symbols, starts, project.root)
+        self._cadence = Cadence(self._calls, starts)
         self._component = cache(self._find_component)
 
     @cached_property
@@ -110,6 +112,45 @@ class Guide:
         return self._liveness.unused_name(unit) if (unit := self._symbols.unit_at(path, line)) else ""
 
     @looked_up_once
+    def runs_once(self, path: str, line: int) -> bool:
+        """An inner function is taken to run often."""
+        unit = self._symbols.unit_at(path, line)
+        return unit is not None and unit.line == line and bool(unit.name) and self._cadence.runs_once(unit)
+
+    @looked_up_once
+    def is_handed_on(self, path: str, line: int) -> bool:
+        unit = self._symbols.unit_at(path, line)
+        return unit is None or unit.line != line or self._cadence.is_handed_on(unit)
+
+    @looked_up_once
+    def occasions(self, path: str, line: int) -> tuple[Place, ...]:
+        unit = self._symbols.unit_at(path, line)
+        return tuple(sorted(map(_place, self._cadence.occasions(unit)))) if unit else ()
+
+    @looked_up_once
+    def keeps_replies(self, path: str, line: int) -> bool:
+        """Whether it, or a caller at any remove, adds what the model answered to something that outlives the call."""
+        found = [*filter(None, [self._symbols.unit_at(path, line)])]
+        for unit in found:
+            stored = (self._traits(unit, store.value) for store in unit.stores if store.how == "grows")
+            is_handed_over = unit.traits & r.REPLY and self._summaries.changes(unit) & r.MESSAGE
+            if is_handed_over or any(traits & r.REPLY or traits == r.ANSWER for traits in stored):
+                return True
+            found += {site.unit: None for site in self._calls.callers(unit) if site.unit not in found}
+        return False
+
+    @looked_up_once
+    def class_given(self, path: str, line: int, parameter: str) -> Place | None:
+        """The class of what every visible call passes for the parameter."""
+        unit = self._symbols.unit_at(path, line)
+        if unit is None or unit.line != line or parameter not in unit.parameters:
+            return None
+        position = unit.parameters.index(parameter)
+        given = (self._calls.objects(site.unit, argument(site, unit, position)) for site in self._calls.callers(unit))
+        objects = frozenset[Symbol]().union(*given)
+        return self._common_class(objects) if all(type(each) is ClassSymbol for each in objects) else None
+
+    @looked_up_once
     def arriving(self, path: str, line: int, parameter: str) -> int:
         """The traits that callers give to a parameter. A nested function is taken to be called from outside."""
         unit = self._symbols.unit_at(path, line)
@@ -138,7 +179,9 @@ class Guide:
     @looked_up_once
     def class_returned(self, path: str, line: int) -> Place | None:
         unit = self._symbols.unit_at(path, line)
-        objects = self._calls.objects(unit, unit.result) if unit else ()
+        return self._common_class(self._calls.objects(unit, unit.result) if unit else ())
+
+    def _common_class(self, objects: Iterable[Symbol]) -> Place | None:
         classes = [each for each in objects if type(each) is ClassSymbol]
         common = [cls for cls in classes if all(cls in self._symbols.lineage(other) for other in classes)]
         return (common[0].module.path, common[0].line) if len(common) == 1 else None
@@ -260,7 +303,7 @@ class Guide:
             if unit.name and not (is_provider and unit.owner and unit.path in sending) and self._may_mark_turns(unit)
             if not self._liveness.unused_name(unit)
             for sink in unit.sinks
-            if sink.flow & r.MARKER and sink.role == r.REQUEST
+            if sink.role & r.MARKED
         )
 
     def _may_mark_turns(self, unit: Unit) -> bool:
@@ -300,10 +343,10 @@ class Guide:
         return any(unit.path in self._component(path) for unit in self._symbols.having(r.TOOL_LOOP))
 
     @looked_up_once
-    def functions_about(self, path: str, noun: str) -> tuple[str, ...]:
-        """The names of the functions that have the noun in their own name, their class's or their file's."""
-        near = self._component(path)
-        return tuple(sorted({name for place, name in self._symbols.functions_about(noun) if place in near}))
+    def functions_about(self, path: str, noun: str, names: Patterns) -> tuple[Place, ...]:
+        """The functions with one of these names that have the noun in their own name, their class's or their file's."""
+        near = (unit for unit in self._symbols.functions_about(noun) if unit.path in self._component(path))
+        return tuple(_place(unit) for unit in near if matches(names, unit.name.lstrip("_")))
 
     @looked_up_once
     def offers(self, name: str) -> tuple[Place, ...]:
@@ -320,9 +363,10 @@ class Guide:
         return any(unit.path == path for unit in self._symbols.having(r.RETRIEVAL))
 
     @looked_up_once
-    def writes_file(self, path: str, name: str) -> bool:
-        """Whether this module writes to a file that it holds under this name."""
-        return path in self._symbols.modules and name in self._symbols.modules[path].record.written
+    def file_writers(self, path: str, name: str) -> tuple[Place, ...]:
+        """The functions of this module that write to a file which they hold under this name."""
+        writers = self._symbols.having(r.WRITES_A_FILE)
+        return tuple(_place(unit) for unit in writers if unit.path == path and name in unit.files_written)
 
     @looked_up_once
     def is_updated_by_command(self, path: str, key: str) -> bool:

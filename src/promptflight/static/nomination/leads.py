@@ -61,7 +61,7 @@ class Leads:
         for unit in self._symbols.with_sinks:
             for line, role, flow in unit.sinks:
                 if role != r.ASKED or self._leaves_the_project(unit, line):
-                    self._add(unit, line, r.TURN if role == r.ASKED else role, flow)
+                    self._add(unit, line, r.TURN if role == r.ASKED else role & ~r.MARKED, flow)
             for store in (
                 each for each in unit.stores if each.value & r.FRAMEWORK
             ):  # It may be called like a function.
