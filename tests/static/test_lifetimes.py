@@ -110,3 +110,11 @@ def test_a_builder_changes_as_often_as_it_is_called(linted, caller, rate):
     source = f"import host, time\nfrom texts import POLICY\n{builder}{caller}"
     findings = linted({"app.py": source, "texts.py": f"POLICY = {'Answer the question with care. ' * 400!r}"}).findings
     assert [rate in finding.title for finding in findings] == [True]
+
+
+def test_a_function_called_run_may_be_imported_from_its_package(linted):
+    files = {
+        "desk/__init__.py": "def run(text):\n    return text\n",
+        "desk/cli.py": "from . import run as start\n\ndef main():\n    return start('now')\n",
+    }
+    assert not linted(files).findings

@@ -44,7 +44,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         loss = replace(loss, behind=0, history=True, unbounded=True)
         remedy = "send each turn as a block or a message of its own, and put the marker on the newest"
     lost = Claim(Standing.LIKELY, "the entry is written on every call, and never read")
-    if severity is Severity.NOTE:
+    if change.cause.is_weak and not change.cause.is_sent:
+        lost = Claim(Standing.OPEN, "nothing shows that it changes, or that a call sends it")
+    elif severity is Severity.NOTE:
         lost = Claim(Standing.OPEN, "whether the provider stores the end of the message ahead of it is not known")
     yield from loss_findings(RULE, subject, change, loss, title, remedy, proof_of(layout, change.cause, lost))
 

@@ -160,6 +160,7 @@ class Starts(Data):
     retired: Patterns
     commands: Patterns
     command_handlers: Patterns
+    command_setters: frozenset[str]
     command_packages: tuple[str, ...]
     rerun_packages: tuple[str, ...]
 

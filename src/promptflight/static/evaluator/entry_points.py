@@ -117,12 +117,12 @@ def call_blind(
             is_injected = isinstance(default, Unknown) and (not default.imported or default.path.endswith(")"))
             has_default = default is not None and not is_nothing(default) and not is_injected
             is_flag = isinstance(default, Const) and isinstance(default.value, bool)
-            may_vary = not ev.guide.runs_once(*place) if is_flag else not has_default
+            may_vary = ev.guide.rate_of(*place) > Rate.PROCESS if is_flag else not has_default
             if as_request and (is_handler or (may_vary and ev.guide.arriving(*place, arg.arg) & _VARIES)):
                 value.taint = _request_taint(ev, function, arg, proven=is_handler and not is_injected)
             if arg.annotation:
                 annotate(ev, value, arg.annotation, ev.frame.scope)
-            elif not matches(ev.rules.parameters.histories, arg.arg):
+            else:
                 declare_lazily(ev, value, partial(ev.guide.class_given, *place, arg.arg))
             if (
                 default
@@ -211,9 +211,17 @@ def declare_lazily(ev: "Evaluator", value: Unknown, find: Callable[[], Place | N
         is_plain = cls and not any(
             base.path.endswith(("Enum", "TypedDict")) for base in classes.lineage(ev, cls)[0].foreign_bases
         )
-        return blind_instance(ev, cls, changed(value, typed=None)) if cls and is_plain else None
+        if not (cls and is_plain) or _is_a_list_of(ev, value, cls):
+            return None
+        return blind_instance(ev, cls, changed(value, typed=None))
 
     value.typed = _Once(typed)
+
+
+def _is_a_list_of(ev: "Evaluator", value: Unknown, cls: Class) -> bool:
+    """The graph does not tell an object from a list of them."""
+    histories = ev.rules.parameters.histories
+    return matches(histories, value.path) and not matches(histories, cls.node.name.lower())
 
 
 def annotate(ev: "Evaluator", value: Value, annotation: ast.expr, scope: Scope) -> None:

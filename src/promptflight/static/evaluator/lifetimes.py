@@ -16,8 +16,14 @@ if TYPE_CHECKING:
 
 def rate_of_code(ev: "Evaluator") -> Rate:
     """How often the current statement runs."""
-    phase = ev.frame.phase
-    return Rate.PROCESS if phase is Rate.CALL and ev.run.entry and _is_start_up(ev) else phase
+    called = [(frame, frame.function) for frame in ev.frames if frame.function]
+    if ev.frame.phase is not Rate.CALL or not ev.run.entry or not any(frame.in_focus for frame, _ in called):
+        return ev.frame.phase
+    rate = Rate.PROCESS
+    for frame, function in called:
+        if (rate := max(rate, _rate_of_call(ev, frame, function))) is Rate.CALL:
+            break
+    return Rate.CALL if any(frame.loops for frame in ev.frames) else rate
 
 
 def may_run_in_a_turn(ev: "Evaluator", path: str, line: int) -> bool:
@@ -47,23 +53,14 @@ def awaited_by(test: ast.expr) -> object:
     return getattr(getattr(test, "left", None), "value", None) if is_absent else None
 
 
-def _is_start_up(ev: "Evaluator") -> bool:
-    called = [frame for frame in ev.frames if frame.function]
-    if not any(frame.in_focus for frame in called) or any(frame.loops for frame in ev.frames):
-        return False
-    return all(frame.function and _runs_once(ev, frame, frame.function) for frame in called)
-
-
-def _runs_once(ev: "Evaluator", frame: Frame, function: Func) -> bool:
+def _rate_of_call(ev: "Evaluator", frame: Frame, function: Func) -> Rate:
     if isinstance(function.node, ast.Lambda):
-        return False
+        return Rate.CALL
     place = function.module.name, function.node.lineno
-    if not frame.in_focus:  # A helper may have other callers, as long as no framework is handed it.
-        return not ev.guide.is_handed_on(*place)
-    plan = ev.plan(function)
-    if plan.send and not plan.has_history:
-        return False  # Each run of the program is one call.
-    return not _takes_a_turn(ev, function) and ev.guide.runs_once(*place)
+    if not frame.in_focus:  # A helper runs as often as its caller here, unless a framework is handed it.
+        return Rate.CALL if ev.guide.is_handed_on(*place) else Rate.PROCESS
+    is_one_call = ev.plan(function).send and not ev.guide.has_conversations(place[0])  # Each run is then a new call.
+    return Rate.CALL if is_one_call or _takes_a_turn(ev, function) else ev.guide.rate_of(*place)
 
 
 def _takes_a_turn(ev: "Evaluator", function: Func) -> bool:

@@ -10,6 +10,7 @@
 Here `build_prompt` runs once, so its clock is read once. `clear` runs on an occasion, so no turn rewrites the memory.
 """
 
+from promptflight.core.change import Rate
 from promptflight.static.graph.calls import CallGraph
 from promptflight.static.graph.fixpoint import Fixpoint
 from promptflight.static.graph.symbols import UseSite
@@ -25,12 +26,9 @@ _ORDINARY: Occasions = frozenset([None])
 class Cadence:
     def __init__(self, calls: CallGraph, starts: Starts) -> None:
         self._calls, self._symbols, self._starts = calls, calls.symbols, starts
-        self._may_repeat = Fixpoint[Unit, bool](self._may_repeat_rule, False)
+        self.rate_of = Fixpoint[Unit, Rate](self._rate_rule, Rate.PROCESS)
+        """Once for a process or an object, if no way to it from there has a loop or a callback."""
         self._occasions = Fixpoint[Unit, Occasions](self._occasions_rule, frozenset())
-
-    def runs_once(self, unit: Unit) -> bool:
-        """Whether every way to it comes from the start of the program, through no loop and no callback."""
-        return not self._may_repeat(unit)
 
     def is_handed_on(self, unit: Unit) -> bool:
         """Whether code out of sight may call it, as it does a callback."""
@@ -52,14 +50,23 @@ class Cadence:
             found |= {caller} if use in caller.used_by(caller.occasional) else self._occasions(caller)
         return frozenset(found)
 
-    def _may_repeat_rule(self, unit: Unit) -> bool:
+    def _rate_rule(self, unit: Unit) -> Rate:
         if not unit.name:
-            return self._imports(unit, self._starts.rerun_packages)
+            return Rate.CALL if self._imports(unit, self._starts.rerun_packages) else Rate.PROCESS
         if unit.decorators:
-            return not (self._is_declared_a_command(unit) and self._imports(unit, self._starts.command_packages))
-        if not (sites := self._mentions(unit)):
-            return unit.name != "main" or bool(unit.owner) or not {"argv"}.issuperset(unit.parameters)
-        return any(site.unit is unit or _is_open(site) or self._may_repeat(site.unit) for site in sites)
+            is_a_start = self._is_declared_a_command(unit) and self._imports(unit, self._starts.command_packages)
+            return Rate.PROCESS if is_a_start else Rate.CALL
+        is_a_start = unit.name == "main" and not unit.owner and {"argv"}.issuperset(unit.parameters)
+        rates = (self._rate_at(site) if site.unit is not unit else Rate.CALL for site in self._mentions(unit))
+        rate = max(rates, default=Rate.PROCESS if is_a_start else Rate.CALL)
+        return min(rate, Rate.CONVERSATION) if unit.name in CONSTRUCTORS else rate
+
+    def _rate_at(self, site: UseSite) -> Rate:
+        unit, flow = site.unit, 1 << (site.unit.first_use + site.use)
+        if unit.uses[site.use].arguments is not None:
+            return Rate.CALL if flow & unit.repeated else self.rate_of(unit)
+        takers = (use for use in unit.uses if use.name in self._starts.command_setters and use.keywords)
+        return Rate.PROCESS if any(flow in (use.keywords or {}).values() for use in takers) else Rate.CALL
 
     def _is_declared_a_command(self, unit: Unit) -> bool:
         return any(matches(self._starts.commands, unit.uses[index].name) for index in unit.used_by(unit.decorators))
@@ -72,13 +79,6 @@ class Cadence:
         callers = self._calls.callers(unit)
         if unit.name in CONSTRUCTORS:
             return callers
-        named = (
-            site for site in self._symbols.mentions.get(unit.name, ()) if site.unit.uses[site.use].name == unit.name
-        )
+        uses = ((site, site.unit.uses[site.use]) for site in self._symbols.mentions.get(unit.name, ()))
+        named = (site for site, use in uses if use.name == unit.name and (unit.owner or not use.base))
         return [*callers, *(site for site in named if unit in (self._calls.targets(site) or [unit]))]
-
-
-def _is_open(site: UseSite) -> bool:
-    """Whether it is in a loop or an inner function, or hands the function on."""
-    unit = site.unit
-    return unit.uses[site.use].arguments is None or site.use in unit.used_by(unit.repeated)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property, reduce
 from operator import or_
 
+from promptflight.core.change import Rate
 from promptflight.static.graph.cadence import Cadence
 from promptflight.static.graph.calls import CallGraph, argument
 from promptflight.static.graph.summaries import Summaries
@@ -112,10 +113,10 @@ class Guide:
         return self._liveness.unused_name(unit) if (unit := self._symbols.unit_at(path, line)) else ""
 
     @looked_up_once
-    def runs_once(self, path: str, line: int) -> bool:
-        """An inner function is taken to run often."""
+    def rate_of(self, path: str, line: int) -> Rate:
+        """How often a function runs. An inner one is taken to run for each call."""
         unit = self._symbols.unit_at(path, line)
-        return unit is not None and unit.line == line and bool(unit.name) and self._cadence.runs_once(unit)
+        return self._cadence.rate_of(unit) if unit and unit.name and unit.line == line else Rate.CALL
 
     @looked_up_once
     def is_handed_on(self, path: str, line: int) -> bool:
@@ -341,6 +342,11 @@ class Guide:
     @looked_up_once
     def has_tool_loop(self, path: str) -> bool:
         return any(unit.path in self._component(path) for unit in self._symbols.having(r.TOOL_LOOP))
+
+    @looked_up_once
+    def has_conversations(self, path: str) -> bool:
+        talkers = self._symbols.having(r.REPLY | r.TOOL_LOOP | r.FRAMEWORK)
+        return any(unit.path in self._component(path) for unit in talkers)
 
     @looked_up_once
     def functions_about(self, path: str, noun: str, names: Patterns) -> tuple[Place, ...]:
