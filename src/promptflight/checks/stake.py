@@ -122,7 +122,7 @@ class Stake:
         slides = any(each.cause.kind is ChangeKind.DROPPED_HEAD and not each.cause.only_if for each in self.changes)
         if slides and not has_tools and self._deliberate_loss().standing is Standing.OPEN:
             return None  # A short window is lost whatever stands ahead of it.
-        if section is Section.MESSAGES and cause.kind is ChangeKind.VALUE and not (cause.is_sent or self.is_sure):
+        if section is Section.MESSAGES and cause.kind is ChangeKind.VALUE and not cause.is_sent:
             return Claim(Standing.OPEN, "it is in a turn, and no call was seen to send later turns behind it")
         if cause.is_by_name and not cause.is_sent:
             return Claim(Standing.OPEN, "only a name says that it changes, and no call was seen to send it")
@@ -184,7 +184,8 @@ class Stake:
         blocks = enumerate(layout.blocks[: position.block + 1])
         holes = ((index, offset) for index, block in blocks for offset, hole in holes_of(block.text) if hole.high)
         is_each_call = self.cause.is_sent and self.cause.rate is Rate.CALL
-        return self.loss.behind >= _A_PARAGRAPH or (is_each_call and all(at >= position for at in holes))
+        least = _A_PARAGRAPH if self.cause.rate is Rate.CALL else self.minimum / 2
+        return self.loss.behind >= least or (is_each_call and all(at >= position for at in holes))
 
     def _is_in_a_turn(self) -> bool:
         """In source, in a message that no history follows. Such a one is expected to differ from call to call."""

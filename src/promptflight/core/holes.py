@@ -8,9 +8,9 @@ A request with holes is made of plain dicts, lists and scalars, like a live one,
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from promptflight.core.change import Cause
 from promptflight.core.span import Span
@@ -66,3 +66,14 @@ def holes_in(value: object) -> Iterator[Hole]:
     elif isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
             yield from holes_in(child)
+
+
+def with_holes(value: Any, convert: Callable[[Hole], Hole]) -> Any:
+    """A copy in which every hole is converted."""
+    if isinstance(value, Text):
+        return Text(value, ((offset, convert(hole)) for offset, hole in value.holes), value.origins)
+    if isinstance(value, Gap):
+        return Gap(convert(value.hole))
+    if isinstance(value, dict):
+        return {key: with_holes(child, convert) for key, child in value.items()}
+    return [with_holes(child, convert) for child in value] if isinstance(value, list) else value

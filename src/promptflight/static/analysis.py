@@ -7,7 +7,7 @@ from typing import Any
 
 from promptflight.config import Config
 from promptflight.core.change import Change
-from promptflight.core.holes import Hole, Text
+from promptflight.core.holes import Hole, Text, with_holes
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.static.caching.dependencies import Dependencies, noted, of_files
@@ -140,18 +140,25 @@ def _with_templates(
 
 
 def _without_a_poor_guess(form: Form, config: Config, store: Store) -> Form:
-    """A guess may put a price on a loss, and must never hide one."""
+    """A guess may put a price on a loss, and must never hide one. With no cached price, the loss is a note."""
     if not form.is_model_guessed:
         return form
     key = next(key for key in ("model", "modelId") if key in form.request)
     model = str(form.request[key])
 
-    def saves_nothing() -> bool:
-        from promptflight.cache import why_no_saving
+    def benefit() -> tuple[bool, bool]:
+        from promptflight.cache import Benefit, benefit_of
         from promptflight.pricing import resolve_model
 
-        return bool(why_no_saving(resolve_model(model, config)))
+        found = benefit_of(resolve_model(model, config))
+        return found is Benefit.MONEY, found is Benefit.UNKNOWN
 
-    if not kept(store, saves_nothing, model, "saves nothing", config, price_period()):
+    def conditional(hole: Hole) -> Hole:
+        only_if = f"the default model, {model}, gives way to one with a cached price"
+        return replace(hole, cause=hole.cause and replace(hole.cause, only_if=hole.cause.only_if or only_if))
+
+    saves, is_unknown = kept(store, benefit, model, "benefit", config, price_period())
+    if saves:
         return form
-    return replace(form, request=form.request | {key: Text("", [(0, Hole())])}, is_model_guessed=False)
+    request = form.request if is_unknown else with_holes(form.request, conditional)
+    return replace(form, request=request | {key: Text("", [(0, Hole())])}, is_model_guessed=False)
