@@ -153,7 +153,7 @@ PROGRAMS = {
         def ask(q):
             system = [{"type": "text", "text": "Be brief."}]
             mark(system)
-            return anthropic.Anthropic().messages.create(  # <- warning below-cache-minimum
+            return anthropic.Anthropic().messages.create(  # <- note below-cache-minimum
                 model="claude-sonnet-4-6", max_tokens=9, system=system, messages=[{"role": "user", "content": q}]
             )
     """,

@@ -12,6 +12,9 @@ from promptflight.core.holes import holes_of
 from promptflight.core.prompt import Block, Section
 from promptflight.core.wording import counted
 
+_WORTH_CACHING = 512
+"""Tokens. An ignored marker costs nothing, so it matters only where its author could expect a saving."""
+
 
 def check(subject: Subject) -> Iterator[Finding]:
     layout, blocks = subject.layout, subject.prompt.blocks
@@ -32,7 +35,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         f"silently ignores a marker on fewer than {minimum:,}"
     )
     remedy = "move the marker behind more fixed text, add examples until the prefix is long enough, or drop the marker"
-    finding = marker_finding("below-cache-minimum", Severity.WARNING, layout, last, title, (detail,), remedy)
+    severity = Severity.WARNING if tokens >= _WORTH_CACHING else Severity.NOTE
+    finding = marker_finding("below-cache-minimum", severity, layout, last, title, (detail,), remedy)
     yield replace(finding, tokens_at_stake=tokens)
 
 

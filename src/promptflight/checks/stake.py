@@ -56,7 +56,7 @@ class Stake:
         if self.loss.start.block >= self.loss.end or not self.may_be_long:
             return _TOO_LITTLE
         lost = _NOT_CACHED if self._is_uncached() else self._deliberate_loss()
-        return self._unless_lost_already(lost) if self.loss.unbounded else lost
+        return self._unless_lost_already(lost)
 
     def _has_tools(self) -> bool:
         return self.layout.blocks[0].section is Section.TOOLS
@@ -83,8 +83,11 @@ class Stake:
         cause, minimum = self.cause, self.minimum
         if (tokens := self._fixed_tokens()) < minimum:
             return None
-        is_a_guess = cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER) or self._is_in_a_turn()
+        is_unsure = cause.is_weak or cause.is_by_name or (not cause.proven and cause.kind is ChangeKind.ORDER)
+        is_a_guess = is_unsure or self._is_in_a_turn()
         needed = max(_MARGIN_OF_A_GUESS * minimum, 0 if cause.is_sent and cause.proven else _WORTH_A_GUESS)
+        if cause.rate is Rate.PROCESS and cause.kind is ChangeKind.VALUE and tokens < _MARGIN_OF_A_GUESS * minimum:
+            return Claim(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, once for each process")
         if is_a_guess and tokens < needed:
             return Claim(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, and the loss is not certain")
         return Claim(
@@ -184,7 +187,7 @@ class Stake:
         blocks = enumerate(layout.blocks[: position.block + 1])
         holes = ((index, offset) for index, block in blocks for offset, hole in holes_of(block.text) if hole.high)
         is_each_call = self.cause.is_sent and self.cause.rate is Rate.CALL
-        least = _A_PARAGRAPH if self.cause.rate is Rate.CALL else self.minimum / 2
+        least = _A_PARAGRAPH if is_each_call else self.minimum / 2
         return self.loss.behind >= least or (is_each_call and all(at >= position for at in holes))
 
     def _is_in_a_turn(self) -> bool:

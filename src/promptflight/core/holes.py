@@ -8,8 +8,8 @@ A request with holes is made of plain dicts, lists and scalars, like a live one,
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from promptflight.core.change import Cause
@@ -68,12 +68,14 @@ def holes_in(value: object) -> Iterator[Hole]:
             yield from holes_in(child)
 
 
-def with_holes(value: Any, convert: Callable[[Hole], Hole]) -> Any:
-    """A copy in which every hole is converted."""
+def only_under(condition: str, value: Any) -> Any:
+    """A copy of a request, or of a part of one, in which nothing changes unless the condition holds."""
+    if isinstance(value, Hole):
+        return replace(value, cause=value.cause and replace(value.cause, only_if=value.cause.only_if or condition))
     if isinstance(value, Text):
-        return Text(value, ((offset, convert(hole)) for offset, hole in value.holes), value.origins)
+        return Text(value, ((offset, only_under(condition, hole)) for offset, hole in value.holes), value.origins)
     if isinstance(value, Gap):
-        return Gap(convert(value.hole))
+        return Gap(only_under(condition, value.hole))
     if isinstance(value, dict):
-        return {key: with_holes(child, convert) for key, child in value.items()}
-    return [with_holes(child, convert) for child in value] if isinstance(value, list) else value
+        return {key: only_under(condition, child) for key, child in value.items()}
+    return [only_under(condition, child) for child in value] if isinstance(value, list) else value

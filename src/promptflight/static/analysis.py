@@ -7,7 +7,7 @@ from typing import Any
 
 from promptflight.config import Config
 from promptflight.core.change import Change
-from promptflight.core.holes import Hole, Text, with_holes
+from promptflight.core.holes import Hole, Text, only_under
 from promptflight.core.prompt import Prompt
 from promptflight.core.span import Step
 from promptflight.static.caching.dependencies import Dependencies, noted, of_files
@@ -153,12 +153,9 @@ def _without_a_poor_guess(form: Form, config: Config, store: Store) -> Form:
         found = benefit_of(resolve_model(model, config))
         return found is Benefit.MONEY, found is Benefit.UNKNOWN
 
-    def conditional(hole: Hole) -> Hole:
-        only_if = f"the default model, {model}, gives way to one with a cached price"
-        return replace(hole, cause=hole.cause and replace(hole.cause, only_if=hole.cause.only_if or only_if))
-
     saves, is_unknown = kept(store, benefit, model, "benefit", config, price_period())
     if saves:
         return form
-    request = form.request if is_unknown else with_holes(form.request, conditional)
+    condition = f"the default model, {model}, gives way to one with a cached price"
+    request = form.request if is_unknown else only_under(condition, form.request)
     return replace(form, request=request | {key: Text("", [(0, Hole())])}, is_model_guessed=False)

@@ -140,6 +140,7 @@ class Builders(Data):
     opt_in_packages: tuple[str, ...]
     opt_in_chat_packages: tuple[str, ...]
     other_makers: Patterns
+    providers: Patterns
     cache_switches: Patterns
     cache_keys: frozenset[str]
     tool_rounds: frozenset[str]
@@ -158,6 +159,7 @@ class Builders(Data):
 class Starts(Data):
     names: Patterns
     retired: Patterns
+    loaders: tuple[str, ...]
     commands: Patterns
     command_handlers: Patterns
     command_setters: frozenset[str]

@@ -79,6 +79,7 @@ def _what_was_asked(
     numbers: dict[object, int] = {unit: number for number, unit in enumerate(units)}
     heirs = {cls for named in symbols.by_base_name.already_asked().values() for cls in named}
     facts = {each.name: getattr(record, each.name) for each in fields(FileFacts)}
+    defaults = {key: [*map(tuple, facts[key])] for key in ("models", "providers")}  # Stored pairs come back as lists.
     others: list[object] = [
         [
             (owner, name, each.bases if type(each) is ClassSymbol else numbers.get(each))
@@ -92,7 +93,7 @@ def _what_was_asked(
         symbols.importers.already_asked(),
         symbols.exporters.already_asked(),
         symbols.imports_naming.already_asked(),
-        facts | {"offers": [name for name, _ in record.offers], "models": list(map(tuple, record.models))},
+        facts | defaults | {"offers": [name for name, _ in record.offers]},
     ]
     return _Asked([_without_loose_uses(unit, unchanged, sites) for unit in units], others)
 

@@ -3,12 +3,13 @@
 One runs if something outside the project may call it, or if a function that runs mentions it.
 """
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import chain
 from pathlib import PurePath
 
 from promptflight.static.graph.fixpoint import Fixpoint
-from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, Symbols
+from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, Symbols, UseSite
 from promptflight.static.index.records import WEB_REQUEST, Unit
 from promptflight.static.rules import Starts, matches
 
@@ -38,11 +39,27 @@ class Liveness:
         if cls and self._is_superseded(cls):
             return False
         if cls and not self._is_made(cls):
-            return not self._is_imported(unit.path)
+            return not self._is_imported(unit.path) and self._may_be_loaded(cls)
         is_offered = (cls.name if cls else unit.name) in symbols.exporters and not unit.name.startswith("_")
         # A plug-in or a script is found by its file.
         is_found = is_offered or unit.name.startswith("__") or not self._is_imported(unit.path)
-        return is_found or any(self._runs(site.unit) for site in symbols.mentions.get(unit.name, ()))
+        return is_found or any(self._runs(site.unit) for site in self._mentions(unit))
+
+    def _mentions(self, unit: Unit) -> Iterator[UseSite]:
+        """A function called `chat` is not the one in `client.chat.completions`."""
+        symbols = self._symbols
+        for site in symbols.mentions.get(unit.name, ()):
+            use, module = site.unit.uses[site.use], symbols.modules[site.unit.path]
+            if unit.owner or use.name == unit.name or (not use.base and symbols.find(module, use.path)[0] is unit):
+                yield site
+
+    def _may_be_loaded(self, cls: ClassSymbol) -> bool:
+        """A class that fills in a base of the project's own is for the project to find, which takes a loader."""
+        symbols, path = self._symbols, cls.module.path
+        if all(each.module is cls.module for each in symbols.lineage(cls)):
+            return True
+        loaders = (user for name in self._starts.loaders for user in symbols.importers.get(name, ()))
+        return any(symbols.components[user] == symbols.components[path] for user in loaders)
 
     def _is_made(self, cls: ClassSymbol) -> bool:
         symbols = self._symbols

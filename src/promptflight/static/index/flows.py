@@ -274,6 +274,8 @@ class Flows(SinkFinder):
             self.record.options[flag] = False
         self.trait(r.TOOL_LOOP * (name in self.vocabulary.rules.builders.tool_loops))
         self._note_written(node, name)
+        if name in ("get", "getenv") and len(given) == 2:
+            self._note_default(*(getattr(each, "value", None) for each in given))
         if callee.kind is CalleeKind.NUMBER:
             is_count = name in ("len", "sum")
             return whole & ((1 << self._first_use) - r.SELF | r.CHANGING | r.LOOP_VARIABLE) if is_count else whole

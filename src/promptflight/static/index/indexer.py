@@ -165,6 +165,7 @@ class _Statements(Flows):
             elif type(node) is ast.Return:
                 flow = self.of(node.value)
                 self.unit.result |= flow | self._packs
+                break  # What follows never runs.
             else:
                 self._other(node)
 

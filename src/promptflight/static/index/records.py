@@ -160,6 +160,8 @@ class FileFacts:
 
     models: list[tuple[str, str]] = field(default_factory=list)
     """The defaults that name a model, each with the name of its setting."""
+    providers: list[tuple[str, str]] = field(default_factory=list)
+    """The same for the defaults that name a provider."""
     opt_in_model: str = ""
     """The first model that it names anywhere, of those that cache only on request."""
     keys: dict[str, bool] = field(default_factory=dict)

@@ -18,6 +18,7 @@ _TEMPLATE_SUFFIXES = (".md", ".txt", ".j2", ".jinja", ".jinja2", ".prompt", ".pr
 _PROMPT_SUFFIXES = (*_TEMPLATE_SUFFIXES, ".yaml", ".yml", ".toml", ".json")
 _TOOL_KEYS = frozenset({"input_schema", "toolSpec", "function_declarations", "inputSchema"})
 _CONTENT_KEYS = frozenset({"content", "contents", "parts", "text", "blocks", "message", "tool_calls", "tool_call_id"})
+_SETTINGS = ("Config", "Settings", "Configuration")
 _FILE_WRITERS = frozenset({"write_text", "write_bytes"})
 
 
@@ -90,6 +91,8 @@ class SinkFinder:
             self.record.offers.append((name, value.lineno))
         if vocabulary.names_an_option(name) and type(default := _literal_in(value)) is bool:
             self.record.options[name.lower()] = default or self.record.options.get(name.lower(), False)
+        if not (is_key or self.unit.name) and (not self.unit.owner or self.unit.owner.endswith(_SETTINGS)):
+            self._note_default(name, _literal_in(value))
         if name in MARKER_KEYS and sets_a_marker(value):
             self.add_sink(value, r.REQUEST | r.MARKED, flow | r.MARKER)
             return self.trait(r.MARKER)
@@ -105,6 +108,10 @@ class SinkFinder:
             self.record.models.append((name, model))
             return r.MODEL_NAME
         return 0
+
+    def _note_default(self, setting: object, default: object) -> None:
+        if type(setting) is str and type(default) is str and default and self.vocabulary.names_a_provider(setting):
+            self.record.providers.append((setting, default))
 
     def _may_change(self, flow: Flow) -> bool:
         """Also as the result of a method, as in `now.strftime(...)`."""

@@ -44,6 +44,8 @@ class Uncovered(NamedTuple):
     markers_ahead: tuple[Step, ...]
     """Where the other markers are set."""
     grows: bool
+    only_if: str
+    """What keeps the project from using a model that needs markers."""
 
 
 def is_history(value: Unknown, rules: Rules) -> bool:
@@ -91,7 +93,7 @@ def history_gaps(
     # Without rounds of tools between its steps, a window leaves a marker nothing to read.
     slides = first is not None and first.kind is ChangeKind.DROPPED_HEAD and not (first.only_if or is_an_agent)
     if uncovered and uncovered.grows and not slides:
-        growth = replace(growth, trail=trail + uncovered.markers_ahead, is_unmarked=True)
+        growth = replace(growth, trail=trail + uncovered.markers_ahead, is_unmarked=True, only_if=uncovered.only_if)
     if growth.is_unmarked or limit:
         growth = evidence.on_its_path(growth)
     grows = Hole(growth, high=limit[0] if limit else math.inf)

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
-from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown
+from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown, only_under
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.judging import conversations
@@ -280,6 +280,7 @@ class Lowering:
             if repeat.log not in self.evidence.facts.histories:
                 self.evidence.facts.histories.append(repeat.log)
             gaps = conversations.history_gaps(repeat, before, after, self.evidence, self.token_limit, self.uncovered)
+            gaps = only_under(self.only_if, gaps) if self.only_if else gaps
             self.evidence.facts.passed.append(repeat.log)
             self.marks.update(gap.hole.cause.trail[0].span for gap in gaps if gap.hole.cause and gap.hole.cause.trail)
             marked = [each for each in (*after, *repeat.body) if isinstance(each, DictObj) and markers.has_marker(each)]
@@ -329,6 +330,9 @@ class Lowering:
     def _hole(self, part: Unknown | Repeat | Shuffle, where: RequestField, is_alone: bool) -> Hole:
         if isinstance(part, Repeat):
             cause, high, growth = self._strongest(part), math.inf, part.log.taint
+            # The system messages that are picked from a history are not those that a loop adds to it.
+            is_picked = part.log in self.evidence.facts.histories and all(type(each) is Branch for each in part.body)
+            growth = None if is_picked else growth
             if growth and growth.loop and not growth.cause.is_weak and (added := self.evidence.cause(growth)):
                 cause = replace(cause if cause and cause.rate is Rate.CALL and not cause.is_weak else added, grows=True)
             self.unread += [leaf.reason for leaf in leaves(part.body) if isinstance(leaf, Unknown) and leaf.reason]

@@ -34,7 +34,16 @@ def history_of(ev: Evaluator, question: Question, site: PromptSite, seen: Loweri
     if any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
         return None
     steps = [Step(marker.span, "this marker stands ahead of the history") for marker in ev.markers]
-    return Uncovered(tuple(dict.fromkeys([*steps, *agents])), _grows(ev, site, logs, question.unit))
+    grows = _grows(ev, site, logs, question.unit)
+    return Uncovered(tuple(dict.fromkeys([*steps, *agents])), grows, _provider_needed(ev, site) if grows else "")
+
+
+def _provider_needed(ev: Evaluator, site: PromptSite) -> str:
+    """What it takes to send this request, in a project that uses another maker's models by default."""
+    defaults = ev.guide.default_providers(str(site.span.path))
+    if defaults and all(matches(ev.rules.builders.other_makers, default.lower()) for _, default in defaults):
+        return "`{}` is changed from its default, {}".format(*defaults[0])
+    return ""
 
 
 def _may_take_markers(site: PromptSite) -> bool:
@@ -54,7 +63,7 @@ def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bo
         return False  # It sends the history for the last time.
     if site.is_in_a_chat or any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
         return True
-    if not site.is_a_side_call and (_is_a_chat_behind_long_text(ev, site) or ev.guide.keeps_replies(*entry)):
+    if not site.is_a_side_call and _is_a_chat_behind_long_text(ev, site, entry):
         return True
     if (tools := request.known.get("tools")) is None:  # A function that stores the user's turn itself holds a chat.
         may_get_tools = request.rest is not None and ev.guide.has_callers(*entry)
@@ -64,12 +73,13 @@ def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bo
     return (is_handed_in and not ev.guide.has_callers(*entry)) or ev.guide.has_tool_loop(entry[0])
 
 
-def _is_a_chat_behind_long_text(ev: Evaluator, site: PromptSite) -> bool:
-    """Its history may come from a browser, and is worth caching from the first turn."""
+def _is_a_chat_behind_long_text(ev: Evaluator, site: PromptSite, entry: Place) -> bool:
+    """Such a chat is worth caching from its first turn. Its history may be kept by a caller, or come from a browser."""
     pieces = contents(site.request)
     turns = (each.path.lower() for each in pieces if isinstance(each, Unknown) and each.log)
     is_long = sum(len(each.text or "") for each in pieces if isinstance(each, Lit | Str)) > _WORTH_CACHING
-    return is_long and any(matches(ev.rules.parameters.conversations, path) for path in turns)
+    is_named = any(matches(ev.rules.parameters.conversations, path) for path in turns)
+    return is_long and (is_named or ev.guide.keeps_replies(*entry))
 
 
 def _is_all_seen(ev: Evaluator, site: PromptSite, path: str) -> bool:

@@ -287,6 +287,11 @@ class Guide:
         return ranked[0][0] if is_clear else None
 
     @looked_up_once
+    def default_providers(self, path: str) -> tuple[tuple[str, str], ...]:
+        """Each with the name of its setting."""
+        return tuple((name, default) for record in self._records_near(path) for name, default in record.providers)
+
+    @looked_up_once
     def opt_in_model(self, path: str) -> str | None:
         """Of the models that cache only on request, the one that most files name."""
         named = Counter(record.opt_in_model for record in self._records_near(path) if record.opt_in_model)
