@@ -76,6 +76,8 @@ class Made(Data):
 
 class ModelRow(Made):
     name: Names = ("model",)
+    unnamed: dict[str, str] = field(default_factory=dict)
+    """The model that each class uses if none is named."""
     runs: Methods = ()
     """Methods whose first argument is a text, messages or a template."""
     batches: Methods = ()

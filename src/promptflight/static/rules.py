@@ -141,6 +141,8 @@ class Builders(Data):
     opt_in_chat_packages: tuple[str, ...]
     other_makers: Patterns
     providers: Patterns
+    other_services: Patterns
+    local_providers: Patterns
     cache_switches: Patterns
     cache_keys: frozenset[str]
     tool_rounds: frozenset[str]
@@ -259,6 +261,10 @@ class Rules:
         if name in self.system_keywords or matches(builders.system, lower):
             return "system"
         return "user" if matches(builders.user, lower) else None
+
+    def names_a_provider(self, setting: str) -> bool:
+        lower = setting.lower()
+        return matches(self.builders.providers, lower) and not matches(self.builders.other_services, lower)
 
     def may_ask_a_model(self, path: str) -> bool:
         return matches(self.builders.askers, path.lower())

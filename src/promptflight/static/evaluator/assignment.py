@@ -23,6 +23,13 @@ def assign(ev: "Evaluator", target: ast.expr, value: Value) -> None:
         cell = scope.names.get(target.id)
         if cell and cell.content and (ev.frame.loops or cell is scope.module.globals.get(target.id)):
             history.note_stored(cell.content, value)
+        if (
+            ev.frame.loops
+            and target.id in history.TEXT_KEYS
+            and history.is_past_a_limit(ev)
+            and not markers.may_have_marker(value)
+        ):
+            history.note_edit(ev, target.id, ev.span(target))
         names.write(ev, target.id, value)
     elif isinstance(target, ast.Attribute):
         builders.note_stored(ev, target, target.attr, value, ev.span(target))

@@ -10,6 +10,7 @@ from promptflight.static.evaluator.slicing import Need
 from promptflight.static.library import clocks, dicts, helpers, history, paths
 from promptflight.static.rules import matches
 from promptflight.static.values.concrete import number_of
+from promptflight.static.values.copying import changed
 from promptflight.static.values.merging import each, merge
 from promptflight.static.values.text import literal, text_of
 from promptflight.static.values.types import (
@@ -63,6 +64,9 @@ def read(ev: "Evaluator", owner: Value, name: str) -> Value:
     ):
         if name == "type" and name not in owner.entries.known and (role := text_of(owner.entries.known.get("role"))):
             return literal(_TYPES.get(role, role))
+        method = classes.find(ev, owner.cls, name) if owner.cls and name not in owner.entries.known else None
+        if isinstance(method, Func) and not getattr(method.node, "decorator_list", None):
+            return changed(method, receiver=owner)
         return dicts.get(owner.entries, literal(name), None)
     if isinstance(owner, Const) and isinstance(owner.value, Path):
         return paths.attribute(ev, owner.value, name) or Method(owner, name)

@@ -77,12 +77,20 @@ def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) 
         builders.note_arguments(ev, last_name(node.func), call)
         builders.note_added(ev, node, call)
         tools.note_listed(ev, call)
+    if _is_handed_a_sender(ev, node, call):
+        callee, call = call.args[0], changed(call, args=call.args[1:])
     if type(callee) is Unknown and not callee.imported:
         callee = _resolved(ev, callee, node) or callee
     if ev.frame.in_focus and (deferred := inlining.deferred_send(ev, callee, call)):
         callee, call = deferred, Call([], {}, call.span, wants_result=wants_result)
     result = call_value(ev, callee, call)
     return state.labelled(ev, node, call, result) if wants_result and ev.frame.need is Need.STRONG else result
+
+
+def _is_handed_a_sender(ev: "Evaluator", node: ast.Call, call: Call) -> bool:
+    """As in `retry(client.messages.create, model=...)`. Such a helper only decides when the request is sent."""
+    first = call.args[0] if call.args and node.keywords else None
+    return type(first) is Unknown and last_name(node.func) != "partial" and bool(ev.rules.sink_called(first.path))
 
 
 def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
@@ -93,9 +101,10 @@ def call_value(ev: "Evaluator", callee: Value, call: Call) -> Value:
     if isinstance(callee, Method):
         return _call_method(ev, callee.receiver, callee.name, call) or derived(callee.receiver, *call.values)
     if isinstance(callee, Class):
-        return sinks.message(
-            ev, callee.node.name, call, classes.positional(ev, callee) if call.args else ()
-        ) or classes.construct(ev, callee, call)
+        message = sinks.message(ev, callee.node.name, call, classes.positional(ev, callee) if call.args else ())
+        if isinstance(message, DictObj):
+            message.cls = callee
+        return message or classes.construct(ev, callee, call)
     if isinstance(callee, Native):
         return callee.run(ev, call)
     if isinstance(callee, Modelled):

@@ -234,6 +234,7 @@ def _note_threshold(ev: "Evaluator", node: ast.Compare, operands: list[Value]) -
             if any(matches(ev.rules.parameters.token_counts, name.lower()) for name in names):
                 ev.run.watch.token_limits.append((int(number), ev.span(node)))
             return
-        if isinstance(limit, Unknown) and not limit.is_length and number_of(size) is None:
+        is_an_index = isinstance(limit, Unknown) and not limit.path and limit.taint and limit.taint.loop is not None
+        if isinstance(limit, Unknown) and not (limit.is_length or is_an_index) and number_of(size) is None:
             ev.frame.thresholds.append(limit.path)
             return

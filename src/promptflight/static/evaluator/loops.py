@@ -1,11 +1,12 @@
 """Loops. One over known items is unrolled. Any other runs once, and what it added may then repeat."""
 
 import ast
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from promptflight.core.change import Rate
+from promptflight.core.change import Rate, Source
 from promptflight.core.span import Span
 from promptflight.static.evaluator import assignment, classes, conditions, lifetimes, statements
 from promptflight.static.evaluator.journal import Junction, merge_contents
@@ -71,6 +72,7 @@ def run_for(ev: "Evaluator", node: ast.For | ast.AsyncFor) -> bool:
         ev.journal.undo(mark)
         runner = _Runner(ev, node, node.target)
     values = leaves(items)
+    runner.loop.most_turns = len(items) if is_retry and len(values) == len(nodes(items)) else math.inf
     is_label = all(
         isinstance(value, Const) or (isinstance(value, Str) and len(value.text or "") < _LABEL_LENGTH)
         for value in values
@@ -173,6 +175,8 @@ class _Runner:
         ev, watch = self.ev, self.ev.run.watch
         self.has_repeated, self.loop.over = True, repeat
         element = element_of(repeat.body)
+        if repeat.is_reversed:
+            self._count_from_the_end(repeat)
         if self.target:
             is_a_counter = last_name(getattr(self.node, "iter", self.target)) in ("range", "count")
             taint = variable_taint(ev, self.target, self.loop.id, is_a_counter)
@@ -196,6 +200,15 @@ class _Runner:
             self._turn(element)
             ev.journal.undo(mark)
         return True
+
+    def _count_from_the_end(self, repeat: Repeat) -> None:
+        """A tally of the items that a backward walk has passed tells each one's age."""
+        steps = (node for node in ast.walk(self.node) if isinstance(node, ast.AugAssign))
+        for step in (each for each in steps if getattr(each.value, "value", None) == 1):
+            cell = self.ev.frame.scope.names.get(last_name(step.target))
+            if cell and isinstance(cell.content, Const):
+                taint = self.ev.taint("the number of later messages", self.ev.span(step), Source.HISTORY)
+                self.ev.journal.write(cell, Unknown(taint=changed(taint, log=repeat.log), is_length=True))
 
     def _growth(self) -> Repeat:
         span = self.ev.frame.scope.module.file.line_span(self.node.lineno)

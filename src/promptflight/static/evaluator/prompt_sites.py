@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _SHORT_TEXT = 1_000
 _SHORT_TURN = 300
+_FEW_ROUNDS = 3
 _OPENING = 3
 """Statements."""
 _MODEL_IN_URL = re.compile(r"/models/(gemini[\w.-]+):")
@@ -51,6 +52,8 @@ class PromptSite:
     """What holds on the way to it."""
     is_a_side_call: bool = False
     is_a_compaction: bool = False
+    has_few_rounds: bool = False
+    """The loops around it end after a few calls."""
     is_in_a_chat: bool = False
     """A loop around it waits for the user's turns."""
     set_up_until: int = 0
@@ -262,6 +265,7 @@ def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certaint
         is_a_compaction=any(matches(ev.rules.parameters.compactors, name) for _, name in way),
         is_for_another_maker=matches(ev.rules.builders.other_makers, " ".join(way[-1]) if way else ""),
         has_many_branches=ev.undecided > FEW_BRANCHES,
+        has_few_rounds=bool(loops) and all(loop.most_turns <= _FEW_ROUNDS for loop in loops),
         is_in_a_chat=bool(chats),
         set_up_until=max([ev.run.set_up_until, *chats]),
         only_if="an answer has to be repaired" * any(matches(ev.rules.parameters.repairs, name) for _, name in way),

@@ -1,6 +1,7 @@
 """Where names live, and what is in progress."""
 
 import ast
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,6 +48,7 @@ class Loop:
     stops_at: Span | None = None
     """Where it is left once a limit is passed."""
     node: ast.AST | None = None
+    most_turns: float = math.inf
 
 
 @dataclass(eq=False, slots=True)

@@ -76,7 +76,8 @@ def send(
     marks_system, opts_in = library.marks_system, _opts_in(ev, option(model, ChatModel) or model or NONE)
     if chat := option(model, ChatModel):
         arguments = dicts.updated(chat.arguments, arguments)
-        model = first(arguments, chat.row.name)
+        unnamed = chat.row.unnamed.get(chat.maker) if arguments.rest is None else None
+        model = first(arguments, chat.row.name) or (literal(unnamed) if unnamed else None)
         is_complete = chat.row.is_complete or (chat.library.is_complete and not chat.row.on_any_object)
         marks_system += chat.row.marks_system
     is_complete = is_complete and arguments.rest is None

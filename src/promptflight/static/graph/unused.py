@@ -54,9 +54,10 @@ class Liveness:
                 yield site
 
     def _may_be_loaded(self, cls: ClassSymbol) -> bool:
-        """A class that fills in a base of the project's own is for the project to find, which takes a loader."""
+        """One that fills in a base of the project's own is for the project to find, which takes a loader."""
         symbols, path = self._symbols, cls.module.path
-        if all(each.module is cls.module for each in symbols.lineage(cls)):
+        is_a_start = any(matches(self._starts.names, name.lower()) for name in (PurePath(path).stem, cls.name))
+        if is_a_start or all(each.module is cls.module for each in symbols.lineage(cls)):
             return True
         loaders = (user for name in self._starts.loaders for user in symbols.importers.get(name, ()))
         return any(symbols.components[user] == symbols.components[path] for user in loaders)

@@ -241,6 +241,8 @@ class Flows(SinkFinder):
             return 0
         name, given = spelling.rpartition(".")[2], node.args
         position = self.vocabulary.rules.flow.forwarders.get(name, 0 if name == "partial" else None)
+        if position is None and node.keywords and given and self._is_a_sender(given[0]):
+            position = 0
         is_forwarded = position is not None and not callee.is_maker and (not callee.is_run or "to_thread" in spelling)
         if (
             is_forwarded
@@ -300,6 +302,12 @@ class Flows(SinkFinder):
                     self.variables[each.id] |= result | (whole if each is root else 0)
             self.unit.changes |= result
         return result | traits
+
+    def _is_a_sender(self, node: ast.expr) -> bool:
+        """Of an SDK's function that is handed to a helper, as in `retry(client.messages.create, model=...)`."""
+        if type(node) is ast.Name:
+            return bool(self.vocabulary.rules.sink_called(self.record.imports.get(node.id, "")))
+        return type(node) is ast.Attribute and bool(self.vocabulary.rules.sink_called(ast.unparse(node)))
 
     def _container_call(self, node: ast.Call, owner: ast.expr, base: Flow | None, path: str, whole: Flow) -> Flow:
         holder, _, name = path.rpartition(".")

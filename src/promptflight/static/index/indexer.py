@@ -8,7 +8,12 @@ from operator import or_
 from promptflight.static.index import records as r
 from promptflight.static.index.flows import Flows
 from promptflight.static.index.records import FileRecord, Flow, Unit
-from promptflight.static.index.shapes import names_a_command, stops_at_a_limit, tests_for_a_command
+from promptflight.static.index.shapes import (
+    names_a_command,
+    rewrites_past_a_limit,
+    stops_at_a_limit,
+    tests_for_a_command,
+)
 from promptflight.static.index.vocabulary import Vocabulary
 from promptflight.static.source.python_file import PythonFile
 from promptflight.static.source.syntax import FUNCTIONS, Function, child_statements, definitions_in, last_name
@@ -160,6 +165,7 @@ class _Statements(Flows):
             elif type(node) is ast.If:
                 self.of(node.test)
                 self._packs |= r.TRIMMED * bool(self.loops and stops_at_a_limit(node, self.vocabulary.rules))
+                self._packs |= r.TRIMMED * bool(self.loops and rewrites_past_a_limit(node))
                 self._walk_arm(node.body, is_occasional=tests_for_a_command(node.test))
                 self.walk(node.orelse)
             elif type(node) is ast.Return:

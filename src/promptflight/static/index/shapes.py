@@ -8,6 +8,7 @@ from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, Rules, matches
 from promptflight.static.source.syntax import first_name, key_read, last_name
 
 _OWN_SETTINGS = ("self", "cls", "config", "settings", "kwargs", "params", "options")
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _COMMAND = re.compile(r"[/!][\w -]*")
 
 
@@ -48,6 +49,15 @@ def stops_at_a_limit(node: ast.If, rules: Rules) -> bool:
     """As `if used > max_tokens: break` does."""
     limits = node.test.comparators if type(node.test) is ast.Compare and type(node.body[-1]) is ast.Break else ()
     return any(matches(rules.parameters.token_counts, last_name(limit).lower()) for limit in limits)
+
+
+def rewrites_past_a_limit(node: ast.If) -> bool:
+    """As `if seen > 3: message = {**message, "content": "(elided)"}` does."""
+    tests = node.test.values if type(node.test) is ast.BoolOp else [node.test]
+    if not any(type(test) is ast.Compare and type(test.ops[0]) in _ORDERINGS for test in tests):
+        return False
+    parts = (each for statement in node.body for each in ast.walk(statement))
+    return any("content" in (getattr(each, "value", None), getattr(each, "arg", None)) for each in parts)
 
 
 def tests_for_a_command(test: ast.expr) -> bool:

@@ -121,6 +121,9 @@ class Lowering:
             return value.value if isinstance(value.value, bool | int | float | None) else Text("", [(0, Hole())])
         if isinstance(value, Func | Class) and where is RequestField.TOOLS:
             return conversations.tool_of(value)
+        is_found = isinstance(value, Unknown) and value.taint and value.taint.cause.source is Source.RETRIEVED
+        if is_found and where is RequestField.TOOLS and isinstance(value, Unknown) and not value.log:
+            return self._list(items_of(value), where)
         if (
             isinstance(value, Unknown)
             and where is RequestField.MESSAGES

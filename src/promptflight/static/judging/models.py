@@ -10,6 +10,7 @@ from promptflight.core.span import Span
 from promptflight.static.evaluator.machine import Evaluator
 from promptflight.static.evaluator.prompt_sites import PromptSite
 from promptflight.static.library import data_files
+from promptflight.static.rules import matches
 from promptflight.static.values.concrete import fixed_dict
 from promptflight.static.values.merging import by_default, options_of
 from promptflight.static.values.sequences import leaves
@@ -47,6 +48,9 @@ def with_model(ev: Evaluator, site: PromptSite) -> PromptSite:
 
 def _hosts_its_own(ev: Evaluator, path: str) -> bool:
     known, component_imports = ev.rules.builders, ev.guide.component_imports
+    defaults = ev.guide.default_providers(path)
+    if defaults and all(matches(known.local_providers, default.lower()) for _, default in defaults):
+        return True
     return component_imports(path, known.local_packages) and not component_imports(path, known.hosted_packages)
 
 

@@ -61,6 +61,8 @@ def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bo
     request = entries_of(site.request)
     if site.is_a_compaction and "tools" not in request.known:
         return False  # It sends the history for the last time.
+    if site.has_few_rounds and len(logs) == len(rounds) and not _is_long(site):
+        return False  # It starts afresh, and ends before it is long.
     if site.is_in_a_chat or any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
         return True
     if not site.is_a_side_call and _is_a_chat_behind_long_text(ev, site, entry):
@@ -75,11 +77,13 @@ def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bo
 
 def _is_a_chat_behind_long_text(ev: Evaluator, site: PromptSite, entry: Place) -> bool:
     """Such a chat is worth caching from its first turn. Its history may be kept by a caller, or come from a browser."""
-    pieces = contents(site.request)
-    turns = (each.path.lower() for each in pieces if isinstance(each, Unknown) and each.log)
-    is_long = sum(len(each.text or "") for each in pieces if isinstance(each, Lit | Str)) > _WORTH_CACHING
+    turns = (each.path.lower() for each in contents(site.request) if isinstance(each, Unknown) and each.log)
     is_named = any(matches(ev.rules.parameters.conversations, path) for path in turns)
-    return is_long and (is_named or ev.guide.keeps_replies(*entry))
+    return _is_long(site) and (is_named or ev.guide.keeps_replies(*entry))
+
+
+def _is_long(site: PromptSite) -> bool:
+    return sum(len(each.text or "") for each in contents(site.request) if isinstance(each, Lit | Str)) > _WORTH_CACHING
 
 
 def _is_all_seen(ev: Evaluator, site: PromptSite, path: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from promptflight.core.change import Rate
 from promptflight.static.evaluator import conditions
 from promptflight.static.library import history
 from promptflight.static.values.concrete import key_of
@@ -19,6 +20,7 @@ from promptflight.static.values.types import (
     Const,
     DictObj,
     Entries,
+    Instance,
     Items,
     ListObj,
     Shuffle,
@@ -59,6 +61,8 @@ def get(entries: Entries, key: Value, default: Value | None) -> Value:
 def with_item(entries: Entries, key: Value, value: Value) -> Entries:
     known = key_of(key)
     if known is ABSENT:
+        if isinstance(value, Instance):  # One for each user, kept from call to call.
+            value.phase = min(value.phase, Rate.CONVERSATION)
         chosen = taint_of(key)
         while chosen and not chosen.is_an_answer:  # The model may choose what is added.
             chosen = chosen.otherwise
@@ -132,6 +136,8 @@ def call_method(ev: "Evaluator", owner: DictObj, name: str, call: Call) -> Value
         # One list for each user, kept from call to call.
         return ev.new_list((*default.items, replace(history.of_earlier_calls(ev), taint=default.window)))
     value = get(entries, key, default)
+    if name == "setdefault" and isinstance(default, Instance) and key_of(key) is ABSENT:
+        value = default  # It stands for those that earlier calls made.
     if name != "get":
         ev.journal.write(owner, without(entries, key) if name == "pop" else with_item(entries, key, value))
     return value

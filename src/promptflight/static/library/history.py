@@ -36,7 +36,7 @@ RARE_STEP = 8
 _SAFETY_CAP = 200
 """A window this wide is a last resort, which few conversations reach."""
 _SAFETY_TOKENS = 100_000
-_TEXT_KEYS = ("content", "text", "output")
+TEXT_KEYS = ("content", "text", "output")
 
 
 def _taint(ev: "Evaluator", kind: ChangeKind, what: str, span: Span, label: str) -> Taint:
@@ -282,7 +282,7 @@ def note_appended(owner: ListObj, added: Items) -> None:
 
 def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
     """Text is written into an item that was picked for its age, so each turn changes one that was already sent."""
-    if key not in _TEXT_KEYS or any(ON_ERROR[0] in frame.when or frame.guards_the_window for frame in ev.frames[-3:]):
+    if key not in TEXT_KEYS or any(ON_ERROR[0] in frame.when or frame.guards_the_window for frame in ev.frames[-3:]):
         return
     counted = [
         test.taint.log for test in ev.frame.conditions if isinstance(test, Unknown) and test.is_length and test.taint
@@ -298,7 +298,7 @@ def note_edit(ev: "Evaluator", key: str | None, span: Span) -> None:
 def note_cut(ev: "Evaluator", text: Unknown, length: Value) -> None:
     """An old message's text is cut to a length that depends on how long the history has become."""
     counted = length.taint if isinstance(length, Unknown) else None
-    is_a_text = text.path.endswith(tuple(f"[{key!r}]" for key in _TEXT_KEYS))
+    is_a_text = text.path.endswith(tuple(f"[{key!r}]" for key in TEXT_KEYS))
     if is_a_text and counted and text.log and counted.log is text.log and ev.frame.statement and not is_rare(ev):
         text.log.rewrites.append(edit(ev, ev.span(ev.frame.statement)))
 

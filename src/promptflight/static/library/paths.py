@@ -122,7 +122,7 @@ def _exists(ev: "Evaluator", place: Value) -> Value:
 
 
 def _listing(ev: "Evaluator", folder: Path, pattern: str, convert: Callable[[Path], Value], call: Call) -> Value | None:
-    folder = on_disk(ev, folder)
+    is_working_folder, folder = folder == Path(), on_disk(ev, folder)
     found = [
         path
         for path in ev.project.files_under(folder)
@@ -130,7 +130,8 @@ def _listing(ev: "Evaluator", folder: Path, pattern: str, convert: Callable[[Pat
         and fnmatch.fnmatch(path.relative_to(folder).as_posix(), pattern.replace("**/", "*"))
     ]
     unlisted = sources.when_called(ev, Unknown("os.listdir", imported=True), Call([], {}, call.span))
-    if not 0 < len(found) <= MAX_LISTED or unlisted is None:
+    is_the_users_code = is_working_folder and any(path.suffix == ".py" for path in found)
+    if not 0 < len(found) <= MAX_LISTED or unlisted is None or is_the_users_code:
         return unlisted
     order: Items = tuple(
         item for item in getattr(unlisted, "items", ()) if isinstance(item, Shuffle) and len(found) > 1

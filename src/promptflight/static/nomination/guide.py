@@ -134,7 +134,8 @@ class Guide:
         found = [*filter(None, [self._symbols.unit_at(path, line)])]
         for unit in found:
             stored = (self._traits(unit, store.value) for store in unit.stores if store.how == "grows")
-            is_handed_over = unit.traits & r.REPLY and self._summaries.changes(unit) & r.MESSAGE
+            changes = self._summaries.changes(unit)
+            is_handed_over = changes & r.ANSWER or (unit.traits & r.REPLY and changes & r.MESSAGE)
             if is_handed_over or any(traits & r.REPLY or traits == r.ANSWER for traits in stored):
                 return True
             found += {site.unit: None for site in self._calls.callers(unit) if site.unit not in found}

@@ -189,13 +189,15 @@ NO_ENTRIES = Entries({})
 
 
 class DictObj(Value, Cell[Entries]):
-    __slots__ = ("is_record", "span")
+    __slots__ = ("cls", "is_record", "span")
 
     def __init__(self, span: Span | None = None, is_record: bool = False) -> None:
         self.content = None
         self.span = span
         self.is_record = is_record
         """An SDK's typed object, whose keys are attributes too."""
+        self.cls: Class | None = None
+        """Set on a message of the project's own class, for its methods."""
 
     @property
     def entries(self) -> Entries:
