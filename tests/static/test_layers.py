@@ -181,14 +181,10 @@ PROGRAMS = {
                 self.messages.append({{"role": "assistant", "content": complete(self.messages)}})
     """,
     "a Bedrock body whose only marker is on the system text": """
-        def converse(messages):
-            body = {"modelId": "us.anthropic.claude-sonnet-4-6", "messages": messages,
+        def converse(messages, tools):
+            body = {"modelId": "us.anthropic.claude-sonnet-4-6", "messages": messages, "toolConfig": tools,
                     "system": [{"text": POLICY}, {"cachePoint": {"type": "default"}}]}
             return boto3.client("bedrock-runtime").converse(**body)["output"]  # <- warning missing-breakpoint
-
-        def work(messages):
-            while True:
-                messages.append(converse(messages))
     """,
 }
 

@@ -83,8 +83,7 @@ class Stake:
         cause, minimum = self.cause, self.minimum
         if (tokens := self._fixed_tokens()) < minimum:
             return None
-        is_unsure = cause.is_weak or cause.is_by_name or (not cause.proven and cause.kind is ChangeKind.ORDER)
-        is_a_guess = is_unsure or self._is_in_a_turn()
+        is_a_guess = cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER) or self._is_in_a_turn()
         needed = max(_MARGIN_OF_A_GUESS * minimum, 0 if cause.is_sent and cause.proven else _WORTH_A_GUESS)
         if cause.rate is Rate.PROCESS and cause.kind is ChangeKind.VALUE and tokens < _MARGIN_OF_A_GUESS * minimum:
             return Claim(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, once for each process")
@@ -187,7 +186,7 @@ class Stake:
         blocks = enumerate(layout.blocks[: position.block + 1])
         holes = ((index, offset) for index, block in blocks for offset, hole in holes_of(block.text) if hole.high)
         is_each_call = self.cause.is_sent and self.cause.rate is Rate.CALL
-        least = _A_PARAGRAPH if is_each_call else self.minimum / 2
+        least = _A_PARAGRAPH if self.cause.rate > Rate.PROCESS else self.minimum / 2
         return self.loss.behind >= least or (is_each_call and all(at >= position for at in holes))
 
     def _is_in_a_turn(self) -> bool:

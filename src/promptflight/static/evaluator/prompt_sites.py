@@ -200,6 +200,11 @@ class Watch:
         return [*self.prompt_sites, *self._pieces, *built]
 
 
+def tools_of(request: Value) -> Value | None:
+    known = entries_of(request).known
+    return known.get("tools") or known.get("toolConfig")
+
+
 def is_for_claude(request: Value) -> bool:
     """Whether it has the keys that only a body of the Messages API has together."""
     return isinstance(request, DictObj) and request.entries.known.keys() >= {

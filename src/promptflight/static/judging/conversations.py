@@ -11,7 +11,7 @@ from promptflight.core.change import Cause, ChangeKind, Rate, Source
 from promptflight.core.holes import Gap, Hole
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.functions import defaults_of
-from promptflight.static.evaluator.prompt_sites import role_of
+from promptflight.static.evaluator.prompt_sites import role_of, tools_of
 from promptflight.static.judging.evidence import Evidence
 from promptflight.static.library import markers
 from promptflight.static.library.clocks import is_clock
@@ -89,7 +89,7 @@ def history_gaps(
     trail = (Step(limit[1], "the history may grow to this size"),) if limit else ()
     growth = Cause("the history", Rate.CONVERSATION, Source.HISTORY, trail=trail, is_uncached=bool(uncovered))
     first = next(_rewrites(repeat, before, after, evidence), None)
-    is_an_agent = "tools" in entries_of(evidence.site.request).known
+    is_an_agent = tools_of(evidence.site.request) is not None
     # Without rounds of tools between its steps, a window leaves a marker nothing to read.
     slides = first is not None and first.kind is ChangeKind.DROPPED_HEAD and not (first.only_if or is_an_agent)
     if uncovered and uncovered.grows and not slides:

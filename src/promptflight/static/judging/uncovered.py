@@ -6,7 +6,7 @@ from promptflight.core.certainty import Certainty
 from promptflight.core.prompt import Api
 from promptflight.core.span import Step
 from promptflight.static.evaluator.machine import Evaluator
-from promptflight.static.evaluator.prompt_sites import PromptSite, is_for_claude
+from promptflight.static.evaluator.prompt_sites import PromptSite, is_for_claude, tools_of
 from promptflight.static.judging.conversations import Uncovered
 from promptflight.static.judging.lowering import Lowering
 from promptflight.static.library import markers
@@ -59,15 +59,15 @@ def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bo
     """In a loop around the call, or by the results of tools that come back from a loop that is elsewhere."""
     rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
     request = entries_of(site.request)
-    if site.is_a_compaction and "tools" not in request.known:
+    if site.is_a_compaction and tools_of(site.request) is None:
         return False  # It sends the history for the last time.
     if site.has_few_rounds and len(logs) == len(rounds) and not _is_long(site):
         return False  # It starts afresh, and ends before it is long.
     if site.is_in_a_chat or any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
         return True
-    if not site.is_a_side_call and _is_a_chat_behind_long_text(ev, site, entry):
+    if not (site.is_a_side_call or ev.markers) and _is_a_chat_behind_long_text(ev, site, entry):
         return True
-    if (tools := request.known.get("tools")) is None:  # A function that stores the user's turn itself holds a chat.
+    if (tools := tools_of(site.request)) is None:  # A function that stores the user's turn itself holds a chat.
         may_get_tools = request.rest is not None and ev.guide.has_callers(*entry)
         return may_get_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(entry[0])
     # Tools that are written out here may only give the answer its shape.
