@@ -186,6 +186,87 @@ PROGRAMS = {
                     "system": [{"text": POLICY}, {"cachePoint": {"type": "default"}}]}
             return boto3.client("bedrock-runtime").converse(**body)["output"]  # <- warning missing-breakpoint
     """,
+    "instructions that a function registers": """
+        def register(agent):
+            @agent.instructions
+            def clock():
+                return f"Quotes are valid as of {datetime.now()}."  # <- warning volatile-prefix
+    """,
+    "a step that a base class hands to its own builder": """
+        class Worker:
+            brief = ""
+
+            def system(self, step):
+                return {"role": "system", "content": f"Step {step}. {self.brief}"}  # <- error volatile-prefix
+
+            def run(self, goal):
+                for step in range(20):
+                    client.chat.completions.create(model="gpt-4.1", messages=[self.system(step), goal])
+
+        class Archivist(Worker):
+            brief = POLICY
+    """,
+    "a file of notes that each turn adds to": {
+        "app.py": """
+            NOTES = Path(__file__).with_name("notes.md")
+
+            def jot(line):
+                with NOTES.open("a") as out:
+                    out.write(line)
+
+            def talk(history):
+                system = NOTES.read_text() + POLICY  # <- warning volatile-prefix
+                jot(client.responses.create(model="gpt-4.1", instructions=system, input=history).output_text)
+        """,
+        "notes.md": "Prefers short answers.",
+    },
+    "memory that is copied as a session opens": """
+        class Memory:
+            def __init__(self):
+                self.facts = []
+
+            def add(self, fact):
+                self.facts.append(fact)
+
+        class Session:
+            def __init__(self, memory: Memory):
+                self.memory, self.known = memory, "Known: " + ", ".join(memory.facts)
+
+            def reply(self, history, fact):
+                self.memory.add(fact)
+                return client.responses.create(model="gpt-4.1", instructions=POLICY + self.known, input=history)
+    """,
+    "a Claude loop in a project that uses another provider": f"""
+        PROVIDER = os.getenv("DESK_PROVIDER", "openai")
+
+        def work(messages):
+            while True:
+                answer = {CLAUDE}messages=messages)  # <- note missing-breakpoint
+                messages.append({{"role": "assistant", "content": answer.content}})
+    """,
+    "a Claude loop of three rounds": f"""
+        def work(question):
+            messages = [{{"role": "user", "content": question}}]
+            for _ in range(3):
+                answer = {CLAUDE}messages=messages)
+                messages.append({{"role": "assistant", "content": answer.content}})
+                if answer.stop_reason != "tool_use":
+                    return answer
+    """,
+    "a default model with no cache": """
+        class Settings:
+            chat_model: str = "gpt-4"
+
+        def ask(host, history):
+            system = f"{time.ctime()} {POLICY}"  # <- note volatile-prefix
+            return client.responses.create(model=host.chat_model, instructions=system, input=history)
+    """,
+    "LangChain's own default model": """
+        from langchain_openai import ChatOpenAI
+
+        def ask(question):
+            return ChatOpenAI().invoke([("system", f"{time.ctime()} {POLICY}"), ("user", question)])
+    """,
 }
 
 

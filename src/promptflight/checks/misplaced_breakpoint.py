@@ -64,7 +64,9 @@ def _first_change(subject: Subject) -> Change | None:
         # Whatever fills the very last block is the question, even if we cannot tell where it comes from.
         unknown = [offset for offset, hole in holes_of(blocks[-1].text) if hole.cause is None]
         values = [Change(_LAST_TURN, Position(len(blocks) - 1, offset)) for offset in unknown[-1:]]
-    return min(values, key=lambda change: change.position, default=None)
+    first = min(values, key=lambda change: change.position, default=None)
+    growing = (each for each in values if first and each.cause.grows and each.position.block == first.position.block)
+    return next(growing, first) if first and first.cause.is_weak else first
 
 
 def _severity(layout: Layout, change: Change, loss: Loss) -> Severity | None:

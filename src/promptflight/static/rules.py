@@ -129,6 +129,7 @@ class Builders(Data):
     askers: Patterns
     overriders: frozenset[str]
     system_setters: frozenset[str]
+    instruction_decorators: frozenset[str]
     model_hooks: frozenset[str]
     offered: Patterns
     tool_makers: Patterns
@@ -146,6 +147,7 @@ class Builders(Data):
     cache_switches: Patterns
     cache_keys: frozenset[str]
     tool_rounds: frozenset[str]
+    tool_results: frozenset[str]
     tool_loops: frozenset[str]
     tool_decorators: frozenset[str]
     models: Patterns

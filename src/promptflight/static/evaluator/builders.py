@@ -29,8 +29,8 @@ def note_named_texts(ev: "Evaluator", function: Func) -> None:
     named = {name: cell.content for name, cell in frame.scope.names.items() if cell.content}
     if frame.results:
         result, name = merge(frame.results, frame.exit_by, frame.result_whens), getattr(function.node, "name", "")
-        if isinstance(result, Func) and ev.rules.role_named(name) == "system":  # It is called for each request.
-            ev.run.watch.saw_text(ev, "system", entry_points.call_blind(ev, result, Rate.CALL), span, has_history=True)
+        if isinstance(result, Func) and ev.rules.role_named(name) == "system":
+            note_instructions(ev, result)
         named[name] = result
     for name, value in named.items():
         run = value.run if isinstance(value, Unknown) and Given.BY_CALLER in value.given else None
@@ -46,6 +46,13 @@ def note_named_texts(ev: "Evaluator", function: Func) -> None:
             ev.run.watch.saw(ev, request, Api.OPENAI_CHAT, span, Certainty.MESSAGES)
         if name != "system" and (role := ev.rules.role_named(name)):  # As a variable, that may be any system.
             ev.run.watch.saw_text(ev, role, value, span)
+
+
+def note_instructions(ev: "Evaluator", function: Func) -> None:
+    """Of a function that an agent out of sight calls for each request."""
+    if ev.run.entry and ev.frame.in_focus:
+        span = function.module.file.line_span(function.node.lineno)
+        ev.run.watch.saw_text(ev, "system", entry_points.call_blind(ev, function, Rate.CALL), span, has_history=True)
 
 
 def note_arguments(ev: "Evaluator", callee: str, call: Call) -> None:

@@ -18,7 +18,7 @@ from promptflight.static.values.copying import changed
 from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.merging import merge, options_of, setting
 from promptflight.static.values.sequences import taint_of
-from promptflight.static.values.text import literal
+from promptflight.static.values.text import as_of, literal
 from promptflight.static.values.types import (
     NONE,
     Attribute,
@@ -198,6 +198,8 @@ def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
         cell.content = _field(ev, instance, name)
         _call_constructors(ev, instance, instance.arguments, name)
     instance.constructing = outer
+    if isinstance(text := cell.content, Str) and text.text is None and instance.phase < Rate.CALL:
+        cell.content = as_of(text, instance.phase)
     return cell
 
 

@@ -149,17 +149,20 @@ def call_blind(
 
 
 def _provided(ev: "Evaluator", handler: Func, arg: ast.arg, default: ast.expr | None) -> Value | None:
-    """The text that FastAPI gets for a parameter from the function in its `Depends`."""
+    """The text or the message that FastAPI gets for a parameter from the function in its `Depends`."""
     module, declared = handler.module, arg.annotation
     if isinstance(declared, ast.Name) and (alias := _alias(ev, module, declared.id)):
         module, declared = alias
     calls = (node for each in (default, declared) if each for node in ast.walk(each) if isinstance(node, ast.Call))
     depends = next((node for node in calls if last_name(node) == "Depends" and node.args), None)
-    if not depends or last_name(_declared(declared or ast.Name("str"))) != "str" or len(ev.frames) > MAX_CALL_DEPTH:
+    if not depends or len(ev.frames) > MAX_CALL_DEPTH:
         return None
     with ev.inside(Frame(Scope(module), Rate.CALL)):
-        provider = ev.eval(depends.args[0])
-        return call_blind(ev, provider, Rate.CALL, True, is_dependency=True) if isinstance(provider, Func) else None
+        if not isinstance(provider := ev.eval(depends.args[0]), Func):
+            return None
+        is_a_text = last_name(_declared(declared or ast.Name("str"))) == "str"
+        is_wanted = is_a_text or ev.summary(provider).result & records.SYSTEM_MESSAGE
+        return call_blind(ev, provider, Rate.CALL, True, is_dependency=True) if is_wanted else None
 
 
 def _alias(ev: "Evaluator", module: Module, name: str) -> tuple[Module, ast.expr] | None:

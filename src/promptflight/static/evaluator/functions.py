@@ -115,7 +115,7 @@ def run(ev: "Evaluator", function: Func, arguments: Call, in_focus: bool = False
         goes_on = ev.execute(body[:-1] if isinstance(last, ast.Return) else body)
         if goes_on:
             is_wanted = frame.slice.get(last) is Need.STRONG
-            frame.need = frame.ceiling
+            frame.need, frame.statement = frame.ceiling, last
             frame.results.append(
                 ev.eval(last.value) if isinstance(last, ast.Return) and last.value and is_wanted else NONE
             )

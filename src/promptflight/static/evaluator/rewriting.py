@@ -1,6 +1,7 @@
 """Tells the writes that change a field between turns from those that set it up."""
 
 import ast
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,7 +42,7 @@ def span_of(ev: "Evaluator", writer: Writer | Place) -> Span:
     return ev.project.python(Path(writer[0])).line_span(writer[1])
 
 
-def is_run_by_the_turn(ev: "Evaluator", writers: list[Writer]) -> bool:
+def is_run_by_the_turn(ev: "Evaluator", writers: Sequence[Writer | Place]) -> bool:
     """Whether one is being evaluated, or the function that sends always calls it."""
     functions = filter(None, (_function_of(ev, each) for each in writers[:_MOST_READ]))
     return any(_always_calls(ev, each) or any(frame.node is each for frame in ev.frames) for each in functions)

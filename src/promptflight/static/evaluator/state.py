@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from promptflight.core.change import Source
 from promptflight.core.span import Span
-from promptflight.static.evaluator import lifetimes, stores
+from promptflight.static.evaluator import lifetimes, rewriting, stores
 from promptflight.static.index.shapes import query_passed
 from promptflight.static.rules import matches
 from promptflight.static.source.bodies import skimmed
@@ -55,7 +55,7 @@ def labelled(ev: "Evaluator", node: ast.Call, call: Call, result: Value) -> Valu
     if taint is None:
         return result
     inferred = taint.but(proven=False)
-    if isinstance(result, Modelled):
+    if isinstance(result, Modelled) or (text_of(result) is not None and _is_written_by_the_turn(ev, node)):
         return Unknown("file", inferred)
     return each(result, lambda option: _tainted(ev, option, inferred))
 
@@ -112,6 +112,14 @@ def _rewritten(ev: "Evaluator", node: ast.Call, call: Call) -> Taint | None:
             taint = taint.but(is_by_name=True)
             return taint.through(call.span, "comes from this call") if readers else taint
     return None
+
+
+def _is_written_by_the_turn(ev: "Evaluator", reading: ast.Call) -> bool:
+    """Then what the file holds in the project is only how it starts."""
+    file = last_name(getattr(reading.func, "value", reading.func))
+    return last_name(reading) in _FILE_READERS and rewriting.is_run_by_the_turn(
+        ev, ev.guide.file_writers(ev.here, file)
+    )
 
 
 def _tainted(ev: "Evaluator", value: Value, taint: Taint) -> Value:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from promptflight.core.change import Rate
 from promptflight.static.evaluator import (
     assignment,
+    builders,
     calls,
     classes,
     conditions,
@@ -21,6 +22,7 @@ from promptflight.static.evaluator import (
 )
 from promptflight.static.evaluator.slicing import Need
 from promptflight.static.source.bodies import skimmed
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.guards import ON_ERROR, When
 from promptflight.static.values.sequences import derived
 from promptflight.static.values.taint import strongest
@@ -161,6 +163,8 @@ def _define_function(ev: "Evaluator", node: ast.FunctionDef | ast.AsyncFunctionD
     for decorator in node.decorator_list:
         if registrar := decorators.registrar(ev, decorator):
             ev.call(registrar, Call([function], {}, ev.span(decorator)))
+        elif last_name(decorator) in ev.rules.builders.instruction_decorators:
+            builders.note_instructions(ev, function)
     names.write(ev, node.name, decorators.applied(ev, function, node.decorator_list))
 
 

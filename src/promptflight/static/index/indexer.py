@@ -223,14 +223,16 @@ class _Statements(Flows):
         if not self.unit.name:
             return
         outer, self.unit.result, signature = self.unit.result, 0, node.args
-        is_handler = any(last_name(each) in self.vocabulary.rules.parameters.handlers for each in node.decorator_list)
+        decorators = {last_name(each) for each in node.decorator_list}
+        is_handler = not decorators.isdisjoint(self.vocabulary.rules.parameters.handlers)
         for arg in (*signature.args, *signature.kwonlyargs, *filter(None, [signature.vararg, signature.kwarg])):
             flow = self.annotation(arg.annotation) | r.WEB_REQUEST * is_handler
             self.variables[arg.arg] = self.variables.get(arg.arg, 0) | flow
         self.inner_functions += 1
         self.walk(node.body)
         self.inner_functions -= 1
-        if self.unit.result and (role := self.vocabulary.role_of_name(node.name)):
+        is_registered = not self.vocabulary.rules.builders.instruction_decorators.isdisjoint(decorators)
+        if self.unit.result and (role := r.SYSTEM if is_registered else self.vocabulary.role_of_name(node.name)):
             self.add_sink(node, role, self.unit.result)
         self.variables[node.name], self.unit.result = self.unit.result, outer
 

@@ -39,7 +39,8 @@ class SinkFinder:
         return traits
 
     def _note_word(self, word: str) -> None:
-        if self.open_loops and word in self.vocabulary.rules.builders.tool_rounds:
+        known = self.vocabulary.rules.builders
+        if (self.open_loops and word in known.tool_rounds) or (self.unit.owner and word in known.tool_results):
             self.trait(r.TOOL_LOOP)
 
     def _note_name(self, text: str) -> None:
@@ -66,6 +67,7 @@ class SinkFinder:
         """The traits of a dict or a call with these keys."""
         traits = 0
         for key, (value, flow) in entries.items():
+            self._note_word(key)
             traits |= self.named(key, value, flow, is_key=True)
         if "role" in entries and _is_a_message(entries["role"][0], entries):
             traits |= self._message(node, role_spelt(entries["role"][0]) or "", whole)
@@ -168,8 +170,11 @@ class SinkFinder:
     def _note_written(self, node: ast.Call, name: str) -> None:
         if name in _FILE_WRITERS and isinstance(node.func, ast.Attribute):
             self.unit.files_written.append(last_name(node.func.value))
-        elif name == "open" and len(node.args) > 1 and str(getattr(node.args[1], "value", "r"))[:1] in "wa":
-            self.unit.files_written.append(last_name(node.args[0]))
+        elif name == "open":
+            given = [node.func.value, *node.args] if isinstance(node.func, ast.Attribute) else node.args
+            given = given[1:] if len(given) > 2 and type(given[2]) is ast.Constant else given  # As in `io.open`.
+            if len(given) > 1 and str(getattr(given[1], "value", "r"))[:1] in ("w", "a"):
+                self.unit.files_written.append(last_name(given[0]))
         self.trait(r.WRITES_A_FILE * bool(self.unit.files_written))
 
 

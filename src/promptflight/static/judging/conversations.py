@@ -174,6 +174,8 @@ def _stored_otherwise(repeat: Repeat, after: Sequence[object]) -> list[Gap]:
     stored = [(message, text) for message in repeat.log.stored if (text := _user_text(message))]
     if not sent or not stored or any(text == sent for _, text in stored):
         return []
+    if getattr(stored[0][0], "is_record", False) and not getattr(after[-1], "is_record", False):
+        return []  # What converts a stored object does so again on each later turn.
     is_decorated = isinstance(after[-1], DictObj) and any(isinstance(each, Lit) for each in contents(after[-1]))
     for message, text in stored:
         if (

@@ -32,7 +32,7 @@ from promptflight.static.values.unknowns import entries_of, items_of, member
 if TYPE_CHECKING:
     from promptflight.static.evaluator.machine import Evaluator
 
-_COPIES = frozenset({"copy", "model_copy", "model_dump", "dict", "to_dict"})
+_COPIES = frozenset({"copy", "model_copy", "model_dump", "dict", "to_dict", "_asdict"})
 
 
 def has_method(owner: DictObj, name: str) -> bool:
@@ -151,5 +151,7 @@ def view_of_unknown(ev: "Evaluator", owner: Unknown, name: str, call: Call) -> V
             return found if found.taint and found.taint.cause.proven else setting(str(key), default, found)
         return merge([found, default]) if default and conditions.truth(default) else found
     if name in _COPIES and not call.args:
+        for changed in entries_of(call.kwargs.get("update", NONE)).known:
+            history.note_edit(ev, str(changed), call.span)
         return replace(owner, members=None, shadow=None, typed=None)
     return None

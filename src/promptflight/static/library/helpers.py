@@ -147,6 +147,8 @@ def _replace(ev: "Evaluator", call: Call) -> Value | None:
         given = {name: call.kwargs.get(name) or ev.attribute(value, name) for name in names}
         return Instance(value.cls, value.phase, Call([], given, call.span), born=ev.now())
 
+    for name in call.kwargs:
+        history.note_edit(ev, name, call.span)
     update = Call([], {"update": ev.new_dict(dicts.of_keywords(call))}, call.span)
     return each(call.args[0], replaced) if call.args else None
 

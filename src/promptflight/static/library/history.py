@@ -36,7 +36,7 @@ RARE_STEP = 8
 _SAFETY_CAP = 200
 """A window this wide is a last resort, which few conversations reach."""
 _SAFETY_TOKENS = 100_000
-TEXT_KEYS = ("content", "text", "output")
+TEXT_KEYS = ("content", "text", "output", "parts")
 
 
 def _taint(ev: "Evaluator", kind: ChangeKind, what: str, span: Span, label: str) -> Taint:

@@ -195,8 +195,11 @@ class Leads:
 
     def subclasses_with_prompts(self, unit: Unit) -> list[ClassSymbol]:
         """A base class often leaves its prompt to subclasses."""
-        cls, names = self._symbols.class_of(unit), self.marks[unit].fields
-        if cls is None or not names or not unit.sinks:
+        cls, marks = self._symbols.class_of(unit), self.marks[unit]
+        # It may hand a changing value to a method of its own that builds the prompt.
+        builders = (each for each in marks.onward if each.owner == unit.owner)
+        names = {name for each in (unit, *builders) if each.sinks for name in self.marks[each].fields}
+        if cls is None or not names:
             return []
         inherited = self._symbols.lineage(cls)
 

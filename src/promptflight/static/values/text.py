@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from itertools import groupby
 
+from promptflight.core.change import Rate
 from promptflight.core.span import Span
 from promptflight.static.values.copying import changed
 from promptflight.static.values.sequences import MAX_WEIGHT, bounded, derived, flat_map, leaves, map_structure, nodes
@@ -111,3 +112,13 @@ def concatenated(pieces: Iterable[tuple[Items, Span | None]], is_appended: bool 
 def blurred(value: Str, high: float = math.inf) -> Unknown:
     """What is left of a string after an operation that we cannot follow."""
     return changed(derived(value), high=high)
+
+
+def as_of(text: Str, rate: Rate) -> Str:
+    """A text that is made only so often, and keeps what it read then, however often that changes."""
+
+    def slowed(item: Item) -> Items:
+        taint = item.taint if isinstance(item, Unknown) else None
+        return (item.tainted(taint.slowed(rate)) if isinstance(item, Unknown) and taint else item,)
+
+    return Str(flat_map(text.parts, slowed))
