@@ -83,10 +83,11 @@ class Stake:
         cause, minimum = self.cause, self.minimum
         if (tokens := self._fixed_tokens()) < minimum:
             return None
-        is_a_guess = cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER) or self._is_in_a_turn()
+        often = Rate.CONVERSATION if cause.is_sent else Rate.CALL
+        is_seldom = cause.kind is ChangeKind.VALUE and cause.rate < often
+        is_unsure = cause.is_weak or (not cause.proven and cause.kind is ChangeKind.ORDER)
+        is_a_guess = is_unsure or is_seldom or self._is_in_a_turn()
         needed = max(_MARGIN_OF_A_GUESS * minimum, 0 if cause.is_sent and cause.proven else _WORTH_A_GUESS)
-        if cause.rate is Rate.PROCESS and cause.kind is ChangeKind.VALUE and tokens < _MARGIN_OF_A_GUESS * minimum:
-            return Claim(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, once for each process")
         if is_a_guess and tokens < needed:
             return Claim(Standing.OPEN, f"only {counted(tokens, 'token')} are at stake, and the loss is not certain")
         return Claim(

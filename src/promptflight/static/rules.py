@@ -141,7 +141,9 @@ class Builders(Data):
     opt_in_packages: tuple[str, ...]
     opt_in_chat_packages: tuple[str, ...]
     other_makers: Patterns
+    llm_providers: Patterns
     providers: Patterns
+    opt_in_providers: Patterns
     other_services: Patterns
     local_providers: Patterns
     cache_switches: Patterns
@@ -264,9 +266,11 @@ class Rules:
             return "system"
         return "user" if matches(builders.user, lower) else None
 
-    def names_a_provider(self, setting: str) -> bool:
-        lower = setting.lower()
-        return matches(self.builders.providers, lower) and not matches(self.builders.other_services, lower)
+    def picks_a_provider(self, setting: str, default: str) -> bool:
+        """Of language models."""
+        known, setting = self.builders, setting.lower()
+        is_a_maker = matches(known.providers, setting) and matches(known.other_makers + known.opt_in_providers, default)
+        return (is_a_maker or matches(known.llm_providers, setting)) and not matches(known.other_services, setting)
 
     def may_ask_a_model(self, path: str) -> bool:
         return matches(self.builders.askers, path.lower())

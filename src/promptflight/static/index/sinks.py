@@ -112,8 +112,9 @@ class SinkFinder:
         return 0
 
     def _note_default(self, setting: object, default: object) -> None:
-        if type(setting) is str and type(default) is str and default and self.vocabulary.names_a_provider(setting):
-            self.record.providers.append((setting, default))
+        if type(setting) is str and type(default) is str and 0 < len(default) < _PROSE:
+            is_one = self.vocabulary.rules.picks_a_provider(setting, default.lower())
+            self.record.providers += [(setting, default.lower())] * is_one
 
     def _may_change(self, flow: Flow) -> bool:
         """Also as the result of a method, as in `now.strftime(...)`."""

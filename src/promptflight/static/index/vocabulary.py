@@ -55,7 +55,6 @@ class Vocabulary:
         self.names_an_option = _recent(lambda name: matches(rules.parameters.options, name.lower()))
         self.may_be_a_slot = _recent(lambda name: matches(rules.builders.offered, name.lower()))
         self.names_a_model = _recent(lambda name: matches(rules.builders.models, name.lower()))
-        self.names_a_provider = _recent(rules.names_a_provider)
         self.is_cache_switch = _recent(lambda name: matches(rules.builders.cache_switches, name.lower()))
 
     def _callee(self, path: str, is_imported: bool) -> Callee:

@@ -49,7 +49,7 @@ def with_model(ev: Evaluator, site: PromptSite) -> PromptSite:
 def _hosts_its_own(ev: Evaluator, path: str) -> bool:
     known, component_imports = ev.rules.builders, ev.guide.component_imports
     defaults = ev.guide.default_providers(path)
-    if defaults and all(matches(known.local_providers, default.lower()) for _, default in defaults):
+    if defaults and all(matches(known.local_providers, default) for _, default in defaults):
         return True
     return component_imports(path, known.local_packages) and not component_imports(path, known.hosted_packages)
 

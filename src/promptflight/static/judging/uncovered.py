@@ -41,7 +41,7 @@ def history_of(ev: Evaluator, question: Question, site: PromptSite, seen: Loweri
 def _provider_needed(ev: Evaluator, site: PromptSite) -> str:
     """What it takes to send this request, in a project that uses another maker's models by default."""
     defaults = ev.guide.default_providers(str(site.span.path))
-    if defaults and all(matches(ev.rules.builders.other_makers, default.lower()) for _, default in defaults):
+    if defaults and not any(matches(ev.rules.builders.opt_in_providers, default) for _, default in defaults):
         return "`{}` is changed from its default, {}".format(*defaults[0])
     return ""
 
