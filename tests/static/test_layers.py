@@ -267,6 +267,61 @@ PROGRAMS = {
         def ask(question):
             return ChatOpenAI().invoke([("system", f"{time.ctime()} {POLICY}"), ("user", question)])
     """,
+    "a hook that formats the time itself": """
+        def on_request(request):
+            request.system_prompt = time.strftime("%H:%M") + request.system_prompt  # <- warning volatile-prefix
+    """,
+    "a first message that another method rewrites": """
+        class Game:
+            def __init__(self):
+                self.log = [{"role": "system", "content": POLICY}]
+
+            def advance(self):
+                self.log[0]["content"] = f"Luck {random.randint(1, 20)}. {POLICY}"  # <- error volatile-prefix
+
+            def narrate(self, move):
+                self.log.append({"role": "user", "content": move})
+                return client.chat.completions.create(model="gpt-4.1", messages=self.log)
+
+        def play(game: Game):
+            while input():
+                game.advance()
+    """,
+    "examples that are ranked against the question": """
+        EXAMPLES = [POLICY, "A second example."]
+
+        def ask(history):
+            while question := input():
+                ranked = sorted(EXAMPLES, key=lambda each: question.count(each))
+                system = " ".join(ranked)  # <- warning unstable-order
+                client.responses.create(model="gpt-4.1", instructions=system, input=[*history, question])
+    """,
+    "a view that reads its own request": """
+        from django.views import View
+
+        class Answer(View):
+            def post(self):
+                return send(f"You help {self.request.user.email}. {POLICY}")  # <- error volatile-prefix
+    """,
+    "a tool whose description holds the time": """
+        from agents import Agent, Runner, function_tool
+
+        def call_back(when: str): ...
+
+        def ask(question):
+            tool = function_tool(call_back, description_override=f"It is {time.ctime()}.")  # <- error volatile-prefix
+            return Runner.run_sync(Agent(name="desk", model="gpt-4.1", instructions=POLICY, tools=[tool]), question)
+    """,
+    "letters that are packed by a quarter of their length": """
+        def ask(letters):
+            kept, used = [], 0
+            for letter in letters:
+                used += len(letter) // 4
+                if used > 300_000:
+                    break
+                kept.append(letter)
+            return client.responses.create(model="gpt-5.4", input=" ".join(kept))  # <- warning price-tier
+    """,
 }
 
 

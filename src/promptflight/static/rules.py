@@ -70,6 +70,7 @@ def ends_with(methods: Iterable[str], path: str) -> bool:
 
 
 class Clock(Data):
+    readers: frozenset[str]
     formatters: Patterns
     directives: dict[RateName, str]
     tokens: dict[RateName, str]
@@ -113,6 +114,7 @@ class Parameters(Data):
     capabilities: Patterns
     token_counts: Patterns
     carriers: Patterns
+    view_classes: Patterns
     web_requests: Patterns
     counters: Patterns
     compactors: Patterns

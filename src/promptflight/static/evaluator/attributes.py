@@ -124,6 +124,10 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
         steady_state.of_attribute(ev, instance, name, cell)
     if found := cell.content or inherited or helpers.dumper(ev, instance, name):
         return found
+    is_a_view = any(matches(ev.rules.parameters.view_classes, base.path) for base in instance.cls.foreign_bases)
+    if name == "request" and is_a_view and ev.frame.statement:
+        taint = ev.taint("a value from the web request", ev.span(ev.frame.statement), Source.REQUEST, label="read here")
+        return Unknown(name, changed(taint, parameter=name))
     instance.backing = instance.backing or Unknown(instance.cls.node.name)
     return _of_unknown(ev, instance.backing, name)
 

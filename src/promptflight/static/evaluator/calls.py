@@ -152,7 +152,7 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
             return call.args[0]
         function = call.get(0, "func", "fn", "function", "coroutine")
         if isinstance(function, Func) and matches(ev.rules.builders.tool_makers, path):
-            return function
+            return tools.made_of(function, call)
     if result := sources.when_called(ev, callee, call) or sinks.when_called(ev, callee, call):
         return result
     if (position := ev.rules.flow.forwarders.get(name)) is not None and len(call.args) > position:

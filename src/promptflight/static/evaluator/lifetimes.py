@@ -35,6 +35,13 @@ def may_run_in_a_turn(ev: "Evaluator", path: str, line: int) -> bool:
     return any(not {*occasions}.isdisjoint(ev.guide.occasions(each.module.name, each.node.lineno)) for each in turns)
 
 
+def is_called_often(ev: "Evaluator", function: Func) -> bool:
+    """By code that we can see, and not to open or to shorten a conversation."""
+    place, known = (function.module.name, function.node.lineno), ev.rules.parameters
+    is_rare = matches(known.set_ups + known.compactors, repr(function).lstrip("_"))
+    return not is_rare and ev.guide.has_callers(*place) and ev.guide.rate_of(*place) is Rate.CALL
+
+
 def fills_a_gap(branch: ast.If) -> bool:
     """Whether it makes what is kept and still missing, as `if self.system is None: self.system = ...` does."""
     if not (name := awaited_by(branch.test)):

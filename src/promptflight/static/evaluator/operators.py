@@ -16,6 +16,7 @@ from promptflight.static.values.merging import each, options_of
 from promptflight.static.values.sequences import MAX_WEIGHT, derived
 from promptflight.static.values.taint import AN_AGE
 from promptflight.static.values.text import (
+    CHARACTERS_PER_TOKEN,
     MAX_CHARACTERS,
     concatenated,
     fixed_length,
@@ -41,6 +42,8 @@ _ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 }
 _SPECIAL_NAMES = {ast.Add: "add", ast.BitOr: "or", ast.Div: "truediv"}
 _REMAINDER = "%"
+_TOKENS = "tokens"
+"""The path of a length that is divided as an estimate of tokens is."""
 _FEW_OPTIONS = 3
 _SHORTEST_CUT = 1_000
 """An unknown that is cut to more items than this is text, not a list of messages."""
@@ -128,6 +131,10 @@ def _apply_once(ev: "Evaluator", op: ast.operator, left: Value, right: Value, sp
     result = derived(left, right)
     if isinstance(op, (ast.FloorDiv, ast.Div)) and numbers[1]:
         result.taint = clocks.divided(result.taint, numbers[1])
+        if getattr(left, "is_length", False) and round(numbers[1]) in (CHARACTERS_PER_TOKEN - 1, CHARACTERS_PER_TOKEN):
+            result.path = _TOKENS
+    if isinstance(op, ast.Add) and _TOKENS in (getattr(left, "path", ""), getattr(right, "path", "")):
+        result.path = _TOKENS
     if isinstance(op, ast.Sub) and result.taint and _is_a_stopwatch(ev, left, right):
         result.taint = result.taint.but(what="a measured duration", proven=False, is_weak=True)
     elif isinstance(op, ast.Sub) and result.taint and _is_an_age(left, right):

@@ -113,6 +113,7 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
             order = sets.order_of_a_set(ev, rewriting.span_of(ev, writers[0]), "the set is filled here")
             container.content = (Shuffle(replace(order.taint, born=0)), *container.items)  # type: ignore[union-attr]
     if containers:
+        _rewrite_opening(ev, _of_turns(ev, [each for each in writers if each.how == "rewrites"]), instance, name)
         _run(ev, _of_turns(ev, trims), instance, name)  # Only to see how they trim it, which its log keeps.
     elif assigns or grows:
         is_unset = value is None or is_nothing(value) or text_of(value) == ""
@@ -134,6 +135,17 @@ def _settle(ev: "Evaluator", name: str, cell: Cell[Value], writers: list[Writer]
 
 def _of_turns(ev: "Evaluator", writers: list[Writer]) -> list[Writer]:
     return [each for each in writers if lifetimes.may_run_in_a_turn(ev, each.path, each.line)]
+
+
+def _rewrite_opening(ev: "Evaluator", writers: list[Writer], instance: Instance | None, name: str) -> None:
+    """Run a writer that the project calls for each turn, and leave what it wrote."""
+    for writer in writers[:1] if ev.run.entry else ():
+        function = entry_points.function_at(ev, (writer.path, writer.line), instance)
+        if function is None or function.node in ev.run.entered or not lifetimes.is_called_often(ev, function):
+            continue
+        with ev.earlier(CONSTRUCTOR_FUEL):
+            ev.run.wanted = name, writer.line
+            entry_points.call_blind(ev, function, Rate.CALL, wants_result=False)
 
 
 def _open_up(ev: "Evaluator", container: ListObj | DictObj, added: Unknown) -> None:

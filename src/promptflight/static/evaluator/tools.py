@@ -11,7 +11,7 @@ from promptflight.static.evaluator import functions
 from promptflight.static.source.bodies import docstring_of
 from promptflight.static.source.syntax import last_name
 from promptflight.static.values.concrete import fixed_dict, fixed_list
-from promptflight.static.values.sequences import contents
+from promptflight.static.values.sequences import contents, taint_of
 from promptflight.static.values.text import literal
 from promptflight.static.values.types import Call, Entries, Func, Shuffle, Unknown, Value
 
@@ -52,3 +52,11 @@ def _note(ev: "Evaluator", span: Span, **tool: Value) -> None:
 
 def _table(**values: Value) -> Value:
     return fixed_dict(Entries(dict(values.items())))
+
+
+def made_of(function: Func, call: Call) -> Value:
+    """The function stands for its tool, unless that is given a description which changes."""
+    description = call.get(None, "description", "description_override")
+    if description is None or taint_of(description) is None:
+        return function
+    return fixed_dict(Entries({"name": literal(repr(function)), "description": description}))

@@ -9,6 +9,7 @@ from promptflight.static.index import records as r
 from promptflight.static.index.flows import Flows
 from promptflight.static.index.records import FileRecord, Flow, Unit
 from promptflight.static.index.shapes import (
+    is_first_message,
     names_a_command,
     rewrites_past_a_limit,
     stops_at_a_limit,
@@ -261,7 +262,8 @@ class _Statements(Flows):
                 self.of(target.slice)
             is_bounded = flow & r.TRIMMED and (type(value) is ast.Subscript or last_name(value) == "deque")
             is_cut = type(target.slice) is ast.Slice or is_bounded
-            self.put_into(target.value, "trims" if is_cut else "grows", target.lineno, flow)
+            how = "trims" if is_cut else "rewrites" if flow & r.CHANGING and is_first_message(target) else "grows"
+            self.put_into(target.value, how, target.lineno, flow)
         elif isinstance(target, ast.Tuple | ast.List):
             for element in target.elts:
                 self._assign(element, value, flow, how)

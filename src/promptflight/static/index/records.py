@@ -104,7 +104,7 @@ class Write(NamedTuple):
     target: int
     """An index into `Unit.uses`."""
     how: str
-    """"assigns", "grows", "trims" or "counts"."""
+    """"assigns", "grows", "trims", "counts", or "rewrites" for a changing value in a list's first message."""
     line: int
     value: Flow
 

@@ -60,6 +60,12 @@ def rewrites_past_a_limit(node: ast.If) -> bool:
     return any("content" in (getattr(each, "value", None), getattr(each, "arg", None)) for each in parts)
 
 
+def is_first_message(target: ast.Subscript) -> bool:
+    """Or its text, as in `messages[0]["content"]`."""
+    item = target.value if key_read(target) == "content" else target
+    return type(item) is ast.Subscript and key_read(item) == 0
+
+
 def tests_for_a_command(test: ast.expr) -> bool:
     """As `line == "/forget"` and `line.startswith("/remember ")` do."""
     if type(test) is ast.BoolOp:

@@ -72,6 +72,7 @@ class Vocabulary:
             kind = CalleeKind.CONTAINER
         traits = records.FILE * matches(rules.flow.file_readers, path)
         traits |= records.TRIMMED * matches(rules.flow.trimmers, path)
+        traits |= records.CHANGING * (path in rules.clock.readers)
         is_state = kind is CalleeKind.UNKNOWN and (
             rules.state.noun_in(path) or matches(rules.state.searches, name.lower())
         )

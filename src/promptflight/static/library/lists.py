@@ -3,17 +3,20 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from promptflight.core.change import ChangeKind, Source
 from promptflight.core.span import Span
 from promptflight.static.evaluator import conditions, entry_points
 from promptflight.static.library import history, sets
 from promptflight.static.values.concrete import NotConcreteError, number_of, to_python
 from promptflight.static.values.merging import is_nothing, options_of
-from promptflight.static.values.sequences import in_fixed_order, leaves, map_structure, plain, repeats
+from promptflight.static.values.sequences import in_fixed_order, leaves, map_structure, plain, repeats, taint_of
+from promptflight.static.values.taint import Taint
 from promptflight.static.values.types import (
     NONE,
     Branch,
     Call,
     Const,
+    Func,
     Instance,
     Items,
     ListObj,
@@ -120,6 +123,8 @@ def reversed_items(items: Items) -> Items:
 
 def in_sorted_order(ev: "Evaluator", items: Items, call: Call) -> Items:
     settled = in_fixed_order(items)
+    if ranking := _ranked_by_a_query(ev, settled, call):
+        return (Shuffle(ranking), *settled)
     values = plain(settled)
     if values is None or len(values) < 2:
         return settled
@@ -132,3 +137,15 @@ def in_sorted_order(ev: "Evaluator", items: Items, call: Call) -> Items:
         return tuple(sorted(values, key=rank, reverse=bool(conditions.truth(call.kwargs.get("reverse", NONE)))))
     except (NotConcreteError, TypeError):
         return settled
+
+
+def _ranked_by_a_query(ev: "Evaluator", items: Items, call: Call) -> Taint | None:
+    """A key that scores fixed items against the user's text gives another order on each turn."""
+    key = call.kwargs.get("key")
+    if not (isinstance(key, Func) and key.closure and items) or taint_of(*items):
+        return None
+    taint = taint_of(ev.call(key, Call([element_of(items)], {}, call.span)))
+    if taint is None or taint.cause.source is not Source.REQUEST:
+        return None
+    ranking = taint.but(what=f"the ranking by {taint.cause.what}", kind=ChangeKind.ORDER, proven=False, is_weak=False)
+    return ranking.through(call.span, "the order is set here")
