@@ -261,6 +261,17 @@ PROGRAMS = {
             system = f"{time.ctime()} {POLICY}"  # <- note volatile-prefix
             return client.responses.create(model=host.chat_model, instructions=system, input=history)
     """,
+    "a loop that keeps its own history, beside one that marks its own": f"""
+        def chat(history):
+            history[-1]["content"][-1]["cache_control"] = {{"type": "ephemeral"}}
+            return {CLAUDE}messages=history)
+
+        def job(task):
+            messages = [{{"role": "user", "content": task}}]
+            while True:
+                answer = {CLAUDE}messages=messages)  # <- warning missing-breakpoint
+                messages.append({{"role": "assistant", "content": answer.content}})
+    """,
     "LangChain's own default model": """
         from langchain_openai import ChatOpenAI
 

@@ -146,16 +146,13 @@ def _without_a_poor_guess(form: Form, config: Config, store: Store) -> Form:
     key = next(key for key in ("model", "modelId") if key in form.request)
     model = str(form.request[key])
 
-    def benefit() -> tuple[bool, bool]:
-        from promptflight.cache import Benefit, benefit_of
+    def saves_nothing() -> bool:
+        from promptflight.cache import why_no_saving
         from promptflight.pricing import resolve_model
 
-        found = benefit_of(resolve_model(model, config))
-        return found is Benefit.MONEY, found is Benefit.UNKNOWN
+        return bool(why_no_saving(resolve_model(model, config)))
 
-    saves, is_unknown = kept(store, benefit, model, "benefit", config, price_period())
-    if saves:
+    if not kept(store, saves_nothing, model, "saves nothing", config, price_period()):
         return form
-    condition = f"the default model, {model}, gives way to one with a cached price"
-    request = form.request if is_unknown else only_under(condition, form.request)
+    request = only_under(f"the default model, {model}, gives way to one with a cached price", form.request)
     return replace(form, request=request | {key: Text("", [(0, Hole())])}, is_model_guessed=False)

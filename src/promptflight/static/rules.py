@@ -109,6 +109,7 @@ class Parameters(Data):
     retries: Patterns
     limits: Patterns
     set_ups: Patterns
+    stand_ins: Patterns
     repairs: Patterns
     successes: dict[str, bool | int]
     capabilities: Patterns

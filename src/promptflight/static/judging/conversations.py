@@ -17,6 +17,7 @@ from promptflight.static.library import markers
 from promptflight.static.library.clocks import is_clock
 from promptflight.static.rules import Rules, matches
 from promptflight.static.source.bodies import docstring_of
+from promptflight.static.source.syntax import last_name
 from promptflight.static.values.sequences import contents, leaves
 from promptflight.static.values.taint import AN_AGE
 from promptflight.static.values.types import (
@@ -226,7 +227,10 @@ def tool_of(function: Func | Class) -> dict[str, Any]:
             *node.args.args[function.owner is not None if isinstance(function, Func) else 0 :],
             *node.args.kwonlyargs,
         )
-        declared = ((arg.arg, [arg.annotation, defaults.get(arg.arg)]) for arg in args)
+        asked = (
+            arg for arg in args if "Context" not in last_name(arg.annotation or ast.Name(""))
+        )  # A run passes that.
+        declared = ((arg.arg, [arg.annotation, defaults.get(arg.arg)]) for arg in asked)
     schema = {"type": "object", "properties": {name: _property(nodes) for name, nodes in declared}}
     return {"name": node.name, "description": docstring_of(node), "parameters": schema}
 

@@ -28,7 +28,7 @@ def history_of(ev: Evaluator, question: Question, site: PromptSite, seen: Loweri
     logs = seen.evidence.facts.histories
     agents = [step for log in logs for step in log.agent]
     is_sent = site.certainty is Certainty.SENT or is_for_claude(site.request) or agents
-    if not (is_sent and _may_take_markers(site) and _is_all_seen(ev, site, question.unit[0])):
+    if not (is_sent and _may_take_markers(site) and _is_all_seen(ev, site, logs, question.unit[0])):
         return None
     ahead = markers.lines_that_stay_put(site.request)
     if any(marker.on == "messages" and marker.span[:2] not in ahead for marker in ev.markers):
@@ -86,10 +86,13 @@ def _is_long(site: PromptSite) -> bool:
     return sum(len(each.text or "") for each in contents(site.request) if isinstance(each, Lit | Str)) > _WORTH_CACHING
 
 
-def _is_all_seen(ev: Evaluator, site: PromptSite, path: str) -> bool:
+def _is_all_seen(ev: Evaluator, site: PromptSite, logs: list[Log], path: str) -> bool:
     """A line that sets a marker and was not evaluated may be the one that marks the history."""
     if site.unread or (entries_of(site.request).rest and ev.guide.names_a_cache_switch(path)):
         return False
+    is_made_here = all(log.taint and log.taint.loop in site.loops for log in logs)
+    if is_made_here and site.certainty is Certainty.SENT and site.api and not entries_of(site.request).rest:
+        return True  # The history was followed from its first message to the call.
     evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}
     return evaluated.issuperset(ev.guide.marker_places(path))
 
