@@ -87,6 +87,39 @@ PROGRAMS = {
             tools = [{"type": "web_search"}] if offline else []
             client.responses.create(model="gpt-4.1", instructions=POLICY, tools=tools, input="Hello")
     """,
+    "rounds that two functions hand to each other": """
+        def step(rounds):
+            system = f"{POLICY} {time.ctime()}"  # <- error volatile-prefix
+            answer = client.responses.create(model="gpt-4.1", instructions=system, input=[*rounds])
+            return run_tools(rounds, answer)
+
+        def run_tools(rounds, answer):
+            return step([*rounds, {"role": "assistant", "content": answer.output_text}])
+
+        def main():
+            step([])
+    """,
+    "a gap in a dict that is made for this call": """
+        def ask(history, **facts):
+            if "now" not in facts:
+                facts["now"] = time.ctime()
+            system = POLICY + facts["now"]  # <- error volatile-prefix
+            return client.responses.create(model="gpt-4.1", instructions=system, input=history)
+    """,
+    "a send in the handler of a try that returns": """
+        def answer(question, known):
+            try:
+                return known[question]
+            finally:
+                send(f"{time.ctime()} {POLICY}")  # <- error volatile-prefix
+    """,
+    "a provider of something else": """
+        STORAGE_PROVIDER = "local"
+
+        def ask(host, history):
+            system = f"{time.ctime()} {POLICY}"  # <- error volatile-prefix
+            return client.responses.create(model=host.model, instructions=system, input=history)
+    """,
 }
 
 

@@ -116,6 +116,8 @@ class Parameters(Data):
     token_counts: Patterns
     carriers: Patterns
     view_classes: Patterns
+    request_parts: tuple[str, ...]
+    run_contexts: Patterns
     web_requests: Patterns
     counters: Patterns
     compactors: Patterns
@@ -146,6 +148,8 @@ class Builders(Data):
     other_makers: Patterns
     llm_providers: Patterns
     providers: Patterns
+    makers: Patterns
+    settings_classes: Patterns
     opt_in_providers: Patterns
     other_services: Patterns
     local_providers: Patterns
@@ -168,6 +172,8 @@ class Builders(Data):
 class Starts(Data):
     names: Patterns
     retired: Patterns
+    mains: Patterns
+    handlers: Patterns
     loaders: tuple[str, ...]
     commands: Patterns
     command_handlers: Patterns
@@ -272,7 +278,7 @@ class Rules:
     def picks_a_provider(self, setting: str, default: str) -> bool:
         """Of language models."""
         known, setting = self.builders, setting.lower()
-        is_a_maker = matches(known.providers, setting) and matches(known.other_makers + known.opt_in_providers, default)
+        is_a_maker = matches(known.providers, setting) and matches(known.makers, default)
         return (is_a_maker or matches(known.llm_providers, setting)) and not matches(known.other_services, setting)
 
     def may_ask_a_model(self, path: str) -> bool:

@@ -127,7 +127,8 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
     is_a_view = any(matches(ev.rules.parameters.view_classes, base.path) for base in instance.cls.foreign_bases)
     if name == "request" and is_a_view and ev.frame.statement:
         taint = ev.taint("a value from the web request", ev.span(ev.frame.statement), Source.REQUEST, label="read here")
-        return Unknown(name, changed(taint, parameter=name))
+        parts = ev.rules.parameters.request_parts
+        return Unknown(name, members={f".{each}": Unknown(each, changed(taint, parameter=each)) for each in parts})
     instance.backing = instance.backing or Unknown(instance.cls.node.name)
     return _of_unknown(ev, instance.backing, name)
 

@@ -77,7 +77,7 @@ def call_expression(ev: "Evaluator", node: ast.Call, wants_result: bool = True) 
         builders.note_arguments(ev, last_name(node.func), call)
         builders.note_added(ev, node, call)
         tools.note_listed(ev, call)
-    if _is_handed_a_sender(ev, node, call):
+    if _is_handed_a_sender(ev, node, call) and not (isinstance(callee, Func) and ev.plan(callee).builds):
         callee, call = call.args[0], changed(call, args=call.args[1:])
     if type(callee) is Unknown and not callee.imported:
         callee = _resolved(ev, callee, node) or callee
@@ -152,7 +152,7 @@ def _call_unknown(ev: "Evaluator", callee: Unknown, call: Call) -> Value:
             return call.args[0]
         function = call.get(0, "func", "fn", "function", "coroutine")
         if isinstance(function, Func) and matches(ev.rules.builders.tool_makers, path):
-            return tools.made_of(function, call)
+            return tools.tool_made_from(function, call)
     if result := sources.when_called(ev, callee, call) or sinks.when_called(ev, callee, call):
         return result
     if (position := ev.rules.flow.forwarders.get(name)) is not None and len(call.args) > position:

@@ -1,6 +1,7 @@
 """Classes and their instances. A constructor runs only once something needs its result."""
 
 import ast
+import re
 from collections.abc import Hashable, MutableMapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -18,7 +19,7 @@ from promptflight.static.values.copying import changed
 from promptflight.static.values.inspecting import is_of_note
 from promptflight.static.values.merging import merge, options_of, setting
 from promptflight.static.values.sequences import taint_of
-from promptflight.static.values.text import as_of, literal
+from promptflight.static.values.text import literal, snapshot
 from promptflight.static.values.types import (
     NONE,
     Attribute,
@@ -199,7 +200,7 @@ def constructed(ev: "Evaluator", instance: Instance, name: str) -> Cell[Value]:
         _call_constructors(ev, instance, instance.arguments, name)
     instance.constructing = outer
     if isinstance(text := cell.content, Str) and text.text is None and instance.phase < Rate.CALL:
-        cell.content = as_of(text, instance.phase)
+        cell.content = snapshot(text, instance.phase)
     return cell
 
 
@@ -289,7 +290,9 @@ def _field(ev: "Evaluator", instance: Instance, name: str) -> Value | None:
 
 def _is_a_limit_left_off(ev: "Evaluator", owner: Class, field: ast.AnnAssign, default: Value) -> bool:
     """As `max_messages: int | None = None` is among settings, if no code gives it a number."""
-    is_off = isinstance(default, Const) and not default.value and "int" in ast.unparse(field.annotation)
+    is_off = (
+        isinstance(default, Const) and not default.value and "int" in re.findall(r"\w+", ast.unparse(field.annotation))
+    )
     is_a_setting = is_off and bool(ev.rules.parameters.equipment.search(owner.node.name))
     writers = ev.guide.writers(owner.module.name, owner.node.name, last_name(field.target)) if is_a_setting else ()
     return is_a_setting and not writers

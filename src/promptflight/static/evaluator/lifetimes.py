@@ -7,7 +7,8 @@ from promptflight.core.change import Rate
 from promptflight.static.evaluator.scopes import Frame
 from promptflight.static.rules import matches
 from promptflight.static.source.bodies import skimmed
-from promptflight.static.source.syntax import key_read, last_name
+from promptflight.static.source.statement_facts import SELF
+from promptflight.static.source.syntax import first_name, key_read, last_name
 from promptflight.static.values.types import Func
 
 if TYPE_CHECKING:
@@ -42,12 +43,13 @@ def is_called_often(ev: "Evaluator", function: Func) -> bool:
     return not is_rare and ev.guide.has_callers(*place) and ev.guide.rate_of(*place) is Rate.CALL
 
 
-def fills_a_gap(branch: ast.If) -> bool:
+def fills_a_gap(ev: "Evaluator", branch: ast.If) -> bool:
     """Whether it makes what is kept and still missing, as `if self.system is None: self.system = ...` does."""
     if not (name := awaited_by(branch.test)):
         return False
     assignments = (node for node in skimmed(branch.body) if isinstance(node, ast.Assign))
-    return any(key_read(target) == name for node in assignments for target in node.targets)
+    holders = (first_name(target) for node in assignments for target in node.targets if key_read(target) == name)
+    return any(holder == SELF or holder not in ev.frame.scope.names for holder in holders)
 
 
 def awaited_by(test: ast.expr) -> object:

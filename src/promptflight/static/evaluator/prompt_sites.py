@@ -250,7 +250,7 @@ def _is_a_chat(ev: "Evaluator", loop: Loop) -> bool:
     return any(matches(ev.rules.parameters.inputs, last_name(call)) for call in calls)
 
 
-def _occasion(ev: "Evaluator", way: list[tuple[str, str]], span: Span) -> str:
+def _condition_by_names(ev: "Evaluator", way: list[tuple[str, str]], span: Span) -> str:
     """What the names on the way to a prompt say that it takes to send it."""
     if matches(ev.rules.parameters.stand_ins, span.path.stem.lower()):
         return "this stand-in calls a model"
@@ -280,5 +280,5 @@ def _site(ev: "Evaluator", request: Value, api: Api | None, span: Span, certaint
         has_few_rounds=bool(loops) and all(loop.most_turns <= _FEW_ROUNDS for loop in loops),
         is_in_a_chat=bool(chats),
         set_up_until=max([ev.run.set_up_until, *chats]),
-        only_if=_occasion(ev, way, span),
+        only_if=_condition_by_names(ev, way, span),
     )

@@ -86,7 +86,7 @@ def follow_any(ev: "Evaluator", test: Value, arms: Sequence[Callable[[], bool]],
 
 def _if(ev: "Evaluator", node: ast.If) -> bool:
     test = conditions.test(ev, node.test)
-    run_body = partial(_execute_once, ev) if lifetimes.fills_a_gap(node) else ev.execute
+    run_body = partial(_execute_once, ev) if lifetimes.fills_a_gap(ev, node) else ev.execute
     arms = [partial(run_body, node.body), partial(ev.execute, node.orelse)]
     if (truth := conditions.truth(test)) is not None:
         return arms[not truth]()

@@ -54,7 +54,7 @@ def _table(**values: Value) -> Value:
     return fixed_dict(Entries(dict(values.items())))
 
 
-def made_of(function: Func, call: Call) -> Value:
+def tool_made_from(function: Func, call: Call) -> Value:
     """The function stands for its tool, unless that is given a description which changes."""
     description = call.get(None, "description", "description_override")
     if description is None or taint_of(description) is None:

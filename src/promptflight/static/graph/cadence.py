@@ -10,6 +10,8 @@
 Here `build_prompt` runs once, so its clock is read once. `clear` runs on an occasion, so no turn rewrites the memory.
 """
 
+from graphlib import CycleError, TopologicalSorter
+
 from promptflight.core.change import Rate
 from promptflight.static.graph.calls import CallGraph
 from promptflight.static.graph.fixpoint import Fixpoint
@@ -26,9 +28,25 @@ _ORDINARY: Occasions = frozenset([None])
 class Cadence:
     def __init__(self, calls: CallGraph, starts: Starts) -> None:
         self._calls, self._symbols, self._starts = calls, calls.symbols, starts
-        self.rate_of = Fixpoint[Unit, Rate](self._rate_rule, Rate.PROCESS)
-        """Once for a process or an object, if no way to it from there has a loop or a callback."""
+        self._rate = Fixpoint[Unit, Rate](self._rate_rule, Rate.PROCESS)
         self._occasions = Fixpoint[Unit, Occasions](self._occasions_rule, frozenset())
+
+    def rate_of(self, unit: Unit) -> Rate:
+        """Once for a process or an object, if no way to it from there has a loop, a recursion or a callback."""
+        rate = self._rate(unit)
+        return Rate.CALL if rate is Rate.CALL or self._has_a_recursion_above(unit) else rate
+
+    def _has_a_recursion_above(self, unit: Unit) -> bool:
+        callers, pending = dict[Unit, set[Unit]](), [unit]
+        for each in pending:
+            if each not in callers:
+                callers[each] = set() if each.name in CONSTRUCTORS else {site.unit for site in self._mentions(each)}
+                pending += callers[each]
+        try:
+            TopologicalSorter(callers).prepare()
+        except CycleError:
+            return True
+        return False
 
     def is_handed_on(self, unit: Unit) -> bool:
         """Whether code out of sight may call it, as it does a callback."""
@@ -56,15 +74,18 @@ class Cadence:
         if unit.decorators:
             is_a_start = self._is_declared_a_command(unit) and self._imports(unit, self._starts.command_packages)
             return Rate.PROCESS if is_a_start else Rate.CALL
-        is_a_start = unit.name == "main" and not unit.owner and {"argv"}.issuperset(unit.parameters)
-        rates = (self._rate_at(site) if site.unit is not unit else Rate.CALL for site in self._mentions(unit))
-        rate = max(rates, default=Rate.PROCESS if is_a_start else Rate.CALL)
+        sites = self._mentions(unit)
+        if not sites and not unit.owner and matches(self._starts.mains, unit.name):
+            return Rate.PROCESS if {"argv"}.issuperset(unit.parameters) else Rate.CALL
+        is_called_twice = len({site.unit for site in sites}) < len(sites)
+        is_served = is_called_twice or matches(self._starts.handlers, unit.name)
+        rate = Rate.CALL if is_served else max(map(self._rate_at, sites), default=Rate.CALL)
         return min(rate, Rate.CONVERSATION) if unit.name in CONSTRUCTORS else rate
 
     def _rate_at(self, site: UseSite) -> Rate:
         unit, flow = site.unit, 1 << (site.unit.first_use + site.use)
         if unit.uses[site.use].arguments is not None:
-            return Rate.CALL if flow & unit.repeated else self.rate_of(unit)
+            return Rate.CALL if flow & unit.repeated else self._rate(unit)
         takers = (use for use in unit.uses if use.name in self._starts.command_setters and use.keywords)
         return Rate.PROCESS if any(flow in (use.keywords or {}).values() for use in takers) else Rate.CALL
 
@@ -77,8 +98,8 @@ class Cadence:
     def _mentions(self, unit: Unit) -> list[UseSite]:
         """Its calls, and whatever else has its name and is not shown to mean something else."""
         callers = self._calls.callers(unit)
-        if unit.name in CONSTRUCTORS:
+        if not unit.name or unit.name in CONSTRUCTORS:
             return callers
         uses = ((site, site.unit.uses[site.use]) for site in self._symbols.mentions.get(unit.name, ()))
         named = (site for site, use in uses if use.name == unit.name and (unit.owner or not use.base))
-        return [*callers, *(site for site in named if unit in (self._calls.targets(site) or [unit]))]
+        return [*dict.fromkeys([*callers, *(site for site in named if unit in (self._calls.targets(site) or [unit]))])]

@@ -51,7 +51,7 @@ class Flows(SinkFinder):
         flow = 1 << (self._first_use + len(uses) - 1)
         if use.arguments is not None:
             self.unit.repeated |= flow if self.loops or self.inner_functions else 0
-            self.unit.occasional |= flow if self.occasions else 0
+            self.unit.occasional |= flow if self.occasional_arms else 0
         return flow
 
     def read(self, path: str, base: Flow, line: int) -> Flow:
@@ -176,10 +176,10 @@ class Flows(SinkFinder):
         for clause in node.generators:
             order |= (flow := self.of(clause.iter))
             self.bind(clause.target, flow | r.LOOP_VARIABLE, 0)
+            self.loops += 1
             self.all_of(clause.ifs)
-        self.loops += 1
         flow = self.of(node.key) | self.of(node.value) if isinstance(node, ast.DictComp) else self.of(node.elt)
-        self.loops -= 1
+        self.loops -= len(node.generators)
         return self._here(flow | order)
 
     def bind(self, target: ast.expr, flow: Flow, alias: Flow) -> None:

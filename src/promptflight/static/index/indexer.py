@@ -106,7 +106,8 @@ def _function(node: Function, owner: str, record: FileRecord, vocabulary: Vocabu
         )
     if receiver:
         walker.variables[receiver.arg] = walker.aliases[receiver.arg] = r.SELF
-    walker.walk(node.body)
+    last = next((at for at, each in enumerate(node.body) if type(each) is ast.Return), len(node.body))
+    walker.walk(node.body[: last + 1])  # What follows a `return` never runs.
     if unit.result & r.ANSWER:
         unit.result = r.ANSWER
     if unit.result and (role := vocabulary.role_of_name(node.name)):
@@ -167,19 +168,22 @@ class _Statements(Flows):
                 self.of(node.test)
                 self._packs |= r.TRIMMED * bool(self.loops and stops_at_a_limit(node, self.vocabulary.rules))
                 self._packs |= r.TRIMMED * bool(self.loops and rewrites_past_a_limit(node))
-                self._walk_arm(node.body, is_occasional=tests_for_a_command(node.test))
+                self._walk_arm(node.body, tests_for_a_command(node.test))
                 self.walk(node.orelse)
             elif type(node) is ast.Return:
                 flow = self.of(node.value)
                 self.unit.result |= flow | self._packs
-                break  # What follows never runs.
             else:
                 self._other(node)
 
-    def _walk_arm(self, body: Sequence[ast.AST], is_occasional: bool) -> None:
-        self.occasions += is_occasional
+    def _walk_arm(self, body: Sequence[ast.AST], is_a_command: bool, handles_an_error: bool = False) -> None:
+        unit = self.unit
+        occasional, sinks = unit.occasional, len(unit.sinks)
+        self.occasional_arms += is_a_command or handles_an_error
         self.walk(body)
-        self.occasions -= is_occasional
+        self.occasional_arms -= is_a_command or handles_an_error
+        if is_a_command and any(sink.role & (r.SEND | r.RUNNABLE) for sink in unit.sinks[sinks:]):
+            unit.occasional = occasional  # This command is the turn itself.
 
     def _other(self, node: ast.AST) -> None:
         if type(node) is ast.AnnAssign:
@@ -217,7 +221,7 @@ class _Statements(Flows):
                 self.bind(item.optional_vars or item.context_expr, flow * bool(item.optional_vars), 0)
             self.of(getattr(node, "subject", None))
             is_a_command = type(node) is ast.match_case and names_a_command(getattr(node.pattern, "value", None))
-            self._walk_arm(list(child_statements(node)), is_occasional=is_a_command or type(node) is ast.ExceptHandler)
+            self._walk_arm(list(child_statements(node)), is_a_command, type(node) is ast.ExceptHandler)
 
     def _nested(self, node: Function) -> None:
         """It is a part of this unit, and its name stands for what it gives."""

@@ -7,7 +7,7 @@ from promptflight.static.index import records as r
 from promptflight.static.index.records import FileRecord, Flow, Sink, Unit
 from promptflight.static.index.shapes import sets_a_marker
 from promptflight.static.index.vocabulary import Callee, Vocabulary
-from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS, is_for_gemini
+from promptflight.static.rules import MARKER_KEYS, SYSTEM_KEYS, SYSTEM_ROLES, TURN_KEYS, is_for_gemini, matches
 from promptflight.static.source.syntax import last_name
 
 _PROSE = 24
@@ -18,14 +18,13 @@ _TEMPLATE_SUFFIXES = (".md", ".txt", ".j2", ".jinja", ".jinja2", ".prompt", ".pr
 _PROMPT_SUFFIXES = (*_TEMPLATE_SUFFIXES, ".yaml", ".yml", ".toml", ".json")
 _TOOL_KEYS = frozenset({"input_schema", "toolSpec", "function_declarations", "inputSchema"})
 _CONTENT_KEYS = frozenset({"content", "contents", "parts", "text", "blocks", "message", "tool_calls", "tool_call_id"})
-_SETTINGS = ("Config", "Settings", "Configuration")
 _FILE_WRITERS = frozenset({"write_text", "write_bytes"})
 
 
 class SinkFinder:
     def __init__(self, unit: Unit, record: FileRecord, vocabulary: Vocabulary) -> None:
         self.unit, self.record, self.vocabulary = unit, record, vocabulary
-        self.loops = self.open_loops = self.inner_functions = self.occasions = 0
+        self.loops = self.open_loops = self.inner_functions = self.occasional_arms = 0
 
     def add_sink(self, node: ast.AST, role: int, flow: Flow) -> None:
         self.unit.sinks.append(Sink(getattr(node, "lineno", self.unit.line), role, self._here(flow)))
@@ -93,7 +92,8 @@ class SinkFinder:
             self.record.offers.append((name, value.lineno))
         if vocabulary.names_an_option(name) and type(default := _literal_in(value)) is bool:
             self.record.options[name.lower()] = default or self.record.options.get(name.lower(), False)
-        if not (is_key or self.unit.name) and (not self.unit.owner or self.unit.owner.endswith(_SETTINGS)):
+        owner, holders = self.unit.owner, vocabulary.rules.builders.settings_classes
+        if not (is_key or self.unit.name) and (not owner or matches(holders, owner)):
             self._note_default(name, _literal_in(value))
         if name in MARKER_KEYS and sets_a_marker(value):
             self.add_sink(value, r.REQUEST | r.MARKED, flow | r.MARKER)

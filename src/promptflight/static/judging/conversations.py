@@ -209,7 +209,7 @@ def _cached_and_not_stored(repeat: Repeat, after: Sequence[object], evidence: Ev
     return [Gap(Hole(Cause("the last turn", Rate.CALL, Source.HISTORY, ChangeKind.EDIT, trail=trail), high=0))]
 
 
-def tool_of(function: Func | Class) -> dict[str, Any]:
+def tool_of(function: Func | Class, rules: Rules) -> dict[str, Any]:
     """A function that an SDK turns into a tool, with about the text that it takes from it."""
     node = function.node
     if isinstance(node, ast.Lambda):
@@ -227,9 +227,8 @@ def tool_of(function: Func | Class) -> dict[str, Any]:
             *node.args.args[function.owner is not None if isinstance(function, Func) else 0 :],
             *node.args.kwonlyargs,
         )
-        asked = (
-            arg for arg in args if "Context" not in last_name(arg.annotation or ast.Name(""))
-        )  # A run passes that.
+        contexts = rules.parameters.run_contexts
+        asked = (arg for arg in args if not (arg.annotation and matches(contexts, last_name(arg.annotation))))
         declared = ((arg.arg, [arg.annotation, defaults.get(arg.arg)]) for arg in asked)
     schema = {"type": "object", "properties": {name: _property(nodes) for name, nodes in declared}}
     return {"name": node.name, "description": docstring_of(node), "parameters": schema}

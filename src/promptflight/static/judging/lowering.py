@@ -120,7 +120,7 @@ class Lowering:
         if isinstance(value, Const):
             return value.value if isinstance(value.value, bool | int | float | None) else Text("", [(0, Hole())])
         if isinstance(value, Func | Class) and where is RequestField.TOOLS:
-            return conversations.tool_of(value)
+            return conversations.tool_of(value, self.evidence.rules)
         is_found = isinstance(value, Unknown) and value.taint and value.taint.cause.source is Source.RETRIEVED
         if is_found and where is RequestField.TOOLS and isinstance(value, Unknown) and not value.log:
             return self._list(items_of(value), where)

@@ -20,7 +20,7 @@ from promptflight.static.values.text import CHARACTERS_PER_TOKEN, literal, text_
 from promptflight.static.values.types import Entries, Lit, Str, Unknown
 from promptflight.static.values.unknowns import entries_of
 
-_WORTH_CACHING = 1_024 * CHARACTERS_PER_TOKEN
+_LONG_PROMPT = 1_024 * CHARACTERS_PER_TOKEN
 
 
 def history_of(ev: Evaluator, question: Question, site: PromptSite, seen: Lowering) -> Uncovered | None:
@@ -83,7 +83,7 @@ def _is_a_chat_behind_long_text(ev: Evaluator, site: PromptSite, entry: Place) -
 
 
 def _is_long(site: PromptSite) -> bool:
-    return sum(len(each.text or "") for each in contents(site.request) if isinstance(each, Lit | Str)) > _WORTH_CACHING
+    return sum(len(each.text or "") for each in contents(site.request) if isinstance(each, Lit | Str)) > _LONG_PROMPT
 
 
 def _is_all_seen(ev: Evaluator, site: PromptSite, logs: list[Log], path: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from promptflight.core.change import Rate
+from promptflight.core.change import Rate, Source
 from promptflight.static.evaluator import conditions
 from promptflight.static.library import history
 from promptflight.static.values.concrete import key_of
@@ -61,9 +61,10 @@ def get(entries: Entries, key: Value, default: Value | None) -> Value:
 def with_item(entries: Entries, key: Value, value: Value) -> Entries:
     known = key_of(key)
     if known is ABSENT:
-        if isinstance(value, Instance):  # One for each user, kept from call to call.
-            value.phase = min(value.phase, Rate.CONVERSATION)
         chosen = taint_of(key)
+        is_new = chosen is not None and chosen.cause.source in (Source.CLOCK, Source.RANDOM)
+        if isinstance(value, Instance) and not is_new:  # One for each user, kept from call to call.
+            value.phase = min(value.phase, Rate.CONVERSATION)
         while chosen and not chosen.is_an_answer:  # The model may choose what is added.
             chosen = chosen.otherwise
         return replace(entries, rest=merge([entries.rest, value] if entries.rest else [value, Unknown(taint=chosen)]))

@@ -114,7 +114,7 @@ def blurred(value: Str, high: float = math.inf) -> Unknown:
     return changed(derived(value), high=high)
 
 
-def as_of(text: Str, rate: Rate) -> Str:
+def snapshot(text: Str, rate: Rate) -> Str:
     """A text that is made only so often, and keeps what it read then, however often that changes."""
 
     def slowed(item: Item) -> Items:

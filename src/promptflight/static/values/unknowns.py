@@ -33,7 +33,8 @@ def looked_up(*inputs: Value, path: str = "") -> Unknown:
     if result.taint:
         follows = result.taint.loop is not None or result.taint.cause.source in (Source.REQUEST, Source.RETRIEVED)
         is_weak, what = result.taint.cause.source is not Source.RETRIEVED, result.taint.cause.what
-        what = f"what is looked up by {what}" if what.endswith(("_id`", "_key`")) and what[0] == "`" else what
+        if (key := result.taint.parameter) and key.endswith(("_id", "_key")):
+            what = f"what is looked up by `{key}`"
         result.taint = result.taint.but(proven=False, is_weak=is_weak, what=what) if follows else None
     return result
 
