@@ -79,6 +79,13 @@ def is_replies(repeat: Repeat, rules: Rules) -> bool:
     return bool(roles) and roles <= {"assistant", "tool"}
 
 
+def is_picked_by_role(texts: Repeat) -> bool:
+    """Whether it holds the content of only some messages, as a client does that gathers the system messages."""
+    paths = [each.path for each in leaves(texts.body) if isinstance(each, Unknown)]
+    is_filtered = all(isinstance(each, Branch) for each in texts.body)
+    return is_filtered and bool(paths) and all(path.endswith("['content']") for path in paths)
+
+
 def history_gaps(
     repeat: Repeat,
     before: Sequence[object],

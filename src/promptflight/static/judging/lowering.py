@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from promptflight.core.change import Cause, ChangeKind, Rate, Source
-from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, is_unknown, only_under
+from promptflight.core.holes import UNSEEN_KEYS, Gap, Hole, Text, holes_of, is_unknown, only_under
 from promptflight.core.span import Span, Step
 from promptflight.static.evaluator.prompt_sites import role_of
 from promptflight.static.judging import conversations
@@ -227,6 +227,8 @@ class Lowering:
                 if self.markers > self.most_markers or is_stray:  # It may be meant for another arm's block.
                     continue
             lowered = (key == "role" and role_of(value)) or self.lower(value, inner)
+            if key == "text" and lowered == "" and isinstance(value, Choice) and not holes_of(lowered):
+                lowered = Text("", [(0, Hole())])  # Code tests for empty text before it sends a block.
             if key in MARKER_KEYS and self.drops_lifetimes and isinstance(lowered, dict):
                 lowered.pop("ttl", None)
             if lowered is not None or not isinstance(value, Choice) or ABSENT not in value.options:
@@ -333,9 +335,7 @@ class Lowering:
     def _hole(self, part: Unknown | Repeat | Shuffle, where: RequestField, is_alone: bool) -> Hole:
         if isinstance(part, Repeat):
             cause, high, growth = self._strongest(part), math.inf, part.log.taint
-            # The system messages that are picked from a history are not those that a loop adds to it.
-            is_picked = part.log in self.evidence.facts.histories and all(type(each) is Branch for each in part.body)
-            growth = None if is_picked else growth
+            growth = None if conversations.is_picked_by_role(part) else growth
             if growth and growth.loop and not growth.cause.is_weak and (added := self.evidence.cause(growth)):
                 cause = replace(cause if cause and cause.rate is Rate.CALL and not cause.is_weak else added, grows=True)
             self.unread += [leaf.reason for leaf in leaves(part.body) if isinstance(leaf, Unknown) and leaf.reason]
