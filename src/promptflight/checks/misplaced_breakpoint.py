@@ -65,8 +65,9 @@ def _first_change(subject: Subject) -> Change | None:
         unknown = [offset for offset, hole in holes_of(blocks[-1].text) if hole.cause is None]
         values = [Change(_LAST_TURN, Position(len(blocks) - 1, offset)) for offset in unknown[-1:]]
     first = min(values, key=lambda change: change.position, default=None)
-    growing = (each for each in values if first and each.cause.grows and each.position.block == first.position.block)
-    return next(growing, first) if first and first.cause.is_weak else first
+    if first is None or not first.cause.is_weak:
+        return first
+    return next((each for each in values if each.cause.grows and each.position.block == first.position.block), first)
 
 
 def _severity(layout: Layout, change: Change, loss: Loss) -> Severity | None:

@@ -172,7 +172,7 @@ class Builders(Data):
 class Starts(Data):
     names: Patterns
     retired: Patterns
-    mains: Patterns
+    mains: tuple[str, ...]
     handlers: Patterns
     loaders: tuple[str, ...]
     commands: Patterns

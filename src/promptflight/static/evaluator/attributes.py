@@ -124,13 +124,16 @@ def _of_instance(ev: "Evaluator", instance: Instance, name: str) -> Value:
         steady_state.of_attribute(ev, instance, name, cell)
     if found := cell.content or inherited or helpers.dumper(ev, instance, name):
         return found
-    is_a_view = any(matches(ev.rules.parameters.view_classes, base.path) for base in instance.cls.foreign_bases)
-    if name == "request" and is_a_view and ev.frame.statement:
+    if name == "request" and ev.frame.statement and _is_a_view(ev, instance.cls):
         taint = ev.taint("a value from the web request", ev.span(ev.frame.statement), Source.REQUEST, label="read here")
         parts = ev.rules.parameters.request_parts
         return Unknown(name, members={f".{each}": Unknown(each, changed(taint, parameter=each)) for each in parts})
     instance.backing = instance.backing or Unknown(instance.cls.node.name)
     return _of_unknown(ev, instance.backing, name)
+
+
+def _is_a_view(ev: "Evaluator", cls: Class) -> bool:
+    return any(matches(ev.rules.parameters.view_classes, base.path) for base in cls.foreign_bases)
 
 
 def _added_to(ev: "Evaluator", name: str) -> Unknown | None:

@@ -17,14 +17,16 @@ if TYPE_CHECKING:
 
 def rate_of_code(ev: "Evaluator") -> Rate:
     """How often the current statement runs."""
-    called = [(frame, frame.function) for frame in ev.frames if frame.function]
-    if ev.frame.phase is not Rate.CALL or not ev.run.entry or not any(frame.in_focus for frame, _ in called):
+    if ev.frame.phase is not Rate.CALL or not ev.run.entry or any(frame.loops for frame in ev.frames):
         return ev.frame.phase
+    called = [(frame, frame.function) for frame in ev.frames if frame.function]
+    if not any(frame.in_focus for frame, _ in called):
+        return Rate.CALL
     rate = Rate.PROCESS
     for frame, function in called:
         if (rate := max(rate, _rate_of_call(ev, frame, function))) is Rate.CALL:
             break
-    return Rate.CALL if any(frame.loops for frame in ev.frames) else rate
+    return rate
 
 
 def may_run_in_a_turn(ev: "Evaluator", path: str, line: int) -> bool:

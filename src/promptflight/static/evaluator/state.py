@@ -148,13 +148,10 @@ def _tainted(ev: "Evaluator", value: Value, taint: Taint) -> Value:
 def of_graph(ev: "Evaluator", owner: Value, key: Value, found: Value, span: Span) -> Value:
     """A graph's state holds what tools update, and what a node of the same module has retrieved for this turn."""
     name = text_of(key) or ""
-    if (
-        isinstance(found, Unknown)
-        and found.path == f"state[{name!r}]"
-        and ev.guide.is_updated_by_command(ev.here, name)
-    ):
+    is_a_field = isinstance(found, Unknown) and found.path == f"state[{name!r}]"
+    if is_a_field and ev.guide.is_updated_by_command(ev.here, name):
         return Unknown(name, ev.taint(f"`{name}`", span, label="a tool updates it between calls").but(proven=False))
-    if isinstance(found, Unknown) and found.path == f"state[{name!r}]" and (update := _update_of(ev, name)):
+    if is_a_field and (update := _update_of(ev, name)):
         taint = ev.taint(f"`{name}`", ev.span(update), label="this node updates it on each pass").but(proven=False)
         return Unknown(name, taint)
     is_state = isinstance(owner, Unknown) and owner.path == "state" and isinstance(found, Unknown)

@@ -59,4 +59,4 @@ def tool_made_from(function: Func, call: Call) -> Value:
     description = call.get(None, "description", "description_override")
     if description is None or taint_of(description) is None:
         return function
-    return fixed_dict(Entries({"name": literal(repr(function)), "description": description}))
+    return _table(name=literal(repr(function)), description=description)

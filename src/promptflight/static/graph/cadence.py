@@ -70,12 +70,13 @@ class Cadence:
 
     def _rate_rule(self, unit: Unit) -> Rate:
         if not unit.name:
-            return Rate.CALL if self._imports(unit, self._starts.rerun_packages) else Rate.PROCESS
+            return Rate.CALL if self._symbols.file_imports(unit.path, self._starts.rerun_packages) else Rate.PROCESS
         if unit.decorators:
-            is_a_start = self._is_declared_a_command(unit) and self._imports(unit, self._starts.command_packages)
+            packages = self._starts.command_packages
+            is_a_start = self._is_declared_a_command(unit) and self._symbols.file_imports(unit.path, packages)
             return Rate.PROCESS if is_a_start else Rate.CALL
         sites = self._mentions(unit)
-        if not sites and not unit.owner and matches(self._starts.mains, unit.name):
+        if not sites and not unit.owner and unit.name in self._starts.mains:
             return Rate.PROCESS if {"argv"}.issuperset(unit.parameters) else Rate.CALL
         is_called_twice = len({site.unit for site in sites}) < len(sites)
         is_served = is_called_twice or matches(self._starts.handlers, unit.name)
@@ -91,9 +92,6 @@ class Cadence:
 
     def _is_declared_a_command(self, unit: Unit) -> bool:
         return any(matches(self._starts.commands, unit.uses[index].name) for index in unit.used_by(unit.decorators))
-
-    def _imports(self, unit: Unit, packages: tuple[str, ...]) -> bool:
-        return any(unit.path in self._symbols.importers.get(name, ()) for name in packages)
 
     def _mentions(self, unit: Unit) -> list[UseSite]:
         """Its calls, and whatever else has its name and is not shown to mean something else."""

@@ -287,6 +287,13 @@ class Symbols:
                     found[package].add(path)
         return Table(dict(found), self._footprint["packages"])
 
+    def file_imports(self, path: str, packages: Iterable[str]) -> bool:
+        return any(path in self.importers.get(name, ()) for name in packages)
+
+    def component_imports(self, path: str, packages: Iterable[str]) -> bool:
+        own = self.components.get(path)
+        return any(self.components[user] == own for name in packages for user in self.importers.get(name, ()))
+
     @cached_property
     def with_sinks(self) -> list[Unit]:
         """Those that show a sink, or store a framework's object."""

@@ -13,8 +13,6 @@ from promptflight.static.graph.symbols import FOREIGN, ClassSymbol, Symbols, Use
 from promptflight.static.index.records import WEB_REQUEST, Unit
 from promptflight.static.rules import Starts, matches
 
-_START = "main"
-
 
 class Liveness:
     def __init__(self, symbols: Symbols, starts: Starts, root: PurePath) -> None:
@@ -34,7 +32,12 @@ class Liveness:
         symbols, cls = self._symbols, self._symbols.class_of(unit)
         if self._is_retired(unit.path) or (unit.name and self._is_left_behind(unit.path)):
             return False
-        if not unit.name or unit.name == _START or unit.decorators or (cls and self._extends_a_library(cls)):
+        if (
+            not unit.name
+            or unit.name in self._starts.mains
+            or unit.decorators
+            or (cls and self._extends_a_library(cls))
+        ):
             return True
         if cls and self._is_superseded(cls):
             return False
@@ -57,10 +60,8 @@ class Liveness:
         """One that fills in a base of the project's own is for the project to find, which takes a loader."""
         symbols, path = self._symbols, cls.module.path
         is_a_start = any(matches(self._starts.names, name.lower()) for name in (PurePath(path).stem, cls.name))
-        if is_a_start or all(each.module is cls.module for each in symbols.lineage(cls)):
-            return True
-        loaders = (user for name in self._starts.loaders for user in symbols.importers.get(name, ()))
-        return any(symbols.components[user] == symbols.components[path] for user in loaders)
+        stands_alone = all(each.module is cls.module for each in symbols.lineage(cls))
+        return is_a_start or stands_alone or symbols.component_imports(path, self._starts.loaders)
 
     def _is_made(self, cls: ClassSymbol) -> bool:
         symbols = self._symbols
@@ -133,5 +134,6 @@ class Liveness:
     def _is_an_application(self, unit: Unit) -> bool:
         """A library is there to be called by others."""
         symbols = self._symbols
-        starts = [*(site.unit for site in symbols.mentions.get(_START, ())), *symbols.having(WEB_REQUEST)]
+        calls = (site.unit for name in self._starts.mains for site in symbols.mentions.get(name, ()))
+        starts = [*calls, *symbols.having(WEB_REQUEST)]
         return any(symbols.components[each.path] == symbols.components[unit.path] for each in starts)

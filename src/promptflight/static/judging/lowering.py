@@ -121,8 +121,7 @@ class Lowering:
             return value.value if isinstance(value.value, bool | int | float | None) else Text("", [(0, Hole())])
         if isinstance(value, Func | Class) and where is RequestField.TOOLS:
             return conversations.tool_of(value, self.evidence.rules)
-        is_found = isinstance(value, Unknown) and value.taint and value.taint.cause.source is Source.RETRIEVED
-        if is_found and where is RequestField.TOOLS and isinstance(value, Unknown) and not value.log:
+        if where is RequestField.TOOLS and _is_a_search_result(value):
             return self._list(items_of(value), where)
         if (
             isinstance(value, Unknown)
@@ -350,6 +349,12 @@ class Lowering:
         if cause:
             cause = self._at_request(cause)
         return Hole(cause, high=high if math.isinf(high) else math.ceil(high / CHARACTERS_PER_TOKEN))
+
+
+def _is_a_search_result(value: Value) -> bool:
+    """The whole of it, and not one of its items."""
+    taint = value.taint if isinstance(value, Unknown) and not value.log else None
+    return taint is not None and taint.cause.source is Source.RETRIEVED
 
 
 def _strength(cause: Cause) -> tuple[Rate, bool]:

@@ -58,16 +58,16 @@ def _may_take_markers(site: PromptSite) -> bool:
 def _grows(ev: Evaluator, site: PromptSite, logs: list[Log], entry: Place) -> bool:
     """In a loop around the call, or by the results of tools that come back from a loop that is elsewhere."""
     rounds = [log.taint.cause for log in logs if log.taint and log.taint.loop in site.loops]
-    request = entries_of(site.request)
-    if site.is_a_compaction and tools_of(site.request) is None:
+    request, tools = entries_of(site.request), tools_of(site.request)
+    if site.is_a_compaction and tools is None:
         return False  # It sends the history for the last time.
-    if site.has_few_rounds and len(logs) == len(rounds) and not _is_long(site):
+    if site.has_few_rounds and _is_made_here(site, logs) and not _is_long(site):
         return False  # It starts afresh, and ends before it is long.
     if site.is_in_a_chat or any(log.agent for log in logs) or any(not cause.only_if for cause in rounds):
         return True
     if not (site.is_a_side_call or ev.markers) and _is_a_chat_behind_long_text(ev, site, entry):
         return True
-    if (tools := tools_of(site.request)) is None:  # A function that stores the user's turn itself holds a chat.
+    if tools is None:  # A function that stores the user's turn itself holds a chat.
         may_get_tools = request.rest is not None and ev.guide.has_callers(*entry)
         return may_get_tools and not any(log.stored for log in logs) and ev.guide.has_tool_loop(entry[0])
     # Tools that are written out here may only give the answer its shape.
@@ -82,6 +82,11 @@ def _is_a_chat_behind_long_text(ev: Evaluator, site: PromptSite, entry: Place) -
     return _is_long(site) and (is_named or ev.guide.keeps_replies(*entry))
 
 
+def _is_made_here(site: PromptSite, logs: list[Log]) -> bool:
+    """Whether the loops around the call have added all of the history."""
+    return all(log.taint and log.taint.loop in site.loops for log in logs)
+
+
 def _is_long(site: PromptSite) -> bool:
     return sum(len(each.text or "") for each in contents(site.request) if isinstance(each, Lit | Str)) > _LONG_PROMPT
 
@@ -90,8 +95,8 @@ def _is_all_seen(ev: Evaluator, site: PromptSite, logs: list[Log], path: str) ->
     """A line that sets a marker and was not evaluated may be the one that marks the history."""
     if site.unread or (entries_of(site.request).rest and ev.guide.names_a_cache_switch(path)):
         return False
-    is_made_here = all(log.taint and log.taint.loop in site.loops for log in logs)
-    if is_made_here and site.certainty is Certainty.SENT and site.api and not entries_of(site.request).rest:
+    is_whole = site.certainty is Certainty.SENT and site.api and not entries_of(site.request).rest
+    if is_whole and _is_made_here(site, logs):
         return True  # The history was followed from its first message to the call.
     evaluated = {(str(marker.span.path), marker.span.line) for marker in ev.markers}
     return evaluated.issuperset(ev.guide.marker_places(path))

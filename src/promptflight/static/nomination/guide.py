@@ -115,13 +115,16 @@ class Guide:
     @looked_up_once
     def rate_of(self, path: str, line: int) -> Rate:
         """How often a function runs. An inner one is taken to run for each call."""
+        return self._cadence.rate_of(unit) if (unit := self._function_at(path, line)) else Rate.CALL
+
+    def _function_at(self, path: str, line: int) -> Unit | None:
+        """None for an inner function, which the graph takes for a part of the one around it."""
         unit = self._symbols.unit_at(path, line)
-        return self._cadence.rate_of(unit) if unit and unit.name and unit.line == line else Rate.CALL
+        return unit if unit and unit.name and unit.line == line else None
 
     @looked_up_once
     def is_handed_on(self, path: str, line: int) -> bool:
-        unit = self._symbols.unit_at(path, line)
-        return unit is None or unit.line != line or self._cadence.is_handed_on(unit)
+        return (unit := self._function_at(path, line)) is None or self._cadence.is_handed_on(unit)
 
     @looked_up_once
     def occasions(self, path: str, line: int) -> tuple[Place, ...]:
@@ -144,8 +147,7 @@ class Guide:
     @looked_up_once
     def class_given(self, path: str, line: int, parameter: str) -> Place | None:
         """The class of what every visible call passes for the parameter."""
-        unit = self._symbols.unit_at(path, line)
-        if unit is None or unit.line != line or parameter not in unit.parameters:
+        if (unit := self._function_at(path, line)) is None or parameter not in unit.parameters:
             return None
         position = unit.parameters.index(parameter)
         given = (self._calls.objects(site.unit, argument(site, unit, position)) for site in self._calls.callers(unit))
@@ -155,8 +157,7 @@ class Guide:
     @looked_up_once
     def arriving(self, path: str, line: int, parameter: str) -> int:
         """The traits that callers give to a parameter. A nested function is taken to be called from outside."""
-        unit = self._symbols.unit_at(path, line)
-        if unit is None or unit.line != line or parameter not in unit.parameters:
+        if (unit := self._function_at(path, line)) is None or parameter not in unit.parameters:
             return r.OUTSIDE
         return self._summaries.arriving((unit, unit.parameters.index(parameter)))
 
@@ -331,11 +332,11 @@ class Guide:
 
     @looked_up_once
     def file_imports(self, path: str, packages: tuple[str, ...]) -> bool:
-        return any(path in self._symbols.importers.get(name, ()) for name in packages)
+        return self._symbols.file_imports(path, packages)
 
     @looked_up_once
     def component_imports(self, path: str, packages: tuple[str, ...]) -> bool:
-        return any(not self._component(path).isdisjoint(self._symbols.importers.get(name, ())) for name in packages)
+        return self._symbols.component_imports(path, packages)
 
     @looked_up_once
     def names_a_cache_switch(self, path: str) -> bool:
@@ -347,12 +348,14 @@ class Guide:
 
     @looked_up_once
     def has_tool_loop(self, path: str) -> bool:
-        return any(unit.path in self._component(path) for unit in self._symbols.having(r.TOOL_LOOP))
+        return self._has_near(path, r.TOOL_LOOP)
 
     @looked_up_once
     def has_conversations(self, path: str) -> bool:
-        talkers = self._symbols.having(r.REPLY | r.TOOL_LOOP | r.FRAMEWORK)
-        return any(unit.path in self._component(path) for unit in talkers)
+        return self._has_near(path, r.REPLY | r.TOOL_LOOP | r.FRAMEWORK)
+
+    def _has_near(self, path: str, traits: int) -> bool:
+        return any(unit.path in self._component(path) for unit in self._symbols.having(traits))
 
     @looked_up_once
     def functions_about(self, path: str, noun: str, names: Patterns) -> tuple[Place, ...]:
